@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <ranges>
+#include <type_traits>
+
+#include "lanewise/scalar.hpp"
+#include "lanewise/view.hpp"
+
+namespace lanewise {
+
+/// One operand, borrowed for the length of a call: a View, a contiguous range such as a
+/// std::vector, or a number, which behaves as a Python number does beside a tensor. For an output,
+/// std::nullopt asks the call to allocate it.
+class Argument {
+ public:
+  Argument(std::nullopt_t /*absent*/ = std::nullopt) {}
+  Argument(const View& view) : kind_(Kind::View), view_(&view) {}
+
+  template <class T>
+  requires std::is_arithmetic_v<T> Argument(T number)
+      : kind_(Kind::Scalar), scalar_(Scalar::of(number)) {}
+
+  template <std::ranges::contiguous_range Range,
+            Element T = std::remove_reference_t<std::ranges::range_reference_t<Range>>>
+  Argument(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+      : kind_(Kind::Range),
+        writable_(!std::is_const_v<T>),
+        dtype_(dtype_of<T>()),
+        data_(std::ranges::data(range)),
+        size_(static_cast<std::int64_t>(std::ranges::size(range))) {}
+
+ private:
+  friend struct ArgumentReader;
+  enum class Kind : std::uint8_t { Absent, Scalar, View, Range };
+
+  Kind kind_ = Kind::Absent;
+  Scalar scalar_{};
+  const View* view_ = nullptr;
+  bool writable_ = false;
+  DType dtype_ = DType::Bool;
+  const void* data_ = nullptr;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+#include "lanewise/export.hpp"
+#include "lanewise/scalar.hpp"
+
+namespace lanewise {
+
+/// One element inside a formula: an argument, a constant, or something computed from them. It is
+/// valid only while `pointwise` runs the formula.
+class Expr {
+ public:
+  template <class T>
+  requires std::is_arithmetic_v<T> Expr(T number) : constant_(Scalar::of(number)) {}
+  /// An optional argument that is left out, such as one bound of `clamp`.
+  Expr(std::nullopt_t /*omitted*/) {}
+
+  template <class T = void>
+  explicit operator bool() const {
+    static_assert(!std::is_void_v<T>,
+                  "a traced value has no truth value, because a formula runs once for all "
+                  "elements; in place of `if` and `?:`, use lanewise::where(condition, a, b)");
+    return false;
+  }
+
+ private:
+  friend class Recording;
+  Expr(std::uint64_t recording, std::int32_t step) : recording_(recording), step_(step) {}
+
+  /// 0 for a constant, which belongs to no recording.
+  std::uint64_t recording_ = 0;
+  std::int32_t step_ = 0;
+  std::optional<Scalar> constant_;
+};
+
+namespace detail {
+
+/// Records the op with this name.
+LANEWISE_API Expr apply(std::string_view op, std::initializer_list<Expr> args);
+
+}  // namespace detail
+
+/// `input` as `dtype`.
+LANEWISE_API Expr cast(const Expr& input, DType dtype);
+/// `input` as the dtype of `model`.
+LANEWISE_API Expr cast_like(const Expr& input, const Expr& model);
+
+template <Element T>
+Expr cast(const Expr& input) {
+  return cast(input, dtype_of<T>());
+}
+
+// clang-format off
+inline Expr operator+(const Expr& a, const Expr& b) { return detail::apply("add", {a, b}); }
+inline Expr operator-(const Expr& a, const Expr& b) { return detail::apply("sub", {a, b}); }
+inline Expr operator*(const Expr& a, const Expr& b) { return detail::apply("mul", {a, b}); }
+inline Expr operator/(const Expr& a, const Expr& b) { return detail::apply("div", {a, b}); }
+inline Expr operator==(const Expr& a, const Expr& b) { return detail::apply("eq", {a, b}); }
+inline Expr operator!=(const Expr& a, const Expr& b) { return detail::apply("ne", {a, b}); }
+inline Expr operator<(const Expr& a, const Expr& b) { return detail::apply("lt", {a, b}); }
+inline Expr operator<=(const Expr& a, const Expr& b) { return detail::apply("le", {a, b}); }
+inline Expr operator>(const Expr& a, const Expr& b) { return detail::apply("gt", {a, b}); }
+inline Expr operator>=(const Expr& a, const Expr& b) { return detail::apply("ge", {a, b}); }
+inline Expr operator&(const Expr& a, const Expr& b) { return detail::apply("bitwise_and", {a, b}); }
+inline Expr operator|(const Expr& a, const Expr& b) { return detail::apply("bitwise_or", {a, b}); }
+inline Expr operator^(const Expr& a, const Expr& b) { return detail::apply("bitwise_xor", {a, b}); }
+inline Expr operator&&(const Expr& a, const Expr& b) { return detail::apply("logical_and", {a, b}); }
+inline Expr operator||(const Expr& a, const Expr& b) { return detail::apply("logical_or", {a, b}); }
+inline Expr operator!(const Expr& a) { return detail::apply("logical_not", {a}); }
+inline Expr operator~(const Expr& a) { return detail::apply("bitwise_not", {a}); }
+inline Expr operator-(const Expr& a) { return detail::apply("neg", {a}); }
+inline Expr operator+(const Expr& a) { return a; }
+inline Expr& operator+=(Expr& a, const Expr& b) { return a = a + b; }
+inline Expr& operator-=(Expr& a, const Expr& b) { return a = a - b; }
+inline Expr& operator*=(Expr& a, const Expr& b) { return a = a * b; }
+inline Expr& operator/=(Expr& a, const Expr& b) { return a = a / b; }
+// clang-format on
+
+}  // namespace lanewise

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "lanewise/dtype.hpp"
+
+namespace lanewise {
+
+/// One number given to a formula. A weak scalar behaves as a Python number does: it has a category
+/// (bool, integer or float) and takes its precision from the arrays that it meets.
+struct Scalar {
+  DType dtype;
+  bool weak;
+  /// The value as `dtype` stores it, zero-extended.
+  std::uint64_t bits;
+
+  template <class T>
+  requires std::is_arithmetic_v<T>
+  static constexpr Scalar of(T value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return {DType::Bool, true, value ? 1U : 0U};
+    } else if constexpr (std::is_floating_point_v<T>) {
+      return {DType::Float64, true, std::bit_cast<std::uint64_t>(static_cast<double>(value))};
+    } else {
+      const auto bits = static_cast<std::uint64_t>(+value);
+      const bool past_int64 =
+          std::is_unsigned_v<T> && bits > std::uint64_t{std::numeric_limits<std::int64_t>::max()};
+      return {past_int64 ? DType::UInt64 : DType::Int64, true, bits};
+    }
+  }
+};
+
+}  // namespace lanewise

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/export.hpp"
+
+namespace lanewise {
+
+/// Counts since the process began, then the present size of each cache.
+struct Stats {
+  std::uint64_t compiles = 0;
+  /// Kernels read from disk. Kernels are cached in memory only, so this stays 0.
+  std::uint64_t disk_hits = 0;
+  std::uint64_t plan_hits = 0;
+  std::uint64_t plan_misses = 0;
+  std::uint64_t launches = 0;
+  /// Calls handed to a framework's own op. A direct call never is, so this stays 0.
+  std::uint64_t fallbacks = 0;
+
+  std::uint64_t cached_plans = 0;
+  std::uint64_t cached_kernels = 0;
+  /// Memory of freed outputs that is kept for reuse.
+  std::uint64_t pooled_bytes = 0;
+};
+
+LANEWISE_API Stats stats();
+
+/// Returns the memory of freed outputs to the operating system.
+LANEWISE_API void empty_pool();
+
+}  // namespace lanewise

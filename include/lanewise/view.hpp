@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lanewise/dtype.hpp"
+#include "lanewise/export.hpp"
+
+namespace lanewise {
+
+/// A strided array in memory that the caller owns and keeps alive. A view of const data cannot be
+/// an output.
+class LANEWISE_API View {
+ public:
+  /// `strides` are in elements, and may be 0 or negative. Without them the array is row-major.
+  template <Element T>
+  View(T* data, std::vector<std::int64_t> shape, std::vector<std::int64_t> strides = {})
+      : View(data, dtype_of<T>(), std::move(shape), std::move(strides), !std::is_const_v<T>) {}
+  View(const void* data, DType dtype, std::vector<std::int64_t> shape,
+       std::vector<std::int64_t> strides, bool writable);
+
+  DType dtype() const { return dtype_; }
+  std::span<const std::int64_t> shape() const { return shape_; }
+  std::span<const std::int64_t> strides() const { return strides_; }
+  bool writable() const { return writable_; }
+  /// The number of elements.
+  std::int64_t size() const;
+
+  /// The first element, of any dtype.
+  const void* address() const { return data_; }
+  /// The first element. Refuses a `T` that is not the dtype, or not const if the view is.
+  template <Element T>
+  T* data() const {
+    check_access(dtype_of<T>(), !std::is_const_v<T>);
+    return static_cast<T*>(const_cast<void*>(data_));
+  }
+
+ private:
+  void check_access(DType dtype, bool writes) const;
+
+  const void* data_;
+  DType dtype_;
+  std::vector<std::int64_t> shape_;
+  std::vector<std::int64_t> strides_;
+  bool writable_;
+};
+
+/// An output that a call allocated. Copies share its memory, and the last one frees it.
+class Array : public View {
+ public:
+  Array(View view, std::shared_ptr<void> owner) : View(std::move(view)), owner_(std::move(owner)) {}
+
+ private:
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,37 @@
+"""Fused pointwise kernels for NumPy arrays and PyTorch tensors."""
+
+from lanewise import _core, _ops
+from lanewise._cast import cast
+from lanewise._config import Config
+from lanewise._core import Plan, Pointwise
+from lanewise._ops import *  # noqa: F403
+from lanewise._source import pointwise
+
+__version__: str = _core.VERSION
+
+__all__ = ["Config", "Plan", "Pointwise", "cast", "empty_pool", "pointwise", "stats"]
+__all__ += _ops.__all__
+
+
+def stats() -> dict[str, int]:
+    """Counts since the process began, and the present size of each cache.
+
+    >>> import numpy as np
+    >>> import lanewise as lw
+    >>> before = lw.stats()["launches"]
+    >>> _ = lw.neg(np.ones(3))
+    >>> lw.stats()["launches"] - before
+    1
+    """
+    return _core.stats()
+
+
+def empty_pool() -> None:
+    """Return the memory of freed outputs to the operating system.
+
+    >>> import lanewise as lw
+    >>> lw.empty_pool()
+    >>> lw.stats()["pooled_bytes"]
+    0
+    """
+    _core.empty_pool()

@@ -1,0 +1,20 @@
+"""The one op whose second argument is not an operand."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lanewise._source import pointwise
+from lanewise._tracing import convert
+
+
+@pointwise
+def cast(input: Any, dtype: Any) -> Any:
+    """`input` as `dtype`: a name, a NumPy or PyTorch dtype, or the `.dtype` of a traced value.
+
+    >>> import numpy as np
+    >>> import lanewise as lw
+    >>> lw.cast(np.array([1.9, -1.9]), "int32")
+    array([ 1, -1], dtype=int32)
+    """
+    return convert(input, dtype)

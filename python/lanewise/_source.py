@@ -1,0 +1,95 @@
+"""A decorated function as the extension sees it: its parameters, and how to trace it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from lanewise import _core
+from lanewise._tracing import TracedDType, Tracer, is_recording, recording
+
+_Kind = inspect.Parameter
+
+
+class Source:
+    """Values reach it in the order of `names`, followed by those that `*args` took."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        parameters = inspect.signature(function).parameters.values()
+        for parameter in parameters:
+            if parameter.kind is _Kind.VAR_KEYWORD:
+                raise TypeError(f"{self.name}: a formula cannot take **{parameter.name}")
+            if parameter.name in ("out", "config"):
+                raise TypeError(
+                    f"{self.name}: a parameter cannot be named '{parameter.name}', "
+                    "since every formula takes that keyword already"
+                )
+        named = [p for p in parameters if p.kind is not _Kind.VAR_POSITIONAL]
+        self.names = tuple(p.name for p in named)
+        self.defaults = {p.name: p.default for p in named if p.default is not p.empty}
+        self.positional_only = sum(p.kind is _Kind.POSITIONAL_ONLY for p in named)
+        self.positional = sum(p.kind is not _Kind.KEYWORD_ONLY for p in named)
+        self.variadic = next((p.name for p in parameters if p.kind is _Kind.VAR_POSITIONAL), "")
+
+    def trace(self, count: int, selectors: dict[int, object]) -> _core.Trace:
+        """Runs the function with a stand-in for each of `count` values that is not a selector."""
+        names = [*self.names, *(f"{self.variadic}[{i}]" for i in range(count - len(self.names)))]
+        traced = [i for i in range(count) if i not in selectors]
+        with recording(self.name, [names[i] for i in traced]) as active:
+            values = selectors | {i: Tracer(active, step) for step, i in enumerate(traced)}
+            returned = self._run([values[i] for i in range(count)])
+            is_tuple = isinstance(returned, tuple | list)
+            steps = [active.step_of(x, "a result") for x in (returned if is_tuple else [returned])]
+        return active.builder.finish(steps, is_tuple)
+
+    def divert(self, values: list[object], out: object, config: object) -> Any:
+        """Takes a call that is not plainly on arrays. NotImplemented hands it back."""
+        if not is_recording() and not any(isinstance(x, Tracer | TracedDType) for x in values):
+            self.prepare_for(values, out)
+            return NotImplemented
+        if out is not None or config is not None:
+            raise TypeError(f"{self.name}: 'out' and 'config' cannot be used inside a formula")
+        return self._run(values)
+
+    def prepare_for(self, values: list[object], out: object) -> None:
+        """Loads the PyTorch bridge if there is a tensor. It never imports PyTorch."""
+        tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+        outs = out if isinstance(out, tuple) else (out,)
+        if tensor is not None and any(isinstance(x, tensor) for x in (*values, *outs)):
+            from lanewise import _torch
+
+            _torch.connect()
+
+    def _run(self, values: Sequence[object]) -> Any:
+        keywords = zip(self.names[self.positional :], values[self.positional :], strict=False)
+        return self.function(
+            *values[: self.positional], *values[len(self.names) :], **dict(keywords)
+        )
+
+
+def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
+    """Turn a formula on scalars into a fused kernel on arrays and tensors.
+
+    The function is run once, on stand-ins, at its first call. It may return several values.
+    A string, None or a dtype is passed through as it is, and each one gets its own trace.
+
+    >>> import numpy as np
+    >>> import lanewise as lw
+    >>> @lw.pointwise
+    ... def leaky(x, slope=0.1):
+    ...     return lw.where(x > 0, x, slope * x)
+    >>> leaky(np.array([-10.0, 3.0]))
+    array([-1.,  3.])
+    """
+    if not callable(function):
+        raise TypeError(f"pointwise takes a function, not {type(function).__name__}")
+    source = Source(function)
+    formula = _core.Pointwise(source)
+    formula.__name__ = formula.__qualname__ = source.name
+    functools.update_wrapper(formula, function)
+    return formula

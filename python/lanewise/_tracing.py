@@ -1,0 +1,173 @@
+"""The stand-ins that a formula is run on, and the trace that records what is done to them."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from lanewise import _core
+
+
+class Recording:
+    """One formula while it is being traced."""
+
+    def __init__(self, name: str, parameters: list[str]) -> None:
+        self.name = name
+        self.builder = _core.Builder(name, parameters)
+
+    def step_of(self, value: object, role: str) -> int:
+        """The step that a traced value or a number stands for. `role` names it in an error."""
+        if isinstance(value, Tracer):
+            if value._recording is not self:
+                _refuse_escaped(value)
+            return value._step
+        step = self.builder.constant(value)
+        if step is None:
+            raise TypeError(
+                f"{self.name}: {role} is of type {type(value).__name__}; expected a traced value "
+                "or a real number. Pass an array to the formula as an argument."
+            )
+        return step
+
+
+_active: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("trace", default=None)
+
+
+@contextlib.contextmanager
+def recording(name: str, parameters: list[str]) -> Iterator[Recording]:
+    started = Recording(name, parameters)
+    token = _active.set(started)
+    try:
+        yield started
+    finally:
+        _active.reset(token)
+
+
+def is_recording() -> bool:
+    return _active.get() is not None
+
+
+def _refuse_escaped(value: Tracer) -> NoReturn:
+    raise TypeError(
+        f"a traced value of {value._recording.name} is used outside the call that traced it"
+    )
+
+
+def _recording_for(*values: object) -> Recording:
+    active = _active.get()
+    if active is None:
+        _refuse_escaped(next(value for value in values if isinstance(value, Tracer)))
+    return active
+
+
+def apply(op: str, *operands: object) -> Tracer:
+    """Records an op of the op table. None stands for an argument that is left out."""
+    active = _recording_for(*operands)
+    role = f"an operand of {op}"
+    steps = [_core.OMITTED if x is None else active.step_of(x, role) for x in operands]
+    return Tracer(active, active.builder.apply(op, steps))
+
+
+def convert(value: object, dtype: object) -> Tracer:
+    """Records a cast."""
+    active = _recording_for(value)
+    step = active.step_of(value, "the operand of cast")
+    if isinstance(dtype, TracedDType):
+        return Tracer(active, active.builder.cast_like(step, active.step_of(dtype.of, "a dtype")))
+    return Tracer(active, active.builder.cast(step, _dtype_name(dtype)))
+
+
+def _dtype_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    if isinstance(dtype, str):
+        return dtype
+    if not isinstance(dtype, np.dtype | type):
+        raise TypeError(f"cast: argument 'dtype' is {dtype!r}; expected a dtype or its name")
+    return str(np.dtype(dtype))
+
+
+class TracedDType:
+    """The dtype of a traced value. One trace serves every dtype, so it can only be cast to."""
+
+    def __init__(self, of: Tracer) -> None:
+        self.of = of
+
+    def __eq__(self, other: object) -> NoReturn:
+        raise TypeError(
+            "the dtype of a traced value is not known while tracing; to choose by dtype, pass the "
+            "dtype to the formula as an argument"
+        )
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def _unary(op: str) -> Callable[[Tracer], Tracer]:
+    return lambda self: apply(op, self)
+
+
+def _binary(op: str) -> Callable[[Tracer, object], Tracer]:
+    return lambda self, other: apply(op, self, other)
+
+
+def _reflected(op: str) -> Callable[[Tracer, object], Tracer]:
+    return lambda self, other: apply(op, other, self)
+
+
+class Tracer:
+    """Stands for one element of an argument, or of something computed from them."""
+
+    __slots__ = ("_recording", "_step")
+    # Makes a NumPy scalar on the left of an operator defer to the reflected method here.
+    __array_ufunc__ = None
+
+    def __init__(self, recording: Recording, step: int) -> None:
+        self._recording = recording
+        self._step = step
+
+    __add__, __radd__ = _binary("add"), _reflected("add")
+    __sub__, __rsub__ = _binary("sub"), _reflected("sub")
+    __mul__, __rmul__ = _binary("mul"), _reflected("mul")
+    __truediv__, __rtruediv__ = _binary("div"), _reflected("div")
+    __and__, __rand__ = _binary("bitwise_and"), _reflected("bitwise_and")
+    __or__, __ror__ = _binary("bitwise_or"), _reflected("bitwise_or")
+    __xor__, __rxor__ = _binary("bitwise_xor"), _reflected("bitwise_xor")
+    __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
+    __eq__, __ne__ = _binary("eq"), _binary("ne")  # type: ignore[assignment]
+    __neg__, __abs__, __invert__ = _unary("neg"), _unary("abs"), _unary("bitwise_not")
+    __hash__ = None  # type: ignore[assignment]
+
+    def __pos__(self) -> Tracer:
+        return self
+
+    @property
+    def dtype(self) -> TracedDType:
+        return TracedDType(self)
+
+    def to(self, dtype: object) -> Tracer:
+        return convert(self, dtype)
+
+    astype = to
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            f"{self._recording.name}: a traced value has no truth value, because a formula runs "
+            "once for all elements. In place of `if`, use lw.where(condition, a, b); in place of "
+            "`and`, `or` and `not`, use &, | and ~; in place of min and max, use lw.minimum and "
+            "lw.maximum."
+        )
+
+    def _refuse_value(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            f"{self._recording.name}: a traced value has no number to give, because a formula runs "
+            "once for all elements. Use Lanewise's ops, such as lw.exp, lw.where and lw.cast."
+        )
+
+    __float__ = __int__ = __index__ = __complex__ = __array__ = _refuse_value
+
+    def __repr__(self) -> str:
+        return f"<traced value {self._step} of {self._recording.name}>"

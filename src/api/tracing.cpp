@@ -1,0 +1,94 @@
+#include <atomic>
+
+#include "base/error.hpp"
+#include "lanewise/pointwise.hpp"
+#include "ops/formula.hpp"
+
+namespace lanewise {
+
+/// The formula that this thread is tracing, for as long as this object lives.
+class Recording {
+ public:
+  Recording(std::string name, std::vector<std::string> parameters)
+      : builder_(std::move(name), std::move(parameters)), outer_(std::exchange(innermost, this)) {}
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() { innermost = outer_; }
+
+  static Recording& current() {
+    if (innermost == nullptr) refuse(ErrorKind::Type, "an op is used outside lanewise::pointwise");
+    return *innermost;
+  }
+
+  ops::FormulaBuilder& builder() { return builder_; }
+
+  Expr expr(ops::StepId step) const { return {id_, step}; }
+
+  /// With `optional`, an omitted argument is let through.
+  std::vector<ops::StepId> steps(std::span<const Expr> values, bool optional = false) {
+    std::vector<ops::StepId> found;
+    for (const Expr& value : values) {
+      if (value.constant_) {
+        found.push_back(builder_.constant(*value.constant_));
+      } else if (value.recording_ == id_) {
+        found.push_back(value.step_);
+      } else if (value.recording_ != 0) {
+        refuse(ErrorKind::Type, "a traced value is used outside the formula that it came from");
+      } else if (optional) {
+        found.push_back(ops::kOmitted);
+      } else {
+        refuse(ErrorKind::Type, "std::nullopt is used as a value in a formula");
+      }
+    }
+    return found;
+  }
+
+ private:
+  static inline thread_local Recording* innermost = nullptr;
+  static inline std::atomic<std::uint64_t> last_id = 0;
+
+  ops::FormulaBuilder builder_;
+  Recording* outer_;
+  std::uint64_t id_ = ++last_id;
+};
+
+Expr cast(const Expr& input, DType dtype) {
+  Recording& recording = Recording::current();
+  return recording.expr(recording.builder().cast(recording.steps({&input, 1}).front(), dtype));
+}
+
+Expr cast_like(const Expr& input, const Expr& model) {
+  Recording& recording = Recording::current();
+  const auto steps = recording.steps(std::array{input, model});
+  return recording.expr(recording.builder().cast_like(steps[0], steps[1]));
+}
+
+namespace detail {
+
+Expr apply(std::string_view op, std::initializer_list<Expr> args) {
+  Recording& recording = Recording::current();
+  return recording.expr(recording.builder().apply(ops::find_op(op), recording.steps(args, true)));
+}
+
+FormulaPointer trace(std::string name, std::size_t inputs, const Function& function) {
+  std::vector<std::string> parameters;
+  for (std::size_t i = 0; i < inputs; ++i) parameters.push_back(std::to_string(i));
+  Recording recording(std::move(name), std::move(parameters));
+  std::vector<Expr> args;
+  for (std::size_t i = 0; i < inputs; ++i)
+    args.push_back(recording.expr(static_cast<ops::StepId>(i)));
+  std::vector<ops::StepId> results = recording.steps(function(args));
+  return std::move(recording.builder()).finish(std::move(results));
+}
+
+std::vector<Expr> call_traced(const ops::Formula& formula, std::span<const Expr> args) {
+  Recording& recording = Recording::current();
+  std::vector<Expr> results;
+  for (const ops::StepId step : recording.builder().call(formula, recording.steps(args))) {
+    results.push_back(recording.expr(step));
+  }
+  return results;
+}
+
+}  // namespace detail
+}  // namespace lanewise

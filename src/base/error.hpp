@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/text.hpp"
+#include "lanewise/error.hpp"
+
+namespace lanewise {
+
+/// Refuses a user's input. The message says what was given and what was expected.
+template <class... Args>
+[[noreturn, gnu::cold]] void refuse(ErrorKind kind, std::string_view pattern, const Args&... args) {
+  throw Error(kind, text(pattern, args...));
+}
+
+/// Checks an invariant of Lanewise's own, in every build.
+inline void ensure(bool holds, const char* invariant) {
+  if (!holds) throw InternalError(invariant);
+}
+
+}  // namespace lanewise

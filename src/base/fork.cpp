@@ -1,0 +1,43 @@
+#include "base/fork.hpp"
+
+#include <pthread.h>
+
+#include <array>
+
+namespace lanewise {
+namespace {
+
+struct alignas(64) PaddedMutex {
+  std::mutex mutex;
+};
+
+constinit std::array<PaddedMutex, static_cast<std::size_t>(Lock::Count)> mutexes;
+// Written only in a new child, which has one thread.
+constinit std::uint32_t depth = 0;
+
+void lock_all() {
+  for (PaddedMutex& padded : mutexes) padded.mutex.lock();
+}
+
+void unlock_all() {
+  for (PaddedMutex& padded : mutexes) padded.mutex.unlock();
+}
+
+[[gnu::constructor]] void install_fork_handlers() {
+  pthread_atfork(lock_all, unlock_all, [] {
+    ++depth;
+    unlock_all();
+  });
+}
+
+}  // namespace
+
+std::mutex& mutex(Lock lock) {
+  return mutexes[static_cast<std::size_t>(lock)].mutex;
+}
+
+std::uint32_t fork_depth() {
+  return depth;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "lanewise/scalar.hpp"
+
+namespace lanewise {
+
+/// One argument of a call, borrowed from the caller's array object. It has no constructor, so that
+/// a call can keep room for many on its stack at no cost.
+struct Operand {
+  enum class Kind : std::uint8_t {
+    Array,
+    /// A Python number.
+    WeakScalar,
+    /// A number with a dtype of its own, such as `numpy.float32(2)`.
+    TypedScalar,
+    /// An output that the call is to allocate.
+    Absent,
+  };
+
+  Kind kind;
+  DType dtype;
+  bool writable;
+  /// Bytes per unit of `strides`: 1 for NumPy, the item size for PyTorch.
+  std::uint8_t stride_unit;
+  std::uint32_t rank;
+  const std::int64_t* sizes;
+  const std::int64_t* strides;
+  /// An array's first element.
+  char* data;
+  /// A scalar's value, as in Scalar.
+  std::uint64_t bits;
+
+  static Operand absent() { return of(Kind::Absent, DType::Bool, 0); }
+  static Operand scalar(Scalar value) {
+    return of(value.weak ? Kind::WeakScalar : Kind::TypedScalar, value.dtype, value.bits);
+  }
+  static Operand array(const void* data, DType dtype, std::span<const std::int64_t> shape,
+                       const std::int64_t* strides, int stride_unit, bool writable) {
+    return {Kind::Array,
+            dtype,
+            writable,
+            static_cast<std::uint8_t>(stride_unit),
+            static_cast<std::uint32_t>(shape.size()),
+            shape.data(),
+            strides,
+            const_cast<char*>(static_cast<const char*>(data)),
+            0};
+  }
+
+  bool is_array() const { return kind == Kind::Array; }
+  std::span<const std::int64_t> shape() const { return {sizes, rank}; }
+
+ private:
+  static Operand of(Kind kind, DType dtype, std::uint64_t bits) {
+    return {kind, dtype, false, 0, 0, nullptr, nullptr, nullptr, bits};
+  }
+};
+
+}  // namespace lanewise

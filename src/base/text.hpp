@@ -1,0 +1,44 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "lanewise/dtype.hpp"
+
+namespace lanewise {
+
+/// One argument of `text`, already turned to characters.
+class Piece {
+ public:
+  Piece(std::string_view value) : value_(value) {}
+  Piece(std::string value) : value_(std::move(value)) {}
+  Piece(const char* value) : value_(value) {}
+  Piece(DType value) : value_(name(value)) {}
+  template <std::integral T>
+  Piece(T value) : value_(std::to_string(value)) {}
+
+  const std::string& str() const { return value_; }
+
+ private:
+  std::string value_;
+};
+
+/// Appends `pattern` to `out`, with each "{}" replaced by the next piece.
+void append_text(std::string& out, std::string_view pattern, std::initializer_list<Piece> pieces);
+
+/// Stands in for std::format, which GCC 12 lacks.
+template <class... Args>
+std::string text(std::string_view pattern, const Args&... args) {
+  std::string out;
+  append_text(out, pattern, {Piece(args)...});
+  return out;
+}
+
+/// A shape or strides, as Python writes a tuple.
+std::string tuple_text(std::span<const std::int64_t> values);
+
+}  // namespace lanewise

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <Python.h>
+
+#include <cstddef>
+#include <span>
+
+#include "base/function_ref.hpp"
+#include "base/operand.hpp"
+
+namespace lanewise::bridge {
+
+/// Lanewise's buffer pool, lent to PyTorch as an allocator.
+struct Pool {
+  void* (*allocate)(std::size_t bytes);
+  void (*free)(void* buffer);
+};
+
+/// All that Lanewise asks of PyTorch. It is implemented by a library of its own, built against the
+/// installed PyTorch, so the core has no link to any version. All but `run_team` need the GIL.
+class Torch {
+ public:
+  Torch() = default;
+  Torch(const Torch&) = delete;
+  Torch& operator=(const Torch&) = delete;
+  virtual ~Torch() = default;
+
+  /// False for a subclass other than Parameter.
+  virtual bool is_tensor(PyObject* object) const = 0;
+  /// Throws an Error, whose message continues the argument's name, for a tensor that a kernel
+  /// cannot treat as plain memory.
+  virtual Operand describe(PyObject* tensor, bool is_output) const = 0;
+
+  /// A new reference to an ordinary tensor. `strides` are in bytes.
+  virtual PyObject* allocate(DType dtype, std::span<const std::int64_t> shape,
+                             std::span<const std::int64_t> strides, bool pooled, char*& data) = 0;
+  /// Tells autograd that the tensor changes.
+  virtual void mark_written(PyObject* tensor) const = 0;
+  /// Gives `tensor` the storage and layout of `source`.
+  virtual void adopt(PyObject* tensor, PyObject* source) const = 0;
+
+  virtual DType default_float() const = 0;
+  virtual int threads() const = 0;
+  /// A runtime::cpu::Team of PyTorch's own threads.
+  virtual void run_team(int members, FunctionRef<void(int)> work) const = 0;
+};
+
+/// The one function that the library exports. What it returns is never destroyed.
+using Connect = Torch*(Pool pool);
+inline constexpr const char* kConnectSymbol = "lanewise_connect_torch";
+
+}  // namespace lanewise::bridge

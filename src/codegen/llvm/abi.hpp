@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lanewise::codegen::llvm {
+
+/// How a kernel steps through an operand along a row.
+enum class Access : std::uint8_t {
+  Contiguous,
+  /// One element for the whole row. Inputs only.
+  Broadcast,
+  /// Adjacent elements, from high addresses to low.
+  Reversed,
+  /// Any stride, given at launch.
+  Strided,
+};
+
+/// No output shares memory with an input, so an element may be computed and written twice.
+inline constexpr std::uint64_t kMayRecompute = 1;
+/// Write aligned vectors past the cache. The caller must fence afterwards.
+inline constexpr std::uint64_t kStreamStores = 2;
+
+inline constexpr std::int64_t kWorkspaceAlignment = 64;
+
+/// Computes `rows` rows of `columns` elements, both at least 1. For each operand, inputs first,
+/// `data` has its first element, and `strides` has its step along a row and then from row to row,
+/// in bytes. Nothing need be aligned but `workspace`, which is the calling thread's alone.
+using KernelFunction = void(char* const* data, const std::int64_t* strides,
+                            const std::uint64_t* uniforms, std::int64_t columns, std::int64_t rows,
+                            std::uint64_t flags, char* workspace);
+
+inline constexpr const char* kKernelSymbol = "kernel";
+
+}  // namespace lanewise::codegen::llvm

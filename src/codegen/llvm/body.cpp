@@ -1,0 +1,137 @@
+#include "codegen/llvm/body.hpp"
+
+#include <algorithm>
+
+#include "codegen/llvm/primitives.hpp"
+
+namespace lanewise::codegen::llvm {
+
+using ir::Primitive;
+
+Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> access, int parts,
+           std::int64_t workspace_offset)
+    : writer_(writer),
+      program_(program),
+      parts_(parts),
+      names_(program.nodes.size()),
+      slots_(program.nodes.size(), -1),
+      workspace_end_(workspace_offset) {
+  for (const ir::Node& node : program.nodes) {
+    Level level = node.primitive == Primitive::Uniform ? Level::Uniform : Level::Constant;
+    if (node.primitive == Primitive::Input) {
+      level = access[node.bits] == Access::Broadcast ? Level::Row : Level::Step;
+    }
+    for (const ir::Id arg : node.arguments()) level = std::max({level, Level::Row, levels_[arg]});
+    levels_.push_back(level);
+  }
+  if (is_cut()) assign_slots();
+}
+
+void Body::assign_slots() {
+  const auto keep = [&](ir::Id id) {
+    if (slots_[id] >= 0 || levels_[id] < Level::Row) return;
+    slots_[id] = workspace_end_;
+    workspace_end_ += kWorkspaceAlignment;
+  };
+  for (ir::Id id = 0; id < program_.nodes.size(); ++id) {
+    if (program_.nodes[id].primitive == Primitive::Input) keep(id);
+    for (const ir::Id arg : program_.nodes[id].arguments()) {
+      if (arg / kLongestFunction != id / kLongestFunction) keep(arg);
+    }
+  }
+  for (const ir::Id result : program_.results) keep(result);
+}
+
+Cursor Body::slot(ir::Id id) const {
+  return {writer_, program_.nodes[id].dtype, Access::Contiguous,
+          writer_.value("getelementptr i8, i8* %workspace, i64 {}", slots_[id])};
+}
+
+Name Body::use(ir::Id id, int part) {
+  const ir::Node& node = program_.nodes[id];
+  if (levels_[id] == Level::Constant) return writer_.constant(node.dtype, node.bits);
+  std::vector<Name>& names = names_[id];
+  if (names.empty()) {
+    names = {levels_[id] == Level::Uniform ? emit_uniform(writer_, node) : slot(id).load(0)};
+    named_.push_back(id);
+  }
+  return names[names.size() == 1 ? 0 : static_cast<std::size_t>(part)];
+}
+
+void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
+  const ir::Node& node = program_.nodes[id];
+  for (int part = 0; part < parts; ++part) {
+    std::array<Name, 3> args;
+    for (std::size_t i = 0; i < arity(node.primitive); ++i) args[i] = use(node.args[i], part);
+    names_[id].push_back(
+        node.primitive == Primitive::Input
+            ? inputs[node.bits].load(part)
+            : emit_primitive(writer_, node, program_.nodes[node.args[0]].dtype, args));
+  }
+  named_.push_back(id);
+  if (slots_[id] >= 0) slot(id).store(0, names_[id].front());
+}
+
+void Body::emit_functions() {
+  if (!is_cut()) return;
+  for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
+    writer_.line("define internal void @from{}(i64* %uniforms, i8* %workspace) noinline #0 {",
+                 first);
+    writer_.block("entry");
+    const std::size_t end = std::min(first + kLongestFunction, program_.nodes.size());
+    for (auto id = static_cast<ir::Id>(first); id < end; ++id) {
+      if (!program_.nodes[id].arguments().empty()) define(id, 1, {});
+    }
+    writer_.effect("ret void");
+    writer_.line("}");
+    for (const ir::Id id : named_) names_[id].clear();
+    named_.clear();
+  }
+}
+
+void Body::emit_uniforms() {
+  for (ir::Id id = 0; id < levels_.size() && !is_cut(); ++id) {
+    if (levels_[id] == Level::Uniform) use(id, 0);
+  }
+}
+
+void Body::emit_row(std::span<const Cursor> inputs) {
+  for (ir::Id id = 0; id < levels_.size(); ++id) {
+    const bool here = !is_cut() || program_.nodes[id].primitive == Primitive::Input;
+    if (here && levels_[id] == Level::Row) define(id, 1, inputs);
+  }
+}
+
+std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
+  if (is_cut()) {
+    for (ir::Id id = 0; id < levels_.size(); ++id) {
+      const bool input = program_.nodes[id].primitive == Primitive::Input;
+      if (input && levels_[id] == Level::Step) define(id, 1, inputs);
+    }
+    for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
+      writer_.effect("call void @from{}(i64* %uniforms, i8* %workspace)", first);
+    }
+  } else {
+    // An input is loaded where it is first used, so that it holds no register until then.
+    const auto load = [&](ir::Id id) {
+      const bool input = program_.nodes[id].primitive == Primitive::Input;
+      if (input && names_[id].empty()) define(id, parts_, inputs);
+    };
+    for (ir::Id id = 0; id < levels_.size(); ++id) {
+      const auto args = program_.nodes[id].arguments();
+      if (levels_[id] != Level::Step || args.empty()) continue;
+      std::for_each(args.begin(), args.end(), load);
+      define(id, parts_, inputs);
+    }
+    std::for_each(program_.results.begin(), program_.results.end(), load);
+  }
+
+  std::vector<std::vector<Name>> results;
+  for (const ir::Id result : program_.results) {
+    std::vector<Name>& vectors = results.emplace_back();
+    for (int part = 0; part < parts_; ++part) vectors.push_back(use(result, part));
+  }
+  return results;
+}
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "codegen/llvm/memory.hpp"
+#include "ir/program.hpp"
+
+namespace lanewise::codegen::llvm {
+
+/// A program longer than this is cut into functions of this length. LLVM's time and stack use grow
+/// faster than the length of a function, and so stay in step with the length of the program.
+inline constexpr std::size_t kLongestFunction = 512;
+
+/// Emits a program's arithmetic, each node at the outermost place where it is constant.
+class Body {
+ public:
+  /// One step computes `parts` vectors, interleaved, so that their latencies overlap.
+  Body(Writer& writer, const ir::Program& program, std::span<const Access> access, int parts,
+       std::int64_t workspace_offset);
+
+  /// The end of the workspace that the body uses.
+  std::int64_t workspace_end() const { return workspace_end_; }
+
+  /// Before the kernel: the functions of a long program.
+  void emit_functions();
+  /// At the kernel's entry.
+  void emit_uniforms();
+  /// At the start of a row. Only the cursors of broadcast inputs are used.
+  void emit_row(std::span<const Cursor> inputs);
+  /// In the inner loop. Returns the vectors of each result.
+  std::vector<std::vector<Name>> emit_step(std::span<const Cursor> inputs);
+
+ private:
+  enum class Level : std::uint8_t { Constant, Uniform, Row, Step };
+
+  bool is_cut() const { return program_.nodes.size() > kLongestFunction; }
+  void assign_slots();
+  Cursor slot(ir::Id id) const;
+  /// A node's value. If this function has not computed it, it is fetched.
+  Name use(ir::Id id, int part);
+  void define(ir::Id id, int parts, std::span<const Cursor> inputs);
+
+  Writer& writer_;
+  const ir::Program& program_;
+  int parts_;
+  std::vector<Level> levels_;
+  /// For each node, a name for each part, or one name for all. Empty if not yet emitted.
+  std::vector<std::vector<Name>> names_;
+  /// The nodes that have names, so that a new function can start without any.
+  std::vector<ir::Id> named_;
+  /// In a long program, where in the workspace a value passes between functions, or -1.
+  std::vector<std::int64_t> slots_;
+  std::int64_t workspace_end_;
+};
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,342 @@
+// A kernel has one copy of the formula, which keeps compiles short and gives every element the
+// same instructions. A row is cut into runs that all go through that one loop:
+//
+//   head   fewer elements than a step, up to where the first output is aligned
+//   middle whole steps
+//   tail   what is left
+//
+// A head or tail is computed as one whole step that overlaps the middle, if the row is long enough
+// and nothing is in place. Otherwise it is staged: masked into the workspace, computed there and
+// masked back out. Either way, no byte outside the operands is read or written.
+#include "codegen/llvm/emitter.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "codegen/llvm/body.hpp"
+
+namespace lanewise::codegen::llvm {
+namespace {
+
+constexpr int kCacheLine = 64;
+/// Aligning costs one more step, so only rows of this many steps are aligned.
+constexpr int kStepsWorthAligning = 16;
+
+struct Operand {
+  DType dtype;
+  Access access;
+  bool is_output;
+  /// Where a head or tail is staged in the workspace.
+  std::int64_t stage_offset = 0;
+
+  bool moves() const { return access != Access::Broadcast; }
+};
+
+std::vector<Cursor> all_advanced(std::span<const Cursor> cursors, const Name& elements) {
+  std::vector<Cursor> moved;
+  for (const Cursor& cursor : cursors) moved.push_back(cursor.advanced(elements));
+  return moved;
+}
+
+class KernelEmitter {
+ public:
+  KernelEmitter(const ir::Program& program, std::span<const Access> access, const Isa& isa)
+      : isa_(isa),
+        step_(step_of(program, isa)),
+        inputs_(access.size() - program.results.size()),
+        w_(step_.lanes),
+        operands_(describe_operands(program, access)),
+        body_(w_, program, access, step_.parts, place_stages()) {}
+
+  KernelSource emit() && {
+    w_.line("target triple = \"{}\"", isa_.triple);
+    body_.emit_functions();
+    w_.line(
+        "define void @{}(i8** %data, i64* %strides, i64* %uniforms, i64 %columns, i64 %rows, "
+        "i64 %flags, i8* %workspace) #0 {",
+        kKernelSymbol);
+    emit_entry();
+    const std::vector<Cursor> row = emit_row_start();
+    const std::vector<Cursor> run = emit_run_start(row);
+    const std::vector<Cursor> stages = stage_cursors();
+    w_.effect("br i1 %staged, label %stage_in, label %loop_start, !prof !1");
+    emit_loop(run, stages, emit_staging("stage_in", run, stages, false, "loop_start"));
+    emit_staging("stage_out", run, stages, true, "run_end");
+    emit_ends();
+    w_.line("}");
+    const int bits = 8 * isa_.vector_bytes;
+    w_.line(
+        R"(attributes #0 = { nounwind "min-legal-vector-width"="{}" "prefer-vector-width"="{}" })",
+        bits, bits);
+    w_.line(R"(!1 = !{!"branch_weights", i32 1, i32 8})");
+    return {std::move(w_).finish(), body_.workspace_end()};
+  }
+
+ private:
+  std::vector<Operand> describe_operands(const ir::Program& program,
+                                         std::span<const Access> access) const {
+    std::vector<Operand> operands;
+    for (const Access kind : access) operands.push_back({{}, kind, operands.size() >= inputs_});
+    for (const ir::Node& node : program.nodes) {
+      if (node.primitive == ir::Primitive::Input) operands[node.bits].dtype = node.dtype;
+    }
+    for (std::size_t i = 0; i < program.results.size(); ++i) {
+      operands[inputs_ + i].dtype = program.nodes[program.results[i]].dtype;
+    }
+    return operands;
+  }
+
+  /// Returns the workspace that the stages take.
+  std::int64_t place_stages() {
+    std::int64_t end = 0;
+    for (Operand& operand : operands_) {
+      const int back = operand.access == Access::Reversed ? step_.elements() - 1 : 0;
+      operand.stage_offset = end + std::int64_t{back} * itemsize(operand.dtype);
+      end += round_up(step_bytes(operand), kWorkspaceAlignment);
+    }
+    return end;
+  }
+
+  int step_bytes(const Operand& operand) const {
+    return step_.elements() * itemsize(operand.dtype);
+  }
+
+  bool is_masked(const Operand& operand) const {
+    return operand.access == Access::Contiguous && isa_.least_masked_itemsize != 0 &&
+           itemsize(operand.dtype) >= isa_.least_masked_itemsize;
+  }
+
+  bool streams(const Operand& operand) const {
+    return operand.is_output && operand.access == Access::Contiguous &&
+           step_.lanes * itemsize(operand.dtype) >= 16;
+  }
+
+  bool any_streams() const {
+    return std::any_of(operands_.begin(), operands_.end(), [&](auto& o) { return streams(o); });
+  }
+
+  Name load_argument(std::string_view type, std::string_view array, std::size_t index) {
+    return w_.value("load {}, {}* {}", type, type,
+                    w_.value("getelementptr {}, {}* {}, i64 {}", type, type, array, index));
+  }
+
+  Name has_flag(std::uint64_t flag) {
+    return w_.value("icmp ne i64 {}, 0", w_.value("and i64 %flags, {}", flag));
+  }
+
+  void emit_entry() {
+    w_.block("entry");
+    body_.emit_uniforms();
+    const Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
+    w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
+    w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
+    w_.effect("br label %row");
+  }
+
+  std::vector<Cursor> emit_row_start() {
+    w_.block("row");
+    w_.effect("%row_index = phi i64 [0, %entry], [%next_row, %row_end]");
+    std::vector<Cursor> row;
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      const Operand& operand = operands_[k];
+      const Name offset =
+          w_.value("mul i64 %row_index, {}", load_argument("i64", "%strides", 2 * k + 1));
+      const Name address =
+          w_.value("getelementptr i8, i8* {}, i64 {}", load_argument("i8*", "%data", k), offset);
+      const bool strided = operand.access == Access::Strided;
+      row.emplace_back(w_, operand.dtype, operand.access, address,
+                       strided ? load_argument("i64", "%strides", 2 * k) : "");
+    }
+    body_.emit_row(row);
+
+    const Operand& lead = operands_[inputs_];
+    const int alignment =
+        lead.access == Access::Contiguous ? std::min(step_bytes(lead), kCacheLine) : 1;
+    const Name address = w_.value("ptrtoint i8* {} to i64", row[inputs_].address());
+    const Name gap = w_.value("and i64 {}, {}", w_.value("sub i64 0, {}", address), alignment - 1);
+    const Name head = w_.value("udiv i64 {}, {}", gap, itemsize(lead.dtype));
+    const Name aligns =
+        w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
+                 w_.value("icmp sge i64 %columns, {}", kStepsWorthAligning * step_.elements()));
+    w_.effect("%first_span = select i1 {}, i64 {}, i64 %columns", aligns, head);
+    w_.effect("br label %run");
+    return row;
+  }
+
+  /// A run takes the whole steps of `%span` elements, or all of them if they are less than one.
+  std::vector<Cursor> emit_run_start(const std::vector<Cursor>& row) {
+    w_.block("run");
+    w_.effect("%done = phi i64 [0, %row], [%now_done, %run_end]");
+    w_.effect("%span = phi i64 [%first_span, %row], [%left, %run_end]");
+    const Name whole = w_.value("and i64 %span, {}", -step_.elements());
+    w_.effect("%partial = icmp eq i64 {}, 0", whole);
+    w_.effect("%count = select i1 %partial, i64 %span, i64 {}", whole);
+    w_.effect("%staged = icmp ugt i1 %partial, %may_overlap");
+    const Name backs_up =
+        w_.value("and i1 %may_overlap, {}", w_.value("icmp sgt i64 %done, %last_step"));
+    const Name start = w_.value("select i1 {}, i64 %last_step, i64 %done", backs_up);
+    return all_advanced(row, start);
+  }
+
+  std::vector<Cursor> stage_cursors() {
+    std::vector<Cursor> stages;
+    for (const Operand& operand : operands_) {
+      stages.emplace_back(
+          w_, operand.dtype,
+          operand.access == Access::Reversed ? Access::Reversed : Access::Contiguous,
+          w_.value("getelementptr i8, i8* %workspace, i64 {}", operand.stage_offset));
+    }
+    return stages;
+  }
+
+  /// Ends the block `label` with a loop from 0 to `%count`, and opens the block `<label>_<name>`.
+  template <class Emit>
+  std::string emit_count_loop(const std::string& label, std::string_view name, int step,
+                              Emit body) {
+    std::string after = text("{}_{}", label, name);
+    const Name index = text("%{}_index", after);
+    w_.effect("br label %{}_loop", after);
+    w_.block(after + "_loop");
+    w_.effect("{} = phi i64 [0, %{}], [{}_next, %{}_loop]", index, label, index, after);
+    body(index);
+    w_.effect("{}_next = add i64 {}, {}", index, index, step);
+    w_.effect("br i1 {}, label %{}_loop, label %{}",
+              w_.value("icmp slt i64 {}_next, %count", index), after, after);
+    w_.block(after);
+    return after;
+  }
+
+  /// Moves `%count` elements of each input to its stage, or of each output from it, then goes to
+  /// `next`. Returns its last block. Unused lanes are zeroed, since a subnormal there is slow.
+  std::string emit_staging(std::string label, const std::vector<Cursor>& run,
+                           const std::vector<Cursor>& stages, bool outputs, std::string_view next) {
+    w_.block(label);
+    std::vector<std::size_t> masked;
+    std::vector<std::size_t> unmasked;
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      if (operands_[k].is_output != outputs || !operands_[k].moves()) continue;
+      (is_masked(operands_[k]) ? masked : unmasked).push_back(k);
+      for (int part = 0; part < step_.parts && !outputs; ++part) stages[k].clear(part);
+    }
+    if (!masked.empty()) {
+      label = emit_count_loop(label, "vectors", step_.lanes, [&](const Name& index) {
+        const Name left = w_.value("trunc i64 {} to i32", w_.value("sub i64 %count, {}", index));
+        const Name mask = w_.value("icmp sgt {} {}, {}", w_.type(DType::Int32),
+                                   w_.splat(DType::Int32, left), w_.sequence(0, 1));
+        for (const std::size_t k : masked) {
+          const Cursor in_array = run[k].advanced(index);
+          const Cursor in_stage = stages[k].advanced(index);
+          outputs ? in_stage.store_masked(mask, in_array) : in_array.load_masked(mask, in_stage);
+        }
+      });
+    }
+    if (!unmasked.empty()) {
+      label = emit_count_loop(label, "elements", 1, [&](const Name& index) {
+        for (const std::size_t k : unmasked) {
+          const Cursor in_array = run[k].advanced(index);
+          const Cursor in_stage = stages[k].advanced(index);
+          outputs ? in_stage.copy_element(in_array) : in_array.copy_element(in_stage);
+        }
+      });
+    }
+    w_.effect("br label %{}", next);
+    return label;
+  }
+
+  void emit_loop(const std::vector<Cursor>& run, const std::vector<Cursor>& stages,
+                 const std::string& staged_from) {
+    w_.block("loop_start");
+    std::vector<Cursor> starts;
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      const auto either = [&](std::string_view type, const Name& direct, const Name& staged) {
+        return w_.value("phi {} [{}, %run], [{}, %{}]", type, direct, staged, staged_from);
+      };
+      const Name address = either("i8*", run[k].address(), stages[k].address());
+      const bool strided = operands_[k].access == Access::Strided;
+      starts.emplace_back(w_, operands_[k].dtype, operands_[k].access, address,
+                          strided ? either("i64", run[k].stride(), stages[k].stride()) : "");
+    }
+    const Name streaming = emit_streaming_test(starts);
+    w_.effect("br label %loop");
+
+    w_.block("loop");
+    w_.effect("%index = phi i64 [0, %loop_start], [%after_store, %store]{}",
+              any_streams() ? ", [%after_stream, %stream]" : "");
+    const auto results = body_.emit_step(all_advanced(std::span(starts).first(inputs_), "%index"));
+    // Each kind of store closes the loop itself, so the usual one takes one branch a step.
+    const auto emit_stores = [&](std::string_view label, bool stream) {
+      w_.block(label);
+      for (std::size_t k = inputs_; k < operands_.size(); ++k) {
+        const Cursor here = starts[k].advanced("%index");
+        int part = 0;
+        for (const Name& vector : results[k - inputs_]) {
+          here.store(part++, vector, stream && streams(operands_[k]));
+        }
+      }
+      w_.effect("%after_{} = add i64 %index, {}", label, step_.elements());
+      w_.effect("br i1 {}, label %loop, label %loop_done",
+                w_.value("icmp slt i64 %after_{}, %count", label));
+    };
+    if (any_streams()) {
+      w_.effect("br i1 {}, label %stream, label %store, !prof !1", streaming);
+      emit_stores("stream", true);
+    } else {
+      w_.effect("br label %store");
+    }
+    emit_stores("store", false);
+
+    w_.block("loop_done");
+    w_.effect("br i1 %staged, label %stage_out, label %run_end, !prof !1");
+  }
+
+  /// A run streams if it is asked to, has whole steps, and finds each streamed output aligned.
+  Name emit_streaming_test(const std::vector<Cursor>& starts) {
+    Name stray = w_.value("zext i1 %partial to i64");
+    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
+      if (!streams(operands_[k])) continue;
+      const Name address = w_.value("ptrtoint i8* {} to i64", starts[k].address());
+      const int alignment = step_.lanes * itemsize(operands_[k].dtype);
+      stray = w_.value("or i64 {}, {}", stray, w_.value("and i64 {}, {}", address, alignment - 1));
+    }
+    return w_.value("and i1 {}, {}", has_flag(kStreamStores), w_.value("icmp eq i64 {}, 0", stray));
+  }
+
+  void emit_ends() {
+    w_.block("run_end");
+    w_.effect("%now_done = add i64 %done, %count");
+    w_.effect("%left = sub i64 %columns, %now_done");
+    w_.effect("br i1 {}, label %run, label %row_end", w_.value("icmp sgt i64 %left, 0"));
+    w_.block("row_end");
+    w_.effect("%next_row = add i64 %row_index, 1");
+    w_.effect("br i1 {}, label %row, label %exit", w_.value("icmp slt i64 %next_row, %rows"));
+    w_.block("exit");
+    w_.effect("ret void");
+  }
+
+  const Isa& isa_;
+  Step step_;
+  std::size_t inputs_;
+  Writer w_;
+  std::vector<Operand> operands_;
+  Body body_;
+};
+
+}  // namespace
+
+Step step_of(const ir::Program& program, const Isa& isa) {
+  int widest = 1;
+  for (const ir::Node& node : program.nodes) widest = std::max(widest, itemsize(node.dtype));
+  const int lanes = isa.vector_bytes / widest;
+  // Four chains hide most of an instruction's latency, but each copy adds to the compile time.
+  int parts = 4;
+  while (parts > 1 && static_cast<std::size_t>(parts) * program.nodes.size() > 2 * kLongestFunction)
+    parts /= 2;
+  return {lanes, std::min(parts, kCacheLine / lanes)};
+}
+
+KernelSource emit_kernel(const ir::Program& program, std::span<const Access> access,
+                         const Isa& isa) {
+  return KernelEmitter(program, access, isa).emit();
+}
+
+}  // namespace lanewise::codegen::llvm

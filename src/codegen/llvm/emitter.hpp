@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "codegen/llvm/abi.hpp"
+#include "codegen/llvm/isa.hpp"
+#include "ir/program.hpp"
+
+namespace lanewise::codegen::llvm {
+
+/// How much one step of a kernel's inner loop computes.
+struct Step {
+  /// Of each vector. The program's widest dtype fills a register.
+  int lanes;
+  /// Vectors per step.
+  int parts;
+
+  int elements() const { return lanes * parts; }
+};
+
+Step step_of(const ir::Program& program, const Isa& isa);
+
+struct KernelSource {
+  /// An LLVM module that defines kKernelSymbol as a KernelFunction.
+  std::string text;
+  std::int64_t workspace_bytes;
+};
+
+/// `access` has an entry for each input and then each result. The text uses no intrinsic of any
+/// one architecture, and needs no optimiser.
+KernelSource emit_kernel(const ir::Program& program, std::span<const Access> access,
+                         const Isa& isa);
+
+}  // namespace lanewise::codegen::llvm

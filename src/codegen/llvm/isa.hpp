@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace lanewise::codegen::llvm {
+
+/// An instruction set that kernels are generated for. It names a level and never a model of
+/// processor, so that code for it runs on every machine of that level.
+struct Isa {
+  std::string_view name;
+  std::string_view triple;
+  /// LLVM's name for the level.
+  std::string_view cpu;
+  int vector_bytes;
+  /// The least item size with masked loads and stores, or 0 if there are none.
+  int least_masked_itemsize;
+};
+
+/// For each architecture, from the highest level to the lowest.
+std::span<const Isa> isa_table();
+
+/// Refuses a name that is not in the table.
+const Isa& find_isa(std::string_view name);
+
+bool runs_here(const Isa& isa);
+
+/// The highest level that this machine runs, or the one that LANEWISE_ISA names.
+const Isa& host_isa();
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,138 @@
+#include "codegen/llvm/memory.hpp"
+
+namespace lanewise::codegen::llvm {
+
+Name Cursor::stride() const {
+  switch (access_) {
+    case Access::Contiguous: return std::to_string(itemsize(dtype_));
+    case Access::Reversed: return std::to_string(-itemsize(dtype_));
+    case Access::Broadcast: return "0";
+    default: return stride_;
+  }
+}
+
+Cursor Cursor::advanced(const Name& elements) const {
+  const Name bytes = writer_->value("mul i64 {}, {}", elements, stride());
+  return {*writer_, dtype_, access_,
+          writer_->value("getelementptr i8, i8* {}, i64 {}", address_, bytes), stride_};
+}
+
+Name Cursor::load(int part) const {
+  Name value = load_stored(part);
+  if (dtype_ != DType::Bool) return value;
+  return writer_->value("icmp ne {} {}, zeroinitializer", writer_->type(stored()), value);
+}
+
+void Cursor::store(int part, const Name& value, bool streaming) const {
+  const std::string type = writer_->type(stored());
+  Name bits = value;
+  if (dtype_ == DType::Bool) {
+    bits = writer_->value("zext {} {} to {}", writer_->type(dtype_), value, type);
+  }
+  if (access_ == Access::Strided) {
+    const std::string element = Writer::element_type(stored());
+    int lane = 0;
+    for (const Name& place : lane_pointers(part)) {
+      const Name one = writer_->value("extractelement {} {}, i32 {}", type, bits, lane++);
+      writer_->effect("store {} {}, {}* {}, align 1", element, one, element, place);
+    }
+    return;
+  }
+  if (access_ == Access::Reversed) bits = reverse(bits);
+  const Name place = vector_pointer(part);
+  if (streaming) {
+    writer_->declare("!0 = !{i32 1}");
+    writer_->effect("store {} {}, {}* {}, align {}, !nontemporal !0", type, bits, type, place,
+                    writer_->lanes() * itemsize(dtype_));
+  } else {
+    writer_->effect("store {} {}, {}* {}, align 1", type, bits, type, place);
+  }
+}
+
+void Cursor::copy_element(const Cursor& to) const {
+  const std::string type = Writer::element_type(stored());
+  const Name one = writer_->value("load {}, {}* {}, align 1", type, type, pointer(address_, type));
+  writer_->effect("store {} {}, {}* {}, align 1", type, one, type, pointer(to.address_, type));
+}
+
+void Cursor::store_masked(const Name& mask, const Cursor& to) const {
+  const std::string type = writer_->type(stored());
+  const std::string lanes = writer_->type(DType::Bool);
+  const std::string suffix = writer_->suffix(stored());
+  const std::string callee = text("void @llvm.masked.store.{}.p0{}", suffix, suffix);
+  writer_->declare(text("declare {}({}, {}*, i32, {})", callee, type, type, lanes));
+  const Name value = load_stored(0);
+  writer_->effect("call {}({} {}, {}* {}, i32 1, {} {})", callee, type, value, type,
+                  to.vector_pointer(0), lanes, mask);
+}
+
+void Cursor::load_masked(const Name& mask, const Cursor& to) const {
+  const std::string type = writer_->type(stored());
+  const std::string lanes = writer_->type(DType::Bool);
+  const std::string suffix = writer_->suffix(stored());
+  const std::string callee = text("{} @llvm.masked.load.{}.p0{}", type, suffix, suffix);
+  writer_->declare(text("declare {}({}*, i32, {}, {})", callee, type, lanes, type));
+  const Name value = writer_->value("call {}({}* {}, i32 1, {} {}, {} zeroinitializer)", callee,
+                                    type, vector_pointer(0), lanes, mask, type);
+  writer_->effect("store {} {}, {}* {}, align 1", type, value, type, to.vector_pointer(0));
+}
+
+void Cursor::clear(int part) const {
+  const std::string type = writer_->type(stored());
+  writer_->effect("store {} zeroinitializer, {}* {}, align 1", type, type, vector_pointer(part));
+}
+
+Name Cursor::pointer(const Name& address, std::string_view type) const {
+  return writer_->value("bitcast i8* {} to {}*", address, type);
+}
+
+Name Cursor::vector_pointer(int part) const {
+  const int lanes = writer_->lanes();
+  const int lowest = access_ == Access::Reversed ? 1 - (part + 1) * lanes : part * lanes;
+  const Name address =
+      writer_->value("getelementptr i8, i8* {}, i64 {}", address_, lowest * itemsize(dtype_));
+  return pointer(address, writer_->type(stored()));
+}
+
+/// Lanes go in threes from a moving base. x86 reaches base, base + stride and base + 2 * stride
+/// with no arithmetic, and no table of offsets has to be kept in registers.
+std::vector<Name> Cursor::lane_pointers(int part) const {
+  const std::string element = Writer::element_type(stored());
+  Cursor base = advanced(std::to_string(part * writer_->lanes()));
+  std::vector<Name> places;
+  for (int lane = 0; lane < writer_->lanes(); ++lane) {
+    if (lane > 0 && lane % 3 == 0) base = base.advanced("3");
+    places.push_back(pointer(base.advanced(std::to_string(lane % 3)).address_, element));
+  }
+  return places;
+}
+
+Name Cursor::load_stored(int part) const {
+  const std::string type = writer_->type(stored());
+  const std::string element = Writer::element_type(stored());
+  const auto load_one = [&](const Name& place) {
+    return writer_->value("load {}, {}* {}, align 1", element, element, place);
+  };
+  if (access_ == Access::Broadcast) {
+    return writer_->splat(stored(), load_one(pointer(address_, element)));
+  }
+  if (access_ == Access::Strided) {
+    Name vector = "undef";
+    int lane = 0;
+    for (const Name& place : lane_pointers(part)) {
+      vector = writer_->value("insertelement {} {}, {} {}, i32 {}", type, vector, element,
+                              load_one(place), lane++);
+    }
+    return vector;
+  }
+  Name value = writer_->value("load {}, {}* {}, align 1", type, type, vector_pointer(part));
+  return access_ == Access::Reversed ? reverse(value) : value;
+}
+
+Name Cursor::reverse(const Name& value) const {
+  const std::string type = writer_->type(stored());
+  return writer_->value("shufflevector {} {}, {} undef, {} {}", type, value, type,
+                        writer_->vector_of("i32"), writer_->sequence(writer_->lanes() - 1, -1));
+}
+
+}  // namespace lanewise::codegen::llvm

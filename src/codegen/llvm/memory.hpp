@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/llvm/abi.hpp"
+#include "codegen/llvm/writer.hpp"
+
+namespace lanewise::codegen::llvm {
+
+/// A place in a row of one operand, from which loads and stores are emitted. A `part` counts whole
+/// vectors from that place. No alignment is assumed.
+class Cursor {
+ public:
+  /// `address` is an i8*. `stride` is in bytes, and is read only for Access::Strided.
+  Cursor(Writer& writer, DType dtype, Access access, Name address, Name stride = "")
+      : writer_(&writer),
+        dtype_(dtype),
+        access_(access),
+        address_(std::move(address)),
+        stride_(std::move(stride)) {}
+
+  const Name& address() const { return address_; }
+  /// Bytes from one element to the next.
+  Name stride() const;
+  /// The place `elements` further on.
+  Cursor advanced(const Name& elements) const;
+
+  Name load(int part) const;
+  /// `streaming` needs a contiguous operand, aligned to its vector.
+  void store(int part, const Name& value, bool streaming = false) const;
+
+  /// Copies one element from here to there.
+  void copy_element(const Cursor& to) const;
+  /// Copies the lanes of `mask` between contiguous operands, and touches no others at `to`.
+  void store_masked(const Name& mask, const Cursor& to) const;
+  /// Copies the lanes of `mask` between contiguous operands, reads no others here and zeroes them
+  /// at `to`.
+  void load_masked(const Name& mask, const Cursor& to) const;
+  void clear(int part) const;
+
+ private:
+  /// How an element is held in memory: a bool is a byte.
+  DType stored() const { return dtype_ == DType::Bool ? DType::UInt8 : dtype_; }
+  Name pointer(const Name& address, std::string_view type) const;
+  Name vector_pointer(int part) const;
+  std::vector<Name> lane_pointers(int part) const;
+  Name load_stored(int part) const;
+  Name reverse(const Name& value) const;
+
+  Writer* writer_;
+  DType dtype_;
+  Access access_;
+  Name address_;
+  Name stride_;
+};
+
+}  // namespace lanewise::codegen::llvm

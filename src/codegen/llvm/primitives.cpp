@@ -1,0 +1,167 @@
+#include "codegen/llvm/primitives.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace lanewise::codegen::llvm {
+namespace {
+
+using ir::Primitive;
+
+/// Instructions on vectors of one dtype.
+class Instructions {
+ public:
+  Instructions(Writer& writer, DType dtype)
+      : writer_(writer), dtype_(dtype), type_(writer.type(dtype)) {}
+
+  Name binary(std::string_view opcode, const Name& a, const Name& b) const {
+    return writer_.value("{} {} {}, {}", opcode, type_, a, b);
+  }
+  Name select(const Name& condition, const Name& a, const Name& b) const {
+    return writer_.value("select {} {}, {} {}, {} {}", writer_.type(DType::Bool), condition, type_,
+                         a, type_, b);
+  }
+  Name convert(std::string_view opcode, const Name& a, std::string_view to) const {
+    return writer_.value("{} {} {} to {}", opcode, type_, a, to);
+  }
+  Name convert(std::string_view opcode, const Name& a, DType to) const {
+    return convert(opcode, a, writer_.type(to));
+  }
+  Name bits(std::uint64_t value) const { return writer_.constant(dtype_, value); }
+  Name real(double value) const {
+    return bits(dtype_ == DType::Float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                                         : std::bit_cast<std::uint64_t>(value));
+  }
+
+ private:
+  Writer& writer_;
+  DType dtype_;
+  std::string type_;
+};
+
+Name widen_half(Writer& writer, const Name& value, DType from) {
+  const Instructions half(writer, from);
+  if (from == DType::Float16) {
+    const std::string type = writer.vector_of("half");
+    return writer.value("fpext {} {} to {}", type, half.convert("bitcast", value, type),
+                        writer.type(DType::Float32));
+  }
+  const Instructions word(writer, DType::UInt32);
+  const Name high = word.binary("shl", half.convert("zext", value, DType::UInt32), word.bits(16));
+  return word.convert("bitcast", high, DType::Float32);
+}
+
+Name narrow_to_half(Writer& writer, const Name& value, DType to) {
+  const Instructions single(writer, DType::Float32);
+  if (to == DType::Float16) {
+    const std::string type = writer.vector_of("half");
+    return writer.value("bitcast {} {} to {}", type, single.convert("fptrunc", value, type),
+                        writer.type(to));
+  }
+  const Instructions word(writer, DType::UInt32);
+  const Name bits = single.convert("bitcast", value, DType::UInt32);
+  const Name odd = word.binary("and", word.binary("lshr", bits, word.bits(16)), word.bits(1));
+  const Name rounded = word.binary("add", word.binary("add", bits, word.bits(0x7fff)), odd);
+  const Name nan = single.binary("fcmp uno", value, value);
+  const Name kept = word.select(nan, word.bits(0x7fc00000), rounded);
+  return word.convert("trunc", word.binary("lshr", kept, word.bits(16)), to);
+}
+
+/// LLVM's saturating intrinsics become scalar code for vectors. Its plain conversion is poison out
+/// of range, which a select that does not choose it discards.
+Name saturate(Writer& writer, const Name& value, DType from, DType to) {
+  const Instructions real(writer, from);
+  const Instructions whole(writer, to);
+  const double past_max = std::ldexp(1, 8 * itemsize(to) - (is_signed(to) ? 1 : 0));
+  const Name lowest = real.real(static_cast<double>(integer_min(to)));
+  const Name raised = real.select(real.binary("fcmp olt", value, lowest), lowest, value);
+  const Name converted = real.convert(is_signed(to) ? "fptosi" : "fptoui", raised, to);
+  const Name inside =
+      whole.select(real.binary("fcmp olt", value, real.real(past_max)), converted, whole.bits(0));
+  return whole.select(real.binary("fcmp oge", value, real.real(past_max)),
+                      whole.bits(integer_max(to)), inside);
+}
+
+Name cast(Writer& writer, const Name& value, DType from, DType to) {
+  const Instructions source(writer, from);
+  const Instructions target(writer, to);
+  if (is_half(from)) return widen_half(writer, value, from);
+  if (is_half(to)) return narrow_to_half(writer, value, to);
+  if (to == DType::Bool) {
+    return source.binary(is_float(from) ? "fcmp une" : "icmp ne", value, source.bits(0));
+  }
+  if (from == DType::Bool) {
+    return target.select(value, is_float(to) ? target.real(1) : target.bits(1), target.bits(0));
+  }
+  const bool grows = itemsize(to) > itemsize(from);
+  if (is_float(from)) {
+    if (!is_float(to)) return saturate(writer, value, from, to);
+    return source.convert(grows ? "fpext" : "fptrunc", value, to);
+  }
+  if (is_float(to)) return source.convert(is_signed(from) ? "sitofp" : "uitofp", value, to);
+  if (itemsize(to) == itemsize(from)) return value;
+  const char* extend = is_signed(from) ? "sext" : "zext";
+  return source.convert(grows ? extend : "trunc", value, to);
+}
+
+/// The opcode of a binary primitive for floats, for signed integers, and for the rest.
+std::array<std::string_view, 3> opcodes(Primitive primitive) {
+  switch (primitive) {
+    case Primitive::Add: return {"fadd", "add", "add"};
+    case Primitive::Sub: return {"fsub", "sub", "sub"};
+    case Primitive::Mul: return {"fmul", "mul", "mul"};
+    case Primitive::Div: return {"fdiv"};
+    case Primitive::And: return {"", "and", "and"};
+    case Primitive::Or: return {"", "or", "or"};
+    case Primitive::Xor: return {"", "xor", "xor"};
+    case Primitive::Shl: return {"", "shl", "shl"};
+    case Primitive::Shr: return {"", "ashr", "lshr"};
+    case Primitive::Eq: return {"fcmp oeq", "icmp eq", "icmp eq"};
+    case Primitive::Ne: return {"fcmp une", "icmp ne", "icmp ne"};
+    case Primitive::Lt: return {"fcmp olt", "icmp slt", "icmp ult"};
+    case Primitive::Le: return {"fcmp ole", "icmp sle", "icmp ule"};
+    default: throw InternalError(text("'{}' has no opcode", ir::name(primitive)));
+  }
+}
+
+std::string_view opcode(Primitive primitive, DType dtype) {
+  if (is_float(dtype)) return opcodes(primitive)[0];
+  return opcodes(primitive)[is_signed(dtype) ? 1 : 2];
+}
+
+}  // namespace
+
+Name emit_primitive(Writer& writer, const ir::Node& node, DType argument_dtype,
+                    const std::array<Name, 3>& args) {
+  const DType dtype = argument_dtype;
+  const Instructions on(writer, dtype);
+  const auto& [a, b, c] = args;
+  switch (node.primitive) {
+    case Primitive::Neg:
+      return is_float(dtype) ? writer.value("fneg {} {}", writer.type(dtype), a)
+                             : on.binary("sub", on.bits(0), a);
+    case Primitive::Abs:
+      if (is_float(dtype)) return writer.intrinsic("fabs", dtype, {a});
+      if (!is_signed(dtype)) return a;
+      return on.select(on.binary("icmp slt", a, on.bits(0)), on.binary("sub", on.bits(0), a), a);
+    case Primitive::Sqrt: return writer.intrinsic("sqrt", dtype, {a});
+    case Primitive::Fma: return writer.intrinsic("fma", dtype, {a, b, c});
+    case Primitive::Shl:
+    case Primitive::Shr: return on.binary(opcode(node.primitive, dtype), a, on.bits(node.bits));
+    case Primitive::Select: return Instructions(writer, node.dtype).select(a, b, c);
+    case Primitive::Cast: return cast(writer, a, dtype, node.dtype);
+    case Primitive::Bitcast: return on.convert("bitcast", a, node.dtype);
+    default: return on.binary(opcode(node.primitive, dtype), a, b);
+  }
+}
+
+Name emit_uniform(Writer& writer, const ir::Node& node) {
+  const std::string type = Writer::element_type(node.dtype);
+  const Name word = writer.value("getelementptr i64, i64* %uniforms, i64 {}", node.bits);
+  const Name low_bytes = writer.value("bitcast i64* {} to {}*", word, type);
+  return writer.splat(node.dtype, writer.value("load {}, {}* {}", type, type, low_bytes));
+}
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,86 @@
+#include "codegen/llvm/writer.hpp"
+
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "base/dtype.hpp"
+#include "ir/interpreter.hpp"
+
+namespace lanewise::codegen::llvm {
+namespace {
+
+bool is_native_float(DType dtype) {
+  return is_float(dtype) && !is_half(dtype);
+}
+
+std::string element_constant(DType dtype, std::uint64_t bits) {
+  if (!is_native_float(dtype)) return std::to_string(ir::to_int64(bits, dtype));
+  // LLVM spells a float as the bits of the double with the same value.
+  const auto wide = std::bit_cast<std::uint64_t>(ir::to_double(bits, dtype));
+  std::array<char, 16> digits{};
+  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), wide, 16);
+  return "0x" + std::string(digits.data(), written.ptr);
+}
+
+}  // namespace
+
+std::string Writer::element_type(DType dtype) {
+  if (is_native_float(dtype)) return dtype == DType::Float32 ? "float" : "double";
+  return dtype == DType::Bool ? "i1" : text("i{}", 8 * itemsize(dtype));
+}
+
+std::string Writer::vector_of(std::string_view element) const {
+  return text("<{} x {}>", lanes_, element);
+}
+
+std::string Writer::suffix(DType dtype) const {
+  return text("v{}{}{}", lanes_, is_native_float(dtype) ? "f" : "i", 8 * itemsize(dtype));
+}
+
+void Writer::block(std::string_view label) {
+  line("{}:", label);
+  constants_.clear();
+}
+
+Name Writer::constant(DType dtype, std::uint64_t bits) {
+  if (bits == 0) return "zeroinitializer";
+  Name& name = constants_[{dtype, bits}];
+  if (name.empty()) name = splat(dtype, element_constant(dtype, bits));
+  return name;
+}
+
+Name Writer::sequence(int first, int step) const {
+  std::string out;
+  for (int i = 0; i < lanes_; ++i) out += text(i == 0 ? "<i32 {}" : ", i32 {}", first + i * step);
+  return out + ">";
+}
+
+Name Writer::splat(DType dtype, const Name& element) {
+  const std::string vector = type(dtype);
+  const Name first =
+      value("insertelement {} undef, {} {}, i32 0", vector, element_type(dtype), element);
+  return value("shufflevector {} {}, {} undef, {} zeroinitializer", vector, first, vector,
+               vector_of("i32"));
+}
+
+Name Writer::intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args) {
+  const std::string vector = type(dtype);
+  std::string parameters;
+  std::string arguments;
+  for (const Name& arg : args) {
+    const char* separator = parameters.empty() ? "" : ", ";
+    parameters += separator + vector;
+    arguments += text("{}{} {}", separator, vector, arg);
+  }
+  const std::string callee = text("{} @llvm.{}.{}", vector, name, suffix(dtype));
+  declare(text("declare {}({})", callee, parameters));
+  return value("call {}({})", callee, arguments);
+}
+
+std::string Writer::finish() && {
+  for (const std::string& declaration : declarations_) line("{}", declaration);
+  return std::move(text_);
+}
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace lanewise::codegen::llvm {
+
+/// An operand in LLVM's text: a name or a constant.
+using Name = std::string;
+
+/// The text of one module, written an instruction at a time, for vectors of one number of lanes.
+class Writer {
+ public:
+  explicit Writer(int lanes) : lanes_(lanes) {}
+
+  int lanes() const { return lanes_; }
+
+  template <class... Args>
+  void line(std::string_view pattern, const Args&... args) {
+    append_text(text_, pattern, {Piece(args)...});
+    text_ += '\n';
+  }
+  /// An instruction with no result.
+  template <class... Args>
+  void effect(std::string_view pattern, const Args&... args) {
+    text_ += "  ";
+    line(pattern, args...);
+  }
+  /// An instruction whose result gets a new name.
+  template <class... Args>
+  Name value(std::string_view pattern, const Args&... args) {
+    Name name = "%v" + std::to_string(next_name_++);
+    append_text(text_, "  {} = ", {name});
+    line(pattern, args...);
+    return name;
+  }
+
+  void declare(std::string declaration) { declarations_.insert(std::move(declaration)); }
+
+  /// The type of one element in a register. A half-precision value is its 16 bits.
+  static std::string element_type(DType dtype);
+  std::string type(DType dtype) const { return vector_of(element_type(dtype)); }
+  std::string vector_of(std::string_view element) const;
+  /// As an overloaded intrinsic's name spells the vector type, such as "v8f32".
+  std::string suffix(DType dtype) const;
+
+  /// Starts a basic block.
+  void block(std::string_view label);
+
+  /// A vector with `bits` in each lane, valid in this block. Floats are written by their bits.
+  Name constant(DType dtype, std::uint64_t bits);
+  /// A vector of i32 that holds `first`, `first + step` and so on.
+  Name sequence(int first, int step) const;
+  Name splat(DType dtype, const Name& element);
+  /// A call to `@llvm.<name>` on vectors of one dtype.
+  Name intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args);
+
+  std::string finish() &&;
+
+ private:
+  int lanes_;
+  std::size_t next_name_ = 0;
+  std::string text_;
+  std::set<std::string> declarations_;
+  /// Those of the present block. LLVM selects instructions a block at a time, and does not see that
+  /// a value from another is constant.
+  std::map<std::pair<DType, std::uint64_t>, Name> constants_;
+};
+
+}  // namespace lanewise::codegen::llvm

@@ -1,0 +1,42 @@
+#include "engine/bound_call.hpp"
+
+#include "base/error.hpp"
+#include "engine/cpu/launch.hpp"
+
+namespace lanewise::engine {
+
+// NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
+BoundCall::BoundCall(const Call& call, Frontend& frontend)
+    : call_(call),
+      frontend_(frontend),
+      cached_(find_plan(call, frontend)),
+      aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
+      uniforms_(cached_->program->lowered, call.operands) {}
+
+void BoundCall::allocate_outputs() {
+  const plan::CallPlan& plan = cached_->plan;
+  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
+    const std::size_t index = plan.operand_slots[k];
+    const auto& slot = plan.slots[index];
+    if (!slot.fresh) {
+      data_[k] = call_.operands[index].data;
+      continue;
+    }
+    const std::size_t result = index - call_.formula.parameters.size();
+    const DType dtype = cached_->program->lowered.output_dtype(result);
+    try {
+      data_[k] = frontend_.allocate(
+          {result, dtype, slot.layout, static_cast<std::size_t>(slot.extent.high)});
+    } catch (const Error& error) {
+      refuse(error.kind(), "for an output of shape {} and dtype {}, {}", tuple_text(plan.shape),
+             dtype, error.what());
+    }
+  }
+}
+
+void BoundCall::launch() const {
+  cpu::launch(cached_->schedule, cached_->kernel->kernel,
+              {data_.data(), uniforms_.values().data(), aliasing_.in_place}, frontend_.team());
+}
+
+}  // namespace lanewise::engine

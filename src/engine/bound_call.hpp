@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "engine/aliasing.hpp"
+#include "engine/caches.hpp"
+#include "engine/scalars.hpp"
+
+namespace lanewise::engine {
+
+/// A call that has its plan and has passed every check. It has written nothing yet.
+class BoundCall {
+ public:
+  BoundCall(const Call& call, Frontend& frontend);
+
+  const CachedPlan& cached() const { return *cached_; }
+  const Aliasing& aliasing() const { return aliasing_; }
+  std::span<const std::uint64_t> uniforms() const { return uniforms_.values(); }
+
+  /// Has the frontend make the outputs that the caller did not give.
+  void allocate_outputs();
+  /// After that, the first element of each operand of the plan's iteration.
+  char* data(std::size_t operand) const { return data_[operand]; }
+  /// After that, computes the outputs. There must be elements, and no input that must be copied.
+  void launch() const;
+
+ private:
+  const Call& call_;
+  Frontend& frontend_;
+  std::shared_ptr<const CachedPlan> cached_;
+  Aliasing aliasing_;
+  Uniforms uniforms_;
+  std::array<char*, kMaxOperands> data_;
+};
+
+}  // namespace lanewise::engine

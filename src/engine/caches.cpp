@@ -1,0 +1,159 @@
+#include "engine/caches.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "engine/counters.hpp"
+#include "engine/lru_cache.hpp"
+#include "ops/lower.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+/// Weights are rough bytes. Every entry weighs at least this, which bounds their number too.
+constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
+constexpr std::size_t kMostPlans = 4096;
+constexpr std::size_t kMostKernels = 2048;
+
+// Never destroyed, since other threads may still be calling while the process exits.
+auto& plans = *new LruCache<CachedPlan>(Lock::Plans, kMostPlans* kLeastWeight);
+auto& programs = *new LruCache<CachedProgram>(Lock::Programs, kMostKernels* kLeastWeight);
+auto& kernels = *new LruCache<CachedKernel>(Lock::Kernels, kMostKernels* kLeastWeight);
+
+std::size_t bytes_held(const CachedProgram& program) {
+  const ops::Lowered& lowered = program.lowered;
+  return (lowered.kernel.nodes.size() + lowered.host.nodes.size()) * sizeof(ir::Node) +
+         lowered.dataflow.temporaries.size() * sizeof(ops::Dataflow::Temporary);
+}
+
+std::size_t bytes_held(const CachedKernel& kernel) {
+  return bytes_held(*kernel.program) + kernel.kernel.module.bytes();
+}
+
+/// A plan keeps its program and its kernel alive, so they count against it.
+std::size_t bytes_held(const CachedPlan& plan) {
+  std::size_t bytes = 4 * plan.key.size() * sizeof(std::uint64_t) + bytes_held(*plan.program);
+  if (plan.kernel) bytes += bytes_held(*plan.kernel);
+  for (const auto& operand : plan.schedule.planes.operands) bytes += operand.pattern.bytes_held();
+  return bytes;
+}
+
+template <class Value, class Matches>
+auto insert(LruCache<Value>& cache, std::uint64_t hash, const Matches& matches, Value value) {
+  const std::size_t weight = std::max(kLeastWeight, bytes_held(value));
+  return cache.insert(hash, matches, std::make_shared<const Value>(std::move(value)), weight);
+}
+
+std::shared_ptr<const CachedKernel> find_kernel(const std::shared_ptr<const CachedProgram>& program,
+                                                const std::vector<codegen::llvm::Access>& access) {
+  const codegen::llvm::Isa& isa = codegen::llvm::host_isa();
+  const ir::Program& code = program->lowered.kernel;
+  Hasher hasher;
+  hasher(program->kernel_hash);
+  for (const auto kind : access) hasher(static_cast<std::uint64_t>(kind));
+  const auto matches = [&](const CachedKernel& cached) {
+    return cached.access == access && cached.isa == &isa &&
+           (cached.program == program || cached.program->lowered.kernel == code);
+  };
+  if (auto found = kernels.find(hasher.finish(), matches)) return found;
+
+  const std::lock_guard lock(mutex(Lock::Compiler));
+  // Another thread may have compiled it while this one waited.
+  if (auto found = kernels.find(hasher.finish(), matches)) return found;
+  cpu::Kernel kernel(codegen::llvm::emit_kernel(code, access, isa), isa);
+  counters.compiles.add();
+  return insert(kernels, hasher.finish(), matches, {program, access, &isa, std::move(kernel)});
+}
+
+/// A copy of a call's shapes and strides. While a miss is served, other threads of the caller run,
+/// and may reshape the arrays that the call borrows from.
+class Snapshot {
+ public:
+  explicit Snapshot(const Call& call)
+      : operands_(call.operands.begin(), call.operands.end()), call_(call) {
+    dims_.reserve(2 * operands_.size());
+    for (Operand& operand : operands_) {
+      operand.sizes = dims_.emplace_back(operand.sizes, operand.sizes + operand.rank).data();
+      operand.strides = dims_.emplace_back(operand.strides, operand.strides + operand.rank).data();
+    }
+    call_.operands = operands_;
+  }
+
+  const Call& call() const { return call_; }
+
+ private:
+  std::vector<Operand> operands_;
+  std::vector<plan::Dims> dims_;
+  Call call_;
+};
+
+auto has_key_of(const Call& call) {
+  return [&call](const CachedPlan& cached) { return equals(cached.key, plan_key(call)); };
+}
+
+[[gnu::noinline]] std::shared_ptr<const CachedPlan> serve_miss(const Call& borrowed,
+                                                               Frontend& frontend) {
+  counters.plan_misses.add();
+  const Snapshot snapshot(borrowed);
+  const Call& call = snapshot.call();
+  std::shared_ptr<const CachedPlan> served;
+  frontend.blocking([&] {
+    CachedPlan plan = make_plan(call, Target::Cpu);
+    if (plan.plan.iteration.elements != 0)
+      plan.kernel = find_kernel(plan.program, plan.schedule.access);
+    if (!call.config.plan_cache) {
+      served = std::make_shared<const CachedPlan>(std::move(plan));
+      return;
+    }
+    plan.key = store(plan_key(call));
+    served = insert(plans, hash_of(plan_key(call)), has_key_of(call), std::move(plan));
+  });
+  return served;
+}
+
+}  // namespace
+
+std::shared_ptr<const CachedProgram> find_program(const Call& call) {
+  const auto key = program_key(call);
+  const auto matches = [&](const CachedProgram& cached) { return equals(cached.key, key); };
+  if (auto found = programs.find(hash_of(key), matches)) return found;
+  ops::Lowered lowered = ops::lower(call.formula, call.operands, call.dialect);
+  const std::uint64_t kernel_hash = hash(lowered.kernel);
+  return insert(programs, hash_of(key), matches, {store(key), std::move(lowered), kernel_hash});
+}
+
+CachedPlan make_plan(const Call& call, Target target) {
+  CachedPlan made;
+  made.program = find_program(call);
+  const ops::Lowered& lowered = made.program->lowered;
+  const plan::TargetInfo& limits = plan::info(call.config.limits.value_or(target));
+  made.plan = plan::plan_call(call.formula, lowered, call.operands, call.dialect.rules(), limits,
+                              call.config.prefer_block.value_or(plan::info(target).prefer_block));
+  const auto outputs = call.operands.subspan(call.formula.parameters.size());
+  made.writes_to_out = std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&Operand::is_array));
+  if (target == Target::Cpu && made.plan.iteration.elements != 0) {
+    made.schedule = cpu::make_schedule(made.plan.iteration, made.plan.choice, lowered.kernel,
+                                       codegen::llvm::host_isa(), call.threads);
+  }
+  return made;
+}
+
+std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend) {
+  if (call.config.plan_cache) {
+    if (auto found = plans.find(hash_of(plan_key(call)), has_key_of(call))) {
+      counters.plan_hits.add();
+      return found;
+    }
+  }
+  return serve_miss(call, frontend);
+}
+
+std::size_t cached_plans() {
+  return plans.size();
+}
+
+std::size_t cached_kernels() {
+  return kernels.size();
+}
+
+}  // namespace lanewise::engine

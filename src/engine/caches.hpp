@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/call.hpp"
+#include "engine/cpu/kernel.hpp"
+#include "engine/cpu/schedule.hpp"
+#include "engine/keys.hpp"
+#include "plan/planner.hpp"
+
+namespace lanewise::engine {
+
+// Three caches stand between a call and the compiler. Each is keyed by less than the one before.
+//
+//   plans     formula, dtypes, shapes, strides, config and threads
+//   programs  formula and dtypes
+//   kernels   the lowered IR itself and how each operand is stepped through
+
+struct CachedProgram {
+  StoredKey key;
+  ops::Lowered lowered;
+  std::uint64_t kernel_hash;
+};
+
+struct CachedKernel {
+  std::shared_ptr<const CachedProgram> program;
+  std::vector<codegen::llvm::Access> access;
+  const codegen::llvm::Isa* isa;
+  cpu::Kernel kernel;
+};
+
+/// All that a launch needs but addresses and scalars.
+struct CachedPlan {
+  StoredKey key;
+  std::shared_ptr<const CachedProgram> program;
+  plan::CallPlan plan;
+  /// Some output is the caller's, so it has to be checked on each call.
+  bool writes_to_out = false;
+  /// If there are no elements, `schedule` is unset and `kernel` is null.
+  cpu::Schedule schedule;
+  std::shared_ptr<const CachedKernel> kernel;
+};
+
+std::shared_ptr<const CachedProgram> find_program(const Call& call);
+
+/// A plan for `target`, without a kernel. Nothing is cached but the program.
+CachedPlan make_plan(const Call& call, Target target);
+
+/// A plan for the CPU, with its kernel. A miss is served inside `frontend.blocking`.
+std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend);
+
+std::size_t cached_plans();
+std::size_t cached_kernels();
+
+}  // namespace lanewise::engine

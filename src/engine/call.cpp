@@ -1,0 +1,92 @@
+#include "engine/call.hpp"
+
+#include <list>
+
+#include "base/error.hpp"
+#include "base/fork.hpp"
+#include "engine/bound_call.hpp"
+#include "engine/counters.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+#include "runtime/cpu/machine.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+/// A shorter launch is not worth letting the caller's other threads run.
+constexpr double kBlockingNanoseconds = 10'000;
+
+/// A private copy of one input, made on the caller's threads.
+class Copy final : public Frontend {
+ public:
+  Copy(const Call& call, Frontend& caller, const Operand& input) : caller_(caller) {
+    static constinit PerProcess<std::shared_ptr<const ops::Formula>> identity;
+    const ops::Formula& formula =
+        *identity.get([] { return ops::FormulaBuilder("copy", {"input"}).finish({0}); });
+    const std::array operands{input, Operand::absent()};
+    run({formula, operands, call.dialect, {}, call.threads}, *this);
+  }
+
+  Operand operand() const {
+    return Operand::array(buffer_.get(), dtype_, layout_.shape, layout_.strides.data(), 1, false);
+  }
+
+  char* allocate(const NewOutput& output) override {
+    dtype_ = output.dtype;
+    layout_ = output.layout;
+    buffer_ = runtime::cpu::make_buffer(output.bytes);
+    return buffer_.get();
+  }
+  void blocking(FunctionRef<void()> work) override { caller_.blocking(work); }
+  runtime::cpu::Team team() const override { return caller_.team(); }
+
+ private:
+  Frontend& caller_;
+  DType dtype_ = DType::Bool;
+  plan::Layout layout_;
+  runtime::cpu::Buffer buffer_;
+};
+
+void run_unnamed(const Call& call, Frontend& frontend);
+
+[[gnu::noinline]] void run_on_copies(const Call& call, Frontend& frontend, const BoundCall& bound) {
+  // The plan's layouts stand in for the caller's, which other threads may change meanwhile.
+  std::vector<Operand> operands(call.operands.begin(), call.operands.end());
+  std::list<Copy> copies;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const auto& slot = bound.cached().plan.slots[i];
+    Operand& operand = operands[i];
+    if (!operand.is_array() || slot.fresh) continue;
+    operand = Operand::array(operand.data, operand.dtype, slot.layout.shape,
+                             slot.layout.strides.data(), 1, operand.writable);
+    if (bound.aliasing().must_copy[i])
+      operand = copies.emplace_back(call, frontend, operand).operand();
+  }
+  run_unnamed({call.formula, operands, call.dialect, call.config, call.threads}, frontend);
+}
+
+void run_unnamed(const Call& call, Frontend& frontend) {
+  BoundCall bound(call, frontend);
+  if (bound.aliasing().must_copy.any()) return run_on_copies(call, frontend, bound);
+  bound.allocate_outputs();
+  frontend.before_writing();
+  if (!bound.cached().kernel) return;
+  counters.launches.add();
+  if (bound.cached().schedule.nanoseconds < kBlockingNanoseconds) return bound.launch();
+  frontend.blocking([&] { bound.launch(); });
+}
+
+}  // namespace
+
+int pool_threads(const Config& config) {
+  if (config.threads < 0 || config.threads > kMaxThreads) {
+    refuse(ErrorKind::Value, "Config.threads is {}; expected 0 to {}", config.threads, kMaxThreads);
+  }
+  const int allowed = runtime::cpu::machine().threads;
+  return config.threads != 0 ? std::min(config.threads, allowed) : allowed;
+}
+
+void run(const Call& call, Frontend& frontend) {
+  naming_errors(call.formula, [&] { run_unnamed(call, frontend); });
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <span>
+
+#include "base/function_ref.hpp"
+#include "base/operand.hpp"
+#include "lanewise/config.hpp"
+#include "lanewise/error.hpp"
+#include "lanewise/plan.hpp"
+#include "ops/formula.hpp"
+#include "ops/promotion.hpp"
+#include "plan/layout.hpp"
+#include "runtime/cpu/thread_pool.hpp"
+
+namespace lanewise::engine {
+
+/// One call of a formula, the same from Python and from C++. All of it is borrowed.
+struct Call {
+  const ops::Formula& formula;
+  /// One for each parameter, then one for each result.
+  std::span<const Operand> operands;
+  ops::Dialect dialect;
+  Config config;
+  /// The most threads to use.
+  int threads;
+};
+
+/// An output that the engine asks its caller to make.
+struct NewOutput {
+  /// Which result it is for.
+  std::size_t index;
+  DType dtype;
+  const plan::Layout& layout;
+  std::size_t bytes;
+};
+
+/// What the engine needs from whoever owns the arrays.
+class Frontend {
+ public:
+  Frontend() = default;
+  Frontend(const Frontend&) = delete;
+  Frontend& operator=(const Frontend&) = delete;
+  virtual ~Frontend() = default;
+
+  /// Makes and keeps an output, and returns its first element.
+  virtual char* allocate(const NewOutput& output) = 0;
+  /// Called once, when nothing can refuse the call any more.
+  virtual void before_writing() {}
+  /// Runs work that is slow and touches none of the caller's objects.
+  virtual void blocking(FunctionRef<void()> work) { work(); }
+  virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }
+};
+
+/// The threads that a call with this config may have from Lanewise's own pool.
+int pool_threads(const Config& config);
+
+/// Computes the outputs. If it throws, nothing was written. With a cached plan it allocates only
+/// through `frontend`, unless an input must be copied because an output overlaps it.
+void run(const Call& call, Frontend& frontend);
+
+/// Plans the call for `target`. It compiles nothing, runs nothing and caches no plan.
+Plan explain(const Call& call, Target target);
+
+/// Runs `work`, and puts the formula's name before the message of any Error that it throws.
+template <class Work>
+auto naming_errors(const ops::Formula& formula, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(error.kind(), formula.name + ": " + error.what());
+  }
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace lanewise::engine {
+
+class Counter {
+ public:
+  void add() { count_.fetch_add(1, std::memory_order_relaxed); }
+  std::uint64_t read() const { return count_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> count_ = 0;
+};
+
+/// The counts behind `lanewise::stats`.
+struct Counters {
+  Counter compiles;
+  Counter plan_hits;
+  Counter plan_misses;
+  Counter launches;
+};
+
+inline constinit Counters counters;
+
+}  // namespace lanewise::engine

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lanewise::engine::cpu {
+
+/// Calls `function` with an unsigned integer of `itemsize` bytes, for code that moves elements
+/// without reading them.
+template <class Function>
+void with_item(std::int64_t itemsize, Function function) {
+  switch (itemsize) {
+    case 1: return function(std::uint8_t{});
+    case 2: return function(std::uint16_t{});
+    case 4: return function(std::uint32_t{});
+    default: return function(std::uint64_t{});
+  }
+}
+
+}  // namespace lanewise::engine::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/cpu/kernel.hpp"
+#include "engine/cpu/schedule.hpp"
+#include "runtime/cpu/thread_pool.hpp"
+
+namespace lanewise::engine::cpu {
+
+using runtime::cpu::Team;
+
+/// What changes from one launch of a schedule to the next.
+struct Arguments {
+  /// The first element of each operand.
+  char* const* data;
+  const std::uint64_t* uniforms;
+  /// Some output is also an input.
+  bool in_place;
+};
+
+/// Computes every element. It allocates only when the calling thread needs more scratch than it
+/// has before, and then before anything is written.
+void launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, Team team);
+
+}  // namespace lanewise::engine::cpu

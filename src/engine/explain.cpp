@@ -1,0 +1,70 @@
+#include "base/text.hpp"
+#include "engine/caches.hpp"
+#include "ir/printer.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+std::string_view route_text(const cpu::Schedule& schedule, std::size_t operand) {
+  constexpr std::array<std::string_view, 4> kAccess{"contiguous", "broadcast", "reversed",
+                                                    "strided"};
+  switch (schedule.planes.operands[operand].route) {
+    case cpu::Route::Transposed: return "transposed in registers";
+    case cpu::Route::Packed: return "packed into full vectors";
+    case cpu::Route::Repeated: return "repeated across full vectors";
+    default: return kAccess[static_cast<std::size_t>(schedule.access[operand])];
+  }
+}
+
+std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan, bool scheduled) {
+  const plan::Iteration& iteration = made.plan.iteration;
+  const auto slowest_first = [](const plan::Dims& dims) {
+    return tuple_text(plan::Dims(dims.rbegin(), dims.rend()));
+  };
+  std::string out = text("{} on {}", call.formula.name, plan::info(plan.target).name);
+  if (plan.target == Target::Cpu) out += text(" ({})", codegen::llvm::host_isa().name);
+  out += text(": {} addressing, {}-bit indices, {} thread{}\n", name(plan.addressing),
+              plan.index_bits, plan.threads, plan.threads == 1 ? "" : "s");
+  out += text("  why: {}\n  loops: {}", plan.reason, slowest_first(iteration.shape));
+  if (scheduled && made.schedule.tiles > 1) {
+    out += text(", in tiles of {} x {}", made.schedule.tile_rows, made.schedule.tile_columns);
+  }
+  if (scheduled && made.schedule.streams) out += ", with streaming stores unless in place";
+
+  const std::size_t inputs = call.formula.parameters.size();
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
+    const std::size_t slot = made.plan.operand_slots[k];
+    out += text("\n  {}: {} {}, steps of {} bytes", call.formula.operand_name(slot),
+                slot < inputs ? call.operands[slot].dtype : plan.dtypes[slot - inputs],
+                tuple_text(made.plan.slots[slot].layout.shape),
+                slowest_first(iteration.operands[k].strides));
+    if (scheduled) out += text(", {}", route_text(made.schedule, k));
+  }
+  return out;
+}
+
+}  // namespace
+
+Plan explain(const Call& call, Target target) {
+  const CachedPlan made = naming_errors(call.formula, [&] { return make_plan(call, target); });
+  const ops::Lowered& lowered = made.program->lowered;
+  const bool scheduled = !made.schedule.access.empty();
+  Plan plan;
+  plan.target = target;
+  plan.addressing = made.plan.choice.addressing;
+  plan.index_bits = made.plan.choice.index_bits;
+  plan.threads = made.schedule.threads;
+  plan.reason = made.plan.choice.reason;
+  plan.ir = ir::print(lowered.kernel);
+  plan.source =
+      scheduled ? emit_kernel(lowered.kernel, made.schedule.access, codegen::llvm::host_isa()).text
+                : plan.ir;
+  plan.shape = made.plan.shape;
+  for (std::size_t i = 0; i < call.formula.results.size(); ++i) {
+    plan.dtypes.push_back(lowered.output_dtype(i));
+  }
+  plan.summary = summarise(call, made, plan, scheduled);
+  return plan;
+}
+
+}  // namespace lanewise::engine

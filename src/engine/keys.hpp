@@ -1,0 +1,69 @@
+#pragma once
+
+#include <vector>
+
+#include "base/hash.hpp"
+#include "engine/call.hpp"
+
+namespace lanewise::engine {
+
+// A key is a function that feeds its words to a visitor. So it is hashed and compared straight from
+// the call's arguments, and is copied only when it is stored.
+
+/// All that lowering depends on.
+inline auto program_key(const Call& call) {
+  return [&call](auto&& word) {
+    word(call.formula.id);
+    word(static_cast<std::uint64_t>(call.dialect.framework) << 8U |
+         static_cast<std::uint64_t>(call.dialect.default_float));
+    for (const Operand& operand : call.operands) {
+      word(static_cast<std::uint64_t>(operand.kind) << 16U |
+           static_cast<std::uint64_t>(operand.dtype) << 8U | (operand.rank == 0 ? 1U : 0U));
+    }
+  };
+}
+
+/// All that a plan depends on, so that a cached one never goes stale.
+inline auto plan_key(const Call& call) {
+  return [&call](auto&& word) {
+    const auto option = [](const auto& value) {
+      return value ? 1 + static_cast<std::uint64_t>(*value) : 0;
+    };
+    program_key(call)(word);
+    word(static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
+         option(call.config.prefer_block));
+    for (const Operand& operand : call.operands) {
+      word(std::uint64_t{operand.rank} << 8U | operand.stride_unit);
+      for (std::size_t dim = 0; dim < operand.rank; ++dim) {
+        word(static_cast<std::uint64_t>(operand.sizes[dim]));
+        word(static_cast<std::uint64_t>(operand.strides[dim]));
+      }
+    }
+  };
+}
+
+using StoredKey = std::vector<std::uint64_t>;
+
+template <class Key>
+std::uint64_t hash_of(const Key& key) {
+  Hasher hasher;
+  key(hasher);
+  return hasher.finish();
+}
+
+template <class Key>
+StoredKey store(const Key& key) {
+  StoredKey words;
+  key([&](std::uint64_t word) { words.push_back(word); });
+  return words;
+}
+
+template <class Key>
+bool equals(const StoredKey& stored, const Key& key) {
+  std::size_t count = 0;
+  bool same = true;
+  key([&](std::uint64_t word) { same = same && count < stored.size() && stored[count++] == word; });
+  return same && count == stored.size();
+}
+
+}  // namespace lanewise::engine

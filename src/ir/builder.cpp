@@ -1,0 +1,118 @@
+#include "ir/builder.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "ir/interpreter.hpp"
+
+namespace lanewise::ir {
+namespace {
+
+bool castable(DType from, DType to) {
+  if (is_half(from)) return to == DType::Float32;
+  if (is_half(to)) return from == DType::Float32;
+  if (!is_float(from) || !is_integer(to)) return true;
+  return to == DType::Int32 || to == DType::Int64 || to == DType::UInt64;
+}
+
+}  // namespace
+
+Id Builder::leaf(Primitive primitive, DType dtype, std::uint64_t bits) {
+  return intern({primitive, dtype, {}, bits});
+}
+
+Id Builder::apply(Primitive primitive, DType dtype, std::initializer_list<Id> args,
+                  std::uint64_t bits) {
+  ensure(args.size() == arity(primitive), "a primitive has the wrong number of arguments");
+  Node node{primitive, dtype, {}, bits};
+  std::copy(args.begin(), args.end(), node.args.begin());
+  if (const auto same = identity(node)) return *same;
+  if (!well_typed(node)) {
+    throw InternalError(text("'{}' from {} to {} is ill-typed", name(primitive),
+                             (*this)[node.args[0]].dtype, dtype));
+  }
+  if (const auto constant = fold(node)) return *constant;
+  return intern(node);
+}
+
+Program Builder::finish(std::vector<Id> results) && {
+  program_.results = std::move(results);
+  return std::move(program_);
+}
+
+bool Builder::well_typed(const Node& node) const {
+  const DType first = (*this)[node.args[0]].dtype;
+  const auto all = [&](std::span<const Id> args, DType dtype) {
+    return !is_half(dtype) &&
+           std::all_of(args.begin(), args.end(), [&](Id id) { return (*this)[id].dtype == dtype; });
+  };
+  const bool uniform = all(node.arguments(), node.dtype);
+  switch (node.primitive) {
+    case Primitive::Add:
+    case Primitive::Sub:
+    case Primitive::Mul:
+    case Primitive::Neg:
+    case Primitive::Abs: return uniform && first != DType::Bool;
+    case Primitive::Div:
+    case Primitive::Sqrt:
+    case Primitive::Fma: return uniform && is_float(first);
+    case Primitive::And:
+    case Primitive::Or:
+    case Primitive::Xor: return uniform && !is_float(first);
+    case Primitive::Shl:
+    case Primitive::Shr:
+      return uniform && is_integer(first) && static_cast<int>(node.bits) < 8 * itemsize(first);
+    case Primitive::Eq:
+    case Primitive::Ne:
+    case Primitive::Lt:
+    case Primitive::Le: return all(node.arguments(), first) && node.dtype == DType::Bool;
+    case Primitive::Select:
+      return first == DType::Bool && all(node.arguments().subspan(1), node.dtype);
+    case Primitive::Cast: return castable(first, node.dtype);
+    case Primitive::Bitcast:
+      return itemsize(first) == itemsize(node.dtype) && first != DType::Bool &&
+             node.dtype != DType::Bool;
+    default: return false;
+  }
+}
+
+std::optional<Id> Builder::fold(const Node& node) {
+  std::array<std::uint64_t, 3> values{};
+  for (std::size_t i = 0; i < arity(node.primitive); ++i) {
+    const Node& argument = (*this)[node.args[i]];
+    if (argument.primitive != Primitive::Const) return std::nullopt;
+    values[i] = argument.bits;
+  }
+  return leaf(Primitive::Const, node.dtype, evaluate(node, (*this)[node.args[0]].dtype, values));
+}
+
+std::optional<Id> Builder::identity(const Node& node) const {
+  const Node& first = (*this)[node.args[0]];
+  switch (node.primitive) {
+    case Primitive::Select:
+      if (first.primitive == Primitive::Const) return node.args[first.bits != 0 ? 1 : 2];
+      if (node.args[1] == node.args[2]) return node.args[1];
+      break;
+    case Primitive::Cast:
+    case Primitive::Bitcast: {
+      if (first.dtype == node.dtype) return node.args[0];
+      // There and back again, where the way there lost nothing.
+      const bool lossless = node.primitive == Primitive::Bitcast || is_half(node.dtype);
+      if (lossless && first.primitive == node.primitive &&
+          (*this)[first.args[0]].dtype == node.dtype) {
+        return first.args[0];
+      }
+      break;
+    }
+    default: break;
+  }
+  return std::nullopt;
+}
+
+Id Builder::intern(const Node& node) {
+  const auto [entry, added] = known_.try_emplace(node, static_cast<Id>(program_.nodes.size()));
+  if (added) program_.nodes.push_back(node);
+  return entry->second;
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <unordered_map>
+
+#include "ir/program.hpp"
+
+namespace lanewise::ir {
+
+/// Builds a well-typed program, simplifying as it goes: it folds constants, shares repeated work
+/// and drops operations that change no bit. It never reassociates.
+class Builder {
+ public:
+  Id leaf(Primitive primitive, DType dtype, std::uint64_t bits);
+  Id apply(Primitive primitive, DType dtype, std::initializer_list<Id> args,
+           std::uint64_t bits = 0);
+
+  const Node& operator[](Id id) const { return program_.nodes[id]; }
+
+  /// The program may hold nodes that no result needs.
+  Program finish(std::vector<Id> results) &&;
+
+ private:
+  struct NodeHash {
+    std::size_t operator()(const Node& node) const { return hash(node); }
+  };
+
+  bool well_typed(const Node& node) const;
+  std::optional<Id> fold(const Node& node);
+  std::optional<Id> identity(const Node& node) const;
+  Id intern(const Node& node);
+
+  Program program_;
+  std::unordered_map<Node, Id, NodeHash> known_;
+};
+
+}  // namespace lanewise::ir

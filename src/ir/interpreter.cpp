@@ -1,0 +1,153 @@
+#include "ir/interpreter.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/half.hpp"
+
+namespace lanewise::ir {
+namespace {
+
+using Bits = std::uint64_t;
+
+Bits bits_of(float value) {
+  return std::bit_cast<std::uint32_t>(value);
+}
+Bits bits_of(double value) {
+  return std::bit_cast<Bits>(value);
+}
+Bits bits_of(bool value) {
+  return value ? 1 : 0;
+}
+float to_float(Bits bits) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+template <class T>
+Bits compare(Primitive primitive, T a, T b) {
+  switch (primitive) {
+    case Primitive::Eq: return bits_of(a == b);
+    case Primitive::Ne: return bits_of(a != b);
+    case Primitive::Lt: return bits_of(a < b);
+    case Primitive::Le: return bits_of(a <= b);
+    default: throw InternalError(text("'{}' does not take this dtype", name(primitive)));
+  }
+}
+
+template <class T>
+Bits on_floats(Primitive primitive, T a, T b, T c) {
+  switch (primitive) {
+    case Primitive::Add: return bits_of(a + b);
+    case Primitive::Sub: return bits_of(a - b);
+    case Primitive::Mul: return bits_of(a * b);
+    case Primitive::Div: return bits_of(a / b);
+    case Primitive::Neg: return bits_of(-a);
+    case Primitive::Abs: return bits_of(std::fabs(a));
+    case Primitive::Sqrt: return bits_of(std::sqrt(a));
+    case Primitive::Fma: return bits_of(std::fma(a, b, c));
+    default: return compare(primitive, a, b);
+  }
+}
+
+/// The result may have stray high bits.
+Bits on_integers(const Node& node, DType dtype, Bits a, Bits b) {
+  const std::int64_t wide = to_int64(a, dtype);
+  switch (node.primitive) {
+    case Primitive::Add: return a + b;
+    case Primitive::Sub: return a - b;
+    case Primitive::Mul: return a * b;
+    case Primitive::Neg: return -a;
+    case Primitive::Abs: return is_signed(dtype) && wide < 0 ? -a : a;
+    case Primitive::And: return a & b;
+    case Primitive::Or: return a | b;
+    case Primitive::Xor: return a ^ b;
+    case Primitive::Shl: return a << node.bits;
+    case Primitive::Shr:
+      return is_signed(dtype) ? static_cast<Bits>(wide >> node.bits) : a >> node.bits;
+    default:
+      return is_signed(dtype) ? compare(node.primitive, wide, to_int64(b, dtype))
+                              : compare(node.primitive, a, b);
+  }
+}
+
+Bits saturate(double value, DType to) {
+  if (std::isnan(value)) return 0;
+  if (value <= static_cast<double>(integer_min(to))) return static_cast<Bits>(integer_min(to));
+  if (value >= static_cast<double>(integer_max(to))) return integer_max(to);
+  return value < 0 ? static_cast<Bits>(static_cast<std::int64_t>(value)) : static_cast<Bits>(value);
+}
+
+template <class T>
+Bits to_floating(T value, DType to) {
+  switch (to) {
+    case DType::Float16: return float_to_float16(static_cast<float>(value));
+    case DType::BFloat16: return float_to_bfloat16(static_cast<float>(value));
+    case DType::Float32: return bits_of(static_cast<float>(value));
+    default: return bits_of(static_cast<double>(value));
+  }
+}
+
+Bits cast(Bits bits, DType from, DType to) {
+  if (is_float(from)) {
+    const double value = to_double(bits, from);
+    if (to == DType::Bool) return bits_of(value != 0);
+    return is_float(to) ? to_floating(value, to) : saturate(value, to);
+  }
+  if (to == DType::Bool) return bits_of(bits != 0);
+  if (!is_float(to)) return static_cast<Bits>(to_int64(bits, from));
+  return is_signed(from) ? to_floating(to_int64(bits, from), to) : to_floating(bits, to);
+}
+
+}  // namespace
+
+std::int64_t to_int64(std::uint64_t bits, DType dtype) {
+  const int spare = is_signed(dtype) ? 64 - 8 * itemsize(dtype) : 0;
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
+double to_double(std::uint64_t bits, DType dtype) {
+  switch (dtype) {
+    case DType::Float16: return float16_to_float(static_cast<std::uint16_t>(bits));
+    case DType::BFloat16: return bfloat16_to_float(static_cast<std::uint16_t>(bits));
+    case DType::Float32: return to_float(bits);
+    default: return std::bit_cast<double>(bits);
+  }
+}
+
+std::uint64_t evaluate(const Node& node, DType argument_dtype,
+                       const std::array<std::uint64_t, 3>& arguments) {
+  const auto [a, b, c] = arguments;
+  switch (node.primitive) {
+    case Primitive::Select: return a != 0 ? b : c;
+    case Primitive::Bitcast: return a;
+    case Primitive::Cast: return cast(a, argument_dtype, node.dtype) & value_mask(node.dtype);
+    default: break;
+  }
+  if (argument_dtype == DType::Float32) {
+    return on_floats(node.primitive, to_float(a), to_float(b), to_float(c));
+  }
+  if (argument_dtype == DType::Float64) {
+    return on_floats(node.primitive, std::bit_cast<double>(a), std::bit_cast<double>(b),
+                     std::bit_cast<double>(c));
+  }
+  return on_integers(node, argument_dtype, a, b) & value_mask(node.dtype);
+}
+
+void interpret(const Program& program, std::span<const std::uint64_t> inputs,
+               std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values) {
+  for (std::size_t id = 0; id < program.nodes.size(); ++id) {
+    const Node& node = program.nodes[id];
+    switch (node.primitive) {
+      case Primitive::Const: values[id] = node.bits; break;
+      case Primitive::Input: values[id] = inputs[node.bits]; break;
+      case Primitive::Uniform: values[id] = uniforms[node.bits]; break;
+      default:
+        // An unused argument is node 0, which is a leaf and so already has its value.
+        values[id] = evaluate(node, program.nodes[node.args[0]].dtype,
+                              {values[node.args[0]], values[node.args[1]], values[node.args[2]]});
+    }
+  }
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,43 @@
+#include "ir/printer.hpp"
+
+#include <charconv>
+
+#include "base/text.hpp"
+#include "ir/interpreter.hpp"
+
+namespace lanewise::ir {
+
+std::string print(std::uint64_t bits, DType dtype) {
+  if (is_signed(dtype)) return std::to_string(to_int64(bits, dtype));
+  if (!is_float(dtype)) return std::to_string(bits);
+  std::array<char, 32> digits{};
+  const double value = to_double(bits, dtype);
+  char* const end = digits.data() + digits.size();
+  const auto written = dtype == DType::Float64
+                           ? std::to_chars(digits.data(), end, value)
+                           : std::to_chars(digits.data(), end, static_cast<float>(value));
+  return {digits.data(), written.ptr};
+}
+
+std::string print(const Program& program) {
+  std::string out;
+  for (std::size_t id = 0; id < program.nodes.size(); ++id) {
+    const Node& node = program.nodes[id];
+    out += text("%{}: {} = {}", id, node.dtype, name(node.primitive));
+    for (const Id arg : node.arguments()) out += text(" %{}", arg);
+    switch (node.primitive) {
+      case Primitive::Const: out += " " + print(node.bits, node.dtype); break;
+      case Primitive::Input:
+      case Primitive::Uniform:
+      case Primitive::Shl:
+      case Primitive::Shr: out += text(" {}", node.bits); break;
+      default: break;
+    }
+    out += '\n';
+  }
+  out += "return";
+  for (const Id result : program.results) out += text(" %{}", result);
+  return out + '\n';
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,81 @@
+#include "ir/split.hpp"
+
+#include <algorithm>
+
+namespace lanewise::ir {
+namespace {
+
+/// Marks the nodes that `roots` need, without looking behind those in `opaque`.
+std::vector<bool> needed(const Program& program, std::span<const Id> roots,
+                         const std::vector<bool>& opaque) {
+  std::vector<bool> live(program.nodes.size());
+  for (const Id root : roots) live[root] = true;
+  for (std::size_t id = live.size(); id-- > 0;) {
+    if (!live[id] || opaque[id]) continue;
+    for (const Id arg : program.nodes[id].arguments()) live[arg] = true;
+  }
+  return live;
+}
+
+/// Copies what `roots` need. Each node in `cut` becomes a uniform, and is listed in `cuts`.
+Program extract(const Program& program, std::span<const Id> roots, const std::vector<bool>& cut,
+                std::vector<Id>& cuts) {
+  const std::vector<bool> live = needed(program, roots, cut);
+  std::vector<Id> moved(program.nodes.size());
+  Program part;
+  for (Id id = 0; id < program.nodes.size(); ++id) {
+    if (!live[id]) continue;
+    Node node = program.nodes[id];
+    if (cut[id]) {
+      node = {Primitive::Uniform, node.dtype, {}, cuts.size()};
+      cuts.push_back(id);
+    }
+    for (std::size_t i = 0; i < arity(node.primitive); ++i) node.args[i] = moved[node.args[i]];
+    moved[id] = static_cast<Id>(part.nodes.size());
+    part.nodes.push_back(node);
+  }
+  for (const Id root : roots) part.results.push_back(moved[root]);
+  return part;
+}
+
+std::vector<std::uint32_t> renumber_inputs(Program& program) {
+  std::vector<std::uint32_t> inputs;
+  for (const Node& node : program.nodes) {
+    if (node.primitive == Primitive::Input) inputs.push_back(static_cast<std::uint32_t>(node.bits));
+  }
+  std::sort(inputs.begin(), inputs.end());
+  for (Node& node : program.nodes) {
+    if (node.primitive != Primitive::Input) continue;
+    const auto place = std::lower_bound(inputs.begin(), inputs.end(), node.bits);
+    node.bits = static_cast<std::uint64_t>(place - inputs.begin());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Split split(const Program& program, std::size_t host_results) {
+  const std::size_t count = program.nodes.size();
+  std::vector<bool> varies(count);
+  std::vector<bool> on_host(count);
+  for (std::size_t id = 0; id < count; ++id) {
+    const Node& node = program.nodes[id];
+    const auto args = node.arguments();
+    varies[id] = node.primitive == Primitive::Input ||
+                 std::any_of(args.begin(), args.end(), [&](Id arg) { return varies[arg]; });
+    on_host[id] = !varies[id] && node.primitive != Primitive::Const;
+  }
+
+  const std::span<const Id> results = program.results;
+  Split parts;
+  std::vector<Id> host_roots;
+  parts.kernel =
+      extract(program, results.first(results.size() - host_results), on_host, host_roots);
+  parts.inputs = renumber_inputs(parts.kernel);
+  for (const Id root : results.last(host_results)) host_roots.push_back(root);
+  std::vector<Id> no_cuts;
+  parts.host = extract(program, host_roots, std::vector<bool>(count), no_cuts);
+  return parts;
+}
+
+}  // namespace lanewise::ir

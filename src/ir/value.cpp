@@ -1,0 +1,73 @@
+#include "ir/value.hpp"
+
+#include <bit>
+
+namespace lanewise::ir {
+namespace {
+
+Value unary(Primitive primitive, Value a, DType dtype, int immediate = 0) {
+  return {a.builder(),
+          a.builder().apply(primitive, dtype, {a.id()}, static_cast<std::uint64_t>(immediate))};
+}
+
+Value binary(Primitive primitive, Arg a, Arg b, std::optional<DType> dtype = std::nullopt) {
+  const Value model = a.value_or(b);
+  return {model.builder(), model.builder().apply(primitive, dtype.value_or(model.dtype()),
+                                                 {a.like(model).id(), b.like(model).id()})};
+}
+
+}  // namespace
+
+Value Value::constant(double number) const {
+  if (!is_float(dtype())) {
+    return constant_bits(static_cast<std::uint64_t>(static_cast<std::int64_t>(number)));
+  }
+  const Id wide =
+      builder_->leaf(Primitive::Const, DType::Float64, std::bit_cast<std::uint64_t>(number));
+  return cast({*builder_, wide}, dtype());
+}
+
+Value Value::constant_bits(std::uint64_t bits) const {
+  return {*builder_, builder_->leaf(Primitive::Const, dtype(), bits & value_mask(dtype()))};
+}
+
+// clang-format off
+Value operator+(Arg a, Arg b) { return binary(Primitive::Add, a, b); }
+Value operator-(Arg a, Arg b) { return binary(Primitive::Sub, a, b); }
+Value operator*(Arg a, Arg b) { return binary(Primitive::Mul, a, b); }
+Value operator/(Arg a, Arg b) { return binary(Primitive::Div, a, b); }
+Value operator&(Value a, Value b) { return binary(Primitive::And, a, b); }
+Value operator|(Value a, Value b) { return binary(Primitive::Or, a, b); }
+Value operator^(Value a, Value b) { return binary(Primitive::Xor, a, b); }
+Value operator<(Arg a, Arg b) { return binary(Primitive::Lt, a, b, DType::Bool); }
+Value operator<=(Arg a, Arg b) { return binary(Primitive::Le, a, b, DType::Bool); }
+Value operator>(Arg a, Arg b) { return b < a; }
+Value operator>=(Arg a, Arg b) { return b <= a; }
+Value operator-(Value a) { return unary(Primitive::Neg, a, a.dtype()); }
+Value operator~(Value a) { return a ^ a.constant_bits(~std::uint64_t{0}); }
+Value operator<<(Value a, int shift) { return unary(Primitive::Shl, a, a.dtype(), shift); }
+Value operator>>(Value a, int shift) { return unary(Primitive::Shr, a, a.dtype(), shift); }
+
+Value equal(Arg a, Arg b) { return binary(Primitive::Eq, a, b, DType::Bool); }
+Value not_equal(Arg a, Arg b) { return binary(Primitive::Ne, a, b, DType::Bool); }
+Value abs(Value a) { return unary(Primitive::Abs, a, a.dtype()); }
+Value sqrt(Value a) { return unary(Primitive::Sqrt, a, a.dtype()); }
+Value cast(Value a, DType dtype) { return unary(Primitive::Cast, a, dtype); }
+Value bitcast(Value a, DType dtype) { return unary(Primitive::Bitcast, a, dtype); }
+// clang-format on
+
+Value fma(Arg a, Arg b, Arg c) {
+  const Value model = a.value_or(b);
+  return {model.builder(),
+          model.builder().apply(Primitive::Fma, model.dtype(),
+                                {a.like(model).id(), b.like(model).id(), c.like(model).id()})};
+}
+
+Value select(Value condition, Arg if_true, Arg if_false) {
+  const Value model = if_true.value_or(if_false);
+  return {model.builder(), model.builder().apply(Primitive::Select, model.dtype(),
+                                                 {condition.id(), if_true.like(model).id(),
+                                                  if_false.like(model).id()})};
+}
+
+}  // namespace lanewise::ir

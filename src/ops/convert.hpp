@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/framework.hpp"
+#include "ir/value.hpp"
+
+namespace lanewise::ops {
+
+/// `value` as `dtype`, for any pair of dtypes. A half-precision result is rounded to its
+/// precision and then carried as float32.
+///
+/// A float that an integer cannot hold has no defined value in either framework. Here NaN gives 0,
+/// and int32, int64 and uint64 saturate. The others wrap from the next of int32 and int64 that
+/// holds all their values, so that -1.0 is uint8 255, as both frameworks give in practice.
+ir::Value convert(ir::Value value, DType dtype, const Rules& rules);
+
+/// For a bool or an integer: an int8 that is -1 if it lies below the range of `dtype`, 1 if above
+/// and 0 if within.
+ir::Value side_of_range(ir::Value value, DType dtype);
+
+}  // namespace lanewise::ops

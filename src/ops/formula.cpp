@@ -1,0 +1,111 @@
+#include "ops/formula.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.hpp"
+#include "lanewise/limits.hpp"
+
+namespace lanewise::ops {
+namespace {
+
+void check_operand_count(const Formula& formula, std::size_t outputs) {
+  if (formula.parameters.size() + outputs <= kMaxOperands) return;
+  refuse(ErrorKind::Value, "{}: {} inputs and {} outputs are past the limit of {} operands",
+         formula.name, formula.parameters.size(), outputs, kMaxOperands);
+}
+
+}  // namespace
+
+std::string Formula::operand_name(std::size_t operand) const {
+  if (operand < parameters.size()) return text("argument '{}'", parameters[operand]);
+  return results.size() == 1 ? "'out'" : text("'out[{}]'", operand - parameters.size());
+}
+
+FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parameters) {
+  formula_.name = std::move(name);
+  formula_.parameters = std::move(parameters);
+  check_operand_count(formula_, 1);
+  formula_.steps.resize(formula_.parameters.size());
+}
+
+StepId FormulaBuilder::constant(Scalar value) {
+  return append({.kind = Step::Kind::Constant, .constant = value});
+}
+
+StepId FormulaBuilder::apply(const Op& op, std::span<const StepId> args) {
+  ensure(args.size() == op.arity(), "an op has the wrong number of arguments");
+  Step step{.kind = Step::Kind::Apply, .op = &op};
+  std::string optional_names;
+  bool optional_given = false;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    step.args[i] = args[i];
+    const std::string_view parameter = op.parameters[i];
+    if (op.optional(i)) {
+      optional_given = optional_given || args[i] != kOmitted;
+      optional_names += text(optional_names.empty() ? "'{}'" : " and '{}'",
+                             parameter.substr(0, parameter.size() - 1));
+    } else if (args[i] == kOmitted) {
+      refuse(ErrorKind::Type, "{}: argument '{}' is None; expected an array or a number", op.name,
+             parameter);
+    }
+  }
+  if (!optional_names.empty() && !optional_given) {
+    refuse(ErrorKind::Value, "{}: at least one of {} must be given", op.name, optional_names);
+  }
+  return append(step);
+}
+
+StepId FormulaBuilder::cast(StepId value, DType dtype) {
+  check_recorded(value);
+  return append({.kind = Step::Kind::Cast, .dtype = dtype, .args = {value, kOmitted, kOmitted}});
+}
+
+StepId FormulaBuilder::cast_like(StepId value, StepId model) {
+  check_recorded(value);
+  check_recorded(model);
+  return append({.kind = Step::Kind::Cast, .args = {value, model, kOmitted}});
+}
+
+std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
+  ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
+  std::vector<StepId> moved(args.begin(), args.end());
+  for (Step step : std::span(callee.steps).subspan(args.size())) {
+    for (StepId& arg : step.args) {
+      if (arg != kOmitted) arg = moved[static_cast<std::size_t>(arg)];
+    }
+    moved.push_back(append(step));
+  }
+  std::vector<StepId> results = callee.results;
+  for (StepId& result : results) result = moved[static_cast<std::size_t>(result)];
+  return results;
+}
+
+std::shared_ptr<const Formula> FormulaBuilder::finish(std::vector<StepId> results) && {
+  static std::atomic<std::uint64_t> last_id = 0;
+  if (results.empty()) refuse(ErrorKind::Value, "{}: the formula returns nothing", formula_.name);
+  check_operand_count(formula_, results.size());
+  for (const StepId result : results) check_recorded(result);
+  formula_.results = std::move(results);
+  formula_.id = ++last_id;
+  return std::make_shared<const Formula>(std::move(formula_));
+}
+
+StepId FormulaBuilder::append(const Step& step) {
+  for (const StepId arg : step.args) {
+    if (arg != kOmitted) check_recorded(arg);
+  }
+  if (step.kind != Step::Kind::Constant && ++operations_ > kMaxOperations) {
+    refuse(ErrorKind::Value, "{}: the formula is past the limit of {} operations", formula_.name,
+           kMaxOperations);
+  }
+  formula_.steps.push_back(step);
+  return static_cast<StepId>(formula_.steps.size() - 1);
+}
+
+void FormulaBuilder::check_recorded(StepId id) const {
+  ensure(id >= 0 && static_cast<std::size_t>(id) < formula_.steps.size(),
+         "a step refers to one that was not recorded");
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lanewise/scalar.hpp"
+#include "ops/op.hpp"
+
+namespace lanewise::ops {
+
+/// A step's position in its formula.
+using StepId = std::int32_t;
+/// Stands for an optional argument that was left out.
+inline constexpr StepId kOmitted = -1;
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    /// The argument of the call with this step's number. These steps come first.
+    Parameter,
+    Constant,
+    /// `op` on `args`.
+    Apply,
+    /// `args[0]` as `dtype`, or as the dtype of `args[1]` if that is given.
+    Cast,
+  };
+
+  Kind kind = Kind::Parameter;
+  DType dtype = DType::Bool;
+  std::array<StepId, 3> args{kOmitted, kOmitted, kOmitted};
+  const Op* op = nullptr;
+  Scalar constant{};
+};
+
+/// A traced function, before any dtype is known. Python and C++ both trace to this. Immutable.
+struct Formula {
+  /// Never reused in a process, so it can key a cache that outlives the formula.
+  std::uint64_t id = 0;
+  /// The names appear in messages and never in generated code.
+  std::string name;
+  std::vector<std::string> parameters;
+  std::vector<Step> steps;
+  std::vector<StepId> results;
+
+  /// How a message names an operand: inputs come first, then outputs.
+  std::string operand_name(std::size_t operand) const;
+};
+
+/// Records a trace, and refuses one that passes the limits as soon as it does.
+class FormulaBuilder {
+ public:
+  /// Parameter `i` is step `i`.
+  FormulaBuilder(std::string name, std::vector<std::string> parameters);
+
+  StepId constant(Scalar value);
+  StepId apply(const Op& op, std::span<const StepId> args);
+  StepId cast(StepId value, DType dtype);
+  StepId cast_like(StepId value, StepId model);
+  /// Copies in the steps of another formula, and returns its results.
+  std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
+
+  std::shared_ptr<const Formula> finish(std::vector<StepId> results) &&;
+
+ private:
+  StepId append(const Step& step);
+  void check_recorded(StepId id) const;
+
+  Formula formula_;
+  std::size_t operations_ = 0;
+};
+
+}  // namespace lanewise::ops

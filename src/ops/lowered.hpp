@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/program.hpp"
+#include "lanewise/error.hpp"
+
+namespace lanewise::ops {
+
+/// An error that depends only on a call's scalars, and so is known before anything is written.
+struct ScalarCheck {
+  ErrorKind kind;
+  /// The message is `before`, the offending value, then `after`.
+  std::string before;
+  std::string after;
+};
+
+/// The temporaries that the framework would make, were it to run the formula op by op. Their
+/// strides decide those of the outputs. Array `i` is parameter `i`; the temporaries follow.
+struct Dataflow {
+  static constexpr std::int32_t kNone = -1;
+  /// A Python number or a constant.
+  static constexpr std::int32_t kScalar = -2;
+
+  struct Temporary {
+    /// A change of dtype, with one source. Otherwise an elementwise op.
+    bool is_copy = false;
+    std::array<std::int32_t, 3> sources{kNone, kNone, kNone};
+
+    auto operator<=>(const Temporary&) const = default;
+  };
+
+  std::vector<Temporary> temporaries;
+  std::vector<std::int32_t> results;
+};
+
+/// A formula for one framework and one set of argument dtypes. It holds no shape and no value.
+struct Lowered {
+  /// Uniform `i` is argument `i`. The results are the kernel's uniforms and then, for each check,
+  /// whether it failed and the value at fault.
+  ir::Program host;
+  std::vector<ScalarCheck> checks;
+  ir::Program kernel;
+  /// The parameter behind each of the kernel's inputs.
+  std::vector<std::uint32_t> inputs;
+  Dataflow dataflow;
+
+  DType output_dtype(std::size_t output) const {
+    return kernel.nodes[kernel.results[output]].dtype;
+  }
+};
+
+}  // namespace lanewise::ops

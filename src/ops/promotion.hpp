@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "base/dtype.hpp"
+#include "base/framework.hpp"
+
+namespace lanewise::ops {
+
+/// How much say an operand has in promotion, from least to most.
+enum class Standing : std::uint8_t { Weak, ZeroDim, Dimensioned };
+
+struct Type {
+  DType dtype = DType::Bool;
+  Standing standing = Standing::Weak;
+
+  bool weak() const { return standing == Standing::Weak; }
+};
+
+/// A framework's rules, with the one setting of it that a program can change.
+struct Dialect {
+  Framework framework;
+  DType default_float;
+
+  const Rules& rules() const { return rules_of(framework); }
+};
+
+/// The dtype that the framework computes in for these operands. Python numbers count as its
+/// defaults where no array outranks them.
+DType promote(std::span<const Type> types, Dialect dialect);
+
+/// The float that the framework's `sqrt` gives for a bool or an integer.
+DType float_for(DType dtype, Dialect dialect);
+
+/// Whether the framework writes a result of one dtype to an `out` of another.
+bool can_store(DType result, DType out, const Rules& rules);
+
+}  // namespace lanewise::ops

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ops/lowered.hpp"
+#include "ops/op.hpp"
+#include "ops/promotion.hpp"
+
+namespace lanewise::ops {
+
+/// A value of a formula, with the type that the framework would give it.
+struct Term {
+  /// Has `compute_dtype(type.dtype)`. Not present for an optional argument that was left out.
+  ir::Value value;
+  Type type;
+  /// For messages: the name of a parameter that it comes from, or null.
+  const std::string* origin = nullptr;
+};
+
+/// Applies ops to typed values: promotes, narrows Python numbers, and collects the checks on them.
+class Typer {
+ public:
+  explicit Typer(Dialect dialect) : dialect_(dialect) {}
+
+  struct Applied {
+    Term result;
+    /// The dtype that the operands were promoted to.
+    DType common;
+  };
+  Applied apply(const Op& op, std::span<const Term> args);
+
+  /// An explicit cast, which first rounds a half-precision value to its own dtype.
+  Term cast(const Term& term, DType dtype) const;
+  /// The dtype of an array made from this term.
+  DType dtype_of(const Term& term) const;
+
+  const std::vector<ScalarCheck>& checks() const { return checks_; }
+  /// For each check, whether it failed and the value at fault.
+  const std::vector<ir::Id>& check_values() const { return check_values_; }
+
+ private:
+  DType common_dtype(const Op& op, std::span<const Term> promoted) const;
+  ir::Value narrow(const Op& op, const Term& term, std::size_t position, DType dtype,
+                   Narrowing narrowing);
+  void check_as_python(const Op& op, std::span<const Term> args,
+                       const std::array<ir::Value, 3>& values, ir::Value result);
+  void check(ir::Value failed, ir::Value culprit, ScalarCheck error);
+
+  Dialect dialect_;
+  std::vector<ScalarCheck> checks_;
+  std::vector<ir::Id> check_values_;
+};
+
+}  // namespace lanewise::ops

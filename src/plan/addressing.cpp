@@ -1,0 +1,120 @@
+#include "plan/addressing.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace lanewise {
+
+std::string_view name(Addressing addressing) {
+  constexpr std::array<std::string_view, 3> kNames{"contiguous", "block", "linear"};
+  return kNames[static_cast<std::size_t>(addressing)];
+}
+
+namespace plan {
+namespace {
+
+using Operand = Iteration::Operand;
+
+/// The largest offset between two elements. It is in elements, or in bytes for an array whose
+/// strides are not whole elements.
+std::int64_t span_of(const Operand& operand, const Dims& shape) {
+  std::int64_t bytes = 0;
+  bool whole = true;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    bytes += (shape[dim] - 1) * std::abs(operand.strides[dim]);
+    whole = whole && operand.strides[dim] % operand.itemsize == 0;
+  }
+  return whole ? bytes / operand.itemsize : bytes;
+}
+
+bool has_stride(const Operand& operand, bool (*wanted)(std::int64_t)) {
+  return std::any_of(operand.strides.begin(), operand.strides.end(), wanted);
+}
+bool is_broadcast(const Operand& operand) {
+  return has_stride(operand, [](std::int64_t stride) { return stride == 0; });
+}
+bool is_reversed(const Operand& operand) {
+  return has_stride(operand, [](std::int64_t stride) { return stride < 0; });
+}
+
+/// Why the operand cannot be tiled, or "" if it can.
+std::string broken_limit(const Operand& operand, const Dims& shape, const BlockLimits& limits) {
+  if (!limits.zero_stride && is_broadcast(operand)) return "a stride of 0 (it is broadcast)";
+  if (!limits.negative_stride && is_reversed(operand)) return "a negative stride";
+  if (const std::int64_t span = span_of(operand, shape); span > limits.max_span) {
+    return text("a span of {} elements (the limit is {})", span, limits.max_span);
+  }
+  if (!limits.gaps_in_rows && operand.strides[operand.fastest()] != operand.itemsize) {
+    return "gaps between the elements of its rows";
+  }
+  return "";
+}
+
+int index_bits(const Iteration& iteration) {
+  std::int64_t largest = iteration.elements - 1;
+  for (const Operand& operand : iteration.operands) {
+    largest = std::max(largest, span_of(operand, iteration.shape));
+  }
+  return largest > std::numeric_limits<std::int32_t>::max() ? 64 : 32;
+}
+
+template <class Predicate>
+std::optional<std::size_t> find_operand(const Iteration& iteration, Predicate holds) {
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
+    if (holds(iteration.operands[k])) return k;
+  }
+  return std::nullopt;
+}
+
+/// Why the operands are not one flat loop, or "" if they are.
+std::string why_not_contiguous(const Iteration& iteration,
+                               FunctionRef<std::string(std::size_t)> operand_name) {
+  if (const auto k = find_operand(iteration, is_broadcast)) {
+    return text("{} is broadcast, by a stride of 0", operand_name(*k));
+  }
+  if (const auto k = find_operand(iteration, is_reversed)) {
+    return text("{} runs against the output, by a negative stride", operand_name(*k));
+  }
+  const auto k = find_operand(iteration, [&](const Operand& operand) {
+    const Layout dense = dense_layout(Dims(iteration.shape.rbegin(), iteration.shape.rend()),
+                                      row_major_order(iteration.rank()), operand.itemsize);
+    return !std::equal(operand.strides.begin(), operand.strides.end(), dense.strides.rbegin());
+  });
+  return k ? text("{} is not dense in the output's order", operand_name(*k)) : "";
+}
+
+}  // namespace
+
+Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, bool prefer_block,
+                         FunctionRef<std::string(std::size_t)> operand_name) {
+  if (iteration.elements == 0) return {Addressing::Contiguous, 32, 0, "there are no elements"};
+  const int bits = index_bits(iteration);
+  const auto crossing = find_operand(iteration, [](const Operand& operand) {
+    return operand.strides[0] != 0 && operand.fastest() != 0;
+  });
+
+  if (!crossing && !prefer_block) {
+    std::string obstacle = why_not_contiguous(iteration, operand_name);
+    if (!obstacle.empty()) return {Addressing::Linear, bits, 0, std::move(obstacle)};
+    return {Addressing::Contiguous, bits, 0, "all operands are dense, with one shape and order"};
+  }
+
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
+    const std::string limit = broken_limit(iteration.operands[k], iteration.shape, target.block);
+    if (limit.empty()) continue;
+    return {Addressing::Linear, bits, 0,
+            text("{} has {}, which block addressing on {} cannot express", operand_name(k), limit,
+                 target.name)};
+  }
+  if (!crossing) {
+    return {Addressing::Block, bits, iteration.rank() > 1 ? 1U : 0U,
+            text("prefer_block is set, and {} can tile every operand", target.name)};
+  }
+  return {Addressing::Block, bits, iteration.operands[*crossing].fastest(),
+          text("{} and the output disagree on their fastest dimension", operand_name(*crossing))};
+}
+
+}  // namespace plan
+}  // namespace lanewise

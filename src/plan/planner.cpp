@@ -1,0 +1,110 @@
+#include "plan/planner.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "lanewise/limits.hpp"
+#include "plan/output_layout.hpp"
+#include "plan/overlap.hpp"
+
+namespace lanewise::plan {
+namespace {
+
+Layout checked_layout(const ops::Formula& formula, const Operand& operand, std::size_t index) {
+  if (!operand.is_array()) return {};
+  if (operand.rank > kMaxRank) {
+    refuse(ErrorKind::Value, "{} has {} dimensions, past the limit of {}",
+           formula.operand_name(index), operand.rank, kMaxRank);
+  }
+  Layout layout{Dims(operand.shape().begin(), operand.shape().end()), {}, itemsize(operand.dtype)};
+  bool fits = true;
+  for (std::size_t dim = 0; dim < operand.rank; ++dim) {
+    // The stride of a dimension with one element is never used, and may be anything.
+    const std::int64_t stride = std::clamp(operand.strides[dim], -2 * kMaxSpan, 2 * kMaxSpan);
+    layout.strides.push_back(stride * operand.stride_unit);
+    fits = fits && layout.shape[dim] >= 0;
+  }
+  if (!fits || !extent_of(layout)) {
+    refuse(ErrorKind::Value, "{} has shape {} and strides {}, which no memory can hold",
+           formula.operand_name(index), tuple_text(layout.shape),
+           tuple_text({operand.strides, operand.rank}));
+  }
+  return layout;
+}
+
+/// Widens `shape` by operand `index`, or names an earlier operand that it clashes with.
+void broadcast_operand(Dims& shape, const ops::Formula& formula, std::span<const Layout> layouts,
+                       std::size_t index) {
+  if (broadcast_with(shape, layouts[index].shape)) return;
+  std::size_t rival = 0;
+  for (Dims alone = layouts[index].shape; broadcast_with(alone, layouts[rival].shape);) ++rival;
+  refuse(ErrorKind::Value, "{} has shape {}, which does not broadcast with shape {} of {}",
+         formula.operand_name(index), tuple_text(layouts[index].shape),
+         tuple_text(layouts[rival].shape), formula.operand_name(rival));
+}
+
+void check_out(const ops::Formula& formula, std::size_t index, const Layout& out,
+               const Dims& shape) {
+  if (out.shape != shape) {
+    refuse(ErrorKind::Value, "{} has shape {}, but the result has shape {}",
+           formula.operand_name(index), tuple_text(out.shape), tuple_text(shape));
+  }
+  if (const Overlap found = self_overlap(out); found != Overlap::No) {
+    refuse(ErrorKind::Value, "{} {} itself: with shape {} and strides of {} bytes, {} share memory",
+           formula.operand_name(index), found == Overlap::Yes ? "overlaps" : "may overlap",
+           tuple_text(out.shape), tuple_text(out.strides),
+           found == Overlap::Yes ? "its elements" : "it cannot be shown that no elements");
+  }
+}
+
+}  // namespace
+
+CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
+                   std::span<const Operand> operands, const Rules& rules, const TargetInfo& target,
+                   bool prefer_block) {
+  const std::size_t inputs = formula.parameters.size();
+  CallPlan plan;
+  std::vector<Layout> layouts;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    layouts.push_back(checked_layout(formula, operands[i], i));
+    if (i < inputs || rules.inputs_broadcast_to_out) {
+      broadcast_operand(plan.shape, formula, layouts, i);
+    }
+  }
+  if (element_count(plan.shape).value_or(kMaxSpan) > kMaxSpan / 8) {
+    refuse(ErrorKind::Memory, "an output of shape {} is too large to allocate",
+           tuple_text(plan.shape));
+  }
+
+  std::vector<Layout> natural;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Layout& layout = layouts[i];
+    const bool resized = rules.empty_out_is_resized && layout.shape != plan.shape &&
+                         element_count(layout.shape) == 0;
+    const bool fresh = i >= inputs && (!operands[i].is_array() || resized);
+    if (fresh) {
+      if (natural.empty()) {
+        natural = output_layouts(lowered.dataflow, std::span(layouts).first(inputs), plan.shape,
+                                 rules.stride_order);
+      }
+      layout = natural[i - inputs];
+      layout.itemsize = itemsize(lowered.output_dtype(i - inputs));
+      for (std::int64_t& stride : layout.strides) stride *= layout.itemsize;
+    } else if (i >= inputs) {
+      check_out(formula, i, layout, plan.shape);
+    }
+    plan.slots.push_back({layout, extent_of(layout).value_or(Extent{}), fresh});
+  }
+
+  plan.operand_slots.assign(lowered.inputs.begin(), lowered.inputs.end());
+  for (std::size_t i = inputs; i < operands.size(); ++i) plan.operand_slots.push_back(i);
+  std::vector<Layout> walked;
+  for (const std::size_t slot : plan.operand_slots) walked.push_back(std::move(layouts[slot]));
+  plan.iteration = make_iteration(plan.shape, walked, lowered.inputs.size());
+  plan.choice = choose_addressing(plan.iteration, target, prefer_block, [&](std::size_t operand) {
+    return formula.operand_name(plan.operand_slots[operand]);
+  });
+  return plan;
+}
+
+}  // namespace lanewise::plan

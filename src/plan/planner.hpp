@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/operand.hpp"
+#include "ops/formula.hpp"
+#include "ops/lowered.hpp"
+#include "plan/addressing.hpp"
+
+namespace lanewise::plan {
+
+/// What a call does, on any target. It depends on no address and on no scalar's value.
+struct CallPlan {
+  struct Slot {
+    Layout layout;
+    Extent extent;
+    /// An output that the call allocates, or whose empty `out` it resizes.
+    bool fresh = false;
+  };
+
+  /// Of every output.
+  Dims shape;
+  /// One for each input, 0-d for a scalar, then one for each output.
+  std::vector<Slot> slots;
+  /// The slot behind each operand of `iteration`: the inputs that are read, then the outputs.
+  std::vector<std::size_t> operand_slots;
+  Iteration iteration;
+  Choice choice;
+};
+
+/// Refuses shapes that do not broadcast and an `out` that cannot take the result. `operands` are
+/// the inputs and then the outputs.
+CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
+                   std::span<const Operand> operands, const Rules& rules, const TargetInfo& target,
+                   bool prefer_block);
+
+}  // namespace lanewise::plan

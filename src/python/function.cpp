@@ -1,0 +1,139 @@
+#include "python/function.hpp"
+
+#include <nanobind/stl/string.h>
+
+#include "base/error.hpp"
+#include "engine/probes.hpp"
+#include "plan/target.hpp"
+#include "python/numpy.hpp"
+#include "python/operands.hpp"
+#include "python/torch.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+
+Config to_config(PyObject* object, const std::string& function) {
+  if (object == nullptr) return {};
+  static PyObject* const attribute = PyUnicode_InternFromString("_native");
+  const nb::object native = nb::getattr(object, attribute, nb::none());
+  if (!nb::isinstance<Config>(native)) {
+    refuse(ErrorKind::Type, "{}: 'config' is of type {}; expected a lanewise.Config", function,
+           nb::inst_name(object).c_str());
+  }
+  return *nb::inst_ptr<Config>(native);
+}
+
+nb::list values_of(const Arguments& arguments) {
+  nb::list values;
+  for (PyObject* value : arguments.values()) values.append(nb::handle(value));
+  return values;
+}
+
+nb::handle or_none(PyObject* object) {
+  return object != nullptr ? object : Py_None;
+}
+
+nb::object take_results(PythonFrontend& frontend, const Trace& trace) {
+  const auto take = [&](std::size_t index) {
+    PyObject* result = frontend.take(index);
+    if (result == nullptr) throw nb::python_error();
+    return result;
+  };
+  if (!trace.returns_tuple) return nb::steal(take(0));
+  const auto count = std::ssize(trace.formula->results);
+  nb::object tuple = nb::steal(PyTuple_New(count));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, take(static_cast<std::size_t>(i)));
+  }
+  return tuple;
+}
+
+}  // namespace
+
+Target to_target(nb::handle name, std::string_view what) {
+  std::string known;
+  for (std::size_t i = 0; i < plan::kTargets.size(); ++i) {
+    const std::string candidate(plan::kTargets[i].name);
+    if (nb::isinstance<nb::str>(name) && name.equal(nb::cast(candidate)))
+      return static_cast<Target>(i);
+    known += text(i == 0 ? "'{}'" : ", '{}'", candidate);
+  }
+  refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(), known);
+}
+
+nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
+  Arguments arguments;
+  signature_.bind(args, count, keywords, false, arguments);
+  if (!Operands::are_plain(arguments)) {
+    nb::object inlined = source_.attr("divert")(values_of(arguments), or_none(arguments.out),
+                                                or_none(arguments.config));
+    if (!inlined.is(nb::handle(Py_NotImplemented))) return inlined;
+  }
+  return perform(arguments, [](const engine::Call& call, engine::Frontend& frontend) {
+    engine::run(call, frontend);
+    return true;
+  });
+}
+
+Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {
+  Arguments arguments;
+  signature_.bind(args, count, keywords, true, arguments);
+  source_.attr("prepare_for")(values_of(arguments), or_none(arguments.out));
+  const Target target = arguments.target != nullptr
+                            ? to_target(arguments.target, signature_.name() + ": 'target'")
+                            : Target::Cpu;
+  Plan plan;
+  perform(arguments, [&](const engine::Call& call, engine::Frontend& /*frontend*/) {
+    plan = engine::explain(call, target);
+    return false;
+  });
+  return plan;
+}
+
+nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* keywords,
+                           std::string_view probe, nb::handle setting) {
+  Arguments arguments;
+  signature_.bind(args, count, keywords, false, arguments);
+  source_.attr("prepare_for")(values_of(arguments), or_none(arguments.out));
+  nb::object reading;
+  const nb::object outputs =
+      perform(arguments, [&](const engine::Call& call, engine::Frontend& frontend) {
+        if (probe == "time_launch") {
+          reading = nb::cast(engine::time_launch(call, frontend, nb::cast<int>(setting)));
+        } else if (probe == "assembly") {
+          const auto& isa = codegen::llvm::find_isa(nb::cast<std::string>(setting));
+          reading = nb::cast(engine::assembly(call, isa));
+        } else {
+          engine::interpret(call, frontend);
+        }
+        return !reading.is_valid();
+      });
+  return reading.is_valid() ? reading : outputs;
+}
+
+// Not inlined, so that formulas that call formulas do not stack up its large frame.
+[[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, Action action) {
+  const Config config = to_config(arguments.config, signature_.name());
+  Operands operands(signature_, arguments);
+  const Trace trace = traces_.find(source_, operands.selectors());
+  operands.describe(trace.formula->results.size());
+
+  const auto carry_out = [&](PythonFrontend& frontend, ops::Dialect dialect, int threads) {
+    const bool made = action({*trace.formula, operands.all(), dialect, config, threads}, frontend);
+    return made ? take_results(frontend, trace) : nb::object();
+  };
+  const int threads = engine::pool_threads(config);
+  if (operands.framework() == Framework::PyTorch) {
+    const bridge::Torch& installed = *torch::installed();
+    torch::Frontend frontend(operands.outputs());
+    return carry_out(frontend, {Framework::PyTorch, installed.default_float()},
+                     std::min(threads, installed.threads()));
+  }
+  numpy::Frontend frontend(operands.outputs(), !operands.framework());
+  return carry_out(frontend, {Framework::NumPy, DType::Float64}, threads);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "engine/call.hpp"
+#include "python/signature.hpp"
+#include "python/traces.hpp"
+
+namespace lanewise::python {
+
+/// A decorated function. It turns Python arguments into a call of the engine, and with a known
+/// trace it runs no Python code.
+class Function {
+ public:
+  /// `source` is a `lanewise._source.Source`, which must outlive this.
+  explicit Function(nanobind::handle source) : source_(source), signature_(source) {}
+
+  // The first three arguments of each are those of a vectorcall.
+  nanobind::object call(PyObject* const* args, std::size_t count, PyObject* keywords);
+  Plan explain(PyObject* const* args, std::size_t count, PyObject* keywords);
+  /// Carries the call out by `probe`, a name from engine/probes.hpp, which `setting` is given to.
+  nanobind::object probe(PyObject* const* args, std::size_t count, PyObject* keywords,
+                         std::string_view probe, nanobind::handle setting);
+
+ private:
+  /// Returns whether it made the outputs.
+  using Action = FunctionRef<bool(const engine::Call&, engine::Frontend&)>;
+
+  /// Returns the outputs if `action` made them.
+  nanobind::object perform(const Arguments& arguments, Action action);
+
+  nanobind::handle source_;
+  Signature signature_;
+  Traces traces_;
+};
+
+/// Refuses a name that no target has. `what` names the argument.
+Target to_target(nanobind::handle name, std::string_view what);
+
+}  // namespace lanewise::python

@@ -1,0 +1,152 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/error.hpp"
+#include "codegen/llvm/isa.hpp"
+#include "lanewise/stats.hpp"
+#include "plan/target.hpp"
+#include "python/errors.hpp"
+#include "python/function.hpp"
+#include "python/numpy.hpp"
+#include "python/operands.hpp"
+#include "python/pointwise_type.hpp"
+#include "python/torch.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using ops::FormulaBuilder;
+using ops::StepId;
+
+DType to_dtype(std::string_view wanted) {
+  std::string known;
+  for (std::size_t i = 0; i < kDTypeCount; ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (name(dtype) == wanted) return dtype;
+    known += text(i == 0 ? "{}" : ", {}", dtype);
+  }
+  refuse(ErrorKind::Type, "cast: dtype {} is not supported; expected one of {}", wanted, known);
+}
+
+std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value) {
+  try {
+    const auto scalar = to_scalar(value.ptr());
+    return scalar ? std::optional(builder.constant(*scalar)) : std::nullopt;
+  } catch (const Error& error) {
+    refuse(error.kind(), "a constant of the formula {}", error.what());
+  }
+}
+
+void bind_tracing(nb::module_& module) {
+  const nb::class_<Trace> trace(module, "Trace");
+  nb::class_<FormulaBuilder>(module, "Builder")
+      .def(nb::init<std::string, std::vector<std::string>>())
+      .def("constant", record_constant, nb::arg().none())
+      .def("apply",
+           [](FormulaBuilder& self, std::string_view op, const std::vector<StepId>& args) {
+             return self.apply(ops::find_op(op), args);
+           })
+      .def("cast", [](FormulaBuilder& self, StepId value,
+                      std::string_view dtype) { return self.cast(value, to_dtype(dtype)); })
+      .def("cast_like", &FormulaBuilder::cast_like)
+      .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {
+        return Trace{std::move(self).finish(std::move(results)), returns_tuple};
+      });
+  module.attr("OMITTED") = ops::kOmitted;
+  module.def("op_table", [] {
+    nb::list rows;
+    for (const ops::Op& op : ops::op_table()) {
+      const std::vector parameters(op.parameters.begin(), op.parameters.begin() + op.arity());
+      rows.append(nb::make_tuple(op.name, parameters, op.summary));
+    }
+    return rows;
+  });
+}
+
+void bind_plan(nb::module_& module) {
+  const auto summary = [](const Plan& plan) { return plan.summary; };
+  nb::class_<Plan>(module, "Plan", "How a call would run, as `explain` reports it.")
+      .def_prop_ro("target", [](const Plan& plan) { return plan::info(plan.target).name; })
+      .def_prop_ro("addressing", [](const Plan& plan) { return name(plan.addressing); })
+      .def_ro("index_bits", &Plan::index_bits)
+      .def_ro("threads", &Plan::threads)
+      .def_ro("reason", &Plan::reason)
+      .def_ro("source", &Plan::source)
+      .def_ro("ir", &Plan::ir)
+      .def_prop_ro("shape", [](const Plan& plan) { return nb::tuple(nb::cast(plan.shape)); })
+      .def_prop_ro("dtypes",
+                   [](const Plan& plan) {
+                     nb::list names;
+                     for (const DType dtype : plan.dtypes) names.append(name(dtype));
+                     return nb::tuple(names);
+                   })
+      .def("__repr__", summary);
+}
+
+void bind_settings(nb::module_& module) {
+  const nb::class_<Config> config(module, "Config");
+  module.def(
+      "make_config",
+      [](std::optional<bool> prefer_block, int threads, nb::handle limits, bool plan_cache) {
+        Config made{.prefer_block = prefer_block, .threads = threads, .plan_cache = plan_cache};
+        if (!limits.is_none()) made.limits = to_target(limits, "Config.limits");
+        return made;
+      },
+      nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());
+  module.attr("MAX_THREADS") = kMaxThreads;
+  module.def("host_isa", [] { return codegen::llvm::host_isa().name; });
+  module.def("isa_table", [] {
+    nb::dict runs;
+    for (const auto& isa : codegen::llvm::isa_table()) runs[nb::cast(isa.name)] = runs_here(isa);
+    return runs;
+  });
+}
+
+nb::dict stats_dict() {
+  const Stats now = stats();
+  nb::dict counts;
+  counts["compiles"] = now.compiles;
+  counts["disk_hits"] = now.disk_hits;
+  counts["plan_hits"] = now.plan_hits;
+  counts["plan_misses"] = now.plan_misses;
+  counts["launches"] = now.launches;
+  counts["fallbacks"] = now.fallbacks;
+  counts["cached_plans"] = now.cached_plans;
+  counts["cached_kernels"] = now.cached_kernels;
+  counts["pooled_bytes"] = now.pooled_bytes;
+  return counts;
+}
+
+void translate(const std::exception_ptr& exception, void* /*unused*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    raise(error);
+  }
+}
+
+void bind(nb::module_& module) {
+  // Objects that a program still holds at exit are no leak worth a warning.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  numpy::initialise();
+  bind_tracing(module);
+  bind_plan(module);
+  bind_settings(module);
+  module.attr("Pointwise") = make_pointwise_type();
+  module.attr("VERSION") = LANEWISE_VERSION;
+  module.def("stats", stats_dict);
+  module.def("empty_pool", empty_pool);
+  module.def("connect_torch", torch::connect);
+}
+
+}  // namespace
+}  // namespace lanewise::python
+
+NB_MODULE(_core, module) {  // NOLINT: the macro's own code
+  lanewise::python::bind(module);
+}

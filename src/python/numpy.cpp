@@ -1,0 +1,136 @@
+#include "python/numpy.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <nanobind/nanobind.h>
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+
+namespace lanewise::python::numpy {
+namespace {
+
+namespace nb = nanobind;
+namespace cpu = runtime::cpu;
+
+static_assert(std::is_same_v<npy_intp, std::int64_t>);
+
+/// Indexed by DType.
+constexpr std::array<int, kDTypeCount> kTypeNumbers{
+    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,  NPY_INT64,   NPY_UINT8,   NPY_UINT16,
+    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64,
+};
+
+// Set at import, and never released.
+PyObject* memmap_type = nullptr;
+PyObject* pool_handler = nullptr;
+
+DType to_dtype(PyArray_Descr* descriptor) {
+  int number = descriptor->type_num;
+  if (number == NPY_LONGLONG) number = NPY_INT64;
+  if (number == NPY_ULONGLONG) number = NPY_UINT64;
+  const auto* found = std::find(kTypeNumbers.begin(), kTypeNumbers.end(), number);
+  const bool known = found != kTypeNumbers.end();
+  if (known && PyArray_ISNBO(descriptor->byteorder)) {
+    return static_cast<DType>(found - kTypeNumbers.begin());
+  }
+  refuse(ErrorKind::Type, "has dtype {}, which is not supported{}",
+         nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str(),
+         known ? " in that byte order" : "");
+}
+
+void* pool_malloc(void* /*context*/, std::size_t bytes) {
+  try {
+    return cpu::allocate_buffer(bytes);
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+void* pool_calloc(void* context, std::size_t count, std::size_t size) {
+  void* buffer = pool_malloc(context, count * size);
+  return buffer != nullptr ? std::memset(buffer, 0, count * size) : nullptr;
+}
+
+void* pool_realloc(void* context, void* old, std::size_t bytes) {
+  void* buffer = pool_malloc(context, bytes);
+  if (buffer == nullptr || old == nullptr) return buffer;
+  std::memcpy(buffer, old, std::min(bytes, cpu::buffer_capacity(old)));
+  cpu::free_buffer(old);
+  return buffer;
+}
+
+void pool_free(void* /*context*/, void* buffer, std::size_t /*bytes*/) {
+  cpu::free_buffer(buffer);
+}
+
+/// An array that holds a handler owns its data as any other does, so it can be resized.
+constinit PyDataMem_Handler handler{
+    "lanewise", 1, {nullptr, pool_malloc, pool_calloc, pool_realloc, pool_free}};
+
+}  // namespace
+
+void initialise() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  memmap_type = nb::object(nb::module_::import_("numpy").attr("memmap")).release().ptr();
+  pool_handler = PyCapsule_New(&handler, "mem_handler", nullptr);
+  if (pool_handler == nullptr) throw nb::python_error();
+}
+
+bool is_array(PyObject* object) {
+  return PyArray_CheckExact(object) || reinterpret_cast<PyObject*>(Py_TYPE(object)) == memmap_type;
+}
+
+Operand describe(PyObject* object) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  return Operand::array(PyArray_DATA(array), to_dtype(PyArray_DESCR(array)),
+                        {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))},
+                        PyArray_STRIDES(array), 1, PyArray_ISWRITEABLE(array));
+}
+
+bool is_dtype(PyObject* object) {
+  return PyArray_DescrCheck(object);
+}
+
+bool is_scalar(PyObject* object) {
+  return PyArray_IsScalar(object, Generic);
+}
+
+std::optional<Scalar> to_scalar(PyObject* object) {
+  if (!is_scalar(object)) return std::nullopt;
+  const nb::object descriptor =
+      nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(object)));
+  if (!descriptor.is_valid()) throw nb::python_error();
+  Scalar scalar{to_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())), false, 0};
+  PyArray_ScalarAsCtype(object, &scalar.bits);
+  return scalar;
+}
+
+char* Frontend::allocate(const engine::NewOutput& output) {
+  cpu::Buffer pooled;
+  if (output.bytes >= cpu::kLeastPooledBytes) pooled = cpu::make_buffer(output.bytes);
+  PyArray_Descr* descriptor =
+      PyArray_DescrFromType(kTypeNumbers[static_cast<std::size_t>(output.dtype)]);
+  PyObject* made = PyArray_NewFromDescr(
+      &PyArray_Type, descriptor, static_cast<int>(output.layout.rank()), output.layout.shape.data(),
+      output.layout.strides.data(), pooled.get(), pooled ? NPY_ARRAY_WRITEABLE : 0, nullptr);
+  keep(output.index, made);
+  auto* array = reinterpret_cast<PyArrayObject*>(made);
+  if (pooled.release() != nullptr) {
+    // PyDataMem_SetHandler would do the same, at the cost of two context-variable updates a call.
+    reinterpret_cast<PyArrayObject_fields*>(made)->mem_handler = Py_NewRef(pool_handler);
+    PyArray_ENABLEFLAGS(array, NPY_ARRAY_OWNDATA);
+  }
+  return PyArray_BYTES(array);
+}
+
+PyObject* Frontend::take(std::size_t index) {
+  PyObject* result = PythonFrontend::take(index);
+  return unwrap_ ? PyArray_Return(reinterpret_cast<PyArrayObject*>(result)) : result;
+}
+
+}  // namespace lanewise::python::numpy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <Python.h>
+
+#include <optional>
+
+#include "python/frontend.hpp"
+
+/// The only part of Lanewise that uses NumPy's C API.
+namespace lanewise::python::numpy {
+
+void initialise();
+
+/// False for a subclass other than numpy.memmap, since a subclass may change what arithmetic means.
+bool is_array(PyObject* object);
+/// Throws an Error, whose message continues the argument's name, for a dtype that is not supported.
+Operand describe(PyObject* array);
+
+bool is_dtype(PyObject* object);
+bool is_scalar(PyObject* object);
+/// Nothing if the object is not a NumPy scalar. Throws as `describe` does.
+std::optional<Scalar> to_scalar(PyObject* object);
+
+class Frontend final : public PythonFrontend {
+ public:
+  /// With `unwrap`, a 0-d result is returned as a NumPy scalar.
+  Frontend(std::span<PyObject* const> given, bool unwrap)
+      : PythonFrontend(given), unwrap_(unwrap) {}
+
+  char* allocate(const engine::NewOutput& output) override;
+  PyObject* take(std::size_t index) override;
+
+ private:
+  bool unwrap_;
+};
+
+}  // namespace lanewise::python::numpy

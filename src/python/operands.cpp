@@ -1,0 +1,150 @@
+#include "python/operands.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "python/numpy.hpp"
+#include "python/torch.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+
+bool is_tensor(PyObject* object) {
+  return torch::installed() != nullptr && torch::installed()->is_tensor(object);
+}
+
+bool is_array(PyObject* object) {
+  return numpy::is_array(object) || is_tensor(object);
+}
+
+Scalar integer_scalar(PyObject* object) {
+  int overflow = 0;
+  const long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+  if (overflow == 0) return Scalar::of(value);
+  const unsigned long long large = PyLong_AsUnsignedLongLong(object);
+  if (PyErr_Occurred() == nullptr) return Scalar::of(large);
+  PyErr_Clear();
+  refuse(ErrorKind::Overflow, "is an integer that does not fit 64 bits; pass it as a float");
+}
+
+[[noreturn]] void refuse_type(PyObject* object, bool is_output) {
+  const nb::handle type = nb::handle(object).type();
+  for (const nb::handle base : type.attr("__mro__")) {
+    const nb::str base_name = nb::type_name(base);
+    const std::string_view name = base_name.c_str();
+    if (name != "numpy.ndarray" && name != "torch.Tensor") continue;
+    refuse(ErrorKind::Type, "is a {}, a subclass of {}, whose meaning a kernel would not keep",
+           nb::type_name(type).c_str(), name);
+  }
+  refuse(ErrorKind::Type, "is of type {}; expected a NumPy array{}", nb::type_name(type).c_str(),
+         is_output ? " or a tensor" : ", a tensor or a real number");
+}
+
+}  // namespace
+
+std::optional<Scalar> to_scalar(PyObject* object) {
+  if (PyFloat_CheckExact(object)) return Scalar::of(PyFloat_AS_DOUBLE(object));
+  if (PyBool_Check(object)) return Scalar::of(object == Py_True);
+  if (PyLong_Check(object)) return integer_scalar(object);
+  if (const auto typed = numpy::to_scalar(object)) return typed;
+  if (PyFloat_Check(object)) return Scalar::of(PyFloat_AS_DOUBLE(object));
+  return std::nullopt;
+}
+
+bool is_selector(PyObject* object) {
+  if (is_array(object) || PyFloat_CheckExact(object) || PyLong_Check(object)) return false;
+  return object == Py_None || PyUnicode_Check(object) || PyType_Check(object) ||
+         numpy::is_dtype(object) || std::strcmp(Py_TYPE(object)->tp_name, "torch.dtype") == 0;
+}
+
+// NOLINTNEXTLINE(*-member-init): the arrays are written as far as they are used.
+Operands::Operands(const Signature& signature, const Arguments& arguments)
+    : signature_(signature), arguments_(arguments) {
+  for (std::size_t i = 0; i < arguments.count; ++i) {
+    selectors_[i] = is_selector(arguments.slots[i]) ? arguments.slots[i] : nullptr;
+    if (selectors_[i] == nullptr) ++input_count_;
+  }
+}
+
+bool Operands::are_plain(const Arguments& arguments) {
+  bool any_array = false;
+  for (PyObject* object : arguments.values()) {
+    if (is_array(object)) {
+      any_array = true;
+    } else if (!PyFloat_Check(object) && !PyLong_Check(object) && !is_selector(object) &&
+               !numpy::is_scalar(object)) {
+      return false;
+    }
+  }
+  return any_array;
+}
+
+void Operands::describe(std::size_t results) {
+  output_count_ = results;
+  find_outputs();
+  // Outputs go first: making a tensor writable can move the memory of an input that shares it.
+  for (std::size_t i = 0; i < results; ++i) {
+    operands_[input_count_ + i] =
+        outputs_[i] != nullptr ? describe(outputs_[i], arguments_.count + i) : Operand::absent();
+  }
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < arguments_.count; ++i) {
+    if (selectors_[i] == nullptr) operands_[next++] = describe(arguments_.slots[i], i);
+  }
+}
+
+void Operands::find_outputs() {
+  PyObject* out = arguments_.out;
+  const bool is_tuple = out != nullptr && PyTuple_Check(out);
+  const auto given = is_tuple ? static_cast<std::size_t>(PyTuple_GET_SIZE(out)) : 1;
+  if (out != nullptr && given != output_count_) {
+    refuse(ErrorKind::Type, "{}: 'out' has {} output{}, but the formula returns {}; pass a tuple",
+           signature_.name(), given, given == 1 ? "" : "s", output_count_);
+  }
+  for (std::size_t i = 0; i < output_count_; ++i) {
+    PyObject* item = is_tuple ? PyTuple_GET_ITEM(out, static_cast<Py_ssize_t>(i)) : out;
+    outputs_[i] = item != Py_None ? item : nullptr;
+  }
+}
+
+Operand Operands::describe(PyObject* object, std::size_t index) {
+  try {
+    return describe_unnamed(object, index);
+  } catch (const Error& error) {
+    refuse(error.kind(), "{}: {} {}", signature_.name(), name_of(index), error.what());
+  }
+}
+
+Operand Operands::describe_unnamed(PyObject* object, std::size_t index) {
+  const bool is_output = index >= arguments_.count;
+  if (numpy::is_array(object)) {
+    join(Framework::NumPy, index);
+    return numpy::describe(object);
+  }
+  if (is_tensor(object)) {
+    join(Framework::PyTorch, index);
+    return torch::installed()->describe(object, is_output);
+  }
+  const auto scalar = is_output ? std::nullopt : to_scalar(object);
+  if (!scalar) refuse_type(object, is_output);
+  return Operand::scalar(*scalar);
+}
+
+void Operands::join(Framework framework, std::size_t index) {
+  if (!framework_) {
+    framework_ = framework;
+    first_array_ = index;
+  } else if (*framework_ != framework) {
+    refuse(ErrorKind::Type, "is from {}, but {} is from {}; convert one of them",
+           rules_of(framework).name, name_of(first_array_), rules_of(*framework_).name);
+  }
+}
+
+std::string Operands::name_of(std::size_t index) const {
+  if (index < arguments_.count) return text("argument '{}'", signature_.parameter_name(index));
+  return output_count_ == 1 ? "'out'" : text("'out[{}]'", index - arguments_.count);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "base/framework.hpp"
+#include "base/operand.hpp"
+#include "python/signature.hpp"
+
+namespace lanewise::python {
+
+/// Nothing if the object is not a number. Throws an Error, whose message continues the argument's
+/// name, for one that no dtype holds.
+std::optional<Scalar> to_scalar(PyObject* object);
+
+/// Whether an argument selects a trace, and is not an operand: a string, None or a dtype.
+bool is_selector(PyObject* object);
+
+/// The objects of one call, described for the engine.
+class Operands {
+ public:
+  /// The arguments that selected the trace, in their places, with null for the operands.
+  std::span<PyObject* const> selectors() const { return {selectors_.data(), arguments_.count}; }
+  /// The caller's object for each result, or null.
+  std::span<PyObject* const> outputs() const { return {outputs_.data(), output_count_}; }
+  std::span<const Operand> all() const { return {operands_.data(), input_count_ + output_count_}; }
+  /// Nothing if no operand is an array.
+  std::optional<Framework> framework() const { return framework_; }
+
+  Operands(const Signature& signature, const Arguments& arguments);
+
+  /// Whether Python need not be asked first: each argument is of a known kind, and one is an array.
+  static bool are_plain(const Arguments& arguments);
+
+  /// Describes the inputs, and `out` for this many results.
+  void describe(std::size_t results);
+
+ private:
+  void find_outputs();
+  /// `index` counts the arguments, then the results.
+  Operand describe(PyObject* object, std::size_t index);
+  Operand describe_unnamed(PyObject* object, std::size_t index);
+  void join(Framework framework, std::size_t index);
+  std::string name_of(std::size_t index) const;
+
+  const Signature& signature_;
+  const Arguments& arguments_;
+  std::size_t input_count_ = 0;
+  std::size_t output_count_ = 0;
+  std::optional<Framework> framework_;
+  /// The operand that set `framework_`.
+  std::size_t first_array_ = 0;
+  std::array<PyObject*, kMaxOperands> selectors_;
+  std::array<PyObject*, kMaxOperands> outputs_;
+  std::array<Operand, kMaxOperands> operands_;
+};
+
+}  // namespace lanewise::python

@@ -1,0 +1,157 @@
+#include "python/pointwise_type.hpp"
+
+#include <nanobind/stl/string.h>
+#include <structmember.h>
+
+#include "base/error.hpp"
+#include "python/errors.hpp"
+#include "python/function.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+
+struct Pointwise {
+  PyObject base;
+  vectorcallfunc vectorcall;
+  PyObject* dict;
+  PyObject* weak_references;
+  PyObject* source;
+  Function* function;
+};
+
+Pointwise& as_pointwise(PyObject* self) {
+  return *reinterpret_cast<Pointwise*>(self);
+}
+
+template <class Work>
+PyObject* at_boundary(Work work) {
+  try {
+    return work().release().ptr();
+  } catch (const std::exception& exception) {
+    raise(exception);
+    return nullptr;
+  }
+}
+
+PyObject* call(PyObject* self, PyObject* const* args, std::size_t count, PyObject* keywords) {
+  return at_boundary([&] {
+    const auto positional = static_cast<std::size_t>(PyVectorcall_NARGS(count));
+    return as_pointwise(self).function->call(args, positional, keywords);
+  });
+}
+
+PyObject* explain(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
+  return at_boundary([&] {
+    return nb::cast(
+        as_pointwise(self).function->explain(args, static_cast<std::size_t>(count), keywords));
+  });
+}
+
+PyObject* probe(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
+  return at_boundary([&] {
+    ensure(count >= 2, "a probe needs a name and a setting");
+    return as_pointwise(self).function->probe(args + 2, static_cast<std::size_t>(count - 2),
+                                              keywords, nb::cast<std::string>(nb::handle(args[0])),
+                                              args[1]);
+  });
+}
+
+/// By name, as a function is. `copy` then treats it as immutable.
+PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
+  return PyObject_GetAttrString(self, "__qualname__");
+}
+
+PyObject* represent(PyObject* self) {
+  return at_boundary([&] {
+    return nb::str("<pointwise formula {}>")
+        .format(nb::handle(as_pointwise(self).source).attr("name"));
+  });
+}
+
+PyObject* create(PyTypeObject* type, PyObject* args, PyObject* /*keywords*/) {
+  PyObject* source = nullptr;
+  if (PyArg_UnpackTuple(args, "Pointwise", 1, 1, &source) == 0) return nullptr;
+  return at_boundary([&] {
+    auto function = std::make_unique<Function>(source);
+    nb::object self = nb::steal(type->tp_alloc(type, 0));
+    if (!self.is_valid()) throw nb::python_error();
+    Pointwise& pointwise = as_pointwise(self.ptr());
+    pointwise.vectorcall = call;
+    pointwise.source = Py_NewRef(source);
+    pointwise.function = function.release();
+    return self;
+  });
+}
+
+/// There is no `tp_clear`: any cycle also runs through a dict or a cell, which can break it.
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(as_pointwise(self).dict);
+  Py_VISIT(as_pointwise(self).source);
+  return 0;
+}
+
+void destroy(PyObject* self) {
+  Pointwise& pointwise = as_pointwise(self);
+  PyTypeObject* type = Py_TYPE(self);
+  PyObject_GC_UnTrack(self);
+  PyObject_ClearWeakRefs(self);
+  delete pointwise.function;
+  Py_XDECREF(pointwise.dict);
+  Py_XDECREF(pointwise.source);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+template <class Pointer>
+PyCFunction as_method(Pointer function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
+constexpr const char* kExplainDoc =
+    "explain($self, *args, out=None, config=None, target='cpu', **kwargs)\n--\n\n"
+    "Return the Plan that a call with these arguments would follow. Nothing is run or compiled.";
+
+}  // namespace
+
+nb::object make_pointwise_type() {
+  static auto methods = std::to_array<PyMethodDef>({
+      {"explain", as_method(explain), METH_FASTCALL | METH_KEYWORDS, kExplainDoc},
+      {"_probe", as_method(probe), METH_FASTCALL | METH_KEYWORDS, nullptr},
+      {"__reduce__", reduce, METH_NOARGS, nullptr},
+      {},
+  });
+  static auto members = std::to_array<PyMemberDef>({
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Pointwise, vectorcall), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(Pointwise, dict), READONLY, nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(Pointwise, weak_references), READONLY, nullptr},
+      {},
+  });
+  static auto attributes = std::to_array<PyGetSetDef>({
+      {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr},
+      {},
+  });
+  auto slots = std::to_array<PyType_Slot>({
+      {Py_tp_doc, const_cast<char*>("A formula made by `lanewise.pointwise`.")},
+      {Py_tp_new, reinterpret_cast<void*>(create)},
+      {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+      {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+      {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+      {Py_tp_repr, reinterpret_cast<void*>(represent)},
+      {Py_tp_methods, methods.data()},
+      {Py_tp_members, members.data()},
+      {Py_tp_getset, attributes.data()},
+      {},
+  });
+  PyType_Spec spec{"lanewise.Pointwise", sizeof(Pointwise), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
+                       Py_TPFLAGS_IMMUTABLETYPE,
+                   slots.data()};
+  nb::object type = nb::steal(PyType_FromSpec(&spec));
+  if (!type.is_valid()) throw nb::python_error();
+  return type;
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,61 @@
+#include "python/torch.hpp"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+
+#include "base/fork.hpp"
+#include "base/text.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+
+namespace lanewise::python::torch {
+namespace {
+
+bridge::Torch* connected = nullptr;  // Set once, under the GIL.
+
+}  // namespace
+
+void connect(const std::string& path) {
+  if (connected != nullptr) return;
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, bridge::kConnectSymbol) : nullptr;
+  if (entry == nullptr) {
+    throw std::runtime_error(
+        text("the PyTorch bridge cannot be loaded ({}); delete it, and it will be built again",
+             dlerror()));
+  }
+  connected = reinterpret_cast<bridge::Connect*>(entry)(
+      {runtime::cpu::allocate_buffer, runtime::cpu::free_buffer});
+}
+
+bridge::Torch* installed() {
+  return connected;
+}
+
+char* Frontend::allocate(const engine::NewOutput& output) {
+  char* data = nullptr;
+  keep(output.index, connected->allocate(output.dtype, output.layout.shape, output.layout.strides,
+                                         output.bytes >= runtime::cpu::kLeastPooledBytes, data));
+  return data;
+}
+
+void Frontend::before_writing() {
+  for (PyObject* out : given()) {
+    if (out != nullptr) connected->mark_written(out);
+  }
+}
+
+runtime::cpu::Team Frontend::team() const {
+  // PyTorch's OpenMP threads do not survive a fork, and it would wait for them forever.
+  if (fork_depth() != 0) return runtime::cpu::run_on_pool;
+  return [](int members, FunctionRef<void(int)> work) { connected->run_team(members, work); };
+}
+
+PyObject* Frontend::take(std::size_t index) {
+  // An empty `out` gets new storage, since growing its own could move an input that shares it.
+  if (given()[index] != nullptr && made(index) != nullptr)
+    connected->adopt(given()[index], made(index));
+  return PythonFrontend::take(index);
+}
+
+}  // namespace lanewise::python::torch

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <Python.h>
+
+#include <string>
+
+#include "bridge/bridge.hpp"
+#include "python/frontend.hpp"
+
+/// Tensors, reached through the bridge library.
+namespace lanewise::python::torch {
+
+/// Loads the bridge from `path`. PyTorch must be imported already.
+void connect(const std::string& path);
+/// Null until `connect`.
+bridge::Torch* installed();
+
+class Frontend final : public PythonFrontend {
+ public:
+  using PythonFrontend::PythonFrontend;
+
+  char* allocate(const engine::NewOutput& output) override;
+  void before_writing() override;
+  runtime::cpu::Team team() const override;
+  PyObject* take(std::size_t index) override;
+};
+
+}  // namespace lanewise::python::torch

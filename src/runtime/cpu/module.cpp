@@ -1,0 +1,169 @@
+#include "runtime/cpu/module.hpp"
+
+#include <elf.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <system_error>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/half.hpp"
+
+namespace lanewise::runtime::cpu {
+namespace {
+
+/// What LLVM calls in place of an instruction that the processor lacks.
+const void* library_function(std::string_view name) {
+  using Single = float(float, float, float);
+  using Double = double(double, double, double);
+  if (name == "fmaf") return reinterpret_cast<const void*>(static_cast<Single*>(std::fma));
+  if (name == "fma") return reinterpret_cast<const void*>(static_cast<Double*>(std::fma));
+  if (name == "__gnu_h2f_ieee") return reinterpret_cast<const void*>(float16_to_float);
+  if (name == "__gnu_f2h_ieee") return reinterpret_cast<const void*>(float_to_float16);
+  throw InternalError(text("a kernel calls '{}', which is not provided", name));
+}
+
+/// A library may lie further away than a call reaches, so calls go through `jmp [rip]`.
+struct [[gnu::packed]] Jump {
+  std::array<std::uint8_t, 6> code{0xff, 0x25, 0, 0, 0, 0};
+  const void* target = nullptr;
+};
+
+class ElfObject {
+ public:
+  explicit ElfObject(std::string_view bytes) : bytes_(bytes) {
+    const auto header = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
+    ensure(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == EM_X86_64,
+           "a kernel is not an x86-64 ELF object");
+    sections = table<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+    for (const Elf64_Shdr& section : sections) {
+      if (section.sh_type != SHT_SYMTAB) continue;
+      symbols = table<Elf64_Sym>(section.sh_offset, section.sh_size);
+      names_ = contents(sections.at(section.sh_link));
+    }
+  }
+
+  template <class Entry>
+  std::vector<Entry> table(std::size_t offset, std::size_t size) const {
+    std::vector<Entry> entries(size / sizeof(Entry));
+    slice(offset, size)
+        .copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
+    return entries;
+  }
+
+  std::string_view contents(const Elf64_Shdr& section) const {
+    return slice(section.sh_offset, section.sh_size);
+  }
+
+  std::string_view name(const Elf64_Sym& symbol) const {
+    const std::string_view rest = names_.substr(symbol.st_name);
+    return rest.substr(0, rest.find('\0'));
+  }
+
+  std::vector<Elf64_Shdr> sections;
+  std::vector<Elf64_Sym> symbols;
+
+ private:
+  std::string_view slice(std::size_t offset, std::size_t size) const {
+    ensure(offset <= bytes_.size() && size <= bytes_.size() - offset, "a kernel is cut short");
+    return bytes_.substr(offset, size);
+  }
+
+  std::string_view bytes_;
+  std::string_view names_;
+};
+
+/// The code and constants laid end to end, not yet linked.
+struct Image {
+  std::string bytes;
+  std::vector<std::size_t> sections;
+  std::vector<std::size_t> symbols;
+
+  std::size_t append(std::string_view part, std::size_t alignment) {
+    const auto step = static_cast<std::int64_t>(std::max<std::size_t>(alignment, 1));
+    const auto offset = static_cast<std::size_t>(round_up(std::ssize(bytes), step));
+    bytes.resize(offset);
+    bytes.append(part);
+    return offset;
+  }
+};
+
+Image lay_out(const ElfObject& object) {
+  Image image;
+  for (const Elf64_Shdr& section : object.sections) {
+    const bool loaded = (section.sh_flags & SHF_ALLOC) != 0;
+    image.sections.push_back(loaded ? image.append(object.contents(section), section.sh_addralign)
+                                    : 0);
+  }
+  for (const Elf64_Sym& symbol : object.symbols) {
+    if (symbol.st_shndx == SHN_UNDEF && symbol.st_name != 0) {
+      const Jump jump{.target = library_function(object.name(symbol))};
+      image.symbols.push_back(
+          image.append({reinterpret_cast<const char*>(&jump), sizeof jump}, 16));
+    } else {
+      const bool placed = symbol.st_shndx < image.sections.size();
+      image.symbols.push_back(placed ? image.sections[symbol.st_shndx] + symbol.st_value : 0);
+    }
+  }
+  return image;
+}
+
+/// Every reference is relative, so the image can be linked before it has an address.
+void link(const ElfObject& object, Image& image) {
+  for (const Elf64_Shdr& section : object.sections) {
+    if (section.sh_type != SHT_RELA) continue;
+    for (const auto& entry : object.table<Elf64_Rela>(section.sh_offset, section.sh_size)) {
+      const auto type = ELF64_R_TYPE(entry.r_info);
+      ensure(type == R_X86_64_PC32 || type == R_X86_64_PLT32, "a kernel has an unknown relocation");
+      const std::size_t place = image.sections.at(section.sh_info) + entry.r_offset;
+      const std::size_t target = image.symbols.at(ELF64_R_SYM(entry.r_info));
+      const auto distance =
+          static_cast<std::int32_t>(static_cast<std::int64_t>(target - place) + entry.r_addend);
+      ensure(place + sizeof distance <= image.bytes.size(), "a relocation lies outside its kernel");
+      std::memcpy(&image.bytes[place], &distance, sizeof distance);
+    }
+  }
+}
+
+[[noreturn]] void refuse_mapping() {
+  refuse(ErrorKind::Memory, "the system refused executable memory for a kernel: {}",
+         std::generic_category().message(errno));
+}
+
+}  // namespace
+
+Module::Module(std::string_view object) {
+  const ElfObject elf(object);
+  Image image = lay_out(elf);
+  link(elf, image);
+
+  const std::size_t size = image.bytes.size();
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) refuse_mapping();
+  image_ = {static_cast<char*>(pages), Unmap{size}};
+  image.bytes.copy(image_.get(), size);
+  if (mprotect(pages, size, PROT_READ | PROT_EXEC) != 0) refuse_mapping();
+
+  for (std::size_t i = 0; i < elf.symbols.size(); ++i) {
+    const Elf64_Sym& symbol = elf.symbols[i];
+    if (ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL || symbol.st_shndx == SHN_UNDEF) continue;
+    exports_.emplace(elf.name(symbol), image_.get() + image.symbols[i]);
+  }
+}
+
+void* Module::address_of(std::string_view name) const {
+  const auto found = exports_.find(name);
+  if (found == exports_.end()) throw InternalError(text("a kernel does not define '{}'", name));
+  return found->second;
+}
+
+void Module::Unmap::operator()(char* image) const {
+  munmap(image, bytes);
+}
+
+}  // namespace lanewise::runtime::cpu

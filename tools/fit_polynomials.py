@@ -1,0 +1,187 @@
+"""Derives the polynomials of the math functions and writes src/ops/coefficients.hpp.
+
+Each is a weighted minimax fit, on a fixed grid. The weight turns the
+polynomial's error into the relative error of the function that uses it. Coefficients are rounded
+to the dtype one at a time, lowest first, and the rest are fitted again to absorb that rounding.
+
+Run with `make coefficients`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import mpmath as mp
+import numpy as np
+from scipy.optimize import linprog
+
+mp.mp.dps = 80
+Real = mp.mpf
+GRID_POINTS = 600
+PRECISION = {"float32": 24, "float64": 53}
+# Past the first few, a coefficient's rounding is too small to matter.
+REFITTED = 4
+
+
+@dataclass(frozen=True)
+class Fit:
+    name: str
+    meaning: str
+    function: Callable[[Real], Real]
+    weight: Callable[[Real], Real]
+    #: For each dtype: the interval, and the number of coefficients.
+    cases: dict[str, tuple[Real, Real, int]]
+
+
+def minimax(xs: list[Real], ys: list[Real], weights: list[Real], count: int) -> list[Real]:
+    """The `count` coefficients that make the largest of `|weight * (p(x) - y)|` least.
+
+    A least-squares fit in high precision leaves a small residual. In an orthonormal basis, the
+    linear program that levels that residual is well enough conditioned for float64.
+    """
+    powers = mp.matrix([[w * x**n for n in range(count)] for x, w in zip(xs, weights, strict=True)])
+    wanted = mp.matrix([w * y for y, w in zip(ys, weights, strict=True)])
+    to_coefficients = mp.inverse(mp.cholesky(powers.T * powers).T)
+    basis = powers * to_coefficients
+    projection = basis.T * wanted
+    residual = wanted - basis * projection
+    scale = mp.norm(residual, mp.inf)
+
+    columns = np.array(basis.tolist(), dtype=float)
+    rest = np.array([float(r / scale) for r in residual])
+    bound = -np.ones((len(xs), 1))
+    levelled = linprog(
+        c=[0] * count + [1],
+        A_ub=np.block([[columns, bound], [-columns, bound]]),
+        b_ub=np.concatenate([rest, -rest]),
+        bounds=(None, None),
+    )
+    return list(to_coefficients * (projection + scale * mp.matrix(levelled.x[:count].tolist())))
+
+
+def weighted_errors(
+    coefficients: list[Real], xs: list[Real], ys: list[Real], weights: list[Real]
+) -> list[Real]:
+    falling = coefficients[::-1]
+    return [w * (mp.polyval(falling, x) - y) for x, y, w in zip(xs, ys, weights, strict=True)]
+
+
+def solve(fit: Fit, dtype: str) -> tuple[list[Real], Real]:
+    """The rounded coefficients, lowest first, and their error in units of 2^-precision."""
+    low, high, count = fit.cases[dtype]
+    middle, radius = (low + high) / 2, (high - low) / 2
+    xs = [middle - radius * mp.cos(mp.pi * (i + 0.5) / GRID_POINTS) for i in range(GRID_POINTS)]
+    ys = [fit.function(x) for x in xs]
+    weights = [abs(fit.weight(x)) for x in xs]
+
+    rounded: list[Real] = []
+    rest, rest_weights = ys, weights
+    while len(rounded) < count:
+        exact = minimax(xs, rest, rest_weights, count - len(rounded))
+        with mp.workprec(PRECISION[dtype]):
+            rounded += [+c for c in (exact[:1] if len(rounded) < REFITTED else exact)]
+        rest = [(y - rounded[-1]) / x for x, y in zip(xs, rest, strict=True)]
+        rest_weights = [w * abs(x) for x, w in zip(xs, rest_weights, strict=True)]
+    worst = max(map(abs, weighted_errors(rounded, xs, ys, weights)))
+    return rounded, worst * 2 ** PRECISION[dtype]
+
+
+def fits() -> list[Fit]:
+    half_ln2 = mp.log(2) / 2 * Real("1.001")
+    root2 = mp.sqrt(2)
+    zero = Real(0)
+
+    def odd_tail(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
+        return lambda z: (f(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+    return [
+        Fit(
+            "Exp",
+            "exp(r) = 1 + r + r^2 P(r), for |r| <= ln(2) / 2",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / mp.exp(r),
+            {"float32": (-half_ln2, half_ln2, 5), "float64": (-half_ln2, half_ln2, 10)},
+        ),
+        Fit(
+            "Log",
+            "log(1 + f) = f + f^2 P(f), for 1 + f in [sqrt(1/2), sqrt(2)]",
+            lambda f: (mp.log1p(f) - f) / f**2,
+            lambda f: f**2 / mp.log1p(f),
+            {"float32": (1 / root2 - 1, root2 - 1, 9)},
+        ),
+        Fit(
+            "Atanh",
+            "2 atanh(s) = 2 s + s^3 P(s^2), for |s| <= 3 - 2 sqrt(2)",
+            lambda z: 2 * odd_tail(mp.atanh)(z),
+            lambda z: z / 2,
+            {"float64": (zero, (3 - 2 * root2) ** 2, 7)},
+        ),
+        Fit(
+            "TanhNear",
+            "tanh(x) = x + x^3 P(x^2), for |x| <= 0.75",
+            odd_tail(mp.tanh),
+            lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
+            {"float32": (zero, Real("0.5625"), 5), "float64": (zero, Real("0.5625"), 13)},
+        ),
+        Fit(
+            "TanhFar",
+            "exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4",
+            lambda r: mp.expm1(2 * r) / r,
+            lambda r: r / mp.exp(2 * r),
+            {
+                "float32": (-half_ln2 / 2, half_ln2 / 2, 5),
+                "float64": (-half_ln2 / 2, half_ln2 / 2, 11),
+            },
+        ),
+        Fit(
+            "ErfNear",
+            "erf(x) = x + x P(x^2), for |x| <= 1",
+            lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+            lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
+            {"float32": (zero, Real(1), 7), "float64": (zero, Real(1), 12)},
+        ),
+        Fit(
+            "ErfFar",
+            "erf(1 + t) = 1 - exp(P(t)), for t in [0, 3] in float32 and [0, 5] in float64",
+            lambda t: mp.log(mp.erfc(1 + t)),
+            lambda t: mp.erfc(1 + t) / mp.erf(1 + t),
+            {"float32": (zero, Real(3), 7), "float64": (zero, Real(5), 17)},
+        ),
+    ]
+
+
+def hexadecimal(value: Real) -> str:
+    mantissa, exponent = float(value).hex().split("p")
+    return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
+
+
+def header() -> str:
+    lines = [
+        "// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is the",
+        "// fit's alone, relative to the function, in units of 2^-24 or 2^-53.",
+        "#pragma once",
+        "",
+        "#include <array>",
+        "",
+        "namespace lanewise::ops::coefficients {",
+        "// clang-format off",
+    ]
+    for fit in fits():
+        lines += ["", f"// {fit.meaning}."]
+        for dtype in fit.cases:
+            coefficients, error = solve(fit, dtype)
+            name = f"k{fit.name}{dtype.removeprefix('float')}"
+            lines.append(f"inline constexpr std::array {name}{{  // error {float(error):.2f}")
+            for start in range(0, len(coefficients), 3):
+                row = coefficients[start : start + 3]
+                lines.append("    " + " ".join(f"{hexadecimal(c)}," for c in row))
+            lines.append("};")
+    return "\n".join(
+        [*lines, "", "// clang-format on", "}  // namespace lanewise::ops::coefficients", ""]
+    )
+
+
+if __name__ == "__main__":
+    (Path(__file__).parents[1] / "src/ops/coefficients.hpp").write_text(header())
