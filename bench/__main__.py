@@ -1,0 +1,51 @@
+"""Runs the benchmark, prints its tables, and writes them with a chart."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench import overhead, report, throughput
+from bench.cases import CASES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=21, help="turns that each library takes")
+    parser.add_argument("--only", default="", help="run just the cases whose title has this text")
+    parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder")
+    options = parser.parse_args()
+    cases = [case for case in CASES if options.only in case.title]
+    if not cases:
+        parser.error(f"no case has '{options.only}' in its title")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    options.output.mkdir(parents=True, exist_ok=True)
+
+    threads = throughput.share_threads()
+    results = []
+    for case in cases:
+        print(f"timing {case.title}", file=sys.stderr)
+        results.append(throughput.measure(case, threads, options.rounds))
+    sections = {
+        "Machine": report.machine(threads),
+        "Throughput": report.ratios(results) + "\n" + report.times(results),
+        "Bandwidth": report.bandwidth(results),
+    }
+    if not options.only:
+        print("timing small calls and first calls", file=sys.stderr)
+        extra = overhead.outer_sum_extra_bytes() // 1024
+        sections |= {
+            "Memory": f"`(4096, 1) + (1, 4096)` takes {extra} KiB beyond its 64 MiB output.\n",
+            "Host time of a 16-element add": report.host(overhead.host_times(options.rounds)),
+            "First call": report.first_calls(overhead.first_call_times(min(options.rounds, 7))),
+        }
+
+    text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
+    (options.output / "results.md").write_text(text)
+    report.draw(results, options.output / "results.png")
+    print(f"{text}\nWrote results.md and results.png in {options.output}")
+
+
+main()

@@ -1,0 +1,77 @@
+"""What a call costs apart from its arithmetic: on the host, in memory, and the first time."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+import subprocess
+import sys
+import timeit
+from pathlib import Path
+from typing import Any
+
+import lanewise as lw
+import numpy as np
+import torch
+from lanewise import _probes
+
+from bench.timing import Timer, interleave
+
+
+def host_times(rounds: int) -> dict[str, dict[str, float]]:
+    """Seconds for an add of 16 elements, in parts, for arrays and for tensors."""
+    array = np.arange(16, dtype=np.float32)
+    return {
+        "arrays": _host_times(np.add, array, array + 1, rounds),
+        "tensors": _host_times(torch.add, torch.tensor(array), torch.tensor(array + 1), rounds),
+    }
+
+
+def _host_times(native: Any, a: Any, b: Any, rounds: int) -> dict[str, float]:
+    names = {"native": native, "add": lw.add, "a": a, "b": b, "off": lw.Config(plan_cache=False)}
+
+    def timer(statement: str) -> Timer:
+        np.testing.assert_array_equal(eval(statement, names), native(a, b))
+        statement_timer = timeit.Timer(statement, globals=names)
+        return lambda calls: statement_timer.timeit(calls) / calls
+
+    timers = {
+        "native op": timer("native(a, b)"),
+        "bare kernel": functools.partial(_bare_kernel, a, b),
+        "full call": timer("add(a, b)"),
+        "full call, plan cache off": timer("add(a, b, config=off)"),
+    }
+    return interleave(timers, rounds)
+
+
+def _bare_kernel(a: Any, b: Any, calls: int) -> float:
+    return _probes.time_launch(lw.add, calls, a, b)
+
+
+def _in_new_process(*arguments: str) -> list[float]:
+    command = [sys.executable, "-m", "bench.fresh", *arguments]
+    root = Path(__file__).parents[1]
+    printed = subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE, text=True)
+    return [float(word) for word in printed.stdout.split()]
+
+
+def first_call_times(rounds: int) -> dict[str, dict[str, float]]:
+    """Seconds for the first call of bias-GELU, in new processes that take turns."""
+    runs: dict[str, list[list[float]]] = {"Lanewise": [], "JAX": []}
+    for _ in range(rounds):
+        for library, times in runs.items():
+            times.append(_in_new_process("first-calls", library))
+    return {
+        "a new formula": {
+            library: statistics.median(time for run in times for time in run[1:])
+            for library, times in runs.items()
+        },
+        "the first formula of a process": {
+            library: statistics.median(run[0] for run in times) for library, times in runs.items()
+        },
+    }
+
+
+def outer_sum_extra_bytes() -> int:
+    """How far `(4096, 1) + (1, 4096)` raises the peak of memory, beyond its output."""
+    return int(_in_new_process("outer-sum")[0])

@@ -1,0 +1,111 @@
+"""The benchmark's tables, in Markdown, and its chart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from lanewise import _core
+from matplotlib.figure import Figure
+
+from bench.throughput import FRAMEWORKS, OURS, PEERS, Result
+
+
+def table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    names = list(heading)
+    lines = [" | ".join(row) for row in (names, *rows)]
+    return f"| {lines[0]} |\n|{'---|' * len(names)}\n" + "".join(f"| {x} |\n" for x in lines[1:])
+
+
+def verdict(ratio: float, target: float) -> list[str]:
+    return [f"{ratio:.2f}", f"{target:.2f}", "met" if ratio >= target else "**missed**"]
+
+
+def machine(threads: int) -> str:
+    facts = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "numexpr", "numba", "torch", "jax")
+    )
+    return (
+        f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']}), "
+        f"{_core.host_isa()}, {threads} threads; {libraries}.\n"
+    )
+
+
+def ratios(results: list[Result]) -> str:
+    rows = []
+    for result in results:
+        case = result.case
+        rows.append([case.title, result.fastest(), *verdict(result.ratio(), case.target)])
+        if case.framework_target is not None:
+            judged = verdict(result.ratio(FRAMEWORKS), case.framework_target)
+            rows.append([f"{case.title}, frameworks only", result.fastest(FRAMEWORKS), *judged])
+    return table(["Case", "Fastest peer", "Its time ÷ ours", "Target", ""], rows)
+
+
+def times(results: list[Result]) -> str:
+    names = OURS + PEERS
+    rows = [[r.case.title, *(f"{r.seconds[name] * 1e3:.3f}" for name in names)] for r in results]
+    return table(["Milliseconds", *names], rows)
+
+
+def bandwidth(results: list[Result]) -> str:
+    rows = [
+        [
+            result.case.title,
+            f"{result.bytes_moved / result.ours / 1e9:.0f}",
+            f"{result.bytes_moved / result.copy_seconds / 1e9:.0f}",
+            f"{result.copy_seconds / result.ours:.0%}",
+        ]
+        for result in results
+        if result.copy_seconds is not None
+    ]
+    return table(["Case", "Ours, GB/s", "Copy of the same size, GB/s", "Share"], rows)
+
+
+def host(parts: dict[str, dict[str, float]]) -> str:
+    rows = [[part, *(f"{t[part] * 1e9:.0f}" for t in parts.values())] for part in parts["arrays"]]
+    judged = []
+    for kind, allowed in (("arrays", 1.3), ("tensors", 1.0)):
+        call, uncached = parts[kind]["full call"], parts[kind]["full call, plan cache off"]
+        against_native = verdict(parts[kind]["native op"] / call, 1 / allowed)
+        judged.append([f"native op ÷ our call, {kind}", *against_native])
+        judged.append([f"share saved by the cache, {kind}", *verdict(1 - call / uncached, 1 / 3)])
+    return "\n".join(
+        [table(["Nanoseconds", *parts], rows), table(["", "Measured", "Target", ""], judged)]
+    )
+
+
+def first_calls(seconds: dict[str, dict[str, float]]) -> str:
+    rows = [
+        [
+            kind,
+            f"{time['Lanewise'] * 1e3:.1f}",
+            f"{time['JAX'] * 1e3:.1f}",
+            *verdict(time["JAX"] / time["Lanewise"], 5),
+        ]
+        for kind, time in seconds.items()
+    ]
+    return table(["Bias-GELU as", "Lanewise, ms", "JAX, ms", "JAX ÷ ours", "Target", ""], rows)
+
+
+def draw(results: list[Result], path: Path) -> None:
+    figure = Figure(figsize=(8, 4.4), layout="constrained")
+    axes = figure.subplots()
+    places = range(len(results))
+    for name, marker in zip(PEERS, "osD^vP", strict=True):
+        slowdowns = [result.seconds[name] / result.ours for result in results]
+        axes.plot(slowdowns, places, marker, label=name, alpha=0.85)
+    axes.axvline(1, color="black", label="Lanewise")
+    axes.set_xscale("log")
+    ticks = [1, 2, 3, 5, 10, 20, 50]
+    axes.set_xticks(ticks, [str(tick) for tick in ticks])
+    axes.set_xlabel("Peer's time ÷ Lanewise's (further right is slower)")
+    axes.set_yticks(places, [result.case.title for result in results])
+    axes.invert_yaxis()
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=7, frameon=False, columnspacing=1)
+    figure.savefig(path, dpi=130)
