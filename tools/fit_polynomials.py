@@ -96,6 +96,11 @@ def fits() -> list[Fit]:
     def odd_tail(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
         return lambda z: (f(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
+    def tanh_damping(r: Real) -> Real:
+        """The most that tanh keeps of exp's relative error, over the x >= 0.75 that reduce to r."""
+        step = mp.log(2) / 2
+        return 1 / mp.sinh(2 * (r + step * mp.ceil((0.75 - r) / step)))
+
     return [
         Fit(
             "Exp",
@@ -129,7 +134,7 @@ def fits() -> list[Fit]:
             "TanhFar",
             "exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4",
             lambda r: mp.expm1(2 * r) / r,
-            lambda r: r / mp.exp(2 * r),
+            lambda r: r / mp.exp(2 * r) * tanh_damping(r),
             {
                 "float32": (-half_ln2 / 2, half_ln2 / 2, 5),
                 "float64": (-half_ln2 / 2, half_ln2 / 2, 11),
@@ -159,8 +164,8 @@ def hexadecimal(value: Real) -> str:
 
 def header() -> str:
     lines = [
-        "// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is the",
-        "// fit's alone, relative to the function, in units of 2^-24 or 2^-53.",
+        "// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is",
+        "// the fit's alone, relative to the function, in units of 2^-24 or 2^-53.",
         "#pragma once",
         "",
         "#include <array>",

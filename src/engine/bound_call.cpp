@@ -6,10 +6,10 @@
 namespace lanewise::engine {
 
 // NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
-BoundCall::BoundCall(const Call& call, Frontend& frontend)
+BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan)
     : call_(call),
       frontend_(frontend),
-      cached_(find_plan(call, frontend)),
+      cached_(std::move(plan)),
       aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
       uniforms_(cached_->program->lowered, call.operands) {}
 

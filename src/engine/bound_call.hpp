@@ -12,7 +12,9 @@ namespace lanewise::engine {
 /// A call that has its plan and has passed every check. It has written nothing yet.
 class BoundCall {
  public:
-  BoundCall(const Call& call, Frontend& frontend);
+  BoundCall(const Call& call, Frontend& frontend)
+      : BoundCall(call, frontend, find_plan(call, frontend)) {}
+  BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan);
 
   const CachedPlan& cached() const { return *cached_; }
   const Aliasing& aliasing() const { return aliasing_; }

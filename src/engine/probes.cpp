@@ -12,7 +12,7 @@
 namespace lanewise::engine {
 
 void interpret(const Call& call, Frontend& frontend) {
-  BoundCall bound(call, frontend);
+  BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(call, Target::Cpu)));
   ensure(bound.aliasing().must_copy.none(), "the interpreter does not copy inputs");
   bound.allocate_outputs();
   const plan::CallPlan& plan = bound.cached().plan;

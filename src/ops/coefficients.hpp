@@ -1,5 +1,5 @@
-// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is the
-// fit's alone, relative to the function, in units of 2^-24 or 2^-53.
+// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is
+// the fit's alone, relative to the function, in units of 2^-24 or 2^-53.
 #pragma once
 
 #include <array>
@@ -47,15 +47,15 @@ inline constexpr std::array kTanhNear64{  // error 0.01
 };
 
 // exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4.
-inline constexpr std::array kTanhFar32{  // error 1.55
-    0x1.fffff6p+0, 0x1.fffdc4p+0, 0x1.555a7ap+0,
-    0x1.573afep-1, 0x1.0fa40cp-2,
+inline constexpr std::array kTanhFar32{  // error 0.57
+    0x1.fffffep+0, 0x1.fffdc4p+0, 0x1.5557aap+0,
+    0x1.573ac2p-1, 0x1.108ee8p-2,
 };
-inline constexpr std::array kTanhFar64{  // error 0.03
-    0x1p+1, 0x1.000000000000ap+1, 0x1.5555555555508p+0,
-    0x1.555555555074cp-1, 0x1.11111111253ccp-2, 0x1.6c16c18453cc6p-4,
-    0x1.a01a01349d56cp-6, 0x1.a01999b62a2c7p-8, 0x1.71df12fdb0debp-10,
-    0x1.28adb85138b42p-12, 0x1.ad97a37fbde81p-15,
+inline constexpr std::array kTanhFar64{  // error 0.01
+    0x1p+1, 0x1.000000000000cp+1, 0x1.555555555551ep+0,
+    0x1.555555554fe62p-1, 0x1.111111111fb94p-2, 0x1.6c16c185ebd65p-4,
+    0x1.a01a0151c82bep-6, 0x1.a0199609ffe5dp-8, 0x1.71ded3d37bdbep-10,
+    0x1.28b0ae40773c1p-12, 0x1.adf8710a0ae91p-15,
 };
 
 // erf(x) = x + x P(x^2), for |x| <= 1.

@@ -13,7 +13,7 @@ namespace lanewise::ops {
 /// A value of a formula, with the type that the framework would give it.
 struct Term {
   /// Has `compute_dtype(type.dtype)`. Not present for an optional argument that was left out.
-  ir::Value value;
+  ir::Value value{};
   Type type;
   /// For messages: the name of a parameter that it comes from, or null.
   const std::string* origin = nullptr;

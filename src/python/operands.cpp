@@ -32,8 +32,7 @@ Scalar integer_scalar(PyObject* object) {
 [[noreturn]] void refuse_type(PyObject* object, bool is_output) {
   const nb::handle type = nb::handle(object).type();
   for (const nb::handle base : type.attr("__mro__")) {
-    const nb::str base_name = nb::type_name(base);
-    const std::string_view name = base_name.c_str();
+    const std::string name = nb::str("{0.__module__}.{0.__name__}").format(base).c_str();
     if (name != "numpy.ndarray" && name != "torch.Tensor") continue;
     refuse(ErrorKind::Type, "is a {}, a subclass of {}, whose meaning a kernel would not keep",
            nb::type_name(type).c_str(), name);

@@ -20,8 +20,6 @@ constexpr std::int64_t kPackedTile = 2048;
 /// A block's rows, and the bytes of its transposed operands, which should stay in the second level.
 constexpr std::int64_t kBlockRows = 64;
 constexpr std::int64_t kBlockBytes = std::int64_t{128} << 10;
-/// Operands that take more of the last-level cache than this would not be found there again.
-constexpr double kCacheShare = 0.75;
 
 // A model of one core, in nanoseconds. It only has to be right within a factor of two or so.
 constexpr double kPerByte = 0.016;
@@ -139,8 +137,7 @@ Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& cho
   place_operands(schedule);
 
   const auto cache = static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
-  schedule.streams =
-      footprint(iteration) > kCacheShare * cache && !schedule.planes.has(Route::Packed);
+  schedule.streams = footprint(iteration) > cache && !schedule.planes.has(Route::Packed);
   return schedule;
 }
 
