@@ -1,0 +1,113 @@
+# Each target installs what it needs: Debian packages, and the rest into .venv/ and build/.
+PYTHON ?= python3
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+BIN := .venv/bin
+BUILD_PACKAGES := cmake g++ libtinfo-dev llvm-14-dev ninja-build zlib1g-dev
+TEST_PACKAGES := libgmock-dev libgtest-dev
+LINT_PACKAGES := clang-format-14 clang-tidy-14
+CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' | sort)
+SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
+           $(wildcard python/lanewise/*.py)
+# The tests that run kernels, which run again under each lower instruction set.
+KERNEL_TESTS := $(addprefix tests/python/test_,layouts.py math.py ops.py random_formulas.py)
+LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
+  print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
+
+.PHONY: demo test lint bench build install format sweep accuracy ops coefficients clean \
+        test-python test-cpp test-install build-packages test-packages
+.NOTPARALLEL:
+
+demo: build .venv/peers.stamp
+	$(BIN)/python examples/demo.py
+
+test: test-cpp test-install test-python
+
+bench: build .venv/peers.stamp
+	$(BIN)/python -m bench $(ARGS)
+
+lint: build .venv/checks.stamp
+	@tools/need-packages $(LINT_PACKAGES) $(TEST_PACKAGES)
+	clang-format-14 --dry-run -Werror $(CPP_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python tools/tidy.py --jobs $(JOBS)
+
+format: .venv/checks.stamp
+	@tools/need-packages $(LINT_PACKAGES)
+	clang-format-14 -i $(CPP_FILES)
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+# The package, importable from .venv/bin/python, with its bridge to PyTorch.
+build: .venv/lanewise.stamp
+
+# The C++ library, its headers and its CMake package. It needs no Python.
+install: | build-packages
+	cmake -S . -B build/library -G Ninja
+	cmake --build build/library -j $(JOBS)
+	cmake --install build/library --prefix "$(PREFIX)" --strip
+
+test-python: build .venv/checks.stamp
+	$(BIN)/pytest
+	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
+	  LANEWISE_ISA=$$isa $(BIN)/pytest $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
+
+test-cpp: build/sanitize/build.ninja
+	cmake --build build/sanitize -j $(JOBS) --target unit_tests allocation_test
+	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+
+test-install: build
+	rm -rf build/installed build/example
+	cmake --build build/release -j $(JOBS) --target lanewise
+	cmake --install build/release --component library --prefix build/installed >/dev/null
+	! nm -DC --defined-only build/installed/lib*/liblanewise.so | grep -E ' (LLVM|llvm::)'
+	cmake -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"
+	cmake --build build/example
+	build/example/axpy
+
+# The random tests, with many more cases than CI has time for.
+sweep: export SWEEP_EXAMPLES ?= 3000
+sweep: test-cpp build .venv/checks.stamp
+	$(BIN)/pytest -m hypothesis
+
+accuracy: build .venv/checks.stamp
+	$(BIN)/python tools/measure_accuracy.py
+
+ops: build
+	$(BIN)/python tools/generate_ops.py
+
+coefficients: .venv/checks.stamp
+	$(BIN)/python tools/fit_polynomials.py
+
+clean:
+	rm -rf .venv build
+
+build-packages:
+	@tools/need-packages $(BUILD_PACKAGES)
+
+test-packages:
+	@tools/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+$(BIN)/pip:
+	@case "$$($(PYTHON) -c 'import sys; print(sys.base_prefix)' 2>/dev/null)" in \
+	  /usr | "") tools/need-packages $(BUILD_PACKAGES) python3-dev python3-venv;; esac
+	$(PYTHON) -m venv .venv
+
+.PRECIOUS: .venv/%.stamp
+.venv/%.stamp: requirements/%.txt | $(BIN)/pip
+	$(BIN)/pip install -q -r $<
+	@touch $@
+
+.venv/lanewise.stamp: .venv/build.stamp $(SOURCES) | build-packages
+	@echo "Building Lanewise, which takes about two minutes the first time"
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install -q --no-build-isolation --no-deps -e . \
+	  --config-settings=build-dir=build/release --config-settings=install.strip=false
+	$(BIN)/python -m lanewise._torch
+	@touch $@
+
+build/sanitize/build.ninja: | test-packages
+	cmake -S . -B build/sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+	  -DLANEWISE_TESTS=ON -DLANEWISE_WERROR=ON -DLANEWISE_SANITIZE=address,undefined

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(lanewise_example LANGUAGES CXX)
+
+find_package(lanewise 0.1 REQUIRED)
+add_executable(axpy axpy.cpp)
+target_link_libraries(axpy PRIVATE lanewise::lanewise)

@@ -1,0 +1,157 @@
+#include <lanewise/lanewise.hpp>
+
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+#include "support.hpp"
+
+namespace lanewise {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+template <class T>
+std::vector<T> elements(const View& dense) {
+  std::vector<T> copy(dense.data<const T>(), dense.data<const T>() + dense.size());
+  return copy;
+}
+
+auto make_axpy() {
+  return pointwise([](auto a, auto x, auto y) { return a * x + y; }, "axpy");
+}
+
+TEST(Api, TakesNumbersRangesAndViews) {
+  const std::vector<float> x{1, 2, 3};
+  const std::array<std::int32_t, 2> y{10, 20};
+  const Array z = make_axpy()(2.0, x, View(y.data(), {2, 1}));
+  EXPECT_EQ(z.dtype(), DType::Float32);
+  EXPECT_THAT(z.shape(), ElementsAre(2, 3));
+  EXPECT_THAT(elements<float>(z), ElementsAre(12, 14, 16, 22, 24, 26));
+  EXPECT_THAT(elements<float>(make_axpy()(z, 0, z)), ElementsAre(12, 14, 16, 22, 24, 26));
+}
+
+TEST(Api, WritesInPlaceAndBackward) {
+  std::vector<double> x{1, 2, 3};
+  make_axpy().into({x}, 2, x, x);
+  EXPECT_THAT(x, ElementsAre(3, 6, 9));
+  std::vector<double> reversed(3);
+  make_axpy().into({View(&reversed[2], {3}, {-1})}, 1, x, 0);
+  EXPECT_THAT(reversed, ElementsAre(9, 6, 3));
+}
+
+TEST(Api, ReturnsSeveralOutputs) {
+  const auto split =
+      pointwise([](const Expr& x) { return std::pair(x > 1, cast<std::int8_t>(x)); });
+  const std::vector<float> x{0.5F, 2.5F};
+  const auto [large, whole] = split(x);
+  EXPECT_THAT(elements<bool>(large), ElementsAre(false, true));
+  EXPECT_THAT(elements<std::int8_t>(whole), ElementsAre(0, 2));
+
+  std::vector<std::int64_t> given(2);
+  const auto made = split.into({std::nullopt, given}, x);
+  EXPECT_TRUE(made[0].has_value());
+  EXPECT_FALSE(made[1].has_value());
+  EXPECT_THAT(given, ElementsAre(0, 2));
+}
+
+TEST(Api, FormulasCallFormulas) {
+  const auto axpy = make_axpy();
+  const auto twice =
+      pointwise([&](auto x) { return clamp(axpy(2, axpy(x, x, 1), x), std::nullopt, 20); });
+  EXPECT_THAT(elements<int>(twice(std::vector{1, 2, 3})), ElementsAre(5, 12, 20));
+}
+
+TEST(Api, OperatorsMeanWhatTheyDoInCpp) {
+  const auto formula = [](auto a, auto b) {
+    auto sum = +a;
+    sum += b;
+    sum *= a;
+    sum -= 3;
+    return std::tuple(sum, -a, ~a, a & b, a | b, a ^ b, (a == b) * 1, (a != b) * 1, (a < b) * 1,
+                      (a <= b) * 1, (a > b) * 1, (a >= b) * 1, (a && b) * 1, (a || b) * 1, !a * 1);
+  };
+  for (const auto& [a, b] : {std::pair<std::int64_t, std::int64_t>{6, 3}, {0, 5}, {4, 4}}) {
+    const auto results = pointwise(formula)(std::vector{a}, std::vector{b});
+    std::vector<std::int64_t> ours;
+    for (const Array& result : results) ours.push_back(*result.data<std::int64_t>());
+    EXPECT_EQ(ours,
+              std::apply([](auto... x) { return std::vector<std::int64_t>{x...}; }, formula(a, b)));
+  }
+}
+
+TEST(Api, MathAndHalfPrecision) {
+  const auto formula = pointwise([](auto x) { return cast_like(tanh(exp(x) / 4), x); });
+  EXPECT_NEAR(*formula(std::vector{0.5}).data<double>(), std::tanh(std::exp(0.5) / 4), 1e-15);
+  const std::vector one{BFloat16{0x3f80}};
+  EXPECT_EQ(formula(one).data<BFloat16>()->bits, 0x3f17);
+}
+
+TEST(Api, AVariadicFormulaIsGivenItsArity) {
+  const auto sum = pointwise<3>([](auto... x) { return (x + ...); });
+  EXPECT_THAT(elements<float>(sum(std::vector{1.0F}, 2, true)), ElementsAre(4));
+}
+
+TEST(Api, TheGuardActsOnOneCallOnly) {
+  const auto sum = pointwise([](auto a, auto b) {
+                     return a + b;
+                   }).with({.prefer_block = true, .limits = Target::Ascend});
+  std::vector<float> numbers(std::size_t{128} * 128);
+  std::iota(numbers.begin(), numbers.end(), 0.0F);
+  const View dense(numbers.data(), {128, 128});
+  const View column(numbers.data(), {128, 1});
+  const View row(numbers.data(), {1, 128});
+  const auto check = [&] {
+    EXPECT_EQ(sum.explain(column, row).addressing, Addressing::Linear);
+    EXPECT_THAT(sum.explain(column, row).reason, HasSubstr("stride of 0"));
+    EXPECT_EQ(elements<float>(sum(column, row)).back(), 254);
+    EXPECT_EQ(sum.explain(dense, dense).addressing, Addressing::Block);
+    EXPECT_EQ(elements<float>(sum(dense, dense)).back(), 2 * numbers.back());
+  };
+  const std::jthread other(check);
+  check();
+  EXPECT_EQ(sum.explain_for(Target::Ascend, dense, 1).target, Target::Ascend);
+}
+
+TEST(Api, RefusesBadCallsAndWritesNothing) {
+  const auto axpy = make_axpy();
+  const std::vector<float> x(4, 1);
+  std::vector<float> out(5);
+  const View four(out.data(), {4});
+  EXPECT_THAT([&] { axpy.into({four}, 1, x, out); },
+              refuses(ErrorKind::Value, "axpy: argument '2'"));
+  EXPECT_THAT([&] { axpy.into({x}, 1, x, x); }, refuses(ErrorKind::Value, "read-only"));
+  EXPECT_THAT([&] { axpy.into({1}, 1, x, x); }, refuses(ErrorKind::Type, "'out' is a number"));
+  EXPECT_THAT([&] { axpy.into({four}, 1, x, std::nullopt); }, refuses(ErrorKind::Type, "missing"));
+  EXPECT_THAT([&] { axpy.into({four}, 1, x, View(&out[1], {4})); },
+              refuses(ErrorKind::Value, "overlaps argument '2'"));
+  EXPECT_THAT([&] { axpy.into({View(out.data(), {4}, {0})}, 1, x, x); },
+              refuses(ErrorKind::Value, "overlaps itself"));
+  EXPECT_THAT([&] { axpy.into({std::vector<float>{}}, 1, x, x); },
+              refuses(ErrorKind::Value, "'out'"));
+  EXPECT_THAT([&] { axpy(1, View(x.data(), {std::int64_t{1} << 50}, {0}), 1); },
+              refuses(ErrorKind::Memory, "too many to allocate"));
+  EXPECT_THAT([&] { axpy.with({.threads = -1})(1, x, x); }, refuses(ErrorKind::Value, "threads"));
+  EXPECT_THAT(out, testing::Each(0));
+}
+
+TEST(Api, RefusesBadViews) {
+  const float number = 0;
+  EXPECT_THAT([&] { View(&number, {-1}); }, refuses(ErrorKind::Value, "shape (-1,)"));
+  EXPECT_THAT([&] { View(&number, {1, 1}, {1}); }, refuses(ErrorKind::Value, "differ in length"));
+  EXPECT_THAT([] { View(static_cast<float*>(nullptr), {1}); }, refuses(ErrorKind::Value, "null"));
+  EXPECT_THAT([&] { View(&number, {}).data<const double>(); }, refuses(ErrorKind::Type, "float32"));
+  EXPECT_THAT([&] { View(&number, {}).data<float>(); }, refuses(ErrorKind::Value, "read-only"));
+}
+
+TEST(Api, RefusesAValueThatLeftItsFormula) {
+  Expr kept = 0;
+  pointwise([&](const Expr& x) { return kept = x; });
+  EXPECT_THAT([&] { return kept + 1; }, refuses(ErrorKind::Type, "outside"));
+  EXPECT_THAT([&] { pointwise([&](const Expr& x) { return x + kept; }); },
+              refuses(ErrorKind::Type, "outside the formula"));
+}
+
+}  // namespace
+}  // namespace lanewise

@@ -1,0 +1,186 @@
+// Random programs over the primitives, compiled for each instruction set that runs here and held
+// to the interpreter, at every length to 70, with a guard page at one end or the other.
+#include <sys/mman.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "base/fork.hpp"
+#include "engine/cpu/kernel.hpp"
+#include "ir/interpreter.hpp"
+#include "ir/printer.hpp"
+#include "ir/split.hpp"
+#include "ops/convert.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+#include "support.hpp"
+
+namespace lanewise::codegen::llvm {
+namespace {
+
+using ir::Value;
+
+DType random_dtype(Random& random) {
+  return static_cast<DType>(random.bits() % kDTypeCount);
+}
+
+Value as(Value value, DType dtype) {
+  return ops::convert(value, dtype, rules_of(Framework::NumPy));
+}
+
+Value random_operation(Random& random, Value a, Value b, Value c) {
+  const Value condition = cast(c, DType::Bool);
+  b = as(b, a.dtype());
+  if (random.one_in(4)) return as(a, random_dtype(random));
+  if (random.one_in(4)) {
+    return random.pick({a < b, a <= b, equal(a, b), not_equal(a, b), select(condition, a, b)});
+  }
+  if (a.dtype() == DType::Bool) return random.pick({a & b, a | b, a ^ b, ~a});
+  if (random.one_in(2)) return random.pick({a + b, a - b, a * b, -a, abs(a), a * 3});
+  if (is_float(a.dtype())) return random.pick({a / b, sqrt(a), fma(a, b, as(c, a.dtype()))});
+  return random.pick({a & b, a | b, a ^ b, a << 3, a >> 5});
+}
+
+ir::Program random_program(Random& random) {
+  ir::Builder builder;
+  std::vector<Value> values;
+  for (std::uint64_t i = 0; i < 3; ++i) {
+    const DType dtype = random_dtype(random);
+    const Value input(builder, builder.leaf(ir::Primitive::Input, dtype, i));
+    values.push_back(cast(input, compute_dtype(dtype)));
+  }
+  const auto any = [&] { return values[random.bits() % values.size()]; };
+  for (auto count = random.between(1, 10); count > 0; --count) {
+    values.push_back(random_operation(random, values.back(), any(), any()));
+  }
+  const DType stored = random_dtype(random);
+  const std::vector results{values.back().id(), cast(as(any(), stored), stored).id()};
+  return ir::split(std::move(builder).finish(results), 0).kernel;
+}
+
+/// A page with a guard page on each side.
+class GuardedPage {
+ public:
+  static constexpr std::int64_t kBytes = 4096;
+
+  GuardedPage()
+      : mapping_(static_cast<char*>(
+            mmap(nullptr, 3 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    mprotect(begin(), kBytes, PROT_READ | PROT_WRITE);
+  }
+  GuardedPage(const GuardedPage&) = delete;
+  GuardedPage& operator=(const GuardedPage&) = delete;
+  ~GuardedPage() { munmap(mapping_, 3 * kBytes); }
+
+  char* begin() const { return mapping_ + kBytes; }
+
+ private:
+  char* mapping_;
+};
+
+class Trial {
+ public:
+  Trial(Random& random, const Isa& isa) : random_(random), program_(random_program(random)) {
+    for (const ir::Node& node : program_.nodes) {
+      if (node.primitive == ir::Primitive::Input) dtypes_.push_back(node.dtype);
+    }
+    inputs_ = dtypes_.size();
+    for (const ir::Id result : program_.results) dtypes_.push_back(program_.nodes[result].dtype);
+    std::vector<Access> access;
+    for (std::size_t k = 0; k < dtypes_.size(); ++k) {
+      const auto choice = random.pick<std::size_t>({0, 0, 0, k < inputs_ ? 1U : 0U, 2, 3});
+      access.push_back(static_cast<Access>(choice));
+      strides_.insert(strides_.end(), {std::array{1, 0, -1, 3}[choice] * itemsize(dtypes_[k]), 0});
+    }
+    const std::lock_guard lock(mutex(Lock::Compiler));
+    kernel_ = std::make_unique<engine::cpu::Kernel>(emit_kernel(program_, access, isa), isa);
+  }
+
+  void check(std::int64_t length, std::uint64_t flags) {
+    const bool at_end = random_.one_in(2);
+    for (std::size_t k = 0; k < dtypes_.size(); ++k) {
+      const std::int64_t reach = (length - 1) * strides_[2 * k];
+      const std::int64_t last = GuardedPage::kBytes - itemsize(dtypes_[k]) - std::max(reach, 0L);
+      data_[k] = pages_[k].begin() + (at_end ? last : std::max(-reach, 0L));
+      for (std::int64_t i = 0; i < length; ++i) write(k, i, random_bits(dtypes_[k]));
+    }
+    const auto workspace =
+        runtime::cpu::make_buffer(static_cast<std::size_t>(kernel_->workspace_bytes));
+    kernel_->function(data_.data(), strides_.data(), nullptr, length, 1, flags, workspace.get());
+
+    std::vector<std::uint64_t> inputs(inputs_);
+    std::vector<std::uint64_t> values(program_.nodes.size());
+    for (std::int64_t i = 0; i < length; ++i) {
+      for (std::size_t k = 0; k < inputs_; ++k) inputs[k] = read(k, i);
+      ir::interpret(program_, inputs, {}, values);
+      for (std::size_t k = inputs_; k < dtypes_.size(); ++k) {
+        const std::uint64_t expected = values[program_.results[k - inputs_]];
+        if (is_nan(expected, dtypes_[k]) && is_nan(read(k, i), dtypes_[k])) continue;
+        ASSERT_EQ(read(k, i), expected) << i << " of " << length << " in\n" << print(program_);
+      }
+    }
+  }
+
+ private:
+  static bool is_nan(std::uint64_t bits, DType dtype) {
+    return is_float(dtype) && std::isnan(ir::to_double(bits, dtype));
+  }
+
+  /// Small numbers as often as any bits at all, so that comparisons go both ways.
+  std::uint64_t random_bits(DType dtype) {
+    if (random_.one_in(2)) return random_.bits() & value_mask(dtype);
+    const auto small = static_cast<std::uint64_t>(random_.between(-3, 3));
+    return ir::evaluate({ir::Primitive::Cast, dtype}, DType::Int64, {small});
+  }
+
+  std::size_t size(std::size_t k) const { return static_cast<std::size_t>(itemsize(dtypes_[k])); }
+  void write(std::size_t k, std::int64_t i, std::uint64_t bits) {
+    std::memcpy(data_[k] + i * strides_[2 * k], &bits, size(k));
+  }
+  std::uint64_t read(std::size_t k, std::int64_t i) const {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, data_[k] + i * strides_[2 * k], size(k));
+    return bits;
+  }
+
+  Random& random_;
+  ir::Program program_;
+  std::size_t inputs_ = 0;
+  std::vector<DType> dtypes_;
+  std::vector<std::int64_t> strides_;
+  std::unique_ptr<engine::cpu::Kernel> kernel_;
+  std::array<GuardedPage, 5> pages_;
+  std::array<char*, 5> data_{};
+};
+
+void check_random_programs(const Isa& isa) {
+  const char* sweep = std::getenv("SWEEP_EXAMPLES");
+  const int programs = sweep != nullptr ? std::stoi(sweep) : 40;
+  for (int seed = 0; seed < programs; ++seed) {
+    SCOPED_TRACE(testing::Message() << isa.name << ", seed " << seed);
+    Random random(seed);
+    Trial trial(random, isa);
+    for (std::int64_t length = 1; length <= 70; ++length) {
+      ASSERT_NO_FATAL_FAILURE(trial.check(length, random.bits() % 4));
+    }
+  }
+}
+
+TEST(Kernels, AgreeWithTheInterpreter) {
+  for (const Isa& isa : isa_table()) {
+    if (runs_here(isa)) check_random_programs(isa);
+  }
+}
+
+/// The text has no instruction of any one processor, so LLVM can carry out that of one here with
+/// whatever instructions this one has.
+TEST(Kernels, ForOtherProcessorsAgreeWithTheInterpreterWhenTranslated) {
+  for (Isa isa : isa_table()) {
+    if (runs_here(isa)) continue;
+    isa.triple = host_isa().triple;
+    isa.cpu = host_isa().cpu;
+    check_random_programs(isa);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::codegen::llvm

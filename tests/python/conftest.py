@@ -1,0 +1,15 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+# `make sweep` asks for many more examples, from another seed each time.
+SWEEP = int(os.environ.get("SWEEP_EXAMPLES", "0"))
+settings.register_profile(
+    "lanewise",
+    max_examples=SWEEP or 150,
+    derandomize=not SWEEP,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("lanewise")

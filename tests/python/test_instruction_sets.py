@@ -1,0 +1,49 @@
+"""What each instruction set's kernels are made of. Only those that run here are run."""
+
+import re
+
+import lanewise as lw
+import numpy as np
+import pytest
+from lanewise import _core
+from lanewise._probes import assembly
+from support import run_python
+
+X = np.ones(1000, np.float32)
+RUNNABLE = [isa for isa, runs in _core.isa_table().items() if runs]
+
+
+@pytest.mark.parametrize(
+    ("isa", "patterns"),
+    [
+        ("avx512", [r"vmulps.*%zmm", r"vmovups.*\{%k\d\} \{z\}", r"vmovntps\s+%zmm"]),
+        ("avx2", [r"vmulps.*%ymm", r"vmaskmovps", r"vmovntps\s+%ymm"]),
+        ("sse2", [r"\tmulps", r"\tmovntps"]),
+        ("neon", [r"fmul\s+v\d+\.4s"]),
+    ],
+)
+def test_full_vectors_masked_tails_and_no_fusing(isa, patterns):
+    text = assembly(lw.pointwise(lambda a, b: a * b + a), isa, X, X)
+    for pattern in patterns:
+        assert re.search(pattern, text), pattern
+    assert not re.search("fmadd|fmla", text)
+    assert ("zmm" in text) == (isa == "avx512")
+
+
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "neon"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_math_is_inlined(isa, dtype):
+    formula = lw.pointwise(lambda x: lw.sigmoid(lw.erf(lw.tanh(lw.log(lw.exp(x))))))
+    assert not re.search(r"\t(callq|bl)\t", assembly(formula, isa, X.astype(dtype)))
+
+
+def test_the_switch_forces_each_level_and_all_give_the_same_bits():
+    code = """
+        import hashlib
+        x = np.linspace(-9, 9, 1001, dtype=np.float32)
+        f = lw.pointwise(lambda x: (lw.tanh(x) * lw.exp(x) + lw.erf(x)).to("float16"))
+        print(str(f.explain(x)).split()[3], hashlib.sha256(f(x)).hexdigest())
+    """
+    printed = [run_python(code, LANEWISE_ISA=isa).split() for isa in RUNNABLE]
+    assert [name for name, _ in printed] == [f"({isa}):" for isa in RUNNABLE]
+    assert len({digest for _, digest in printed}) == 1

@@ -1,0 +1,162 @@
+"""Each op on each dtype and pair of dtypes, against NumPy and PyTorch."""
+
+import itertools
+from fractions import Fraction
+
+import lanewise as lw
+import numpy as np
+import pytest
+import torch
+from lanewise._probes import interpret
+from peers import MATH, numpy_op, torch_op
+from strategies import OPS
+from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values, values
+
+UNARY = [op for op, arity in OPS.items() if arity == 1]
+BINARY = [op for op, arity in OPS.items() if arity == 2]
+SCALARS = [True, 3, -2, 300, 2**40, 0.1, -0.0, 70000.0, float("nan")]
+SIZE = 75
+
+
+def check(op, args, peer, run=interpret):
+    """Holds `run` to the peer's result, or to its refusal."""
+    formula = getattr(lw, op)
+    try:
+        expected = peer(op, *args)
+    except (TypeError, OverflowError, RuntimeError) as refusal:
+        # A kernel that PyTorch merely lacks is no rule of its promotion.
+        if "not implemented for" not in str(refusal) or any(map(is_floating, args)):
+            with pytest.raises((TypeError, OverflowError)):
+                run(formula, *args)
+        return
+    ours = run(formula, *args)
+    if op in (*MATH, "sqrt"):
+        ours, expected = torch.as_tensor(ours), torch.as_tensor(expected)
+        torch.testing.assert_close(ours, expected, equal_nan=True)
+    else:
+        assert_same(ours, expected, signed_zeros=op not in ("minimum", "maximum", "clamp"))
+
+
+def is_floating(x):
+    return isinstance(x, float) or (isinstance(x, torch.Tensor) and x.is_floating_point())
+
+
+def compiled(formula, *args):
+    return formula(*args)
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op != "fma"])
+def test_each_op_compiled_for_each_dtype(op):
+    for dtype in ARRAY_DTYPES:
+        check(op, [values(dtype, SIZE, i) for i in range(OPS[op])], numpy_op, compiled)
+    for dtype in TENSOR_DTYPES:
+        check(op, [tensor_values(dtype, SIZE, i) for i in range(OPS[op])], torch_op, compiled)
+
+
+@pytest.mark.parametrize("op", [*BINARY, "where"])
+def test_promotion_of_arrays(op):
+    mask = [values("bool", SIZE)] * (op == "where")
+    for a, b in itertools.product(ARRAY_DTYPES, repeat=2):
+        for shape in (SIZE, ()):
+            check(op, [*mask, values(a, SIZE, 1), values(b, shape, 2)], numpy_op)
+
+
+@pytest.mark.parametrize("op", [*(op for op in BINARY if "logical" not in op), "where"])
+def test_promotion_of_tensors(op):
+    mask = [tensor_values("bool", SIZE)] * (op == "where")
+    for a, b in itertools.product(TENSOR_DTYPES, repeat=2):
+        for shape in (SIZE, ()):
+            check(op, [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)], torch_op)
+
+
+@pytest.mark.parametrize("op", [*(op for op in BINARY if "logical" not in op), "where"])
+def test_python_scalars_beside_arrays(op):
+    mask = [values("bool", SIZE)] * (op == "where")
+    for dtype, scalar in itertools.product(ARRAY_DTYPES, SCALARS):
+        check(op, [*mask, values(dtype, SIZE), scalar], numpy_op)
+        check(op, [*mask, scalar, values(dtype, SIZE)], numpy_op)
+
+
+@pytest.mark.parametrize("op", ["add", "sub", "mul", "div", "eq", "lt", "bitwise_and", "where"])
+def test_python_scalars_beside_tensors(op):
+    mask = [tensor_values("bool", SIZE)] * (op == "where")
+    for dtype, scalar in itertools.product(TENSOR_DTYPES, SCALARS):
+        args = [*mask, tensor_values(dtype, SIZE), scalar]
+        check(op, args, lambda name, *xs: getattr(torch, name)(*xs))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float16", "float32"])
+def test_clamp_with_python_bounds(dtype):
+    for low, high in itertools.product([None, -1, 2, 2.5, 300, float("nan")], repeat=2):
+        if low is not None or high is not None:
+            check("clamp", [values(dtype, SIZE), low, high], numpy_op)
+            check("clamp", [tensor_values(dtype, SIZE), low, high], torch_op)
+
+
+@pytest.mark.parametrize("source", TENSOR_DTYPES)
+def test_casts(source):
+    for target in TENSOR_DTYPES:
+        x = tensor_values(source, 300)
+        if x.is_floating_point() and "int" in target:
+            x = x.nan_to_num().clamp(0, 127)  # The frameworks define no more than this.
+        assert_same(lw.cast(x, target), x.to(getattr(torch, target)))
+        if "bfloat16" not in (source, target):
+            assert_same(lw.cast(x.numpy(), target), numpy_op("cast", x.numpy(), target))
+
+
+@pytest.mark.parametrize("source", ["float32", "float64"])
+def test_floats_out_of_an_integers_range(source):
+    x = np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, -1.9, 300.7], source)
+    for target in ("int32", "int64"):
+        low, high = np.iinfo(target).min, np.iinfo(target).max
+        assert lw.cast(x, target).tolist() == [0, high, low, high, low, -1, 300]
+    assert lw.cast(x, "uint64").tolist() == [0, 2**64 - 1, 0, 2**64 - 1, 0, 0, 300]
+    assert lw.cast(x[-2:], "uint8").tolist() == [255, 44]
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_every_half_value_and_every_tie_between_two(half):
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(half)
+    wide = every.float()
+    ties = ((wide[:-1].double() + wide[1:].double()) / 2).float()
+    near = torch.cat([wide, ties, ties.nextafter(wide[:-1]), ties.nextafter(wide[1:])])
+    for run in (compiled, interpret):
+        assert_same(run(lw.cast, every, torch.float32), wide)
+        assert_same(run(lw.cast, near, half), near.to(half))
+
+
+def test_float64_reaches_float16_as_each_framework_rounds_it():
+    just_past_a_tie = np.array([1 + 2**-11 + 2**-30])
+    assert lw.cast(just_past_a_tie, np.float16)[0] == 1 + 2**-10
+    assert lw.cast(torch.from_numpy(just_past_a_tie), torch.float16)[0] == 1
+
+
+def test_fma_rounds_once():
+    a, b = np.random.default_rng(0).standard_normal((2, SIZE))
+    expected = [
+        float(Fraction(x) * Fraction(y) - Fraction(x * y)) for x, y in zip(a, b, strict=True)
+    ]
+    assert lw.fma(a, b, -(a * b)).tolist() == expected
+    assert lw.fma(np.array([100], np.int8), 2, 1).tolist() == [-55]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+@pytest.mark.parametrize("divisor", [255, 127.5, 3, -7, 256, 65535, 0, 1e-42, np.inf, np.nan])
+def test_small_integers_over_a_constant_are_divided_exactly(dtype, divisor):
+    every = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1).astype(dtype)
+    formula = lw.pointwise(lambda x: x / divisor)
+    assert_same(formula(every), numpy_op("div", every, divisor))
+    tensor = torch.from_numpy(every)
+    assert_same(formula(tensor), tensor.float() / divisor)
+
+
+def test_pixels_over_255_need_no_division():
+    assert (
+        "div" not in lw.pointwise(lambda x: x / 255).explain(torch.zeros(4, dtype=torch.uint8)).ir
+    )
+
+
+def test_any_nonzero_byte_is_true():
+    odd = np.array([0, 1, 2, 255] * 20, np.uint8).view(bool)
+    assert lw.logical_not(odd).tolist() == [True, False, False, False] * 20
+    assert lw.where(odd, 1, 0).tolist() == [0, 1, 1, 1] * 20

@@ -1,0 +1,91 @@
+"""Outputs that share memory with inputs, with each other, or with themselves."""
+
+import lanewise as lw
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from numpy.lib.stride_tricks import as_strided
+from strategies import randoms
+from support import assert_same, counting
+
+
+def test_an_array_added_to_its_own_transpose():
+    a = np.array([[0, 1], [2, 3]])
+    lw.add(a, a.T, out=a)
+    assert a.tolist() == [[0, 3], [3, 6]]
+
+
+def test_a_tensor_added_to_its_own_transpose_is_refused():
+    a = torch.tensor([[0, 1], [2, 3]])
+    with pytest.raises(ValueError, match="'out' overlaps argument 'other' in part"):
+        lw.add(a, a.T, out=a)
+    assert a.tolist() == [[0, 1], [2, 3]]
+    assert a._version == 0
+
+
+@pytest.mark.parametrize("convert", [np.array, torch.tensor])
+@pytest.mark.parametrize("size", [5, 45, 1000, 300_001])
+def test_in_place_is_as_if_all_inputs_were_read_first(convert, size):
+    start = np.linspace(1, 2, size + 1, dtype=np.float32)
+    x, y = convert(start)[1:], convert(start)[1:] * 3
+    before = convert(start)[1:]
+    with counting() as moved:
+        lw.pointwise(lambda x: x - x * 0.001)(x, out=x)
+    assert moved["launches"] == 1
+    assert_same(x, before - before * 0.001)
+    lw.pointwise(lambda a, b: (b, a))(x, y, out=(x, y))
+    assert_same(x, before * 3)
+    assert_same(y, before - before * 0.001)
+
+
+def test_overlap_is_checked_again_when_the_plan_is_cached():
+    x = np.arange(101.0)
+    lw.neg(x[:-1], out=np.empty(100))
+    lw.neg(x[:-1], out=x[1:])
+    assert_same(x[1:], -np.arange(100.0))
+
+
+def test_interleaved_tensors_do_not_overlap():
+    x = torch.arange(24.0).reshape(4, 6)
+    lw.neg(x[:, ::2], out=x[:, 1::2])
+    lw.neg(x[:, :3], out=x[:, 3:])
+    assert x[1].tolist() == [6, -6, 8, -6, 6, -8]
+
+
+def test_an_input_of_another_width_at_the_same_address():
+    wide = np.zeros(200, np.int32)
+    narrow = wide.view(np.int16)[:200]
+    narrow[:] = np.arange(200)
+    assert lw.add(narrow, 1, out=wide).tolist() == list(range(1, 201))
+
+
+def test_outputs_that_overlap_each_other_are_refused():
+    out = np.zeros(5)
+    for outs in ((out[:4], out[:4]), (out[:4], out[1:])):
+        with pytest.raises(ValueError, match=r"'out\[1\]' overlaps 'out\[0\]'"):
+            lw.pointwise(lambda x: (x, -x))(np.ones(4), out=outs)
+    assert not out.any()
+
+
+def random_window(rng, memory, shape):
+    strides = [rng.randint(-9, 9) * memory.itemsize for _ in shape]
+    return as_strided(memory[rng.randint(120, 140) :], shape, strides)
+
+
+@given(randoms)
+def test_random_windows_on_one_buffer(rng):
+    shape = [rng.randint(1, 5) for _ in range(rng.randint(1, 3))]
+    memory = np.arange(260, dtype=np.int32)
+    source, out = random_window(rng, memory, shape), random_window(rng, memory, shape)
+    places, expected = out.copy(), memory.copy()  # Each element holds its own position.
+    if len(np.unique(places)) < places.size:
+        with pytest.raises(ValueError, match="'out' overlaps itself"):
+            lw.add(source, 1000, out=out)
+    else:
+        expected[places] = source + 1000
+        apart = np.array_equal(source, places) or not np.isin(source, places).any()
+        with counting() as moved:
+            lw.add(source, 1000, out=out)
+        assert moved["launches"] == (1 if apart else 2)
+    assert_same(memory, expected)

@@ -1,0 +1,201 @@
+"""What a formula may be, and how it is called."""
+
+import copy
+import functools
+import gc
+import inspect
+import pickle
+import weakref
+
+import lanewise as lw
+import numpy as np
+import pytest
+import torch
+from support import assert_same, counting, values
+
+X = np.linspace(-2, 2, 41, dtype=np.float32)
+
+
+@lw.pointwise
+def sum_and_difference(a, b):
+    """Two results."""
+    return a + b, a - b
+
+
+def test_a_formula_is_traced_once_for_all_dtypes_shapes_and_frameworks():
+    runs = []
+    double = lw.pointwise(lambda x: runs.append(x) or x + x)
+    for x in (X, X.astype(np.int8).reshape(-1, 1), torch.tensor(X)):
+        assert_same(double(x), x + x)
+    assert len(runs) == 1
+
+
+def test_operators_and_their_reflections():
+    def formula(x, n):
+        return (
+            *(2 + x, 2 - x, 2 * x, 2 / x, -x, +x, abs(x), np.float32(3) * x),
+            *(1 < x, 1 <= x, 1 > x, 1 >= x, 1 == x, 1 != x),  # noqa: SIM300
+            *(n & 6, 6 & n, n | 6, 6 | n, n ^ 6, 6 ^ n, ~n),
+        )
+
+    n = values("int16", X.size)
+    with np.errstate(divide="ignore"):
+        for ours, expected in zip(lw.pointwise(formula)(X, n), formula(X, n), strict=True):
+            assert_same(ours, expected)
+
+
+def test_formulas_call_formulas_in_one_launch():
+    @lw.pointwise
+    def product(a, b):
+        total, difference = sum_and_difference(b=b, a=a)
+        return total * difference
+
+    with counting() as moved:
+        assert_same(product(X, 2), (X + 2) * (X - 2))
+    assert moved["launches"] == 1
+
+
+def test_several_outputs_take_a_tuple_with_none_for_a_new_one():
+    given = np.empty_like(X)
+    total, difference = sum_and_difference(X, 1, out=(None, given))
+    assert difference is given
+    assert_same(total, X + 1)
+    assert_same(given, X - 1)
+
+
+def test_a_tuple_of_one_stays_a_tuple():
+    (only,) = lw.pointwise(lambda x: (x,))(X)
+    assert_same(only, X)
+    assert not np.shares_memory(only, X)
+
+
+def test_every_output_has_the_shape_of_all_the_inputs():
+    first, constant = lw.pointwise(lambda a, unused: (a, 7))(X, np.zeros((2, 1)))
+    assert_same(first, np.stack([X, X]))
+    assert_same(constant, np.full((2, X.size), 7))
+
+
+def test_defaults_keywords_and_any_number_of_inputs():
+    @lw.pointwise
+    def weighted(first, /, offset=0, *rest, scale=2):
+        return sum(rest, first + offset) * scale
+
+    assert_same(weighted(X), X * 2)
+    assert_same(weighted(X, scale=X, offset=1), (X + 1) * X)
+    assert_same(weighted(X, 1, X, 3, scale=4), (X + 1 + X + 3) * 4)
+    assert_same(lw.clamp(X, max=1), np.minimum(X, 1))
+
+
+def test_a_string_or_none_selects_a_trace():
+    traced = []
+
+    @lw.pointwise
+    def shift(x, by=None, way="up"):
+        traced.append(way)
+        return x if by is None else x + by if way == "up" else x - by
+
+    for _ in range(2):
+        assert_same(shift(X), X)
+        assert_same(shift(X, 1), X + 1)
+        assert_same(shift(X, 1, way="".join(["do", "wn"])), X - 1)
+    assert traced == ["up", "up", "down"]
+
+
+@pytest.mark.parametrize("dtype", ["int32", np.int32, np.dtype("int32"), torch.int32])
+def test_a_dtype_may_be_spelled_in_any_frameworks_way(dtype):
+    assert_same(lw.pointwise(lambda x, to: x.to(to))(X, dtype), X.astype(np.int32))
+
+
+def test_a_cast_to_another_values_dtype():
+    as_first = lw.pointwise(lambda a, b: (a * b).astype(a.dtype))
+    assert_same(as_first(X, X.astype(float)), (X * X.astype(float)).astype(np.float32))
+
+
+def test_ops_on_constants_alone_inside_a_formula():
+    assert_same(lw.pointwise(lambda x: x * lw.sqrt(4))(X), X * 2)
+    assert lw.pointwise(lambda x: x * lw.cast(2, "float64"))(X).dtype == np.float64
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [lambda x: x if x > 0 else -x, lambda x: x and 1, lambda x: max(x, 0), lambda x: 0 < x < 1],
+)
+def test_branching_on_a_traced_value_points_to_where(formula):
+    with pytest.raises(TypeError, match=r"lw\.where"):
+        lw.pointwise(formula)(X)
+    assert_same(lw.neg(X), -X)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        (lambda x: float(x), "no number to give"),
+        (lambda x: x + X, "an operand of add is of type ndarray.*as an argument"),
+        (lambda x: x * 1j, "an operand of mul is of type complex"),
+        (lambda x: None, "a result is of type NoneType"),
+        (lambda x: x + None, "add: argument 'other' is None"),
+        (lambda x: x.to("complex64"), "dtype complex64 is not supported"),
+        (lambda x: x.to(3), "'dtype' is 3"),
+        (lambda x: x if x.dtype == np.float32 else -x, "dtype of a traced value is not known"),
+        (lambda x: lw.neg(x, out=x), "'out' and 'config' cannot be used inside a formula"),
+    ],
+)
+def test_what_cannot_be_traced_is_refused(formula, message):
+    with pytest.raises(TypeError, match=message):
+        lw.pointwise(formula)(X)
+
+
+def test_a_traced_value_that_escapes_is_refused():
+    kept = []
+    lw.pointwise(lambda x: kept.append(x) or x)(X)
+    for use in (lambda: kept[0] + 1, lambda: lw.pointwise(lambda y: y + kept[0])(X)):
+        with pytest.raises(TypeError, match="used outside the call that traced it"):
+            use()
+
+
+def test_a_formula_that_calls_itself_forever_raises():
+    endless = lw.pointwise(lambda x: endless(x))
+    with pytest.raises(RecursionError):
+        endless(X)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [(lambda x, out: x, "'out'"), (lambda **options: 0, r"\*\*options"), (3, "not int")],
+)
+def test_what_cannot_be_a_formula_is_refused(function, message):
+    with pytest.raises(TypeError, match=message):
+        lw.pointwise(function)
+
+
+def test_a_formula_looks_like_its_function():
+    assert sum_and_difference.__name__ == "sum_and_difference"
+    assert sum_and_difference.__doc__ == "Two results."
+    assert list(inspect.signature(sum_and_difference).parameters) == ["a", "b"]
+    assert repr(sum_and_difference) == "<pointwise formula sum_and_difference>"
+    assert copy.deepcopy(sum_and_difference) is sum_and_difference
+    assert pickle.loads(pickle.dumps(lw.add)) is lw.add
+    assert_same(lw.pointwise(functools.partial(lambda k, x: k * x, 3))(X), 3 * X)
+
+
+def test_a_formula_in_a_cycle_is_collected():
+    def make():
+        formula = lw.pointwise(lambda x: (formula, x)[1])
+        formula(X)
+        return weakref.ref(formula)
+
+    reference = make()
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_name_never_reaches_the_generated_code():
+    def function(x):
+        return x + 1
+
+    function.__name__ = 'odd"\n}{} %s @name'
+    formula = lw.pointwise(function)
+    assert_same(formula(X), X + 1)
+    assert "odd" not in formula.explain(X).source
+    with pytest.raises(TypeError, match=r"\}\{\} %s @name: takes 1 positional argument"):
+        formula(X, X)

@@ -1,0 +1,63 @@
+"""Runs clang-tidy on every C++ file. Run with `make lint`.
+
+One set of flags serves them all, since the bridge and the example are not part of the CMake build.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import subprocess
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+# It is meant not to compile.
+SKIPPED = ROOT / "tests/cpp/branching.cpp"
+
+
+def package_folder(name: str) -> Path:
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(name)
+    return Path(spec.origin).parent
+
+
+def compiler_flags() -> list[str]:
+    libraries = [
+        subprocess.check_output(["llvm-config-14", "--includedir"], text=True).strip(),
+        sysconfig.get_path("include"),
+        package_folder("nanobind") / "include",
+        package_folder("numpy") / "_core/include",
+        package_folder("torch") / "include",
+    ]
+    own = ["-std=c++20", '-DLANEWISE_VERSION=""', f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
+    return own + [f"-isystem{folder}" for folder in libraries]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", nargs="*", type=Path, help="by default, all of them")
+    options = parser.parse_args()
+    found = [path for top in ("tests", "src", "examples") for path in (ROOT / top).rglob("*.cpp")]
+    files = options.files or [path for path in found if path != SKIPPED]
+    flags = compiler_flags()
+
+    def is_clean(path: Path) -> bool:
+        command = ["clang-tidy-14", "--quiet", str(path), "--", *flags]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            print(done.stdout or done.stderr, flush=True)
+        return done.returncode == 0
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        clean = sum(pool.map(is_clean, files))
+    print(f"clang-tidy: {clean} of {len(files)} files are clean")
+    return 0 if clean == len(files) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
