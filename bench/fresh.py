@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import lanewise as lw
 import numpy as np
 
+import lanewise as lw
 from bench.formulas import bias_gelu
 
 FORMULAS = 6

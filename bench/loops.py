@@ -11,7 +11,7 @@ import numpy as np
 
 Array = np.ndarray[Any, Any]
 single = np.float32
-_memmove = ctypes.memmove
+_memmove: Any = ctypes.memmove
 
 
 def parallel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,12 +10,12 @@ import timeit
 from pathlib import Path
 from typing import Any
 
-import lanewise as lw
 import numpy as np
 import torch
-from lanewise import _probes
 
+import lanewise as lw
 from bench.timing import Timer, interleave
+from lanewise import _probes
 
 
 def host_times(rounds: int) -> dict[str, dict[str, float]]:
@@ -35,7 +35,7 @@ def _host_times(native: Any, a: Any, b: Any, rounds: int) -> dict[str, float]:
         statement_timer = timeit.Timer(statement, globals=names)
         return lambda calls: statement_timer.timeit(calls) / calls
 
-    timers = {
+    timers: dict[str, Timer] = {
         "native op": timer("native(a, b)"),
         "bare kernel": functools.partial(_bare_kernel, a, b),
         "full call": timer("add(a, b)"),

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from lanewise import _core
 from matplotlib.figure import Figure
 
 from bench.throughput import FRAMEWORKS, OURS, PEERS, Result
+from lanewise import _core
 
 
 def table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> str:

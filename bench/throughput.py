@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
-import lanewise as lw
 import numba
 import numexpr
 import numpy as np
 import torch
 from torch._inductor import cpu_vec_isa
 
+import lanewise as lw
 from bench import loops
 from bench.cases import Case
 from bench.timing import Timer, interleave, timer_of

@@ -11,9 +11,10 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import lanewise as lw
 import numpy as np
 import torch
+
+import lanewise as lw
 
 Function = Callable[..., Any]
 

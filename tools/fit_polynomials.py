@@ -12,13 +12,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import mpmath as mp
 import numpy as np
 from scipy.optimize import linprog
 
 mp.mp.dps = 80
-Real = mp.mpf
+Real: TypeAlias = Any  # mpmath has no types.
 GRID_POINTS = 600
 PRECISION = {"float32": 24, "float64": 53}
 # Past the first few, a coefficient's rounding is too small to matter.
@@ -89,9 +90,9 @@ def solve(fit: Fit, dtype: str) -> tuple[list[Real], Real]:
 
 
 def fits() -> list[Fit]:
-    half_ln2 = mp.log(2) / 2 * Real("1.001")
+    half_ln2 = mp.log(2) / 2 * mp.mpf("1.001")
     root2 = mp.sqrt(2)
-    zero = Real(0)
+    zero = mp.mpf(0)
 
     def odd_tail(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
         return lambda z: (f(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
@@ -128,7 +129,7 @@ def fits() -> list[Fit]:
             "tanh(x) = x + x^3 P(x^2), for |x| <= 0.75",
             odd_tail(mp.tanh),
             lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
-            {"float32": (zero, Real("0.5625"), 5), "float64": (zero, Real("0.5625"), 13)},
+            {"float32": (zero, mp.mpf("0.5625"), 5), "float64": (zero, mp.mpf("0.5625"), 13)},
         ),
         Fit(
             "TanhFar",
@@ -145,14 +146,14 @@ def fits() -> list[Fit]:
             "erf(x) = x + x P(x^2), for |x| <= 1",
             lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
             lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
-            {"float32": (zero, Real(1), 7), "float64": (zero, Real(1), 12)},
+            {"float32": (zero, mp.mpf(1), 7), "float64": (zero, mp.mpf(1), 12)},
         ),
         Fit(
             "ErfFar",
             "erf(1 + t) = 1 - exp(P(t)), for t in [0, 3] in float32 and [0, 5] in float64",
             lambda t: mp.log(mp.erfc(1 + t)),
             lambda t: mp.erfc(1 + t) / mp.erf(1 + t),
-            {"float32": (zero, Real(3), 7), "float64": (zero, Real(5), 17)},
+            {"float32": (zero, mp.mpf(3), 7), "float64": (zero, mp.mpf(5), 17)},
         ),
     ]
 

@@ -10,10 +10,11 @@ import argparse
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import lanewise as lw
 import mpmath as mp
 import numpy as np
 import scipy.special
+
+import lanewise as lw
 
 Array = np.ndarray[Any, Any]
 #: For each function: a float64 reference, and an exact one.
@@ -30,7 +31,7 @@ def float32_inputs(step: int) -> Iterator[Array]:
     """Every `step`th bit pattern, a few million at a time."""
     chunk = step << 20
     for start in range(0, 1 << 32, chunk):
-        yield np.arange(start, min(start + chunk, 1 << 32), step, np.uint32).view(np.float32)
+        yield np.arange(start, min(start + chunk, 1 << 32), step, dtype=np.uint32).view(np.float32)
 
 
 def float32_error(name: str, x: Array) -> float:

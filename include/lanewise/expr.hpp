@@ -42,6 +42,8 @@ namespace detail {
 
 /// Records the op with this name.
 LANEWISE_API Expr apply(std::string_view op, std::initializer_list<Expr> args);
+/// Records `target op= other`, after which an array still has its own dtype.
+LANEWISE_API Expr update(std::string_view op, const Expr& target, const Expr& other);
 
 }  // namespace detail
 
@@ -75,10 +77,10 @@ inline Expr operator!(const Expr& a) { return detail::apply("logical_not", {a});
 inline Expr operator~(const Expr& a) { return detail::apply("bitwise_not", {a}); }
 inline Expr operator-(const Expr& a) { return detail::apply("neg", {a}); }
 inline Expr operator+(const Expr& a) { return a; }
-inline Expr& operator+=(Expr& a, const Expr& b) { return a = a + b; }
-inline Expr& operator-=(Expr& a, const Expr& b) { return a = a - b; }
-inline Expr& operator*=(Expr& a, const Expr& b) { return a = a * b; }
-inline Expr& operator/=(Expr& a, const Expr& b) { return a = a / b; }
+inline Expr& operator+=(Expr& a, const Expr& b) { return a = detail::update("add", a, b); }
+inline Expr& operator-=(Expr& a, const Expr& b) { return a = detail::update("sub", a, b); }
+inline Expr& operator*=(Expr& a, const Expr& b) { return a = detail::update("mul", a, b); }
+inline Expr& operator/=(Expr& a, const Expr& b) { return a = detail::update("div", a, b); }
 // clang-format on
 
 }  // namespace lanewise

@@ -42,11 +42,11 @@ class LANEWISE_API View {
  private:
   void check_access(DType dtype, bool writes) const;
 
-  const void* data_;
-  DType dtype_;
+  const void* data_ = nullptr;
+  DType dtype_ = DType::Bool;
   std::vector<std::int64_t> shape_;
   std::vector<std::int64_t> strides_;
-  bool writable_;
+  bool writable_ = false;
 };
 
 /// An output that a call allocated. Copies share its memory, and the last one frees it.

@@ -19,7 +19,6 @@ import torch
 
 from lanewise import _core
 
-_OLDEST_TORCH = (2, 13)
 _PACKAGE = Path(_core.__file__).parent
 _SOURCES = _PACKAGE / "_bridge_source"
 _TORCH = Path(torch.__file__).parent
@@ -70,9 +69,8 @@ def _build(library: Path) -> None:
 @functools.cache
 def connect() -> None:
     """Loads the bridge, and builds it first if this PyTorch has none."""
-    if torch.__version__ < _OLDEST_TORCH:
-        oldest = ".".join(map(str, _OLDEST_TORCH))
-        raise RuntimeError(f"tensors need PyTorch {oldest} or later, not {torch.__version__}")
+    if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 13):
+        raise RuntimeError(f"tensors need PyTorch 2.13 or later, not {torch.__version__}")
     name = _library_name()
     for library in (_PACKAGE / "_bridges" / name, _user_folder() / name):
         if os.path.exists(library):

@@ -118,6 +118,19 @@ def _reflected(op: str) -> Callable[[Tracer, object], Tracer]:
     return lambda self, other: apply(op, other, self)
 
 
+def _augmented(op: str) -> Callable[[Tracer, object], Tracer]:
+    def update(self: Tracer, other: object) -> Tracer:
+        active = _recording_for(self)
+        steps = (active.step_of(x, f"an operand of {op}") for x in (self, other))
+        return Tracer(active, active.builder.update(op, *steps))
+
+    return update
+
+
+def _forms(op: str) -> tuple[Callable[[Tracer, object], Tracer], ...]:
+    return _binary(op), _reflected(op), _augmented(op)
+
+
 class Tracer:
     """Stands for one element of an argument, or of something computed from them."""
 
@@ -129,13 +142,13 @@ class Tracer:
         self._recording = recording
         self._step = step
 
-    __add__, __radd__ = _binary("add"), _reflected("add")
-    __sub__, __rsub__ = _binary("sub"), _reflected("sub")
-    __mul__, __rmul__ = _binary("mul"), _reflected("mul")
-    __truediv__, __rtruediv__ = _binary("div"), _reflected("div")
-    __and__, __rand__ = _binary("bitwise_and"), _reflected("bitwise_and")
-    __or__, __ror__ = _binary("bitwise_or"), _reflected("bitwise_or")
-    __xor__, __rxor__ = _binary("bitwise_xor"), _reflected("bitwise_xor")
+    __add__, __radd__, __iadd__ = _forms("add")
+    __sub__, __rsub__, __isub__ = _forms("sub")
+    __mul__, __rmul__, __imul__ = _forms("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _forms("div")
+    __and__, __rand__, __iand__ = _forms("bitwise_and")
+    __or__, __ror__, __ior__ = _forms("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _forms("bitwise_xor")
     __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
     __eq__, __ne__ = _binary("eq"), _binary("ne")  # type: ignore[assignment]
     __neg__, __abs__, __invert__ = _unary("neg"), _unary("abs"), _unary("bitwise_not")

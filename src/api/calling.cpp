@@ -65,7 +65,7 @@ engine::Call make_call(const ops::Formula& formula, const Config& config,
   }
   for (std::size_t i = 0; i < formula.results.size(); ++i, ++count) {
     operands[count] = i < outputs.size() ? ArgumentReader::read(outputs[i]) : Operand::absent();
-    if (operands[count].kind == Operand::Kind::WeakScalar) {
+    if (operands[count].kind == Operand::Kind::Number) {
       refuse(ErrorKind::Type, "{}: {} is a number; expected an array", formula.name,
              formula.operand_name(count));
     }
@@ -74,7 +74,7 @@ engine::Call make_call(const ops::Formula& formula, const Config& config,
           std::span(operands).first(count),
           {Framework::PyTorch, DType::Float32},
           config,
-          engine::pool_threads(config)};
+          engine::threads_for(config)};
 }
 
 }  // namespace

@@ -70,6 +70,12 @@ Expr apply(std::string_view op, std::initializer_list<Expr> args) {
   return recording.expr(recording.builder().apply(ops::find_op(op), recording.steps(args, true)));
 }
 
+Expr update(std::string_view op, const Expr& target, const Expr& other) {
+  Recording& recording = Recording::current();
+  const auto steps = recording.steps(std::array{target, other});
+  return recording.expr(recording.builder().update(ops::find_op(op), steps[0], steps[1]));
+}
+
 FormulaPointer trace(std::string name, std::size_t inputs, const Function& function) {
   std::vector<std::string> parameters;
   for (std::size_t i = 0; i < inputs; ++i) parameters.push_back(std::to_string(i));

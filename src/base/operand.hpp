@@ -12,15 +12,13 @@ namespace lanewise {
 struct Operand {
   enum class Kind : std::uint8_t {
     Array,
-    /// A Python number.
-    WeakScalar,
-    /// A number with a dtype of its own, such as `numpy.float32(2)`.
-    TypedScalar,
+    Number,
     /// An output that the call is to allocate.
     Absent,
   };
 
   Kind kind;
+  Scalar::Kind number;
   DType dtype;
   bool writable;
   /// Bytes per unit of `strides`: 1 for NumPy, the item size for PyTorch.
@@ -33,13 +31,12 @@ struct Operand {
   /// A scalar's value, as in Scalar.
   std::uint64_t bits;
 
-  static Operand absent() { return of(Kind::Absent, DType::Bool, 0); }
-  static Operand scalar(Scalar value) {
-    return of(value.weak ? Kind::WeakScalar : Kind::TypedScalar, value.dtype, value.bits);
-  }
+  static Operand absent() { return of(Kind::Absent, {}); }
+  static Operand scalar(Scalar value) { return of(Kind::Number, value); }
   static Operand array(const void* data, DType dtype, std::span<const std::int64_t> shape,
                        const std::int64_t* strides, int stride_unit, bool writable) {
     return {Kind::Array,
+            {},
             dtype,
             writable,
             static_cast<std::uint8_t>(stride_unit),
@@ -54,8 +51,8 @@ struct Operand {
   std::span<const std::int64_t> shape() const { return {sizes, rank}; }
 
  private:
-  static Operand of(Kind kind, DType dtype, std::uint64_t bits) {
-    return {kind, dtype, false, 0, 0, nullptr, nullptr, nullptr, bits};
+  static Operand of(Kind kind, Scalar value) {
+    return {kind, value.kind, value.dtype, false, 0, 0, nullptr, nullptr, nullptr, value.bits};
   }
 };
 

@@ -5,6 +5,7 @@
 #include <c10/core/DefaultDtype.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
+#include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/stable/c/shim.h>
 
@@ -68,6 +69,17 @@ void check_autograd(const at::Tensor& tensor, bool is_output) {
   }
 }
 
+/// A tracer sees only PyTorch's own ops, and would record a kernel's result as a constant.
+void check_not_traced() {
+  const c10::DispatchKeySet active = c10::impl::tls_local_dispatch_key_set().included_;
+  const bool by_proxy =
+      active.has(DispatchKey::Python) &&
+      c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::PROXY);
+  if (active.has(DispatchKey::Tracer) || active.has(DispatchKey::PreDispatch) || by_proxy) {
+    throw Error(ErrorKind::Type, "is being traced by PyTorch, which cannot record a Lanewise call");
+  }
+}
+
 class PoolAllocator final : public c10::Allocator {
  public:
   explicit PoolAllocator(Pool pool) : pool_(pool) {}
@@ -96,6 +108,7 @@ class InstalledTorch final : public Torch {
     const DType dtype = to_dtype(tensor.scalar_type());
     if ((tensor.key_set() | kPlainKeys) != kPlainKeys) refuse_keys(tensor);
     check_autograd(tensor, is_output);
+    check_not_traced();
     if (tensor.numel() != 0 && tensor.storage().nbytes() == 0) {
       throw Error(ErrorKind::Value, "has elements, but its storage was freed");
     }

@@ -94,6 +94,8 @@ auto has_key_of(const Call& call) {
 [[gnu::noinline]] std::shared_ptr<const CachedPlan> serve_miss(const Call& borrowed,
                                                                Frontend& frontend) {
   counters.plan_misses.add();
+  // A process confined to one core never runs on the pool, so this is where it learns of more.
+  runtime::cpu::pool_size(true);
   const Snapshot snapshot(borrowed);
   const Call& call = snapshot.call();
   std::shared_ptr<const CachedPlan> served;

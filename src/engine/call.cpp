@@ -77,11 +77,11 @@ void run_unnamed(const Call& call, Frontend& frontend) {
 
 }  // namespace
 
-int pool_threads(const Config& config) {
+int threads_for(const Config& config, int team_size) {
   if (config.threads < 0 || config.threads > kMaxThreads) {
     refuse(ErrorKind::Value, "Config.threads is {}; expected 0 to {}", config.threads, kMaxThreads);
   }
-  const int allowed = runtime::cpu::machine().threads;
+  const int allowed = std::min(team_size, runtime::cpu::machine().most_threads);
   return config.threads != 0 ? std::min(config.threads, allowed) : allowed;
 }
 

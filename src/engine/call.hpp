@@ -51,8 +51,8 @@ class Frontend {
   virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }
 };
 
-/// The threads that a call with this config may have from Lanewise's own pool.
-int pool_threads(const Config& config);
+/// The threads that a call with this config may have, of a team of this size.
+int threads_for(const Config& config, int team_size = runtime::cpu::pool_size());
 
 /// Computes the outputs. If it throws, nothing was written. With a cached plan it allocates only
 /// through `frontend`, unless an input must be copied because an output overlaps it.

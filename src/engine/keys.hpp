@@ -17,7 +17,8 @@ inline auto program_key(const Call& call) {
     word(static_cast<std::uint64_t>(call.dialect.framework) << 8U |
          static_cast<std::uint64_t>(call.dialect.default_float));
     for (const Operand& operand : call.operands) {
-      word(static_cast<std::uint64_t>(operand.kind) << 16U |
+      word(static_cast<std::uint64_t>(operand.kind) << 24U |
+           static_cast<std::uint64_t>(operand.number) << 16U |
            static_cast<std::uint64_t>(operand.dtype) << 8U | (operand.rank == 0 ? 1U : 0U));
     }
   };

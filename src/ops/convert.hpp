@@ -14,7 +14,7 @@ namespace lanewise::ops {
 ir::Value convert(ir::Value value, DType dtype, const Rules& rules);
 
 /// For a bool or an integer: an int8 that is -1 if it lies below the range of `dtype`, 1 if above
-/// and 0 if within.
+/// and 0 if within. A float stands for an integer that no dtype holds.
 ir::Value side_of_range(ir::Value value, DType dtype);
 
 }  // namespace lanewise::ops

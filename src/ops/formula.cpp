@@ -67,6 +67,11 @@ StepId FormulaBuilder::cast_like(StepId value, StepId model) {
   return append({.kind = Step::Kind::Cast, .args = {value, model, kOmitted}});
 }
 
+StepId FormulaBuilder::update(const Op& op, StepId target, StepId other) {
+  const StepId value = apply(op, std::array{target, other});
+  return append({.kind = Step::Kind::Update, .args = {value, target, kOmitted}, .op = &op});
+}
+
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
   std::vector<StepId> moved(args.begin(), args.end());
@@ -95,7 +100,8 @@ StepId FormulaBuilder::append(const Step& step) {
   for (const StepId arg : step.args) {
     if (arg != kOmitted) check_recorded(arg);
   }
-  if (step.kind != Step::Kind::Constant && ++operations_ > kMaxOperations) {
+  const bool counts = step.kind == Step::Kind::Apply || step.kind == Step::Kind::Cast;
+  if (counts && ++operations_ > kMaxOperations) {
     refuse(ErrorKind::Value, "{}: the formula is past the limit of {} operations", formula_.name,
            kMaxOperations);
   }

@@ -26,6 +26,8 @@ struct Step {
     Apply,
     /// `args[0]` as `dtype`, or as the dtype of `args[1]` if that is given.
     Cast,
+    /// What `args[1]` holds after an operator such as `+=` has computed `args[0]`.
+    Update,
   };
 
   Kind kind = Kind::Parameter;
@@ -59,6 +61,8 @@ class FormulaBuilder {
   StepId apply(const Op& op, std::span<const StepId> args);
   StepId cast(StepId value, DType dtype);
   StepId cast_like(StepId value, StepId model);
+  /// `target op= other`. An array keeps its dtype, as it does in the frameworks.
+  StepId update(const Op& op, StepId target, StepId other);
   /// Copies in the steps of another formula, and returns its results.
   std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
 

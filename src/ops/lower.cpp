@@ -47,11 +47,12 @@ class Lowering {
       case Step::Kind::Parameter: lower_parameter(terms_.size()); break;
       case Step::Kind::Constant: {
         const Scalar& value = step.constant;
-        define(scalar(leaf(ir::Primitive::Const, value.dtype, value.bits), value.dtype, value.weak),
+        define(scalar(leaf(ir::Primitive::Const, value.dtype, value.bits), value.dtype, value.kind),
                Dataflow::kScalar);
         break;
       }
       case Step::Kind::Apply: lower_op(step); break;
+      case Step::Kind::Update: lower_update(step); break;
       case Step::Kind::Cast: {
         const bool like = step.args[1] != kOmitted;
         const DType dtype = like ? typer_.dtype_of(term(step.args[1])) : step.dtype;
@@ -65,8 +66,10 @@ class Lowering {
     return cast(ir::Value(builder_, builder_.leaf(primitive, dtype, bits)), compute_dtype(dtype));
   }
 
-  Term scalar(ir::Value value, DType dtype, bool weak) const {
-    if (!weak && !rules_.scalars_are_weak) return {value, {dtype, Standing::ZeroDim}};
+  Term scalar(ir::Value value, DType dtype, Scalar::Kind kind) const {
+    if (kind == Scalar::Kind::Huge) return {value, {DType::Int64, Standing::Weak}};
+    if (kind == Scalar::Kind::Typed && !rules_.scalars_are_weak)
+      return {value, {dtype, Standing::ZeroDim}};
     if (is_float(dtype)) dtype = DType::Float64;
     if (is_integer(dtype) && dtype != DType::UInt64) dtype = DType::Int64;
     return {cast(value, dtype), {dtype, Standing::Weak}};
@@ -79,8 +82,8 @@ class Lowering {
       parameter = {leaf(ir::Primitive::Input, operand.dtype, index),
                    {operand.dtype, operand.rank == 0 ? Standing::ZeroDim : Standing::Dimensioned}};
     } else {
-      parameter = scalar(leaf(ir::Primitive::Uniform, operand.dtype, index), operand.dtype,
-                         operand.kind == Operand::Kind::WeakScalar);
+      parameter =
+          scalar(leaf(ir::Primitive::Uniform, operand.dtype, index), operand.dtype, operand.number);
     }
     parameter.origin = &formula_.parameters[index];
     define(parameter, operand.is_array() ? static_cast<std::int32_t>(index) : Dataflow::kScalar);
@@ -91,12 +94,25 @@ class Lowering {
     const auto [result, common] = typer_.apply(*step.op, std::span(args).first(step.op->arity()));
     Dataflow::Temporary temporary;
     for (std::size_t i = 0; i < args.size(); ++i) {
-      const Typing typing = step.op->typing;
-      const bool converted = rules_.promotion_copies && typing != Typing::Logical &&
-                             !(typing == Typing::Choose && i == 0);
-      temporary.sources[i] = converted ? array_as(step.args[i], common) : array(step.args[i]);
+      const bool tested = step.op->typing == Typing::Choose && i == 0;
+      const bool converted = rules_.promotion_copies && step.op->typing != Typing::Logical;
+      temporary.sources[i] =
+          converted ? array_as(step.args[i], tested ? DType::Bool : common) : array(step.args[i]);
     }
     define(result, result.type.weak() ? Dataflow::kScalar : record(temporary));
+  }
+
+  void lower_update(const Step& step) {
+    const auto [value, target, unused] = step.args;
+    if (term(target).type.weak()) return define(term(value), array(value));
+    const DType from = term(value).type.dtype;
+    const DType to = term(target).type.dtype;
+    if (!can_store(from, to, rules_)) {
+      refuse(ErrorKind::Type, "{} in place gives {}, and {} does not cast that to its target's {}",
+             step.op->name, from, rules_.name, to);
+    }
+    define(from == to ? term(value) : typer_.cast(term(value), to),
+           record({false, {array(target), array(value), Dataflow::kNone}}));
   }
 
   /// The array behind a step, or a copy of it if that has another dtype.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "ir/program.hpp"
@@ -30,7 +31,9 @@ struct Dataflow {
     bool is_copy = false;
     std::array<std::int32_t, 3> sources{kNone, kNone, kNone};
 
-    auto operator<=>(const Temporary&) const = default;
+    bool operator<(const Temporary& other) const {
+      return std::tie(is_copy, sources) < std::tie(other.is_copy, other.sources);
+    }
   };
 
   std::vector<Temporary> temporaries;

@@ -54,12 +54,13 @@ void check_domain(const Op& op, std::span<const Term> args, DType common, bool p
 }
 
 /// Compares two integers by value, in a dtype that may hold only one of them.
-Value compare_exactly(const Op& op, std::span<const Term> args, DType dtype) {
+Value compare_exactly(const Op& op, std::span<const Term> args, DType dtype, const Rules& rules) {
   const Value side0 = side_of_range(args[0].value, dtype);
   const Value side1 = side_of_range(args[1].value, dtype);
-  return select(equal(side0, side1),
-                op.body(ir::cast(args[0].value, dtype), ir::cast(args[1].value, dtype), {}),
-                op.body(side0, side1, {}));
+  return select(
+      equal(side0, side1),
+      op.body(convert(args[0].value, dtype, rules), convert(args[1].value, dtype, rules), {}),
+      op.body(side0, side1, {}));
 }
 
 }  // namespace
@@ -80,10 +81,12 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
   Term result{.type = {op.typing == Typing::Compare ? DType::Bool : common, standing},
               .origin = first_origin(args)};
   if (narrowing == Narrowing::Exact && common != DType::Bool &&
-      !any_of_category(args, Category::Float)) {
+      !any_of_category(args, Category::Float) && !(args[0].huge() && args[1].huge())) {
     // int64 with uint64 promotes to float64, which holds neither.
-    const bool unsigned64 = is_float(common) || (python && args[0].type.dtype == DType::UInt64);
-    result.value = compare_exactly(op, args, unsigned64 ? DType::UInt64 : common);
+    const bool unsigned64 =
+        is_float(common) ||
+        (python && (args[0].type.dtype == DType::UInt64 || args[1].type.dtype == DType::UInt64));
+    result.value = compare_exactly(op, args, unsigned64 ? DType::UInt64 : common, dialect_.rules());
     return {result, common};
   }
 
@@ -100,14 +103,16 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
 }
 
 Term Typer::cast(const Term& term, DType dtype) const {
-  const Value rounded = convert(term.value, term.type.dtype, dialect_.rules());
+  const DType own = term.type.dtype;
+  const Value rounded = is_half(own) ? convert(term.value, own, dialect_.rules()) : term.value;
   return {convert(rounded, dtype, dialect_.rules()),
           {dtype, std::max(term.type.standing, Standing::ZeroDim)},
           term.origin};
 }
 
 DType Typer::dtype_of(const Term& term) const {
-  return term.type.weak() && is_float(term.type.dtype) ? dialect_.default_float : term.type.dtype;
+  return term.type.weak() && is_float(term.value.dtype()) ? dialect_.default_float
+                                                          : term.type.dtype;
 }
 
 DType Typer::common_dtype(const Op& op, std::span<const Term> promoted) const {
@@ -129,7 +134,7 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
                     Narrowing narrowing) {
   const Rules& rules = dialect_.rules();
   Value value = term.value;
-  if (term.type.dtype == dtype) return value;
+  if (term.type.dtype == dtype && !term.huge()) return value;
   if (narrowing == Narrowing::KeepFloat32 && term.type.standing != Standing::Dimensioned) {
     dtype = compute_dtype(dtype);
   }
@@ -139,8 +144,9 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
     return convert(value, dtype, rules);
   }
 
-  Value narrowed = ir::cast(value, dtype);
-  if (narrowing == Narrowing::Wrap || narrowing == Narrowing::KeepFloat32) return narrowed;
+  Value narrowed = convert(value, dtype, rules);
+  const bool wraps = narrowing == Narrowing::Wrap || narrowing == Narrowing::KeepFloat32;
+  if (wraps && !term.huge()) return narrowed;
   const bool by_magnitude = narrowing == Narrowing::RefuseMagnitude && is_unsigned(dtype);
   Value side = side_of_range(by_magnitude ? abs(value) : value, dtype);
   if (narrowing == Narrowing::DropIdleBound && position > 0) {

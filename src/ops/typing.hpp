@@ -17,6 +17,9 @@ struct Term {
   Type type;
   /// For messages: the name of a parameter that it comes from, or null.
   const std::string* origin = nullptr;
+
+  /// A Python integer past 64 bits, whose value is a float64.
+  bool huge() const { return is_integer(type.dtype) && is_float(value.dtype()); }
 };
 
 /// Applies ops to typed values: promotes, narrows Python numbers, and collects the checks on them.
@@ -27,7 +30,7 @@ class Typer {
   struct Applied {
     Term result;
     /// The dtype that the operands were promoted to.
-    DType common;
+    DType common = DType::Bool;
   };
   Applied apply(const Op& op, std::span<const Term> args);
 

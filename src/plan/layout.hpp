@@ -17,7 +17,7 @@ struct Layout {
   std::int64_t itemsize = 1;
 
   std::size_t rank() const { return shape.size(); }
-  auto operator<=>(const Layout&) const = default;
+  bool operator==(const Layout&) const = default;
 };
 
 /// The bytes that an array touches lie in [low, high), counted from its first element.

@@ -12,19 +12,22 @@ namespace lanewise::plan {
 namespace {
 
 /// Decides whether a sum of `step * count`, each count in [0, most], can hit a given total.
-class Equation {
+class Equation {  // NOLINT(*-member-init): only `size_` of the terms are read.
  public:
   /// Adds `stride * i` to the sum, for any `i` in [least, most].
   void add(std::int64_t stride, std::int64_t least, std::int64_t most) {
     if (stride == 0 || (least == 0 && most == 0)) return;
     constant_ += stride * (stride > 0 ? least : most);
-    const std::int64_t step = std::abs(stride);
-    for (Term& term : terms()) {
-      if (term.step != step) continue;
-      term.most += most - least;
-      return;
+    Term added{std::abs(stride), most - least, 0, 0};
+    for (std::size_t i = 0; i < size_;) {
+      if (!merge(added, terms_[i])) {
+        ++i;
+        continue;
+      }
+      terms_[i] = terms_[--size_];
+      i = 0;
     }
-    terms_[size_++] = {step, most - least, 0, 0};
+    terms_[size_++] = added;
   }
 
   Overlap can_equal(std::int64_t total) {
@@ -50,6 +53,16 @@ class Equation {
     std::int64_t divisor;
   };
 
+  /// Two terms are one if the smaller's counts fill each gap between the larger's.
+  static bool merge(Term& into, const Term& other) {
+    const auto [small, large] =
+        into.step <= other.step ? std::pair(into, other) : std::pair(other, into);
+    const std::int64_t ratio = large.step / small.step;
+    if (large.step % small.step != 0 || small.most < ratio - 1) return false;
+    into = {small.step, small.most + ratio * large.most, 0, 0};
+    return true;
+  }
+
   std::span<Term> terms() { return {terms_.data(), size_}; }
 
   /// Tries each count of the largest of the first `size` terms. Recurses once per term.
@@ -67,7 +80,7 @@ class Equation {
     return Overlap::No;
   }
 
-  std::array<Term, 2 * kMaxRank> terms_;  // NOLINT(*-member-init): only `size_` of them are read
+  std::array<Term, 2 * kMaxRank> terms_;
   std::size_t size_ = 0;
   std::int64_t constant_ = 0;
   int budget_ = 1 << 16;

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "engine/probes.hpp"
 #include "plan/target.hpp"
@@ -33,6 +35,13 @@ nb::list values_of(const Arguments& arguments) {
 
 nb::handle or_none(PyObject* object) {
   return object != nullptr ? object : Py_None;
+}
+
+numpy::Frontend::Unwrap unwrapping(const Operands& operands) {
+  using enum numpy::Frontend::Unwrap;
+  if (operands.framework()) return No;
+  const auto typed = [](const Operand& operand) { return operand.number == Scalar::Kind::Typed; };
+  return std::ranges::any_of(operands.all(), typed) ? ToNumPyScalar : ToPythonNumber;
 }
 
 nb::object take_results(PythonFrontend& frontend, const Trace& trace) {
@@ -85,6 +94,7 @@ Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywo
   const Target target = arguments.target != nullptr
                             ? to_target(arguments.target, signature_.name() + ": 'target'")
                             : Target::Cpu;
+  runtime::cpu::pool_size(true);
   Plan plan;
   perform(arguments, [&](const engine::Call& call, engine::Frontend& /*frontend*/) {
     plan = engine::explain(call, target);
@@ -125,15 +135,14 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
     const bool made = action({*trace.formula, operands.all(), dialect, config, threads}, frontend);
     return made ? take_results(frontend, trace) : nb::object();
   };
-  const int threads = engine::pool_threads(config);
   if (operands.framework() == Framework::PyTorch) {
     const bridge::Torch& installed = *torch::installed();
     torch::Frontend frontend(operands.outputs());
     return carry_out(frontend, {Framework::PyTorch, installed.default_float()},
-                     std::min(threads, installed.threads()));
+                     engine::threads_for(config, installed.threads()));
   }
-  numpy::Frontend frontend(operands.outputs(), !operands.framework());
-  return carry_out(frontend, {Framework::NumPy, DType::Float64}, threads);
+  numpy::Frontend frontend(operands.outputs(), unwrapping(operands));
+  return carry_out(frontend, {Framework::NumPy, DType::Float64}, engine::threads_for(config));
 }
 
 }  // namespace lanewise::python

@@ -52,6 +52,8 @@ void bind_tracing(nb::module_& module) {
            })
       .def("cast", [](FormulaBuilder& self, StepId value,
                       std::string_view dtype) { return self.cast(value, to_dtype(dtype)); })
+      .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
+                        StepId other) { return self.update(ops::find_op(op), target, other); })
       .def("cast_like", &FormulaBuilder::cast_like)
       .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {
         return Trace{std::move(self).finish(std::move(results)), returns_tuple};

@@ -105,7 +105,8 @@ std::optional<Scalar> to_scalar(PyObject* object) {
   const nb::object descriptor =
       nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(object)));
   if (!descriptor.is_valid()) throw nb::python_error();
-  Scalar scalar{to_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())), false, 0};
+  Scalar scalar{to_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())), Scalar::Kind::Typed,
+                0};
   PyArray_ScalarAsCtype(object, &scalar.bits);
   return scalar;
 }
@@ -129,8 +130,12 @@ char* Frontend::allocate(const engine::NewOutput& output) {
 }
 
 PyObject* Frontend::take(std::size_t index) {
-  PyObject* result = PythonFrontend::take(index);
-  return unwrap_ ? PyArray_Return(reinterpret_cast<PyArrayObject*>(result)) : result;
+  if (unwrap_ == Unwrap::No) return PythonFrontend::take(index);
+  auto* array = reinterpret_cast<PyArrayObject*>(made(index));
+  const bool python_has_it = PyArray_ITEMSIZE(array) == 8 || PyArray_ISBOOL(array);
+  if (unwrap_ == Unwrap::ToPythonNumber && python_has_it)
+    return PyArray_GETITEM(array, PyArray_BYTES(array));
+  return PyArray_ToScalar(PyArray_DATA(array), array);
 }
 
 }  // namespace lanewise::python::numpy

@@ -14,7 +14,7 @@ void initialise();
 /// False for a subclass other than numpy.memmap, since a subclass may change what arithmetic means.
 bool is_array(PyObject* object);
 /// Throws an Error, whose message continues the argument's name, for a dtype that is not supported.
-Operand describe(PyObject* array);
+Operand describe(PyObject* object);
 
 bool is_dtype(PyObject* object);
 bool is_scalar(PyObject* object);
@@ -23,15 +23,17 @@ std::optional<Scalar> to_scalar(PyObject* object);
 
 class Frontend final : public PythonFrontend {
  public:
-  /// With `unwrap`, a 0-d result is returned as a NumPy scalar.
-  Frontend(std::span<PyObject* const> given, bool unwrap)
+  /// What the 0-d results of a call with no array become.
+  enum class Unwrap : std::uint8_t { No, ToNumPyScalar, ToPythonNumber };
+
+  Frontend(std::span<PyObject* const> given, Unwrap unwrap)
       : PythonFrontend(given), unwrap_(unwrap) {}
 
   char* allocate(const engine::NewOutput& output) override;
   PyObject* take(std::size_t index) override;
 
  private:
-  bool unwrap_;
+  Unwrap unwrap_;
 };
 
 }  // namespace lanewise::python::numpy

@@ -1,5 +1,6 @@
 #include "python/operands.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -26,7 +27,11 @@ Scalar integer_scalar(PyObject* object) {
   const unsigned long long large = PyLong_AsUnsignedLongLong(object);
   if (PyErr_Occurred() == nullptr) return Scalar::of(large);
   PyErr_Clear();
-  refuse(ErrorKind::Overflow, "is an integer that does not fit 64 bits; pass it as a float");
+  const double nearest = PyLong_AsDouble(object);
+  if (PyErr_Occurred() == nullptr)
+    return {DType::Float64, Scalar::Kind::Huge, Scalar::of(nearest).bits};
+  PyErr_Clear();
+  refuse(ErrorKind::Overflow, "is an integer too large for any dtype");
 }
 
 [[noreturn]] void refuse_type(PyObject* object, bool is_output) {
@@ -77,6 +82,11 @@ bool Operands::are_plain(const Arguments& arguments) {
       return false;
     }
   }
+  PyObject* out = arguments.out;
+  if (out == nullptr || !PyTuple_Check(out)) return any_array && (out == nullptr || is_array(out));
+  for (const nb::handle item : nb::borrow<nb::tuple>(out)) {
+    if (!item.is_none() && !is_array(item.ptr())) return false;
+  }
   return any_array;
 }
 
@@ -105,6 +115,11 @@ void Operands::find_outputs() {
   for (std::size_t i = 0; i < output_count_; ++i) {
     PyObject* item = is_tuple ? PyTuple_GET_ITEM(out, static_cast<Py_ssize_t>(i)) : out;
     outputs_[i] = item != Py_None ? item : nullptr;
+    // Two empty tensors that are one would pass the check of their memory, and then be resized.
+    const auto* same = std::find(outputs_.data(), &outputs_[i], item);
+    if (item == nullptr || same == &outputs_[i]) continue;
+    refuse(ErrorKind::Value, "{}: {} overlaps 'out[{}]'; each output needs memory of its own",
+           signature_.name(), name_of(arguments_.count + i), same - outputs_.data());
   }
 }
 

@@ -65,13 +65,14 @@ void Signature::bind_keyword(PyObject* keyword, PyObject* value, bool takes_targ
     return true;
   };
   if (take("out", bound.out) || take("config", bound.config)) return;
-  if (takes_target && take("target", bound.target)) return;
+  if (takes_target && PyUnicode_Check(value) && take("target", bound.target)) return;
   for (std::size_t i = positional_only_; i < parameters_.size(); ++i) {
     if (keyword != parameters_[i].name && PyUnicode_Compare(keyword, parameters_[i].name) != 0)
       continue;
     if (std::exchange(bound.slots[i], value) == nullptr) return;
     refuse(ErrorKind::Type, "{}: argument '{}' is given twice", name_, parameter_name(i));
   }
+  if (takes_target && take("target", bound.target)) return;
   refuse(ErrorKind::Type, "{}: there is no keyword argument {}", name_, nb::repr(keyword).c_str());
 }
 

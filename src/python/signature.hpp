@@ -30,7 +30,7 @@ class Signature {
   /// Reads a `lanewise._source.Source`, and borrows from it.
   explicit Signature(nanobind::handle source);
 
-  /// With `takes_target`, the keyword `target` is not the formula's.
+  /// With `takes_target`, a string for the keyword `target` is not the formula's.
   void bind(PyObject* const* args, std::size_t count, PyObject* keywords, bool takes_target,
             Arguments& bound) const;
 

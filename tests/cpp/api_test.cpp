@@ -74,11 +74,34 @@ TEST(Api, OperatorsMeanWhatTheyDoInCpp) {
   };
   for (const auto& [a, b] : {std::pair<std::int64_t, std::int64_t>{6, 3}, {0, 5}, {4, 4}}) {
     const auto results = pointwise(formula)(std::vector{a}, std::vector{b});
-    std::vector<std::int64_t> ours;
-    for (const Array& result : results) ours.push_back(*result.data<std::int64_t>());
+    std::vector<std::int64_t> ours(results.size());
+    std::ranges::transform(results, ours.begin(),
+                           [](const Array& x) { return *x.data<std::int64_t>(); });
     EXPECT_EQ(ours,
               std::apply([](auto... x) { return std::vector<std::int64_t>{x...}; }, formula(a, b)));
   }
+}
+
+TEST(Api, CompoundAssignmentKeepsAnArraysDtype) {
+  const auto add = pointwise([](Expr a, const Expr& b) { return a += b; });
+  EXPECT_THAT(elements<float>(add(std::vector{1.0F}, std::vector{2.0})), ElementsAre(3));
+  EXPECT_THAT([&] { add(std::vector{1}, 0.5); }, refuses(ErrorKind::Type, "add in place"));
+}
+
+/// Its destructor runs after the main thread's thread-local objects are gone.
+struct CallsAtExit {
+  ~CallsAtExit() { call(); }
+  static void call() { make_axpy()(2, std::vector{1.0F}, 3); }
+};
+
+TEST(Api, WorksFromAStaticDestructor) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto call_and_exit = [] {
+    CallsAtExit::call();
+    static const CallsAtExit late;
+    std::exit(0);
+  };
+  EXPECT_EXIT(call_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Api, MathAndHalfPrecision) {

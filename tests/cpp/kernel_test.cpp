@@ -89,7 +89,8 @@ class Trial {
     for (std::size_t k = 0; k < dtypes_.size(); ++k) {
       const auto choice = random.pick<std::size_t>({0, 0, 0, k < inputs_ ? 1U : 0U, 2, 3});
       access.push_back(static_cast<Access>(choice));
-      strides_.insert(strides_.end(), {std::array{1, 0, -1, 3}[choice] * itemsize(dtypes_[k]), 0});
+      strides_.insert(strides_.end(),
+                      {std::array{1L, 0L, -1L, 3L}[choice] * itemsize(dtypes_[k]), 0});
     }
     const std::lock_guard lock(mutex(Lock::Compiler));
     kernel_ = std::make_unique<engine::cpu::Kernel>(emit_kernel(program_, access, isa), isa);

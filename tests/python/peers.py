@@ -30,9 +30,14 @@ def numpy_op(op, *args):
         return getattr(np, _NUMPY_NAMES.get(op, op))(*args)
 
 
-def as_tensor(x):
-    """A 0-d tensor promotes as a Python number does, beside a tensor that has dimensions."""
-    return x if isinstance(x, torch.Tensor) else torch.tensor(x)
+def as_tensors(args):
+    """For an op that takes no Python number: each as the 0-d tensor that it would become."""
+    tensors = [x for x in args if isinstance(x, torch.Tensor)]
+    model = tensors[0] * tensors[-1]
+    return [
+        x if isinstance(x, torch.Tensor) else torch.tensor(x, dtype=torch.result_type(model, x))
+        for x in args
+    ]
 
 
 def torch_op(op, *args):
@@ -44,4 +49,4 @@ def torch_op(op, *args):
         return getattr(torch, op)(*args)
     if op == "clamp" and not any(isinstance(x, torch.Tensor) for x in args[1:]):
         return torch.clamp(*args)
-    return getattr(torch, op)(*map(as_tensor, args))
+    return getattr(torch, op)(*as_tensors(args))

@@ -3,10 +3,12 @@
 import random
 from dataclasses import dataclass
 
-import lanewise as lw
 import numpy as np
 from hypothesis import strategies as st
+
+import lanewise as lw
 from lanewise import _core
+
 from support import values
 
 randoms = st.integers(0, 2**32).map(random.Random)

@@ -7,9 +7,10 @@ import sys
 import textwrap
 from pathlib import Path
 
-import lanewise as lw
 import numpy as np
 import torch
+
+import lanewise as lw
 
 ROOT = Path(__file__).parents[2]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

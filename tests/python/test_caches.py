@@ -3,9 +3,11 @@
 import sys
 import tracemalloc
 
-import lanewise as lw
 import numpy as np
 import torch
+
+import lanewise as lw
+
 from support import assert_same, counting
 
 

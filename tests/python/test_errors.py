@@ -1,10 +1,12 @@
 """Bad input raises, names the argument and the cause, writes nothing, and harms no later call."""
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
 from numpy.lib.stride_tricks import as_strided
+
+import lanewise as lw
+
 from support import assert_same, counting, run_python
 
 X = np.ones(4, np.float32)

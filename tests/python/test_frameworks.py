@@ -3,11 +3,14 @@
 import shutil
 import subprocess
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+
+import lanewise as lw
 from lanewise import _core
+
 from support import assert_same, run_python
 
 
@@ -60,6 +63,7 @@ def test_parameters_are_taken_when_no_gradient_is_recorded():
     assert result.tolist() == [2, 2, 2]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_tensors_that_carry_more_than_their_memory_are_refused():
     with pytest.raises(TypeError, match="'input' is not a plain strided tensor"):
         torch.vmap(lambda row: lw.neg(row))(torch.ones(2, 3))
@@ -89,3 +93,27 @@ def test_a_memory_mapped_array_is_an_array(tmp_path):
     mapped = np.memmap(tmp_path / "numbers", np.float32, "w+", shape=(9,))
     lw.add(mapped, 2, out=mapped).flush()
     assert np.fromfile(tmp_path / "numbers", np.float32).tolist() == [2] * 9
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_tracer_of_pytorchs_is_refused_and_not_given_a_constant():
+    for trace in (torch.jit.trace, lambda function, x: make_fx(function)(x)):
+        with pytest.raises(TypeError, match="being traced by PyTorch"):
+            trace(lambda x: lw.add(x, 1) * 2, torch.zeros(3))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_formula_runs_between_the_graphs_of_torch_compile():
+    compiled = torch.compile(lambda x: lw.add(x * 3, 1) * 2, backend="eager")
+    assert [compiled(torch.full((1,), x)).item() for x in (0.0, 1.0)] == [2, 8]
+
+
+def test_a_first_tensor_as_out_beside_arrays_is_named_as_mixed():
+    code = """
+        import torch
+        try:
+            lw.neg(np.ones(3), out=torch.ones(3))
+        except TypeError as error:
+            print(error)
+    """
+    assert "'input' is from NumPy, but 'out' is from PyTorch" in run_python(code)

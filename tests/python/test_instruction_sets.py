@@ -2,11 +2,13 @@
 
 import re
 
-import lanewise as lw
 import numpy as np
 import pytest
+
+import lanewise as lw
 from lanewise import _core
 from lanewise._probes import assembly
+
 from support import run_python
 
 X = np.ones(1000, np.float32)

@@ -4,12 +4,14 @@ import ctypes
 import itertools
 import mmap
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from numpy.lib.stride_tricks import as_strided
+
+import lanewise as lw
+
 from strategies import broadcast_from, random_shape, random_view, randoms
 from support import assert_same, counting, values
 

@@ -1,9 +1,11 @@
 """Formulas up to the stated limits work, and those past them are refused."""
 
-import lanewise as lw
 import numpy as np
 import pytest
+
+import lanewise as lw
 from lanewise._probes import interpret
+
 from support import assert_same, values
 
 X = np.arange(37, dtype=np.float32)

@@ -2,11 +2,13 @@
 
 import math
 
-import lanewise as lw
-import measure_accuracy as accuracy
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
+
+import measure_accuracy as accuracy
 from peers import MATH
 from support import assert_same
 

@@ -2,10 +2,12 @@
 
 import sys
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
+
 from support import run_python
 
 SIZE = 1 << 20
@@ -88,3 +90,16 @@ def test_no_reference_is_leaked(ones):
             both(x, wrong, out=(out, None))
     assert [sys.getrefcount(item) for item in (x, out, wrong)] == before
     assert sys.getrefcount(made) == 2
+
+
+@pytest.mark.parametrize("size", [270_000, 540_000])
+def test_a_live_output_holds_little_more_than_its_size(size):
+    code = f"""
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * 4096
+        x = np.ones({size}, np.float32)
+        first, before = lw.neg(x), resident()
+        kept = [lw.neg(x) for _ in range(50)]
+        print((resident() - before) / (50 * x.nbytes))
+    """
+    assert float(run_python(code)) < 1.15

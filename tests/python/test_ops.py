@@ -3,11 +3,13 @@
 import itertools
 from fractions import Fraction
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
 from lanewise._probes import interpret
+
 from peers import MATH, numpy_op, torch_op
 from strategies import OPS
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values, values

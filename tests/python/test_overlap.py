@@ -1,11 +1,13 @@
 """Outputs that share memory with inputs, with each other, or with themselves."""
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from numpy.lib.stride_tricks import as_strided
+
+import lanewise as lw
+
 from strategies import randoms
 from support import assert_same, counting
 
@@ -89,3 +91,15 @@ def test_random_windows_on_one_buffer(rng):
             lw.add(source, 1000, out=out)
         assert moved["launches"] == (1 if apart else 2)
     assert_same(memory, expected)
+
+
+def test_long_disjoint_outputs_are_told_apart():
+    table = np.zeros((400_000, 6), np.int8)
+    lw.pointwise(lambda x: (x, -x))(np.int8(1), out=(table[::2, :3], table[:200_000, 3:]))
+    assert table[0].tolist() == [1, 1, 1, -1, -1, -1]
+
+
+def test_one_empty_tensor_cannot_be_two_outputs():
+    empty = torch.empty(0)
+    with pytest.raises(ValueError, match=r"'out\[1\]' overlaps 'out\[0\]'"):
+        lw.pointwise(lambda x: (x, -x))(torch.ones(3), out=(empty, empty))

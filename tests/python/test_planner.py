@@ -6,11 +6,13 @@ import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
 from numpy.lib.stride_tricks import as_strided
+
+import lanewise as lw
+
 from support import assert_same, counting, values
 
 BLOCK = lw.Config(prefer_block=True)

@@ -1,10 +1,12 @@
 """Seeded random formulas, layouts and dtypes, against the interpreter, NumPy and PyTorch."""
 
-import lanewise as lw
 import numpy as np
 import torch
 from hypothesis import assume, given
+
+import lanewise as lw
 from lanewise._probes import assembly, interpret
+
 from peers import MATH, numpy_op, torch_op
 from strategies import OPS, broadcast_from, random_formula, random_shape, random_view, randoms
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values

@@ -2,10 +2,12 @@
 
 import math
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
+
 from support import assert_same, counting
 
 
@@ -54,8 +56,20 @@ def test_integers_past_int64():
     assert lw.sub(large, 2**63).tolist() == [0, 2**63 - 1]
     assert lw.eq(large, 2**64 - 1).tolist() == [False, True]
     assert lw.lt(np.array([-1, 2**63 - 1]), large).tolist() == [True, True]
-    with pytest.raises(OverflowError, match="'other' is an integer that does not fit 64 bits"):
-        lw.add(large, 2**64)
+
+
+@pytest.mark.parametrize("huge", [2**64, -(2**63) - 1, math.factorial(25)])
+def test_integers_past_64_bits(huge):
+    for dtype in ("int8", "int64", "uint64", "float32"):
+        x = np.array([0, 1, 100], dtype)
+        assert_same(lw.pointwise(lambda x: x / huge)(x), x / huge)
+        assert_same(lw.lt(x, huge), x < huge)
+        assert_same(lw.eq(huge, x), x == huge)
+    for x in (np.arange(3), torch.arange(3)):
+        with pytest.raises(OverflowError, match=r"'other'\) is out of bounds for int64"):
+            lw.add(x, huge)
+    with pytest.raises(OverflowError, match="'other' is an integer too large for any dtype"):
+        lw.add(np.ones(1), huge**20)
 
 
 def test_a_numpy_scalar_has_its_dtype_beside_arrays_but_not_beside_tensors():
@@ -80,14 +94,16 @@ def test_scalars_alone_are_computed_as_python_does():
 @pytest.mark.parametrize("op", ["eq", "lt", "ge"])
 def test_python_integers_compare_by_value(op):
     edges = [-(2**63), -1, 0, 2**63 - 1, 2**63, 2**64 - 1]
+    assert getattr(lw, op)(2**64, 2**64 - 1) == (op == "ge")
     for a in edges:
         for b in edges:
             assert getattr(lw, op)(a, b) == getattr(a, f"__{op}__")(b)
 
 
-def test_a_call_with_no_array_gives_a_numpy_scalar():
-    assert_same(lw.add(1, 2), np.int64(3))
-    assert type(lw.sqrt(4)) is np.float64
+def test_a_call_with_no_array_gives_a_number_as_weak_as_its_arguments():
+    results = [lw.add(1, 2), lw.sqrt(4), lw.lt(1, 2), lw.sqrt(np.float64(4)), lw.cast(2, "int8")]
+    assert results == [3, 2, True, 2, 2]
+    assert [type(x) for x in results] == [int, float, bool, np.float64, np.int8]
 
 
 def test_each_kind_of_scalar_gets_its_own_dtype_and_value():

@@ -5,10 +5,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
+
 from support import assert_same, counting, run_python, values
 
 LARGE = "x = np.linspace(0, 1, 1 << 22, dtype=np.float32)\n"
@@ -39,6 +41,25 @@ def test_threads_are_used_only_where_the_work_pays():
 def test_the_affinity_mask_is_respected():
     code = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])\n"
     assert run_python(LARGE + POOL + code + "lw.exp(x); print(len(pool()))") == "0"
+
+
+@pytest.mark.skipif(lw.exp.explain(np.ones(1 << 22)).threads < 2, reason="needs two cores")
+def test_the_mask_is_the_processs_and_is_followed_when_it_changes():
+    code = """
+import os, threading
+cores = os.sched_getaffinity(0)
+def masks():
+    return {frozenset(os.sched_getaffinity(int(task.name))) for task in pool()}
+pinned = threading.Thread(target=lambda: (os.sched_setaffinity(0, [min(cores)]), lw.exp(x)))
+pinned.start(), pinned.join()
+print(masks() == {frozenset(cores)})
+os.sched_setaffinity(0, [min(cores)])
+lw.exp(x)
+print(masks() == {frozenset([min(cores)])}, lw.exp.explain(x).threads)
+os.sched_setaffinity(0, cores)
+print(lw.exp.explain(x).threads > 1)
+"""
+    assert run_python(LARGE + POOL + code) == "True\nTrue 1\nTrue"
 
 
 def test_an_idle_pool_sleeps():

@@ -7,10 +7,12 @@ import inspect
 import pickle
 import weakref
 
-import lanewise as lw
 import numpy as np
 import pytest
 import torch
+
+import lanewise as lw
+
 from support import assert_same, counting, values
 
 X = np.linspace(-2, 2, 41, dtype=np.float32)
@@ -199,3 +201,40 @@ def test_a_name_never_reaches_the_generated_code():
     assert "odd" not in formula.explain(X).source
     with pytest.raises(TypeError, match=r"\}\{\} %s @name: takes 1 positional argument"):
         formula(X, X)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_augmented_assignment_keeps_an_arrays_dtype(convert):
+    def formula(x, n, wide):
+        y, k, total = x * 2, n * 2, 0
+        y += wide
+        y -= n
+        y *= wide
+        y /= 3
+        k += wide > 0
+        k |= 1
+        total += wide
+        return y, k, total
+
+    grid = X[:40].reshape(5, 8)
+    args = [convert(a) for a in (grid, values("uint8", (5, 8)), grid.astype(float))]
+    for ours, expected in zip(lw.pointwise(formula)(*args), formula(*args), strict=True):
+        assert_same(ours, expected)
+
+
+def test_augmented_assignment_rebinds_and_refuses_what_the_framework_does():
+    @lw.pointwise
+    def halve(x):
+        before = x
+        x /= 2
+        return x, before
+
+    assert [x.tolist() for x in halve(np.array([4.0]))] == [[2], [4]]
+    with pytest.raises(TypeError, match=r"div in place gives float64.*int64"):
+        halve(np.array([4]))
+
+
+def test_a_parameter_may_be_named_target():
+    error = lw.pointwise(lambda guess, target: guess - target)
+    assert error.explain(X, target=X).target == "cpu"
+    assert error.explain(X, X, target="ascend").target == "ascend"

@@ -1,11 +1,14 @@
 #include "engine/cpu/launch.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cfenv>
 #include <utility>
 
+#include "base/fork.hpp"
 #include "engine/cpu/transpose.hpp"
 #include "lanewise/limits.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
@@ -158,16 +161,23 @@ struct alignas(64) Stretch {
   std::int64_t end;
 };
 
+/// Freed when its thread ends. A thread_local object would be gone before the main thread's static
+/// destructors run, and those may still call.
 char* scratch_for(std::int64_t bytes) {
-  struct Scratch {
-    runtime::cpu::Buffer buffer;
-    std::int64_t bytes = 0;
-  };
-  thread_local Scratch scratch;
-  if (bytes > scratch.bytes) {
-    scratch = {runtime::cpu::make_buffer(static_cast<std::size_t>(bytes)), bytes};
-  }
-  return scratch.buffer.get();
+  static constinit PerProcess<pthread_key_t> keys;
+  const pthread_key_t key = keys.get([] {
+    pthread_key_t made{};
+    if (pthread_key_create(&made, runtime::cpu::free_buffer) != 0) throw std::bad_alloc();
+    return made;
+  });
+  void* held = pthread_getspecific(key);
+  const auto size = static_cast<std::size_t>(bytes);
+  if (held != nullptr && runtime::cpu::buffer_capacity(held) >= size)
+    return static_cast<char*>(held);
+  runtime::cpu::Buffer larger = runtime::cpu::make_buffer(size);
+  if (pthread_setspecific(key, larger.get()) != 0) throw std::bad_alloc();
+  runtime::cpu::free_buffer(held);
+  return larger.release();
 }
 
 void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,

@@ -43,8 +43,7 @@ std::size_t align_up(std::size_t value, std::size_t power_of_two) {
 
 /// Eight sizes to each doubling, so that outputs of nearly one size share buffers.
 std::size_t size_class(std::size_t bytes) {
-  const std::size_t size = align_up(bytes, std::bit_floor(bytes) / 8);
-  return size > kHugePage / 2 ? align_up(size, kHugePage) : size;
+  return align_up(bytes, std::bit_floor(bytes) / 8);
 }
 
 std::size_t read_limit() {
@@ -96,7 +95,8 @@ Header* map_buffer(std::size_t capacity) {
   if (mapping == MAP_FAILED) return nullptr;
   const auto start = reinterpret_cast<std::uintptr_t>(mapping);
   char* data = static_cast<char*>(mapping) + (align_up(start + 1, alignment) - start);
-  if (capacity >= kHugePage) madvise(data, capacity, MADV_HUGEPAGE);
+  // A huge page is resident as a whole, so the last part of the buffer stays in small ones.
+  if (capacity >= kHugePage) madvise(data, capacity / kHugePage * kHugePage, MADV_HUGEPAGE);
   return new (data - sizeof(Header)) Header{capacity, mapping, size};
 }
 

@@ -1,11 +1,8 @@
 #include "runtime/cpu/machine.hpp"
 
-#include <sched.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 
 #include "base/environment.hpp"
@@ -16,12 +13,6 @@
 
 namespace lanewise::runtime::cpu {
 namespace {
-
-std::int64_t allowed_cores() {
-  std::array<cpu_set_t, 8> mask{};  // Room for 8192 cores.
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return sysconf(_SC_NPROCESSORS_ONLN);
-  return CPU_COUNT_S(sizeof mask, mask.data());
-}
 
 /// The cache that one core can reach. sysconf adds up those of all a processor's dies.
 std::int64_t last_level_cache_bytes() {
@@ -37,12 +28,13 @@ Machine read_machine() {
   const CgroupLimits limits = read_cgroup_limits();
   const auto set = environment_integer("LANEWISE_NUM_THREADS", 1, kMaxThreads);
   const std::int64_t cores =
-      std::min({allowed_cores(), limits.cores.value_or(kMaxThreads), std::int64_t{kMaxThreads}});
+      std::min<std::int64_t>(limits.cores.value_or(kMaxThreads), kMaxThreads);
   struct sysinfo system {};
   sysinfo(&system);
   const auto memory = static_cast<std::int64_t>(system.totalram * system.mem_unit);
   return {
-      .threads = static_cast<int>(set.value_or(cores)),
+      .most_threads = static_cast<int>(set.value_or(cores)),
+      .threads_are_set = set.has_value(),
       .last_level_cache_bytes = last_level_cache_bytes(),
       .memory_bytes = std::min(memory, limits.memory_bytes.value_or(memory)),
       .swap_bytes = static_cast<std::int64_t>(system.totalswap * system.mem_unit),

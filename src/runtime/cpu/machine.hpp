@@ -6,8 +6,10 @@ namespace lanewise::runtime::cpu {
 
 /// What this process may use of the machine.
 struct Machine {
-  /// LANEWISE_NUM_THREADS, or else the cores that the affinity mask and the cgroup quota allow.
-  int threads;
+  /// LANEWISE_NUM_THREADS, or else the cores that the cgroup quota allows.
+  int most_threads;
+  /// Whether LANEWISE_NUM_THREADS is set. It then holds whatever the affinity mask says.
+  bool threads_are_set;
   std::int64_t last_level_cache_bytes;
   /// Physical memory, or the cgroup's limit if that is less.
   std::int64_t memory_bytes;

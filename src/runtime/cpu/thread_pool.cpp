@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,9 +11,11 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 
 #include "base/fork.hpp"
 #include "lanewise/limits.hpp"
+#include "runtime/cpu/machine.hpp"
 
 namespace lanewise::runtime::cpu {
 namespace {
@@ -35,6 +38,24 @@ bool spin_until(Predicate done) {
   return false;
 }
 
+/// The cores that the process may run on. It is the main thread's mask, as `taskset` has it, since
+/// the caller may be a thread that was pinned for reasons of its own.
+struct Affinity {
+  std::array<cpu_set_t, 4> mask{};  // Room for 4096 cores.
+
+  static Affinity of(pid_t process) {
+    Affinity read;
+    if (sched_getaffinity(process, sizeof read.mask, read.mask.data()) != 0)
+      CPU_SET(0, read.mask.data());
+    return read;
+  }
+
+  int cores() const { return CPU_COUNT_S(sizeof mask, mask.data()); }
+  bool operator==(const Affinity& other) const {
+    return std::memcmp(&mask, &other.mask, sizeof mask) == 0;
+  }
+};
+
 /// One thread, and the word through which a caller hands it work.
 class alignas(64) Worker {
  public:
@@ -46,15 +67,18 @@ class alignas(64) Worker {
     sigfillset(&all);
     for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread{};
     const auto entry = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
-    const bool started = pthread_create(&thread, nullptr, entry, this) == 0;
+    const bool started = pthread_create(&thread_, nullptr, entry, this) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (started) {
-      pthread_setname_np(thread, "lanewise");
-      pthread_detach(thread);
+      pthread_setname_np(thread_, "lanewise");
+      pthread_detach(thread_);
     }
     return started;
+  }
+
+  void confine(const Affinity& affinity) const {
+    pthread_setaffinity_np(thread_, sizeof affinity.mask, affinity.mask.data());
   }
 
   void offer(const FunctionRef<void(int)>& work) {
@@ -105,28 +129,56 @@ class alignas(64) Worker {
   /// Written only while the worker cannot be running.
   const FunctionRef<void(int)>* work_ = nullptr;
   int member_ = 0;
+  pthread_t thread_{};
 };
 
 struct Pool {
-  /// Held by the one caller that the pool serves, which alone may touch the rest.
+  pid_t process = getpid();
+  /// 0 until the mask is first read.
+  std::atomic<int> size = 0;
+  /// Held by the one caller that the pool serves, which alone may touch what follows.
   std::atomic_flag busy;
   std::size_t started = 0;
+  /// Of the threads that have started.
+  Affinity affinity;
   std::array<Worker, kMaxThreads - 1> workers;
+
+  int resize(const Affinity& now) {
+    const int most = machine().most_threads;
+    const int members = machine().threads_are_set ? most : std::min(most, now.cores());
+    size.store(members, std::memory_order_relaxed);
+    return members;
+  }
+
+  /// Returns how many threads are ready to help.
+  std::size_t muster(int members) {
+    const Affinity now = Affinity::of(process);
+    const auto wanted = static_cast<std::size_t>(std::min(members, resize(now)) - 1);
+    const std::size_t confined = now == affinity ? started : 0;
+    affinity = now;
+    while (started < wanted && workers[started].start(static_cast<int>(started) + 1)) ++started;
+    for (std::size_t i = confined; i < started; ++i) workers[i].confine(now);
+    return std::min(wanted, started);
+  }
 };
+
+Pool& this_pool() {
+  static constinit PerProcess<Pool> pools;
+  return pools.get([] { return Pool{}; });
+}
 
 }  // namespace
 
-void run_on_pool(int members, FunctionRef<void(int)> work) {
-  static constinit PerProcess<Pool> pools;
-  Pool& pool = pools.get([] { return Pool{}; });
-  if (pool.busy.test_and_set(std::memory_order_acquire)) return work(0);
+int pool_size(bool reread) {
+  Pool& pool = this_pool();
+  const int size = pool.size.load(std::memory_order_relaxed);
+  return size != 0 && !reread ? size : pool.resize(Affinity::of(pool.process));
+}
 
-  const auto wanted = static_cast<std::size_t>(members - 1);
-  while (pool.started < wanted &&
-         pool.workers[pool.started].start(static_cast<int>(pool.started) + 1)) {
-    ++pool.started;
-  }
-  const std::size_t helpers = std::min(wanted, pool.started);
+void run_on_pool(int members, FunctionRef<void(int)> work) {
+  Pool& pool = this_pool();
+  if (pool.busy.test_and_set(std::memory_order_acquire)) return work(0);
+  const std::size_t helpers = pool.muster(members);
   for (std::size_t i = 0; i < helpers; ++i) pool.workers[i].offer(work);
   work(0);
   for (std::size_t i = 0; i < helpers; ++i) pool.workers[i].withdraw_or_join();

@@ -17,4 +17,9 @@ using Team = void (*)(int members, FunctionRef<void(int)> work);
 /// Threads start when first needed, sleep when idle, and start afresh in the child of a fork.
 void run_on_pool(int members, FunctionRef<void(int)> work);
 
+/// The most members that the pool serves: LANEWISE_NUM_THREADS, or else the cores that the cgroup
+/// quota and the process's affinity mask allow. The mask is as it was when last read, which each
+/// run on the pool does, and so does `reread`.
+int pool_size(bool reread = false);
+
 }  // namespace lanewise::runtime::cpu
