@@ -39,7 +39,9 @@ void set_options() {
       "-disable-machine-licm",
       // A short loop that straddles a cache line runs at half speed.
       "-x86-experimental-pref-innermost-loop-alignment=6",
-      // These find nothing to do in a kernel, and take a tenth of the time.
+      // These find nothing to do in a kernel, and take an eighth of the time.
+      "-combiner-store-merging=false",
+      "-disable-cgp",
       "-disable-constant-hoisting",
       "-disable-early-taildup",
       "-disable-machine-cse",
@@ -49,7 +51,11 @@ void set_options() {
       "-disable-ssc",
       "-disable-tail-duplicate",
       "-disable-x86-lea-opt",
+      "-enable-shrink-wrap=false",
       "-fixup-byte-word-insts=false",
+      "-x86-cmov-converter=false",
+      "-x86-disable-avoid-SFB",
+      "-x86-machine-combiner=false",
   };
   LLVMParseCommandLineOptions(static_cast<int>(options.size()), options.data(), nullptr);
 }

@@ -189,10 +189,10 @@ class KernelEmitter {
     return stages;
   }
 
-  /// Ends the block `label` with a loop from 0 to `%count`, and opens the block `<label>_<name>`.
+  /// Ends the block `label` with a loop from 0 to `end`, and opens the block `<label>_<name>`.
   template <class Emit>
-  std::string emit_count_loop(const std::string& label, std::string_view name, int step,
-                              Emit body) {
+  std::string emit_short_loop(const std::string& label, std::string_view name, const Name& end,
+                              int step, Emit body) {
     std::string after = text("{}_{}", label, name);
     const Name index = text("%{}_index", after);
     w_.effect("br label %{}_loop", after);
@@ -201,7 +201,7 @@ class KernelEmitter {
     body(index);
     w_.effect("{}_next = add i64 {}, {}", index, index, step);
     w_.effect("br i1 {}, label %{}_loop, label %{}",
-              w_.value("icmp slt i64 {}_next, %count", index), after, after);
+              w_.value("icmp slt i64 {}_next, {}", index, end), after, after);
     w_.block(after);
     return after;
   }
@@ -216,29 +216,31 @@ class KernelEmitter {
     for (std::size_t k = 0; k < operands_.size(); ++k) {
       if (operands_[k].is_output != outputs || !operands_[k].moves()) continue;
       (is_masked(operands_[k]) ? masked : unmasked).push_back(k);
-      for (int part = 0; part < step_.parts && !outputs; ++part) stages[k].clear(part);
     }
-    if (!masked.empty()) {
-      label = emit_count_loop(label, "vectors", step_.lanes, [&](const Name& index) {
-        const Name left = w_.value("trunc i64 {} to i32", w_.value("sub i64 %count, {}", index));
-        const Name mask = w_.value("icmp sgt {} {}, {}", w_.type(DType::Int32),
-                                   w_.splat(DType::Int32, left), w_.sequence(0, 1));
-        for (const std::size_t k : masked) {
-          const Cursor in_array = run[k].advanced(index);
-          const Cursor in_stage = stages[k].advanced(index);
-          outputs ? in_stage.store_masked(mask, in_array) : in_array.load_masked(mask, in_stage);
-        }
-      });
+    const auto move_vector = [&](const Name& index) {
+      const Name left = w_.value("trunc i64 {} to i32", w_.value("sub i64 %count, {}", index));
+      const Name mask = w_.value("icmp sgt {} {}, {}", w_.type(DType::Int32),
+                                 w_.splat(DType::Int32, left), w_.sequence(0, 1));
+      for (const std::size_t k : masked) {
+        const Cursor in_array = run[k].advanced(index);
+        const Cursor in_stage = stages[k].advanced(index);
+        outputs ? in_stage.store_masked(mask, in_array) : in_array.load_masked(mask, in_stage);
+      }
+      if (outputs) return;
+      for (const std::size_t k : unmasked) stages[k].advanced(index).clear();
+    };
+    const auto move_element = [&](const Name& index) {
+      for (const std::size_t k : unmasked) {
+        const Cursor in_array = run[k].advanced(index);
+        const Cursor in_stage = stages[k].advanced(index);
+        outputs ? in_stage.copy_element(in_array) : in_array.copy_element(in_stage);
+      }
+    };
+    if (!outputs || !masked.empty()) {
+      const Name end = outputs ? "%count" : std::to_string(step_.elements());
+      label = emit_short_loop(label, "vectors", end, step_.lanes, move_vector);
     }
-    if (!unmasked.empty()) {
-      label = emit_count_loop(label, "elements", 1, [&](const Name& index) {
-        for (const std::size_t k : unmasked) {
-          const Cursor in_array = run[k].advanced(index);
-          const Cursor in_stage = stages[k].advanced(index);
-          outputs ? in_stage.copy_element(in_array) : in_array.copy_element(in_stage);
-        }
-      });
-    }
+    if (!unmasked.empty()) label = emit_short_loop(label, "elements", "%count", 1, move_element);
     w_.effect("br label %{}", next);
     return label;
   }

@@ -12,6 +12,7 @@ Name Cursor::stride() const {
 }
 
 Cursor Cursor::advanced(const Name& elements) const {
+  if (access_ == Access::Broadcast || elements == "0") return *this;
   const Name bytes = writer_->value("mul i64 {}, {}", elements, stride());
   return {*writer_, dtype_, access_,
           writer_->value("getelementptr i8, i8* {}, i64 {}", address_, bytes), stride_};
@@ -77,9 +78,9 @@ void Cursor::load_masked(const Name& mask, const Cursor& to) const {
   writer_->effect("store {} {}, {}* {}, align 1", type, value, type, to.vector_pointer(0));
 }
 
-void Cursor::clear(int part) const {
+void Cursor::clear() const {
   const std::string type = writer_->type(stored());
-  writer_->effect("store {} zeroinitializer, {}* {}, align 1", type, type, vector_pointer(part));
+  writer_->effect("store {} zeroinitializer, {}* {}, align 1", type, type, vector_pointer(0));
 }
 
 Name Cursor::pointer(const Name& address, std::string_view type) const {

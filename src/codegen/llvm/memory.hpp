@@ -36,7 +36,8 @@ class Cursor {
   /// Copies the lanes of `mask` between contiguous operands, reads no others here and zeroes them
   /// at `to`.
   void load_masked(const Name& mask, const Cursor& to) const;
-  void clear(int part) const;
+  /// Zeroes one vector.
+  void clear() const;
 
  private:
   /// How an element is held in memory: a bool is a byte.
