@@ -36,7 +36,7 @@ if(LANEWISE_SANITIZE)
 endif()
 
 # Everything but the bindings. The shared library, the extension and the tests each link it.
-set(layers base ir ops plan codegen runtime engine api)
+set(layers base ir ops plan codegen runtime binder engine api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${layers})
 add_library(lanewise_core STATIC ${core_sources})

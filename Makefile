@@ -61,7 +61,7 @@ test-cpp: build/sanitize/build.ninja
 
 test-install: build
 	rm -rf build/installed build/example
-	cmake --build build/release -j $(JOBS) --target lanewise
+	cmake --build build/release -j $(JOBS) --target lanewise lanewise_binder
 	cmake --install build/release --component library --prefix build/installed >/dev/null
 	! nm -DC --defined-only build/installed/lib*/liblanewise.so | grep -E ' (LLVM|llvm::)'
 	cmake -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"

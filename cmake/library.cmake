@@ -12,8 +12,18 @@ target_link_options(lanewise PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
 set_target_properties(lanewise PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+# The binder alone, for a project that brings its own driver and owner.
+add_library(lanewise_binder STATIC
+  src/binder/preflight.cpp src/binder/steps.cpp src/binder/submit.cpp src/runtime/status.cpp)
+target_include_directories(lanewise_binder
+  PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(lanewise_binder PRIVATE $<BUILD_INTERFACE:lanewise_options>)
+target_compile_features(lanewise_binder INTERFACE cxx_std_20)
+set_target_properties(lanewise_binder PROPERTIES EXPORT_NAME binder)
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
-install(TARGETS lanewise EXPORT lanewise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lanewise lanewise_binder EXPORT lanewise
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/lanewise TYPE INCLUDE)
 install(EXPORT lanewise NAMESPACE lanewise:: FILE lanewiseConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(lanewiseConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.cpp)
+file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${python_sources})
 target_link_libraries(_core PRIVATE lanewise_core Python::NumPy)
 target_compile_definitions(_core PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")

@@ -10,6 +10,9 @@
 
 namespace lanewise {
 
+template <class T>
+class Number;
+
 /// One operand, borrowed for the length of a call: a View, a contiguous range such as a
 /// std::vector, or a number, which behaves as a Python number does beside a tensor. For an output,
 /// std::nullopt asks the call to allocate it.
@@ -17,6 +20,11 @@ class Argument {
  public:
   Argument(std::nullopt_t /*absent*/ = std::nullopt) {}
   Argument(const View& view) : kind_(Kind::View), view_(&view) {}
+  Argument(const Array& array) : kind_(Kind::Array), view_(&array) {}
+
+  template <class T>
+  Argument(const Number<T>& number)
+      : kind_(Kind::Scalar), scalar_(Scalar::of(T{})), stand_in_(number.stand_in()) {}
 
   template <class T>
   requires std::is_arithmetic_v<T> Argument(T number)
@@ -33,10 +41,11 @@ class Argument {
 
  private:
   friend struct ArgumentReader;
-  enum class Kind : std::uint8_t { Absent, Scalar, View, Range };
+  enum class Kind : std::uint8_t { Absent, Scalar, View, Array, Range };
 
   Kind kind_ = Kind::Absent;
   Scalar scalar_{};
+  detail::StandIn stand_in_;
   const View* view_ = nullptr;
   bool writable_ = false;
   DType dtype_ = DType::Bool;

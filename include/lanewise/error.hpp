@@ -9,9 +9,18 @@
 namespace lanewise {
 
 /// Each kind is raised in Python as the built-in exception of that name.
-enum class ErrorKind : std::uint8_t { Type, Value, Overflow, ZeroDivision, Memory };
+enum class ErrorKind : std::uint8_t {
+  Type,
+  Value,
+  Overflow,
+  ZeroDivision,
+  Memory,
+  Runtime,
+  Timeout
+};
 
-/// A call was refused. Nothing was written, and the next call is unaffected.
+/// A call was refused: nothing was written, and the next call is unaffected. Or, from a stream,
+/// work that was queued has failed.
 class LANEWISE_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}

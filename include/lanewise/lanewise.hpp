@@ -3,4 +3,7 @@
 #include "lanewise/error.hpp"
 #include "lanewise/ops.hpp"
 #include "lanewise/pointwise.hpp"
+#include "lanewise/program.hpp"
 #include "lanewise/stats.hpp"
+#include "lanewise/stream.hpp"
+#include "lanewise/trace.hpp"

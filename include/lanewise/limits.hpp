@@ -13,4 +13,12 @@ inline constexpr std::size_t kMaxOperations = 200'000;
 /// Threads in one call.
 inline constexpr int kMaxThreads = 256;
 
+/// Kernel calls in one prepared program.
+inline constexpr std::size_t kMaxProgramKernels = 1'000'000;
+/// Pairs of different arrays of one program that share memory.
+inline constexpr std::size_t kMaxAliasedPairs = 1'000'000;
+/// The most that a context's Capacity can be.
+inline constexpr std::size_t kMaxPrograms = 65'536;
+inline constexpr std::size_t kMaxArgumentBytes = std::size_t{64} << 20U;
+
 }  // namespace lanewise

@@ -11,6 +11,15 @@
 #include "lanewise/export.hpp"
 
 namespace lanewise {
+namespace detail {
+
+/// What a value stands for while `prepare` records. `recorder` is 0 for an ordinary value.
+struct StandIn {
+  std::uint64_t recorder = 0;
+  std::uint32_t index = 0;
+};
+
+}  // namespace detail
 
 /// A strided array in memory that the caller owns and keeps alive. A view of const data cannot be
 /// an output.
@@ -30,8 +39,8 @@ class LANEWISE_API View {
   /// The number of elements.
   std::int64_t size() const;
 
-  /// The first element, of any dtype.
-  const void* address() const { return data_; }
+  /// The first element, of any dtype. Both refuse a stand-in of `prepare`.
+  const void* address() const;
   /// The first element. Refuses a `T` that is not the dtype, or not const if the view is.
   template <Element T>
   T* data() const {
@@ -40,6 +49,8 @@ class LANEWISE_API View {
   }
 
  private:
+  friend struct ArgumentReader;
+
   void check_access(DType dtype, bool writes) const;
 
   const void* data_ = nullptr;
@@ -47,6 +58,7 @@ class LANEWISE_API View {
   std::vector<std::int64_t> shape_;
   std::vector<std::int64_t> strides_;
   bool writable_ = false;
+  detail::StandIn stand_in_;
 };
 
 /// An output that a call allocated. Copies share its memory, and the last one frees it.
@@ -55,6 +67,8 @@ class Array : public View {
   Array(View view, std::shared_ptr<void> owner) : View(std::move(view)), owner_(std::move(owner)) {}
 
  private:
+  friend struct ArgumentReader;
+
   std::shared_ptr<void> owner_;
 };
 

@@ -5,11 +5,30 @@ from lanewise._cast import cast
 from lanewise._config import Config
 from lanewise._core import Plan, Pointwise
 from lanewise._ops import *  # noqa: F403
+from lanewise._programs import Context, Program, prepare
 from lanewise._source import pointwise
+from lanewise._streams import Event, Graph, Stream, capture
+from lanewise._trace import Trace
 
 __version__: str = _core.VERSION
 
-__all__ = ["Config", "Plan", "Pointwise", "cast", "empty_pool", "pointwise", "stats"]
+__all__ = [
+    "Config",
+    "Context",
+    "Event",
+    "Graph",
+    "Plan",
+    "Pointwise",
+    "Program",
+    "Stream",
+    "Trace",
+    "capture",
+    "cast",
+    "empty_pool",
+    "pointwise",
+    "prepare",
+    "stats",
+]
 __all__ += _ops.__all__
 
 

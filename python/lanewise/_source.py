@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from lanewise import _core
+from lanewise._stand_ins import derive, only_numbers
 from lanewise._tracing import TracedDType, Tracer, is_recording, recording
 
 _Kind = inspect.Parameter
@@ -16,6 +18,8 @@ _Kind = inspect.Parameter
 
 class Source:
     """Values reach it in the order of `names`, followed by those that `*args` took."""
+
+    formula: weakref.ref[_core.Pointwise]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -50,6 +54,8 @@ class Source:
     def divert(self, values: list[object], out: object, config: object) -> Any:
         """Takes a call that is not plainly on arrays. NotImplemented hands it back."""
         if not is_recording() and not any(isinstance(x, Tracer | TracedDType) for x in values):
+            if out is None and only_numbers(values):
+                return self._derive(values)
             self.prepare_for(values, out)
             return NotImplemented
         if out is not None or config is not None:
@@ -57,19 +63,28 @@ class Source:
         return self._run(values)
 
     def prepare_for(self, values: list[object], out: object) -> None:
-        """Loads the PyTorch bridge if there is a tensor. It never imports PyTorch."""
-        tensor = getattr(sys.modules.get("torch"), "Tensor", None)
         outs = out if isinstance(out, tuple) else (out,)
-        if tensor is not None and any(isinstance(x, tensor) for x in (*values, *outs)):
-            from lanewise import _torch
+        connect_for(*values, *outs)
 
-            _torch.connect()
-
-    def _run(self, values: Sequence[object]) -> Any:
+    def _run(self, values: Sequence[object], function: Callable[..., Any] | None = None) -> Any:
         keywords = zip(self.names[self.positional :], values[self.positional :], strict=False)
-        return self.function(
+        return (function or self.function)(
             *values[: self.positional], *values[len(self.names) :], **dict(keywords)
         )
+
+    def _derive(self, values: list[object]) -> Any:
+        """Records a call on a prepared program's numbers, which each launch makes again."""
+        formula = self.formula()
+        return derive(lambda *numbers: self._run(numbers, formula), *values, key=formula)
+
+
+def connect_for(*values: object) -> None:
+    """Loads the PyTorch bridge if there is a tensor. It never imports PyTorch."""
+    tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+    if tensor is not None and any(isinstance(x, tensor) for x in values):
+        from lanewise import _torch
+
+        _torch.connect()
 
 
 def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
@@ -90,6 +105,7 @@ def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
         raise TypeError(f"pointwise takes a function, not {type(function).__name__}")
     source = Source(function)
     formula = _core.Pointwise(source)
+    source.formula = weakref.ref(formula)
     formula.__name__ = formula.__qualname__ = source.name
     functools.update_wrapper(formula, function)
     return formula

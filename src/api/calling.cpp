@@ -1,27 +1,13 @@
+#include <algorithm>
+
+#include "api/arguments.hpp"
 #include "base/error.hpp"
-#include "engine/call.hpp"
+#include "engine/program/recorder.hpp"
 #include "lanewise/pointwise.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
+#include "runtime/retirement.hpp"
 
 namespace lanewise {
-
-struct ArgumentReader {
-  static Operand read(const Argument& argument) {
-    static constexpr std::int64_t kAdjacent = 1;
-    switch (argument.kind_) {
-      case Argument::Kind::Scalar: return Operand::scalar(argument.scalar_);
-      case Argument::Kind::Range:
-        return Operand::array(argument.data_, argument.dtype_, {&argument.size_, 1}, &kAdjacent,
-                              itemsize(argument.dtype_), argument.writable_);
-      case Argument::Kind::View: {
-        const View& view = *argument.view_;
-        return Operand::array(view.address(), view.dtype(), view.shape(), view.strides().data(),
-                              itemsize(view.dtype()), view.writable());
-      }
-      default: return Operand::absent();
-    }
-  }
-};
 
 namespace {
 
@@ -29,8 +15,9 @@ using Operands = std::array<Operand, kMaxOperands>;
 
 class ArrayFrontend final : public engine::Frontend {
  public:
-  ArrayFrontend(const engine::Call& call, std::span<std::optional<Array>> made)
-      : call_(call), made_(made) {}
+  ArrayFrontend(const engine::Call& call, std::span<const Argument> inputs,
+                std::span<const Argument> outputs, std::span<std::optional<Array>> made)
+      : call_(call), given_{inputs, outputs}, made_(made) {}
 
   char* allocate(const engine::NewOutput& output) override {
     const std::size_t operand = call_.formula.parameters.size() + output.index;
@@ -38,16 +25,33 @@ class ArrayFrontend final : public engine::Frontend {
       refuse(ErrorKind::Value, "{} is empty and cannot be resized",
              call_.formula.operand_name(operand));
     }
-    plan::Dims strides = output.layout.strides;
-    for (std::int64_t& stride : strides) stride /= output.layout.itemsize;
+    if (engine::Recorder* recorder = engine::destination.recorder) {
+      const Operand temporary = recorder->add_temporary(output);
+      made_[output.index].emplace(ArgumentReader::view_of(temporary, recorder->id()), nullptr);
+      return temporary.data;
+    }
     const std::shared_ptr<char> buffer = runtime::cpu::make_buffer(output.bytes);
-    made_[output.index].emplace(
-        View(buffer.get(), output.dtype, output.layout.shape, std::move(strides), true), buffer);
+    const Operand array = Operand::array(buffer.get(), output.dtype, output.layout.shape,
+                                         output.layout.strides.data(), 1, true);
+    made_[output.index].emplace(ArgumentReader::view_of(array, 0), buffer);
     return buffer.get();
+  }
+
+  std::shared_ptr<const void> hold() override {
+    std::vector<std::shared_ptr<void>> owners;
+    const auto add = [&](const Argument& argument) {
+      if (auto owner = ArgumentReader::owner_of(argument)) owners.push_back(std::move(owner));
+    };
+    for (const std::span<const Argument> arguments : given_) std::ranges::for_each(arguments, add);
+    for (const std::optional<Array>& array : made_) {
+      if (array) add(*array);
+    }
+    return owners.empty() ? nullptr : std::make_shared<decltype(owners)>(std::move(owners));
   }
 
  private:
   const engine::Call& call_;
+  std::array<std::span<const Argument>, 2> given_;
   std::span<std::optional<Array>> made_;
 };
 
@@ -56,15 +60,22 @@ engine::Call make_call(const ops::Formula& formula, const Config& config,
                        std::span<const Argument> inputs, std::span<const Argument> outputs,
                        Operands& operands) {
   std::size_t count = 0;
+  const auto read = [&](const Argument& argument) {
+    try {
+      return ArgumentReader::read(argument);
+    } catch (const Error& error) {
+      refuse(error.kind(), "{}: {} {}", formula.name, formula.operand_name(count), error.what());
+    }
+  };
   for (const Argument& input : inputs) {
-    operands[count] = ArgumentReader::read(input);
+    operands[count] = read(input);
     if (operands[count].kind == Operand::Kind::Absent) {
       refuse(ErrorKind::Type, "{}: {} is missing", formula.name, formula.operand_name(count));
     }
     ++count;
   }
   for (std::size_t i = 0; i < formula.results.size(); ++i, ++count) {
-    operands[count] = i < outputs.size() ? ArgumentReader::read(outputs[i]) : Operand::absent();
+    operands[count] = i < outputs.size() ? read(outputs[i]) : Operand::absent();
     if (operands[count].kind == Operand::Kind::Number) {
       refuse(ErrorKind::Type, "{}: {} is a number; expected an array", formula.name,
              formula.operand_name(count));
@@ -84,8 +95,10 @@ namespace detail {
 void run(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
          std::span<const Argument> outputs, std::span<std::optional<Array>> made) {
   Operands operands;
-  const engine::Call call = make_call(formula, config, inputs, outputs, operands);
-  ArrayFrontend frontend(call, made);
+  const engine::Call call =
+      engine::to_destination(make_call(formula, config, inputs, outputs, operands));
+  if (call.sink != nullptr) runtime::collect();
+  ArrayFrontend frontend(call, inputs, outputs, made);
   engine::run(call, frontend);
 }
 

@@ -35,7 +35,15 @@ std::int64_t View::size() const {
   return plan::element_count(shape_).value_or(0);
 }
 
+const void* View::address() const {
+  check_access(dtype_, false);
+  return data_;
+}
+
 void View::check_access(DType dtype, bool writes) const {
+  if (stand_in_.recorder != 0) {
+    refuse(ErrorKind::Type, "View: a stand-in of prepare has no data; only a kernel can use it");
+  }
   if (dtype != dtype_) refuse(ErrorKind::Type, "View: the dtype is {}, not {}", dtype_, dtype);
   if (writes && !writable_) refuse(ErrorKind::Value, "View: the data is read-only");
 }

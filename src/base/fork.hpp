@@ -8,7 +8,7 @@
 namespace lanewise {
 
 /// The process-wide locks. A thread that holds one may take only those after it in this list.
-enum class Lock : std::uint8_t { Compiler, Plans, Programs, Kernels, Buffers, Count };
+enum class Lock : std::uint8_t { Compiler, Plans, Programs, Kernels, Streams, Buffers, Count };
 
 /// `fork` waits for all of these, so a child never inherits one that is held, nor the half-changed
 /// state behind it.

@@ -30,6 +30,8 @@ struct Operand {
   char* data;
   /// A scalar's value, as in Scalar.
   std::uint64_t bits;
+  /// Not 0 if it stands in for an array or a number of the program that is being recorded.
+  std::uint32_t stand_in;
 
   static Operand absent() { return of(Kind::Absent, {}); }
   static Operand scalar(Scalar value) { return of(Kind::Number, value); }
@@ -44,15 +46,17 @@ struct Operand {
             shape.data(),
             strides,
             const_cast<char*>(static_cast<const char*>(data)),
+            0,
             0};
   }
 
+  Scalar to_scalar() const { return {dtype, number, bits}; }
   bool is_array() const { return kind == Kind::Array; }
   std::span<const std::int64_t> shape() const { return {sizes, rank}; }
 
  private:
   static Operand of(Kind kind, Scalar value) {
-    return {kind, value.kind, value.dtype, false, 0, 0, nullptr, nullptr, nullptr, value.bits};
+    return {kind, value.kind, value.dtype, false, 0, 0, nullptr, nullptr, nullptr, value.bits, 0};
   }
 };
 

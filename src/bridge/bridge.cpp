@@ -136,6 +136,14 @@ class InstalledTorch final : public Torch {
     THPVariable_Unpack(object).unsafeGetTensorImpl()->bump_version();
   }
 
+  void* hold_storage(PyObject* object) const override {
+    return c10::Storage(THPVariable_Unpack(object).storage()).unsafeReleaseStorageImpl();
+  }
+
+  void release_storage(void* storage) const override {
+    c10::intrusive_ptr<c10::StorageImpl>::reclaim(static_cast<c10::StorageImpl*>(storage));
+  }
+
   void adopt(PyObject* object, PyObject* source) const override {
     const at::Tensor& from = THPVariable_Unpack(source);
     c10::TensorImpl& tensor = *THPVariable_Unpack(object).unsafeGetTensorImpl();

@@ -36,6 +36,9 @@ class Torch {
                              std::span<const std::int64_t> strides, bool pooled, char*& data) = 0;
   /// Tells autograd that the tensor changes.
   virtual void mark_written(PyObject* tensor) const = 0;
+  /// Keeps the tensor's present storage alive, until `release_storage` is given what this returns.
+  virtual void* hold_storage(PyObject* tensor) const = 0;
+  virtual void release_storage(void* storage) const = 0;
   /// Gives `tensor` the storage and layout of `source`.
   virtual void adopt(PyObject* tensor, PyObject* source) const = 0;
 

@@ -8,17 +8,12 @@ namespace {
 
 using plan::Overlap;
 
-std::int64_t distance(const char* from, const char* to) {
-  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) -
-                                   reinterpret_cast<std::uintptr_t>(from));
-}
-
 /// Weighs one output against an earlier operand, which is an input or another output.
 void check_pair(const Call& call, const plan::CallPlan& plan, std::size_t out, std::size_t other,
                 Aliasing& aliasing) {
   const auto& written = plan.slots[out];
   const auto& slot = plan.slots[other];
-  const std::int64_t apart = distance(call.operands[out].data, call.operands[other].data);
+  const std::int64_t apart = plan::distance(call.operands[out].data, call.operands[other].data);
   if (slot.fresh || apart + slot.extent.high <= written.extent.low ||
       apart + slot.extent.low >= written.extent.high) {
     return;

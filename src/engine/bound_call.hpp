@@ -16,14 +16,16 @@ class BoundCall {
       : BoundCall(call, frontend, find_plan(call, frontend)) {}
   BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan);
 
+  const Call& call() const { return call_; }
   const CachedPlan& cached() const { return *cached_; }
+  std::shared_ptr<const CachedPlan> share_plan() const { return cached_; }
   const Aliasing& aliasing() const { return aliasing_; }
   std::span<const std::uint64_t> uniforms() const { return uniforms_.values(); }
 
   /// Has the frontend make the outputs that the caller did not give.
   void allocate_outputs();
   /// After that, the first element of each operand of the plan's iteration.
-  char* data(std::size_t operand) const { return data_[operand]; }
+  std::span<char* const> data() const { return {data_.data(), cached_->plan.operand_slots.size()}; }
   /// After that, computes the outputs. There must be elements, and no input that must be copied.
   void launch() const;
 

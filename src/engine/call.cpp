@@ -6,6 +6,8 @@
 #include "base/fork.hpp"
 #include "engine/bound_call.hpp"
 #include "engine/counters.hpp"
+#include "engine/program/recorder.hpp"
+#include "engine/queue/stream.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/cpu/machine.hpp"
 
@@ -23,7 +25,7 @@ class Copy final : public Frontend {
     const ops::Formula& formula =
         *identity.get([] { return ops::FormulaBuilder("copy", {"input"}).finish({0}); });
     const std::array operands{input, Operand::absent()};
-    run({formula, operands, call.dialect, {}, call.threads}, *this);
+    run({formula, operands, call.dialect, {}, call.threads, call.sink}, *this);
   }
 
   Operand operand() const {
@@ -36,6 +38,10 @@ class Copy final : public Frontend {
     buffer_ = runtime::cpu::make_buffer(output.bytes);
     return buffer_.get();
   }
+  std::shared_ptr<const void> hold() override {
+    return std::make_shared<std::array<std::shared_ptr<const void>, 2>>(
+        std::to_array<std::shared_ptr<const void>>({buffer_, caller_.hold()}));
+  }
   void blocking(FunctionRef<void()> work) override { caller_.blocking(work); }
   runtime::cpu::Team team() const override { return caller_.team(); }
 
@@ -43,7 +49,7 @@ class Copy final : public Frontend {
   Frontend& caller_;
   DType dtype_ = DType::Bool;
   plan::Layout layout_;
-  runtime::cpu::Buffer buffer_;
+  std::shared_ptr<char> buffer_;
 };
 
 void run_unnamed(const Call& call, Frontend& frontend);
@@ -56,12 +62,20 @@ void run_unnamed(const Call& call, Frontend& frontend);
     const auto& slot = bound.cached().plan.slots[i];
     Operand& operand = operands[i];
     if (!operand.is_array() || slot.fresh) continue;
-    operand = Operand::array(operand.data, operand.dtype, slot.layout.shape,
-                             slot.layout.strides.data(), 1, operand.writable);
+    operand.sizes = slot.layout.shape.data();
+    operand.strides = slot.layout.strides.data();
+    operand.rank = static_cast<std::uint32_t>(slot.layout.rank());
+    operand.stride_unit = 1;
     if (bound.aliasing().must_copy[i])
       operand = copies.emplace_back(call, frontend, operand).operand();
   }
-  run_unnamed({call.formula, operands, call.dialect, call.config, call.threads}, frontend);
+  run_unnamed({call.formula, operands, call.dialect, call.config, call.threads, call.sink},
+              frontend);
+  if (call.sink == nullptr) return;
+  for (Copy& copy : copies) {
+    std::shared_ptr<const void> owner = copy.hold();
+    frontend.blocking([&] { call.sink->keep(std::move(owner)); });
+  }
 }
 
 void run_unnamed(const Call& call, Frontend& frontend) {
@@ -69,6 +83,7 @@ void run_unnamed(const Call& call, Frontend& frontend) {
   if (bound.aliasing().must_copy.any()) return run_on_copies(call, frontend, bound);
   bound.allocate_outputs();
   frontend.before_writing();
+  if (call.sink != nullptr) return call.sink->accept(bound, frontend);
   if (!bound.cached().kernel) return;
   counters.launches.add();
   if (bound.cached().schedule.nanoseconds < kBlockingNanoseconds) return bound.launch();
@@ -86,7 +101,13 @@ int threads_for(const Config& config, int team_size) {
 }
 
 void run(const Call& call, Frontend& frontend) {
-  naming_errors(call.formula, [&] { run_unnamed(call, frontend); });
+  naming_errors(call.formula.name, [&] { run_unnamed(call, frontend); });
+}
+
+Call to_destination(Call call) {
+  const auto [recorder, stream] = destination;
+  call.sink = stream;
+  return recorder != nullptr ? recorder->redirect(call) : call;
 }
 
 }  // namespace lanewise::engine

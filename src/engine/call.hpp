@@ -4,6 +4,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/operand.hpp"
+#include "engine/sink.hpp"
 #include "lanewise/config.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/plan.hpp"
@@ -23,6 +24,8 @@ struct Call {
   Config config;
   /// The most threads to use.
   int threads;
+  /// Null to run the call now.
+  Sink* sink = nullptr;
 };
 
 /// An output that the engine asks its caller to make.
@@ -46,6 +49,8 @@ class Frontend {
   virtual char* allocate(const NewOutput& output) = 0;
   /// Called once, when nothing can refuse the call any more.
   virtual void before_writing() {}
+  /// For a call that is run later: what keeps its arrays alive, the new ones too.
+  virtual std::shared_ptr<const void> hold() = 0;
   /// Runs work that is slow and touches none of the caller's objects.
   virtual void blocking(FunctionRef<void()> work) { work(); }
   virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }
@@ -54,20 +59,24 @@ class Frontend {
 /// The threads that a call with this config may have, of a team of this size.
 int threads_for(const Config& config, int team_size = runtime::cpu::pool_size());
 
-/// Computes the outputs. If it throws, nothing was written. With a cached plan it allocates only
-/// through `frontend`, unless an input must be copied because an output overlaps it.
+/// Computes the outputs, or hands the call to its sink. If it throws, nothing was
+/// written. A call that runs now, with a cached plan, allocates only through `frontend`, unless an
+/// input must be copied because an output overlaps it.
 void run(const Call& call, Frontend& frontend);
+
+/// The call, with this thread's recorder or current stream as its sink.
+Call to_destination(Call call);
 
 /// Plans the call for `target`. It compiles nothing, runs nothing and caches no plan.
 Plan explain(const Call& call, Target target);
 
-/// Runs `work`, and puts the formula's name before the message of any Error that it throws.
+/// Runs `work`, and puts `name` before the message of any Error that it throws.
 template <class Work>
-auto naming_errors(const ops::Formula& formula, Work work) {
+auto naming_errors(const std::string& name, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    throw Error(error.kind(), formula.name + ": " + error.what());
+    throw Error(error.kind(), name + ": " + error.what());
   }
 }
 

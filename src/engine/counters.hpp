@@ -7,7 +7,7 @@ namespace lanewise::engine {
 
 class Counter {
  public:
-  void add() { count_.fetch_add(1, std::memory_order_relaxed); }
+  void add(std::uint64_t amount = 1) { count_.fetch_add(amount, std::memory_order_relaxed); }
   std::uint64_t read() const { return count_.load(std::memory_order_relaxed); }
 
  private:

@@ -46,7 +46,7 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
 }  // namespace
 
 Plan explain(const Call& call, Target target) {
-  const CachedPlan made = naming_errors(call.formula, [&] { return make_plan(call, target); });
+  const CachedPlan made = naming_errors(call.formula.name, [&] { return make_plan(call, target); });
   const ops::Lowered& lowered = made.program->lowered;
   const bool scheduled = !made.schedule.access.empty();
   Plan plan;

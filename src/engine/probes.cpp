@@ -26,7 +26,7 @@ void interpret(const Call& call, Frontend& frontend) {
   std::vector<std::uint64_t> values(lowered.kernel.nodes.size());
   for (std::int64_t element = 0; element < plan.iteration.elements; ++element) {
     const auto address = [&](std::size_t k) {
-      char* place = bound.data(k);
+      char* place = bound.data()[k];
       std::int64_t rest = element;
       for (std::size_t dim = plan.shape.size(); dim-- > 0; rest /= plan.shape[dim]) {
         place += rest % plan.shape[dim] * strides[k][dim];

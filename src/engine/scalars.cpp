@@ -5,20 +5,19 @@
 
 namespace lanewise::engine {
 
-// NOLINTNEXTLINE(*-member-init): `nearby_` is written as far as it is used.
-Uniforms::Uniforms(const ops::Lowered& lowered, std::span<const Operand> operands) {
-  const ir::Program& host = lowered.host;
-  if (host.nodes.empty()) return;
-  const std::size_t count = host.results.size() - 2 * lowered.checks.size();
-  const std::size_t needed = operands.size() + host.nodes.size() + count;
-  if (needed > nearby_.size()) spilled_.resize(needed);
-  const std::span<std::uint64_t> room(spilled_.empty() ? nearby_.data() : spilled_.data(), needed);
-  const auto arguments = room.first(operands.size());
-  const auto nodes = room.subspan(operands.size(), host.nodes.size());
-  const auto uniforms = room.last(count);
+namespace {
 
-  for (std::size_t i = 0; i < operands.size(); ++i) arguments[i] = operands[i].bits;
-  ir::interpret(host, {}, arguments, nodes);
+std::size_t uniform_count(const ops::Lowered& lowered) {
+  return lowered.host.results.size() - 2 * lowered.checks.size();
+}
+
+}  // namespace
+
+void compute_uniforms(const ops::Lowered& lowered, std::span<const std::uint64_t> operands,
+                      std::span<std::uint64_t> nodes, std::uint64_t* uniforms) {
+  const ir::Program& host = lowered.host;
+  const std::size_t count = uniform_count(lowered);
+  ir::interpret(host, {}, operands, nodes);
   for (std::size_t i = 0; i < lowered.checks.size(); ++i) {
     if (nodes[host.results[count + 2 * i]] == 0) continue;
     const ir::Id culprit = host.results[count + 2 * i + 1];
@@ -27,7 +26,20 @@ Uniforms::Uniforms(const ops::Lowered& lowered, std::span<const Operand> operand
                 check.before + ir::print(nodes[culprit], host.nodes[culprit].dtype) + check.after);
   }
   for (std::size_t i = 0; i < count; ++i) uniforms[i] = nodes[host.results[i]];
-  values_ = uniforms;
+}
+
+// NOLINTNEXTLINE(*-member-init): `nearby_` is written as far as it is used.
+Uniforms::Uniforms(const ops::Lowered& lowered, std::span<const Operand> operands) {
+  const std::size_t nodes = lowered.host.nodes.size();
+  if (nodes == 0) return;
+  const std::size_t count = uniform_count(lowered);
+  const std::size_t needed = operands.size() + nodes + count;
+  if (needed > nearby_.size()) spilled_.resize(needed);
+  const std::span<std::uint64_t> room(spilled_.empty() ? nearby_.data() : spilled_.data(), needed);
+  for (std::size_t i = 0; i < operands.size(); ++i) room[i] = operands[i].bits;
+  compute_uniforms(lowered, room.first(operands.size()), room.subspan(operands.size(), nodes),
+                   room.last(count).data());
+  values_ = room.last(count);
 }
 
 }  // namespace lanewise::engine

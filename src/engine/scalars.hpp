@@ -9,10 +9,15 @@
 
 namespace lanewise::engine {
 
+/// Computes a kernel's uniforms from the bits of a call's operands, and refuses scalars that fail a
+/// check. `nodes` is room for each node of the host program.
+void compute_uniforms(const ops::Lowered& lowered, std::span<const std::uint64_t> operands,
+                      std::span<std::uint64_t> nodes, std::uint64_t* uniforms);
+
 /// A kernel's uniforms, computed on the host from a call's scalars.
 class Uniforms {
  public:
-  /// Refuses scalars that fail a check. Allocates only for hundreds of operations on scalars.
+  /// Allocates only for hundreds of operations on scalars.
   Uniforms(const ops::Lowered& lowered, std::span<const Operand> operands);
   Uniforms(const Uniforms&) = delete;
   Uniforms& operator=(const Uniforms&) = delete;

@@ -10,6 +10,12 @@ namespace lanewise::plan {
 /// transposes and broadcasts of ordinary arrays are decided in a few steps.
 enum class Overlap : std::uint8_t { No, Yes, Unknown };
 
+/// In bytes, between any two addresses.
+inline std::int64_t distance(const char* from, const char* to) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) -
+                                   reinterpret_cast<std::uintptr_t>(from));
+}
+
 /// Whether two elements of the array share a byte.
 Overlap self_overlap(const Layout& layout);
 

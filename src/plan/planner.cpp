@@ -10,28 +10,6 @@
 namespace lanewise::plan {
 namespace {
 
-Layout checked_layout(const ops::Formula& formula, const Operand& operand, std::size_t index) {
-  if (!operand.is_array()) return {};
-  if (operand.rank > kMaxRank) {
-    refuse(ErrorKind::Value, "{} has {} dimensions, past the limit of {}",
-           formula.operand_name(index), operand.rank, kMaxRank);
-  }
-  Layout layout{Dims(operand.shape().begin(), operand.shape().end()), {}, itemsize(operand.dtype)};
-  bool fits = true;
-  for (std::size_t dim = 0; dim < operand.rank; ++dim) {
-    // The stride of a dimension with one element is never used, and may be anything.
-    const std::int64_t stride = std::clamp(operand.strides[dim], -2 * kMaxSpan, 2 * kMaxSpan);
-    layout.strides.push_back(stride * operand.stride_unit);
-    fits = fits && layout.shape[dim] >= 0;
-  }
-  if (!fits || !extent_of(layout)) {
-    refuse(ErrorKind::Value, "{} has shape {} and strides {}, which no memory can hold",
-           formula.operand_name(index), tuple_text(layout.shape),
-           tuple_text({operand.strides, operand.rank}));
-  }
-  return layout;
-}
-
 /// Widens `shape` by operand `index`, or names an earlier operand that it clashes with.
 void broadcast_operand(Dims& shape, const ops::Formula& formula, std::span<const Layout> layouts,
                        std::size_t index) {
@@ -59,6 +37,27 @@ void check_out(const ops::Formula& formula, std::size_t index, const Layout& out
 
 }  // namespace
 
+Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
+  if (!operand.is_array()) return {};
+  if (operand.rank > kMaxRank) {
+    refuse(ErrorKind::Value, "{} has {} dimensions, past the limit of {}", name(), operand.rank,
+           kMaxRank);
+  }
+  Layout layout{Dims(operand.shape().begin(), operand.shape().end()), {}, itemsize(operand.dtype)};
+  bool fits = true;
+  for (std::size_t dim = 0; dim < operand.rank; ++dim) {
+    // The stride of a dimension with one element is never used, and may be anything.
+    const std::int64_t stride = std::clamp(operand.strides[dim], -2 * kMaxSpan, 2 * kMaxSpan);
+    layout.strides.push_back(stride * operand.stride_unit);
+    fits = fits && layout.shape[dim] >= 0;
+  }
+  if (!fits || !extent_of(layout)) {
+    refuse(ErrorKind::Value, "{} has shape {} and strides {}, which no memory can hold", name(),
+           tuple_text(layout.shape), tuple_text({operand.strides, operand.rank}));
+  }
+  return layout;
+}
+
 CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
                    std::span<const Operand> operands, const Rules& rules, const TargetInfo& target,
                    bool prefer_block) {
@@ -66,7 +65,7 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   CallPlan plan;
   std::vector<Layout> layouts;
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    layouts.push_back(checked_layout(formula, operands[i], i));
+    layouts.push_back(checked_layout(operands[i], [&] { return formula.operand_name(i); }));
     if (i < inputs || rules.inputs_broadcast_to_out) {
       broadcast_operand(plan.shape, formula, layouts, i);
     }

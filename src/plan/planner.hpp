@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/operand.hpp"
 #include "ops/formula.hpp"
 #include "ops/lowered.hpp"
@@ -28,6 +29,9 @@ struct CallPlan {
   Iteration iteration;
   Choice choice;
 };
+
+/// Empty for a number. Refuses, by `name`, an array that is past the limits.
+Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name);
 
 /// Refuses shapes that do not broadcast and an `out` that cannot take the result. `operands` are
 /// the inputs and then the outputs.

@@ -15,6 +15,8 @@ PyObject* exception_type(ErrorKind kind) {
     case ErrorKind::Overflow: return PyExc_OverflowError;
     case ErrorKind::ZeroDivision: return PyExc_ZeroDivisionError;
     case ErrorKind::Memory: return PyExc_MemoryError;
+    case ErrorKind::Runtime: return PyExc_RuntimeError;
+    case ErrorKind::Timeout: return PyExc_TimeoutError;
     default: return PyExc_ValueError;
   }
 }

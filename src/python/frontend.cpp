@@ -1,47 +1,37 @@
 #include "python/frontend.hpp"
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <memory>
-#include <tuple>
+
+#include "python/held.hpp"
+#include "python/operands.hpp"
 
 namespace lanewise::python {
-namespace {
-
-/// While the interpreter exits, it ends a daemon thread that asks for the GIL. Unwinding would
-/// release Python objects without the GIL, so the thread waits for the process to end instead.
-void take_gil(PyThreadState* state) {
-  const auto park = [](PyThreadState* /*state*/) {
-    for (;;) pause();
-  };
-  std::unique_ptr<PyThreadState, decltype(park)> if_unwound(state);
-  PyEval_RestoreThread(state);
-  std::ignore = if_unwound.release();
-}
-
-}  // namespace
 
 // NOLINTNEXTLINE(*-member-init): `made_` is written as far as it is used.
-PythonFrontend::PythonFrontend(std::span<PyObject* const> given) : given_(given) {
-  std::fill_n(made_.begin(), given.size(), nullptr);
+PythonFrontend::PythonFrontend(const Objects& objects)
+    : inputs_(objects.inputs), given_(objects.outputs) {
+  std::fill_n(made_.begin(), given_.size(), nullptr);
 }
 
 PythonFrontend::~PythonFrontend() {
   for (std::size_t i = 0; i < given_.size(); ++i) Py_XDECREF(made_[i]);
 }
 
-void PythonFrontend::blocking(FunctionRef<void()> work) {
-  PyThreadState* state = PyEval_SaveThread();
-  std::exception_ptr failure;
-  try {
-    work();
-  } catch (const std::exception&) {
-    failure = std::current_exception();
+std::shared_ptr<const void> PythonFrontend::hold() {
+  std::vector<Held> arrays;
+  arrays.reserve(inputs_.size() + given_.size());
+  for (const auto objects : {inputs_, given_, {made_.data(), given_.size()}}) {
+    for (PyObject* object : objects) {
+      if (object != nullptr && framework_of(object)) arrays.emplace_back(object);
+    }
   }
-  take_gil(state);
-  if (failure) std::rethrow_exception(failure);
+  return share_without_gil(std::move(arrays));
+}
+
+void PythonFrontend::blocking(FunctionRef<void()> work) {
+  without_gil(work);
 }
 
 PyObject* PythonFrontend::take(std::size_t index) {

@@ -13,22 +13,31 @@ namespace lanewise::python {
 /// What the NumPy and PyTorch adapters share: the GIL, and the outputs as Python objects.
 class PythonFrontend : public engine::Frontend {
  public:
-  /// `given` has the caller's object for each result, or null. It must outlive the frontend.
-  explicit PythonFrontend(std::span<PyObject* const> given);
+  /// A call's objects, which must outlive the frontend.
+  struct Objects {
+    std::span<PyObject* const> inputs;
+    /// The caller's for each result, or null.
+    std::span<PyObject* const> outputs;
+  };
+
+  explicit PythonFrontend(const Objects& objects);
   ~PythonFrontend() override;
 
+  std::shared_ptr<const void> hold() override;
   void blocking(FunctionRef<void()> work) override;
 
   /// After the call: a new reference to result `index`.
   virtual PyObject* take(std::size_t index);
 
  protected:
+  std::span<PyObject* const> inputs() const { return inputs_; }
   std::span<PyObject* const> given() const { return given_; }
   /// Takes over a new reference. Null means that a Python exception is set.
   void keep(std::size_t index, PyObject* made);
   PyObject* made(std::size_t index) const { return made_[index]; }
 
  private:
+  std::span<PyObject* const> inputs_;
   std::span<PyObject* const> given_;
   std::array<PyObject*, kMaxOperands> made_;
 };

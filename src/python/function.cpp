@@ -7,9 +7,11 @@
 #include "base/error.hpp"
 #include "engine/probes.hpp"
 #include "plan/target.hpp"
+#include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
 #include "python/torch.hpp"
+#include "runtime/retirement.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -74,6 +76,7 @@ Target to_target(nb::handle name, std::string_view what) {
 }
 
 nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
+  if (engine::destination.stream != nullptr) runtime::collect();
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
   if (!Operands::are_plain(arguments)) {
@@ -81,10 +84,11 @@ nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* ke
                                                 or_none(arguments.config));
     if (!inlined.is(nb::handle(Py_NotImplemented))) return inlined;
   }
-  return perform(arguments, [](const engine::Call& call, engine::Frontend& frontend) {
+  const auto run = [](const engine::Call& call, engine::Frontend& frontend) {
     engine::run(call, frontend);
     return true;
-  });
+  };
+  return perform(arguments, run, true);
 }
 
 Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {
@@ -125,24 +129,37 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
 }
 
 // Not inlined, so that formulas that call formulas do not stack up its large frame.
-[[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, Action action) {
+[[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, Action action,
+                                               bool may_defer) {
   const Config config = to_config(arguments.config, signature_.name());
   Operands operands(signature_, arguments);
   const Trace trace = traces_.find(source_, operands.selectors());
   operands.describe(trace.formula->results.size());
 
-  const auto carry_out = [&](PythonFrontend& frontend, ops::Dialect dialect, int threads) {
-    const bool made = action({*trace.formula, operands.all(), dialect, config, threads}, frontend);
-    return made ? take_results(frontend, trace) : nb::object();
+  const std::optional<Framework> framework = operands.framework();
+  const bridge::Torch* torch = framework == Framework::PyTorch ? torch::installed() : nullptr;
+  const engine::Call call{
+      *trace.formula,
+      operands.all(),
+      {framework.value_or(Framework::NumPy),
+       torch != nullptr ? torch->default_float() : DType::Float64},
+      config,
+      torch != nullptr ? engine::threads_for(config, torch->threads())
+                       : engine::threads_for(config),
   };
-  if (operands.framework() == Framework::PyTorch) {
-    const bridge::Torch& installed = *torch::installed();
-    torch::Frontend frontend(operands.outputs());
-    return carry_out(frontend, {Framework::PyTorch, installed.default_float()},
-                     engine::threads_for(config, installed.threads()));
+  const auto carry_out = [&](const engine::Call& sent, PythonFrontend&& frontend) {
+    return action(sent, frontend) ? take_results(frontend, trace) : nb::object();
+  };
+  // A call on numbers alone returns a number, and so cannot wait.
+  const engine::Call sent = may_defer && framework ? engine::to_destination(call) : call;
+  const PythonFrontend::Objects objects{arguments.values(), operands.outputs()};
+  if (sent.sink != nullptr) {
+    if (Recorder* recorder = Recorder::current()) {
+      return carry_out(sent, RecordingFrontend(objects, *recorder, *framework));
+    }
   }
-  numpy::Frontend frontend(operands.outputs(), unwrapping(operands));
-  return carry_out(frontend, {Framework::NumPy, DType::Float64}, engine::threads_for(config));
+  if (torch != nullptr) return carry_out(sent, torch::Frontend(objects));
+  return carry_out(sent, numpy::Frontend(objects, unwrapping(operands)));
 }
 
 }  // namespace lanewise::python

@@ -26,8 +26,9 @@ class Function {
   /// Returns whether it made the outputs.
   using Action = FunctionRef<bool(const engine::Call&, engine::Frontend&)>;
 
-  /// Returns the outputs if `action` made them.
-  nanobind::object perform(const Arguments& arguments, Action action);
+  /// Returns the outputs if `action` made them. With `may_defer`, the call that it is given has
+  /// this thread's destination.
+  nanobind::object perform(const Arguments& arguments, Action action, bool may_defer = false);
 
   nanobind::handle source_;
   Signature signature_;

@@ -10,6 +10,7 @@
 #include "plan/target.hpp"
 #include "python/errors.hpp"
 #include "python/function.hpp"
+#include "python/launch/bindings.hpp"
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
 #include "python/pointwise_type.hpp"
@@ -139,6 +140,8 @@ void bind(nb::module_& module) {
   bind_tracing(module);
   bind_plan(module);
   bind_settings(module);
+  bind_streams(module);
+  bind_programs(module);
   module.attr("Pointwise") = make_pointwise_type();
   module.attr("VERSION") = LANEWISE_VERSION;
   module.def("stats", stats_dict);

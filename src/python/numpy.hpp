@@ -26,8 +26,7 @@ class Frontend final : public PythonFrontend {
   /// What the 0-d results of a call with no array become.
   enum class Unwrap : std::uint8_t { No, ToNumPyScalar, ToPythonNumber };
 
-  Frontend(std::span<PyObject* const> given, Unwrap unwrap)
-      : PythonFrontend(given), unwrap_(unwrap) {}
+  Frontend(const Objects& objects, Unwrap unwrap) : PythonFrontend(objects), unwrap_(unwrap) {}
 
   char* allocate(const engine::NewOutput& output) override;
   PyObject* take(std::size_t index) override;

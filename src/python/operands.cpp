@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
 #include "python/torch.hpp"
 
@@ -12,12 +13,8 @@ namespace {
 
 namespace nb = nanobind;
 
-bool is_tensor(PyObject* object) {
-  return torch::installed() != nullptr && torch::installed()->is_tensor(object);
-}
-
 bool is_array(PyObject* object) {
-  return numpy::is_array(object) || is_tensor(object);
+  return framework_of(object).has_value();
 }
 
 Scalar integer_scalar(PyObject* object) {
@@ -55,6 +52,29 @@ std::optional<Scalar> to_scalar(PyObject* object) {
   if (const auto typed = numpy::to_scalar(object)) return typed;
   if (PyFloat_Check(object)) return Scalar::of(PyFloat_AS_DOUBLE(object));
   return std::nullopt;
+}
+
+std::optional<Framework> framework_of(PyObject* object) {
+  if (numpy::is_array(object)) return Framework::NumPy;
+  if (torch::is_tensor(object)) return Framework::PyTorch;
+  return std::nullopt;
+}
+
+Operand describe_array(PyObject* object, Framework framework, bool is_output) {
+  return framework == Framework::NumPy ? numpy::describe(object)
+                                       : torch::installed()->describe(object, is_output);
+}
+
+Operand describe_number(PyObject* object) {
+  const auto scalar = to_scalar(object);
+  if (!scalar) refuse_type(object, false);
+  return Operand::scalar(*scalar);
+}
+
+bool same_selector(PyObject* kept, PyObject* given) {
+  if (kept == given) return true;
+  return kept != nullptr && given != nullptr && PyUnicode_CheckExact(kept) &&
+         PyUnicode_CheckExact(given) && PyUnicode_Compare(kept, given) == 0;
 }
 
 bool is_selector(PyObject* object) {
@@ -133,17 +153,16 @@ Operand Operands::describe(PyObject* object, std::size_t index) {
 
 Operand Operands::describe_unnamed(PyObject* object, std::size_t index) {
   const bool is_output = index >= arguments_.count;
-  if (numpy::is_array(object)) {
-    join(Framework::NumPy, index);
-    return numpy::describe(object);
+  if (const auto framework = framework_of(object)) {
+    join(*framework, index);
+    return describe_array(object, *framework, is_output);
   }
-  if (is_tensor(object)) {
-    join(Framework::PyTorch, index);
-    return torch::installed()->describe(object, is_output);
-  }
-  const auto scalar = is_output ? std::nullopt : to_scalar(object);
-  if (!scalar) refuse_type(object, is_output);
-  return Operand::scalar(*scalar);
+  if (const auto scalar = is_output ? std::nullopt : to_scalar(object))
+    return Operand::scalar(*scalar);
+  const StandIn* stand_in = find_stand_in(object);
+  if (stand_in == nullptr || (is_output && !stand_in->framework)) refuse_type(object, is_output);
+  if (stand_in->framework) join(*stand_in->framework, index);
+  return stand_in->operand;
 }
 
 void Operands::join(Framework framework, std::size_t index) {

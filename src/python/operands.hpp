@@ -4,18 +4,36 @@
 #include <optional>
 #include <span>
 
+#include "base/error.hpp"
 #include "base/framework.hpp"
 #include "base/operand.hpp"
 #include "python/signature.hpp"
 
 namespace lanewise::python {
 
-/// Nothing if the object is not a number. Throws an Error, whose message continues the argument's
-/// name, for one that no dtype holds.
+/// Nothing unless the object is an array or a tensor.
+std::optional<Framework> framework_of(PyObject* object);
+
+// What these three throw has a message that continues the argument's name.
+Operand describe_array(PyObject* object, Framework framework, bool is_output);
+Operand describe_number(PyObject* object);
+/// Nothing if the object is not a number.
 std::optional<Scalar> to_scalar(PyObject* object);
+
+/// Runs `work`, and puts `name` before such a message.
+template <class Work>
+auto naming(std::string_view name, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    refuse(error.kind(), "{} {}", name, error.what());
+  }
+}
 
 /// Whether an argument selects a trace, and is not an operand: a string, None or a dtype.
 bool is_selector(PyObject* object);
+/// Either may be null. It runs no Python code, so a dtype is the same only as itself.
+bool same_selector(PyObject* kept, PyObject* given);
 
 /// The objects of one call, described for the engine.
 class Operands {

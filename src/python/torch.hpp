@@ -15,6 +15,10 @@ void connect(const std::string& path);
 /// Null until `connect`.
 bridge::Torch* installed();
 
+inline bool is_tensor(PyObject* object) {
+  return installed() != nullptr && installed()->is_tensor(object);
+}
+
 class Frontend final : public PythonFrontend {
  public:
   using PythonFrontend::PythonFrontend;

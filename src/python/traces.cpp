@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "python/operands.hpp"
+
 namespace lanewise::python {
 namespace {
 
@@ -9,20 +11,15 @@ namespace nb = nanobind;
 
 constexpr std::size_t kMostTraces = 256;
 
-/// Runs no Python code, which could change the entries while they are searched. A dtype is a
-/// singleton, so a rare copy of one costs only another trace.
-bool same_selector(const nb::object& kept, PyObject* given) {
-  if (kept.ptr() == given) return true;
-  return kept.is_valid() && given != nullptr && PyUnicode_CheckExact(kept.ptr()) &&
-         PyUnicode_CheckExact(given) && PyUnicode_Compare(kept.ptr(), given) == 0;
-}
-
 }  // namespace
 
 Trace Traces::find(nb::handle source, std::span<PyObject* const> selectors) {
+  const auto same = [](const nb::object& kept, PyObject* given) {
+    return same_selector(kept.ptr(), given);
+  };
   for (const Entry& entry : entries_) {
     if (std::equal(entry.selectors.begin(), entry.selectors.end(), selectors.begin(),
-                   selectors.end(), same_selector)) {
+                   selectors.end(), same)) {
       return entry.trace;
     }
   }

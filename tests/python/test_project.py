@@ -10,7 +10,26 @@ import lanewise as lw
 import generate_ops
 from support import ROOT
 
-LAYERS = ["base", "ir", "ops", "plan", "codegen", "runtime", "engine", "api", "bridge", "python"]
+LAYERS = [
+    "base",
+    "ir",
+    "ops",
+    "plan",
+    "codegen",
+    "runtime",
+    "binder",
+    "engine",
+    "api",
+    "bridge",
+    "python",
+]
+# These know nothing of formulas.
+APART = {"runtime": ["base"], "binder": ["base", "runtime"]}
+# A vendor's driver, and what the CPU's is made of.
+RAW_DRIVER = re.compile(
+    r"\b(cu[A-Z]\w+|cuda[A-Z]\w+|nvrtc[A-Z]\w+|acl(rt|mdl)\w+|pthread_create|syscall|sched_yield)\("
+    r'|std::j?thread\b(?!::id)|#include "runtime/cpu/(capture|executor|queue)\.hpp"'
+)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
     pytest.param(code, id=page.name)
@@ -39,9 +58,32 @@ def test_the_generated_files_match_the_op_table():
 def test_a_layer_includes_only_those_before_it():
     for path in (ROOT / "src").rglob("*.?pp"):
         layer = path.relative_to(ROOT / "src").parts[0]
-        allowed = ["base"] if layer == "runtime" else LAYERS[: LAYERS.index(layer)]
+        allowed = APART.get(layer, LAYERS[: LAYERS.index(layer)])
         included = set(re.findall(r'#include "(\w+)/', path.read_text()))
         assert included <= {*allowed, layer, "lanewise"}, path
+
+
+def test_raw_driver_calls_stay_in_the_runtimes_back_end_folders():
+    callers = {
+        path.parent.relative_to(ROOT)
+        for folder in ("src", "include")
+        for path in (ROOT / folder).rglob("*.?pp")
+        if RAW_DRIVER.search(path.read_text())
+    }
+    assert {folder.parent.as_posix() for folder in callers} == {"src/runtime"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cuEventQuery(e)",
+        "aclrtMalloc(&p, n, 0)",
+        "std::thread t",
+        '#include "runtime/cpu/queue.hpp"',
+    ],
+)
+def test_that_check_knows_a_raw_call(line):
+    assert RAW_DRIVER.search(line)
 
 
 def test_the_package_and_the_library_have_one_version():

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cfenv>
 #include <utility>
 
 #include "base/fork.hpp"
@@ -182,8 +181,7 @@ char* scratch_for(std::int64_t bytes) {
 
 void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
                  Team team) {
-  // A page apart, since a core's prefetcher would otherwise pull in its neighbour's lines.
-  const std::int64_t apart = schedule.scratch_bytes + kernel.workspace_bytes + 4096;
+  const std::int64_t apart = scratch_apart(schedule, kernel);
   const auto threads = static_cast<std::size_t>(schedule.threads);
   char* scratch = scratch_for(apart * schedule.threads);
   std::array<Stretch, kMaxThreads> stretches;  // NOLINT(*-member-init)
@@ -191,14 +189,10 @@ void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments
     stretches[static_cast<std::size_t>(i)] = {schedule.tiles * i / schedule.threads,
                                               schedule.tiles * (i + 1) / schedule.threads};
   }
-  std::fenv_t callers{};
-  std::fegetenv(&callers);
+  const std::fenv_t callers = current_environment();
 
   team(schedule.threads, [&](int member) {
-    // Every thread rounds as the caller does, so that bits do not depend on who computed them.
-    std::fenv_t own{};
-    std::fegetenv(&own);
-    std::fesetenv(&callers);
+    const BorrowedEnvironment as_caller(callers);
     Walker walker(schedule, kernel, arguments, scratch + apart * member);
     for (std::size_t i = 0; i < threads; ++i) {
       Stretch& stretch = stretches[(static_cast<std::size_t>(member) + i) % threads];
@@ -209,7 +203,6 @@ void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments
       }
     }
     walker.finish();
-    std::fesetenv(&own);
   });
 }
 
@@ -217,10 +210,20 @@ void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments
 
 void launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, Team team) {
   if (schedule.threads > 1) return launch_team(schedule, kernel, arguments, team);
-  Walker walker(schedule, kernel, arguments,
-                scratch_for(schedule.scratch_bytes + kernel.workspace_bytes));
-  walker.run(0, schedule.tiles);
+  char* scratch = scratch_for(schedule.scratch_bytes + kernel.workspace_bytes);
+  run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
+}
+
+void run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+               char* scratch, std::int64_t first, std::int64_t end) {
+  Walker walker(schedule, kernel, arguments, scratch);
+  walker.run(first, end);
   walker.finish();
+}
+
+std::int64_t scratch_apart(const Schedule& schedule, const Kernel& kernel) {
+  // A page more, since a core's prefetcher would otherwise pull in its neighbour's lines.
+  return schedule.scratch_bytes + kernel.workspace_bytes + 4096;
 }
 
 }  // namespace lanewise::engine::cpu

@@ -100,15 +100,17 @@ Header* map_buffer(std::size_t capacity) {
   return new (data - sizeof(Header)) Header{capacity, mapping, size};
 }
 
+[[noreturn]] void refuse_size(std::size_t bytes) {
+  refuse(ErrorKind::Memory, "{} bytes are too many to allocate", bytes);
+}
+
 Header* allocate(std::size_t bytes) {
   if (bytes < kLeastPooledBytes) {
     const std::size_t capacity = align_up(bytes, sizeof(Header));
     void* block = std::aligned_alloc(alignof(Header), sizeof(Header) + capacity);
     return block != nullptr ? new (block) Header{capacity} : nullptr;
   }
-  // The system may promise more than it has, and end the process when that is written.
-  if (bytes > static_cast<std::size_t>(machine().memory_bytes + machine().swap_bytes))
-    return nullptr;
+  check_buffer_size(bytes);
   const std::size_t capacity = size_class(bytes);
   if (Header* header = take_idle(capacity)) return header;
   if (Header* header = map_buffer(capacity)) return header;
@@ -118,9 +120,15 @@ Header* allocate(std::size_t bytes) {
 
 }  // namespace
 
+void check_buffer_size(std::size_t bytes) {
+  // The system may promise more than it has, and end the process when that is written.
+  const auto most = static_cast<std::size_t>(machine().memory_bytes + machine().swap_bytes);
+  if (bytes > most) refuse_size(bytes);
+}
+
 void* allocate_buffer(std::size_t bytes) {
   Header* header = allocate(bytes);
-  if (header == nullptr) refuse(ErrorKind::Memory, "{} bytes are too many to allocate", bytes);
+  if (header == nullptr) refuse_size(bytes);
   return header + 1;
 }
 

@@ -13,7 +13,9 @@ namespace lanewise::runtime::cpu {
 /// Below this size the framework's own allocator is as good.
 inline constexpr std::size_t kLeastPooledBytes = std::size_t{256} << 10U;
 
-/// Refuses a size that the machine cannot hold. Any size is served, aligned to 64 bytes.
+/// Refuses a size that the machine cannot hold.
+void check_buffer_size(std::size_t bytes);
+/// Any other size is served, aligned to 64 bytes.
 void* allocate_buffer(std::size_t bytes);
 /// Takes null. May be called from any thread.
 void free_buffer(void* buffer) noexcept;

@@ -1,8 +1,6 @@
 #include "runtime/cpu/thread_pool.hpp"
 
 #include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,12 +8,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <csignal>
-#include <cstring>
 
 #include "base/fork.hpp"
 #include "lanewise/limits.hpp"
 #include "runtime/cpu/machine.hpp"
+#include "runtime/cpu/thread.hpp"
 
 namespace lanewise::runtime::cpu {
 namespace {
@@ -38,48 +35,18 @@ bool spin_until(Predicate done) {
   return false;
 }
 
-/// The cores that the process may run on. It is the main thread's mask, as `taskset` has it, since
-/// the caller may be a thread that was pinned for reasons of its own.
-struct Affinity {
-  std::array<cpu_set_t, 4> mask{};  // Room for 4096 cores.
-
-  static Affinity of(pid_t process) {
-    Affinity read;
-    if (sched_getaffinity(process, sizeof read.mask, read.mask.data()) != 0)
-      CPU_SET(0, read.mask.data());
-    return read;
-  }
-
-  int cores() const { return CPU_COUNT_S(sizeof mask, mask.data()); }
-  bool operator==(const Affinity& other) const {
-    return std::memcmp(&mask, &other.mask, sizeof mask) == 0;
-  }
-};
-
 /// One thread, and the word through which a caller hands it work.
 class alignas(64) Worker {
  public:
   bool start(int member) {
     member_ = member;
-    // Signals are for the program's own threads. A new thread inherits this mask.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     const auto entry = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
-    const bool started = pthread_create(&thread_, nullptr, entry, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (started) {
-      pthread_setname_np(thread_, "lanewise");
-      pthread_detach(thread_);
-    }
-    return started;
+    const auto started = start_thread("lanewise", entry, this);
+    thread_ = started.value_or(pthread_t{});
+    return started.has_value();
   }
 
-  void confine(const Affinity& affinity) const {
-    pthread_setaffinity_np(thread_, sizeof affinity.mask, affinity.mask.data());
-  }
+  void confine(const Affinity& affinity) const { affinity.confine(thread_); }
 
   void offer(const FunctionRef<void(int)>& work) {
     work_ = &work;

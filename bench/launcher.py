@@ -1,0 +1,156 @@
+"""Prepared programs: an optimiser's step beside PyTorch's, and what a submit and a replay cost."""
+
+from __future__ import annotations
+
+import functools
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import lanewise as lw
+from bench.timing import Timer, interleave, timer_of
+
+TENSORS = 200
+#: For each set of tensors, the least and the most elements of one.
+SIZES = {"small": (64, 4096), "large": (64 << 10, 512 << 10)}
+KERNELS = (10, 100, 1_000, 10_000)
+RATE, BETAS, EPSILON, DECAY = 1e-3, (0.9, 0.999), 1e-8, 0.01
+
+
+@lw.pointwise
+def adamw(p: Any, g: Any, m: Any, v: Any, rate: Any, first: Any, second: Any) -> Any:
+    m = BETAS[0] * m + (1 - BETAS[0]) * g
+    v = BETAS[1] * v + (1 - BETAS[1]) * g * g
+    update = rate / first * m / (lw.sqrt(v) / lw.sqrt(second) + EPSILON)
+    return p * (1 - rate * DECAY) - update, m, v
+
+
+def adamw_step(params: Any, grads: Any, means: Any, squares: Any, rate: Any, step: Any) -> None:
+    for p, g, m, v in zip(params, grads, means, squares, strict=True):
+        adamw(p, g, m, v, rate, 1 - BETAS[0] ** step, 1 - BETAS[1] ** step, out=(p, m, v))
+
+
+class PreparedAdamW:
+    """Does the host work that an optimiser must: it counts steps and gathers the gradients."""
+
+    def __init__(self, params: list[torch.Tensor]) -> None:
+        self.params, self.steps = params, 0
+        self.state = [[torch.zeros_like(p) for p in params] for _ in range(2)]
+        with torch.no_grad():
+            self.program = lw.prepare(adamw_step, *self.arguments(1))
+
+    def arguments(self, step: int) -> tuple[object, ...]:
+        return self.params, [p.grad for p in self.params], *self.state, RATE, step
+
+    def step(self) -> None:
+        self.steps += 1
+        with torch.no_grad():
+            self.program(*self.arguments(self.steps))
+
+
+def parameters(least: int, most: int) -> list[torch.Tensor]:
+    generator = torch.Generator().manual_seed(0)
+    sizes = torch.randint(least, most + 1, (TENSORS,), generator=generator).tolist()
+    params = [torch.randn(size, generator=generator, requires_grad=True) for size in sizes]
+    for p in params:
+        p.grad = torch.randn(p.shape, generator=generator)
+    return params
+
+
+def adamw_times(least: int, most: int, rounds: int) -> dict[str, float]:
+    peer = functools.partial(
+        torch.optim.AdamW, lr=RATE, betas=BETAS, eps=EPSILON, weight_decay=DECAY
+    )
+    makers: dict[str, Callable[[list[torch.Tensor]], Any]] = {
+        "Lanewise": PreparedAdamW,
+        "foreach": functools.partial(peer, foreach=True),
+        "fused": functools.partial(peer, fused=True),
+    }
+    params = {name: parameters(least, most) for name in makers}
+    steps = {name: make(params[name]).step for name, make in makers.items()}
+    for name, step in steps.items():
+        for _ in range(3):
+            step()
+        torch.testing.assert_close(params[name], params["Lanewise"], rtol=1e-6, atol=1e-6)
+    return interleave({name: timer_of(step) for name, step in steps.items()}, rounds)
+
+
+def queued(stream: lw.Stream, submit: Callable[[], object]) -> Timer:
+    """Times calls back to back, up to the end of their work."""
+
+    def timer(calls: int) -> float:
+        start = time.perf_counter()
+        with stream:
+            for _ in range(calls):
+                submit()
+        stream.synchronize()
+        return (time.perf_counter() - start) / calls
+
+    return timer
+
+
+def submit_times(rounds: int) -> dict[str, float]:
+    """Seconds for a program with no kernels, which still runs its scheduler and its workers."""
+    stream, empty = lw.Stream(), lw.prepare(lambda: None)
+    with lw.capture(stream) as graph:
+        empty()
+
+    def replay_and_wait() -> None:
+        graph.replay()
+        stream.synchronize()
+
+    timers = {
+        "submit, and wait for it": timer_of(empty),
+        "submits back to back": queued(stream, empty),
+        "replay, and wait for it": timer_of(replay_and_wait),
+        "replays back to back": queued(stream, graph.replay),
+    }
+    return interleave(timers, rounds)
+
+
+def independent(arrays: list[Any]) -> None:
+    for x in arrays:
+        lw.neg(x, out=x)
+
+
+def kernel_times(rounds: int) -> dict[str, dict[int, float]]:
+    """Seconds for a launch of 16-element kernels: each on an array of its own, or all on one."""
+    timers: dict[str, Timer] = {}
+    for count in KERNELS:
+        rows, one = np.ones((count, 16), np.float32), np.ones(16, np.float32)
+        for kind, arrays in {"independent": list(rows), "chained": [one] * count}.items():
+            program = lw.prepare(independent, arrays)
+            program(arrays)
+            assert all((x == (-1 if kind == "independent" else 1)).all() for x in arrays)
+            timers[f"{kind} {count}"] = timer_of(program, arrays)
+    seconds = interleave(timers, rounds)
+    return {
+        kind: {count: seconds[f"{kind} {count}"] for count in KERNELS}
+        for kind in ("independent", "chained")
+    }
+
+
+def resident_bytes() -> int:
+    found = re.findall(r"VmRSS:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return int(found[0]) * 1024
+
+
+def growth_and_idle(submits: int = 1_000_000) -> tuple[int, float]:
+    """The bytes gained over so many submits, and the processor time of an idle second after."""
+    x, stream = np.zeros(16), lw.Stream()
+    step = lw.prepare(lambda x, amount: lw.add(x, amount, out=x), x, 1.0)
+    timer, warm_up = queued(stream, lambda: step(x, 1.0)), 20_000
+    timer(warm_up)  # Fills the queues once.
+    before = resident_bytes()
+    timer(submits)
+    growth = resident_bytes() - before
+    assert (x == warm_up + submits).all()
+    time.sleep(0.1)
+    start = time.process_time()
+    time.sleep(1)
+    return growth, time.process_time() - start

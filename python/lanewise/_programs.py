@@ -1,0 +1,203 @@
+"""Prepared programs, and the contexts that they are submitted with."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, Self
+
+from lanewise import _checks, _core
+from lanewise._source import connect_for
+from lanewise._stand_ins import Array, Number, Tape
+
+#: How deep the lists among a program's arguments and results may be nested.
+MAX_DEPTH = 32
+
+Phase = Literal["collecting", "ready", "poisoned", "closing", "closed"]
+_PHASES: tuple[Phase, ...] = ("collecting", "ready", "poisoned", "closing", "closed")
+#: Makes what a launch returns, from the values that the extension gives back.
+Rebuild = Callable[[Any], Any]
+
+
+class Context:
+    """The streams, events and slots that programs are submitted with.
+
+    Its room for `programs`, and for the `argument_bytes` of one launch, grows to fit until its
+    first launch, and is then frozen. A run fails after `deadline` seconds with no progress.
+    """
+
+    def __init__(
+        self,
+        device: str = "cpu",
+        *,
+        programs: int = 64,
+        argument_bytes: int = 256 << 10,
+        deadline: float = 30.0,
+    ) -> None:
+        self._native = _core.Context(
+            _checks.instance(device, str, "Context: 'device'"),
+            _checks.count(programs, "Context: 'programs'"),
+            _checks.count(argument_bytes, "Context: 'argument_bytes'"),
+            _checks.seconds(deadline, "Context: 'deadline'"),
+        )
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES[self._native.phase()]
+
+    def close(self) -> None:
+        """Wait for its launches, and refuse any more. If it raises, it can be called again."""
+        self._native.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Program:
+    """Kernel calls that are submitted as one operator. `prepare` makes one."""
+
+    def __init__(self, native: _core.Program, rebuild: Rebuild, context: Context | None) -> None:
+        self._native, self._rebuild = native, rebuild
+        if context is None:
+            context = Context.__new__(Context)
+            context._native = native.context()
+        self._context = context
+
+    @property
+    def context(self) -> Context:
+        return self._context
+
+    def __call__(self, *args: object) -> Any:
+        """Launch it, with new numbers or with arrays of the prepared layouts.
+
+        It returns what the function did. A new array among that is the same one in each launch.
+        """
+        rebuild = self._rebuild
+        return rebuild(self._native.launch(args))
+
+    def close(self) -> None:
+        """Refuse further launches. Its code and memory go once no run or graph holds them."""
+        self._native.close()
+        self._rebuild = _constant(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _constant(value: object) -> Rebuild:
+    return lambda _: value
+
+
+def _maker_of(model: list[Any] | tuple[Any, ...]) -> Callable[[Iterator[Any]], Any]:
+    """What makes a list, a tuple or a named tuple like `model`."""
+    return getattr(type(model), "_make", list if isinstance(model, list) else tuple)
+
+
+def _argument_names(function: Callable[..., Any], count: int) -> list[str]:
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        parameters = []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
+    return (names + [f"{rest}[{i}]" for i in range(count - len(names))])[:count]
+
+
+class _Recording:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.recorder = _core.Recorder(name, Array)
+        self.tape = Tape(self.recorder)
+        self.arguments: set[Array] = set()
+        #: The values that a launch gives back, and the arrays that temporaries have become.
+        self.results: list[int] = []
+        self.returned: dict[Array, object] = {}
+
+    def stand_in(self, argument: object, path: str, depth: int = 0) -> object:
+        name = f"argument '{path}'"
+        self._check_depth(depth, "its arguments")
+        connect_for(argument)
+        array, value = self.recorder.add_part(name, argument)
+        if isinstance(argument, list | tuple):
+            items = (self.stand_in(x, f"{path}[{i}]", depth + 1) for i, x in enumerate(argument))
+            return _maker_of(argument)(items)
+        if array is not None:
+            array._name, array._value = name, value
+            self.arguments.add(array)
+            return array
+        return argument if value is None else Number(self.tape, value, argument, name)
+
+    def rebuild(self, result: object, depth: int = 0) -> Rebuild:
+        self._check_depth(depth, "its results")
+        if isinstance(result, list | tuple):
+            make, items = _maker_of(result), [self.rebuild(x, depth + 1) for x in result]
+            return lambda values: make(item(values) for item in items)
+        if isinstance(result, dict):
+            entries = {key: self.rebuild(x, depth + 1) for key, x in result.items()}
+            return lambda values: {key: entry(values) for key, entry in entries.items()}
+        if isinstance(result, Number):
+            return self._given_back(self.tape.value_of(result))
+        if not isinstance(result, Array):
+            return _constant(result)
+        if result._value is not None and result in self.arguments:
+            return self._given_back(result._value)
+        if result not in self.returned and result._operand is not None:
+            self.returned[result] = self.recorder.materialise(result._operand)
+        return _constant(self.returned[result])
+
+    def _given_back(self, value: int) -> Rebuild:
+        place = len(self.results)
+        self.results.append(value)
+        return lambda values: values[place]
+
+    def _check_depth(self, depth: int, what: str) -> None:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"{self.name}: {what} are nested past the limit of {MAX_DEPTH} lists")
+
+    def run(self, function: Callable[..., Any], args: Sequence[object]) -> Rebuild:
+        self.recorder.begin()
+        try:
+            names = _argument_names(function, len(args))
+            stand_ins = [self.stand_in(x, name) for x, name in zip(args, names, strict=True)]
+            return self.rebuild(function(*stand_ins))
+        finally:
+            self.recorder.end()
+            self.tape.known.clear()
+
+
+def prepare(
+    function: Callable[..., Any], /, *args: object, context: Context | None = None
+) -> Program:
+    """Record the kernel calls that `function(*args)` makes, to launch them as one operator.
+
+    It is run once, on stand-ins, and writes to no array. `args` are arrays, numbers, lists or
+    tuples of those, and strings, None or dtypes, which must be the same at each launch.
+
+    >>> import numpy as np
+    >>> import lanewise as lw
+    >>> def decay(arrays, rate):
+    ...     for x in arrays:
+    ...         lw.mul(x, 1 - rate, out=x)
+    >>> arrays = [np.ones(2), np.ones(3)]
+    >>> step = lw.prepare(decay, arrays, 0.5)
+    >>> step(arrays, 0.75)
+    >>> arrays[0]
+    array([0.25, 0.25])
+    >>> step.close()
+    """
+    if not callable(function):
+        raise TypeError(f"prepare takes a function, not {type(function).__name__}")
+    if context is not None:
+        _checks.instance(context, Context, "prepare: 'context'")
+    recording = _Recording(getattr(function, "__name__", type(function).__name__))
+    rebuild = recording.run(function, args)
+    shared = None if context is None else context._native
+    return Program(
+        recording.recorder.finish(len(args), recording.results, shared), rebuild, context
+    )

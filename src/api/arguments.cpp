@@ -1,0 +1,44 @@
+#include "api/arguments.hpp"
+
+#include "engine/program/recorder.hpp"
+
+namespace lanewise {
+
+Operand ArgumentReader::read(const Argument& argument) {
+  static constexpr std::int64_t kAdjacent = 1;
+  switch (argument.kind_) {
+    case Argument::Kind::Absent: return Operand::absent();
+    case Argument::Kind::Scalar: {
+      const auto [recorder, index] = argument.stand_in_;
+      return recorder == 0 ? Operand::scalar(argument.scalar_)
+                           : engine::Recorder::of(recorder).number(index);
+    }
+    case Argument::Kind::Range:
+      return Operand::array(argument.data_, argument.dtype_, {&argument.size_, 1}, &kAdjacent,
+                            itemsize(argument.dtype_), argument.writable_);
+    default: {
+      const View& view = *argument.view_;
+      Operand array = Operand::array(view.data_, view.dtype(), view.shape(), view.strides().data(),
+                                     itemsize(view.dtype()), view.writable());
+      if (view.stand_in_.recorder != 0) engine::Recorder::of(view.stand_in_.recorder);
+      array.stand_in = view.stand_in_.index;
+      return array;
+    }
+  }
+}
+
+std::shared_ptr<void> ArgumentReader::owner_of(const Argument& argument) {
+  if (argument.kind_ != Argument::Kind::Array) return nullptr;
+  return static_cast<const Array*>(argument.view_)->owner_;
+}
+
+View ArgumentReader::view_of(const Operand& array, std::uint64_t recorder) {
+  std::vector<std::int64_t> strides(array.strides, array.strides + array.rank);
+  for (std::int64_t& stride : strides) stride /= itemsize(array.dtype);
+  View view(array.data, array.dtype, {array.shape().begin(), array.shape().end()},
+            std::move(strides), array.writable);
+  view.stand_in_ = {recorder, array.stand_in};
+  return view;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,80 @@
+#include "lanewise/stream.hpp"
+
+#include "base/error.hpp"
+#include "engine/backends.hpp"
+#include "engine/queue/graph.hpp"
+
+namespace lanewise {
+
+using runtime::collect;
+using runtime::make_retiring;
+
+Event::Event(std::string_view device)
+    : event_(make_retiring<engine::Event>(engine::find_backend(device).device)) {}
+
+bool Event::synchronize(std::chrono::nanoseconds timeout) const {
+  const runtime::CollectAtExit collecting;
+  return event_->synchronize(timeout);
+}
+
+Stream::Stream(std::string_view device)
+    : stream_(make_retiring<engine::Stream>(engine::find_backend(device).device)) {}
+
+void Stream::call(std::function<void()> function) const {
+  if (!function) refuse(ErrorKind::Value, "Stream::call: the function is empty");
+  collect();
+  stream_->call(std::move(function));
+}
+
+void Stream::record(const Event& event) const {
+  stream_->record(*event.event_);
+}
+
+void Stream::wait(const Event& event) const {
+  stream_->wait(*event.event_);
+}
+
+bool Stream::synchronize(std::chrono::nanoseconds timeout) const {
+  const runtime::CollectAtExit collecting;
+  return stream_->synchronize(timeout);
+}
+
+bool Stream::is_capturing() const {
+  return stream_->capture() != nullptr;
+}
+
+StreamScope::StreamScope(Stream stream) : stream_(std::move(stream)) {
+  stream_.stream_->enter();
+}
+
+StreamScope::~StreamScope() {
+  stream_.stream_->leave();
+}
+
+Graph::Graph(const Stream& stream, const std::function<void()>& work)
+    : graph_(make_retiring<engine::Graph>(stream.stream_)) {
+  const runtime::CollectAtExit collecting;
+  graph_->begin();
+  try {
+    work();
+  } catch (...) {
+    graph_->abandon();
+    throw;
+  }
+  graph_->end();
+}
+
+void Graph::replay() const {
+  graph_->replay();
+}
+
+void Graph::replay(const Stream& stream) const {
+  graph_->replay(stream.stream_.get());
+}
+
+void Graph::close() const {
+  graph_->close();
+  collect();
+}
+
+}  // namespace lanewise

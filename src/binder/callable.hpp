@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "binder/protocol.hpp"
+#include "lanewise/binder.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::binder {
+
+/// A graph of tasks, as the host describes it to `Context::prepare`.
+struct Blueprint {
+  struct Task {
+    std::uint32_t parts = 1;
+    /// Earlier tasks, each named once.
+    std::vector<std::uint32_t> after{};
+  };
+
+  std::vector<Task> tasks{};
+  std::size_t argument_bytes = 0;
+  std::uint32_t workers = 1;
+  /// See protocol::Image. It lives as long as the callable.
+  std::shared_ptr<const void> body{};
+};
+
+/// Where a callable's own arguments start in its packet.
+inline constexpr std::size_t kArgumentsOffset = 64;
+static_assert(sizeof(protocol::Header) <= kArgumentsOffset);
+
+inline constexpr std::array<Placeholder, 1> kPlaceholders{
+    {{offsetof(protocol::Header, arguments), kArgumentsOffset}}};
+
+/// A blueprint on the device. Its slot and its memory are retired with its last owner, so whatever
+/// keeps a run or a graph of it must own it too.
+class Callable {
+ public:
+  /// For Context. `slot` is free, and shares the ownership of its block.
+  Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot,
+           const protocol::Header& header, const Blueprint& blueprint);
+  Callable(const Callable&) = delete;
+  Callable& operator=(const Callable&) = delete;
+  ~Callable();
+
+  /// A packet for it, whose arguments are zero.
+  std::vector<std::byte> make_packet() const;
+  /// The first error of its runs since this was last asked, or Ok.
+  Status take_error() const noexcept;
+
+ private:
+  friend class Context;
+
+  /// Enqueues the copy of the image, from `staging_`.
+  Status upload(StreamHandle stream);
+  /// Once that has ended, takes the slot.
+  void install();
+
+  runtime::Device& device_;
+  std::shared_ptr<protocol::Slot> slot_;
+  protocol::Header header_;
+  std::shared_ptr<const void> body_;
+  std::vector<std::byte> staging_;
+  runtime::Memory image_;
+  bool installed_ = false;
+};
+
+}  // namespace lanewise::binder

@@ -1,0 +1,49 @@
+#include "engine/cpu/program_body.hpp"
+
+#include "engine/cpu/launch.hpp"
+#include "lanewise/limits.hpp"
+
+namespace lanewise::engine::cpu {
+
+ProgramBody::ProgramBody(const Recording& recording, const Tasks& tasks)
+    : layout_(recording), starts_(tasks.starts) {
+  for (const std::uint32_t index : tasks.order) {
+    const Recording::Kernel& call = recording.kernels[index];
+    const CachedPlan& plan = *plans_.emplace_back(call.plan);
+    steps_.push_back({&plan.schedule, &plan.kernel->kernel,
+                      static_cast<std::uint32_t>(buffers_.size()),
+                      static_cast<std::uint32_t>(call.buffers.size()),
+                      static_cast<std::uint32_t>(call.first_uniform), call.in_place});
+    buffers_.insert(buffers_.end(), call.buffers.begin(), call.buffers.end());
+    scratch_apart_ = std::max(scratch_apart_, scratch_apart(plan.schedule, plan.kernel->kernel));
+  }
+  for (const auto& task : tasks.graph) parts_.push_back(task.parts);
+  scratch_ = runtime::cpu::make_buffer(static_cast<std::size_t>(scratch_apart_ * tasks.workers));
+  // The pool's threads start now, and not in a run.
+  if (tasks.workers > 1) runtime::cpu::run_on_pool(tasks.workers, [](int /*member*/) {});
+}
+
+Status ProgramBody::execute(binder::protocol::Item item, const std::byte* arguments,
+                            int worker) const noexcept {
+  const BorrowedEnvironment as_caller(*reinterpret_cast<const std::fenv_t*>(arguments));
+  const auto* addresses = reinterpret_cast<char* const*>(arguments + ProgramArguments::kAddresses);
+  const auto* uniforms = reinterpret_cast<const std::uint64_t*>(arguments + layout_.uniforms);
+  char* scratch = scratch_.get() + scratch_apart_ * worker;
+  const std::int64_t parts = parts_[item.task];
+  std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
+
+  for (std::uint32_t place = starts_[item.task]; place < starts_[item.task + 1]; ++place) {
+    const Step& step = steps_[place];
+    for (std::uint32_t k = 0; k < step.buffer_count; ++k) {
+      data[k] = addresses[buffers_[step.first_buffer + k]];
+    }
+    const std::int64_t tiles = step.schedule->tiles;
+    const std::int64_t first = parts == 1 ? 0 : tiles * item.part / parts;
+    const std::int64_t end = parts == 1 ? tiles : tiles * (item.part + 1) / parts;
+    run_tiles(*step.schedule, *step.kernel,
+              {data.data(), uniforms + step.first_uniform, step.in_place}, scratch, first, end);
+  }
+  return Status::Ok;
+}
+
+}  // namespace lanewise::engine::cpu

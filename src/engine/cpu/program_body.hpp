@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cfenv>
+
+#include "binder/cpu/entries.hpp"
+#include "engine/program/tasks.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+
+namespace lanewise::engine::cpu {
+
+/// A launch's arguments, as they follow the packet's header: the caller's floating-point
+/// environment, the address of each buffer, and the uniforms.
+struct ProgramArguments {
+  explicit ProgramArguments(const Recording& recording)
+      : uniforms(kAddresses + recording.buffers.size() * sizeof(char*)),
+        bytes(uniforms + recording.uniform_values.size() * sizeof(std::uint64_t)) {}
+
+  static constexpr std::size_t kAddresses = (sizeof(std::fenv_t) + 7) / 8 * 8;
+  std::size_t uniforms;
+  std::size_t bytes;
+};
+
+/// Carries out a program's tasks. It has all the scratch that they need.
+class ProgramBody final : public binder::cpu::Body {
+ public:
+  ProgramBody(const Recording& recording, const Tasks& tasks);
+
+  Status execute(binder::protocol::Item item, const std::byte* arguments,
+                 int worker) const noexcept override;
+
+ private:
+  /// The recording's kernels, packed in the order that they run.
+  struct Step {
+    const Schedule* schedule;
+    const Kernel* kernel;
+    std::uint32_t first_buffer;
+    std::uint32_t buffer_count;
+    std::uint32_t first_uniform;
+    bool in_place;
+  };
+
+  ProgramArguments layout_;
+  std::vector<Step> steps_;
+  std::vector<std::uint32_t> buffers_;
+  std::vector<std::uint32_t> starts_;
+  std::vector<std::uint32_t> parts_;
+  std::vector<std::shared_ptr<const CachedPlan>> plans_;
+  std::int64_t scratch_apart_ = 0;
+  runtime::cpu::Buffer scratch_;
+};
+
+}  // namespace lanewise::engine::cpu

@@ -1,0 +1,205 @@
+#include "engine/program/program.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "engine/counters.hpp"
+#include "engine/cpu/launch.hpp"
+#include "engine/program/temporaries.hpp"
+#include "engine/program/trace.hpp"
+#include "engine/scalars.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+[[noreturn]] void refuse_submit(const binder::Result& result) {
+  if (result.outcome == binder::Outcome::Rejected) {
+    refuse(ErrorKind::Runtime, "{}", describe(result.error.status));
+  }
+  const auto step_text = [](const binder::Failure& failure) {
+    return text("'{}' failed: {}", name(failure.step), describe(failure.status));
+  };
+  refuse(ErrorKind::Runtime, "{}{}; the context is poisoned", step_text(result.error),
+         result.compensation ? "; while that was undone, " + step_text(result.compensation) : "");
+}
+
+std::string kind_text(Scalar value) {
+  if (value.kind == Scalar::Kind::Huge) return "an integer past 64 bits";
+  if (value.kind == Scalar::Kind::Typed) return text("a {} scalar", value.dtype);
+  if (value.dtype == DType::UInt64) return "an integer past int64";
+  if (value.dtype == DType::Bool) return "a bool";
+  return is_float(value.dtype) ? "a float" : "an integer";
+}
+
+bool same_strides(const Operand& array, const Recording::Buffer& buffer) {
+  if (buffer.extent.low == buffer.extent.high) return true;
+  for (std::size_t dim = 0; dim < array.rank; ++dim) {
+    std::int64_t stride = 0;
+    const bool huge = __builtin_mul_overflow(array.strides[dim], array.stride_unit, &stride);
+    if (array.sizes[dim] != 1 && (huge || stride != buffer.layout.strides[dim])) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+/// Outlives the program for as long as a stream has not reported its last error.
+class Program::Errors final : public Fallible {
+ public:
+  Errors(std::string name, const binder::Callable& callable)
+      : name_(std::move(name)), callable_(&callable) {}
+
+  void detach() {
+    poll();
+    const std::lock_guard lock(mutex_);
+    callable_ = nullptr;
+  }
+
+ private:
+  void poll() override {
+    const std::lock_guard lock(mutex_);
+    try {
+      if (callable_ != nullptr) runtime::check(callable_->take_error(), name_);
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  }
+
+  std::string name_;
+  std::mutex mutex_;
+  const binder::Callable* callable_;
+};
+
+template <class T>
+T* Program::packet_at(std::size_t offset) {
+  return reinterpret_cast<T*>(packet_.data() + binder::kArgumentsOffset + offset);
+}
+
+Program::Program(Recording recording, std::shared_ptr<Context> context)
+    : recording_(std::move(recording)),
+      aliases_(recording_),
+      layout_(recording_),
+      context_(std::move(context)) {
+  place_temporaries(recording_);
+  Tasks tasks = make_tasks(recording_, aliases_);
+  const std::shared_ptr<const binder::cpu::Body> body =
+      std::make_shared<cpu::ProgramBody>(recording_, tasks);
+  if (!context_) {
+    context_ = runtime::make_retiring<Context>(find_backend("cpu"), Capacity{},
+                                               binder::ContextOptions{}.deadline);
+  }
+  turns_ = std::make_shared<Turns>(context_->owner.device());
+  callable_ = context_->owner.prepare(
+      {std::move(tasks.graph), layout_.bytes, static_cast<std::uint32_t>(tasks.workers), body});
+  errors_ = std::make_shared<Errors>(recording_.name, *callable_);
+
+  packet_ = callable_->make_packet();
+  for (const Recording::Buffer& buffer : recording_.buffers) addresses_.push_back(buffer.address);
+  for (const auto& argument : recording_.arguments) checked_.push_back(addresses_[argument.buffer]);
+  std::ranges::copy(addresses_, packet_at<char*>(cpu::ProgramArguments::kAddresses));
+  std::ranges::copy(recording_.uniform_values, packet_at<std::uint64_t>(layout_.uniforms));
+  for (const Recording::Uniforms& uniforms : recording_.uniforms) {
+    const std::size_t nodes = uniforms.program->lowered.host.nodes.size();
+    scalar_room_.resize(std::max(scalar_room_.size(), uniforms.operands.size() + nodes));
+  }
+}
+
+Program::~Program() {
+  errors_->detach();
+}
+
+bool Program::writes(std::size_t argument) const {
+  return recording_.buffers[recording_.arguments[argument].buffer].written;
+}
+
+void Program::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
+  const auto& [name, index] = recording_.arguments[argument];
+  const Recording::Buffer& buffer = recording_.buffers[index];
+  constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
+  if (array.dtype != buffer.dtype) {
+    refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
+  }
+  if (!std::ranges::equal(array.shape(), buffer.layout.shape)) {
+    refuse(ErrorKind::Value, kDiffers, name, "shape", tuple_text(array.shape()),
+           tuple_text(buffer.layout.shape));
+  }
+  if (!same_strides(array, buffer)) {
+    const plan::Layout given = plan::checked_layout(array, [&, &named = name] { return named; });
+    refuse(ErrorKind::Value, kDiffers, name, "another layout: its strides in bytes are",
+           tuple_text(given.strides), tuple_text(buffer.layout.strides));
+  }
+  if (buffer.written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name);
+  launch.addresses[argument] = array.data;
+}
+
+void Program::bind_number(Launch& launch, std::size_t number, Scalar value) const {
+  const auto& [name, sample] = recording_.numbers[number];
+  if (value.kind != sample.kind || value.dtype != sample.dtype) {
+    refuse(ErrorKind::Type, "{} is {}, but the program was prepared for {}", name, kind_text(value),
+           kind_text(sample));
+  }
+  launch.numbers[number] = value;
+}
+
+void Program::write_addresses(const Launch& launch) {
+  if (launch.addresses == checked_) return;
+  const auto& arguments = recording_.arguments;
+  // Backwards, so that each buffer is left with the address of the first argument that is it.
+  for (std::size_t i = arguments.size(); i-- > 0;) {
+    addresses_[arguments[i].buffer] = launch.addresses[i];
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (addresses_[arguments[i].buffer] == launch.addresses[i]) continue;
+    refuse_aliasing(arguments[i].name, recording_.buffers[arguments[i].buffer].name, true);
+  }
+  aliases_.check(addresses_);
+  std::ranges::copy(addresses_, packet_at<char*>(cpu::ProgramArguments::kAddresses));
+  std::ranges::copy(launch.addresses, checked_.begin());
+}
+
+void Program::write_uniforms(const Launch& launch) {
+  auto* values = packet_at<std::uint64_t>(layout_.uniforms);
+  for (const Recording::Uniforms& uniforms : recording_.uniforms) {
+    const auto operands = std::span(scalar_room_).first(uniforms.operands.size());
+    std::ranges::copy(uniforms.operands, operands.begin());
+    for (const auto& [operand, number] : uniforms.replaced) {
+      operands[operand] = launch.numbers[number].bits;
+    }
+    naming_errors(uniforms.formula, [&] {
+      compute_uniforms(uniforms.program->lowered, operands,
+                       std::span(scalar_room_).subspan(operands.size()), values + uniforms.first);
+    });
+  }
+}
+
+Stream* Program::submit(const Launch& launch, runtime::Resource& held) {
+  Stream* const current = destination.stream;
+  Stream& caller = current != nullptr ? *current : *context_->home;
+  if (current == nullptr && runtime::this_thread_captures()) {
+    runtime::check(Status::RefusedUnderCapture, "a synchronous launch");
+  }
+  const std::shared_ptr<CaptureNotes> capture = caller.capture();
+  binder::Result result;
+  {
+    const std::lock_guard lock(turns_->mutex);
+    write_addresses(launch);
+    write_uniforms(launch);
+    *packet_at<std::fenv_t>(0) = cpu::current_environment();
+    if (!capture) turns_->begin(caller.handle(), false);
+    result = context_->owner.submit(*callable_, caller.handle(), packet_, held,
+                                    Trace::room_for(recording_.name));
+    if (!capture && result.outcome != binder::Outcome::Rejected)
+      turns_->end(caller.handle(), false);
+  }
+  if (result.outcome == binder::Outcome::Rejected) refuse_submit(result);
+  caller.watch(errors_);
+  if (capture) {
+    const std::lock_guard lock(capture->mutex);
+    capture->turns.push_back(turns_);
+  }
+  if (result.error) refuse_submit(result);
+  counters.launches.add(recording_.kernels.size());
+  return current != nullptr ? nullptr : &caller;
+}
+
+}  // namespace lanewise::engine

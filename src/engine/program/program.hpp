@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/cpu/program_body.hpp"
+#include "engine/program/context.hpp"
+#include "engine/program/tickets.hpp"
+
+namespace lanewise::engine {
+
+/// A recording, prepared to be submitted as one operator. Any threads may launch it at once.
+class Program {
+ public:
+  /// With no context, it makes one of its own, so that no other program can be in its way.
+  Program(Recording recording, std::shared_ptr<Context> context);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  const Recording& recording() const { return recording_; }
+  const std::shared_ptr<Context>& context() const { return context_; }
+  /// Whether some kernel writes to this argument.
+  bool writes(std::size_t argument) const;
+
+  // Each refuses a value that differs from the prepared one, in a message that names it.
+  void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
+  void bind_number(Launch& launch, std::size_t number, Scalar value) const;
+
+  /// Submits to this thread's current stream. If there is none, it returns the stream that it used,
+  /// which the caller must synchronise. `held` must keep this and the launch's arrays alive.
+  Stream* submit(const Launch& launch, runtime::Resource& held);
+
+ private:
+  class Errors;
+
+  void write_addresses(const Launch& launch);
+  void write_uniforms(const Launch& launch);
+  template <class T>
+  T* packet_at(std::size_t offset);
+
+  Recording recording_;
+  Aliases aliases_;
+  cpu::ProgramArguments layout_;
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<binder::Callable> callable_;
+  std::shared_ptr<Errors> errors_;
+  std::shared_ptr<Turns> turns_;
+
+  // Guarded by `turns_->mutex`.
+  std::vector<std::byte> packet_;
+  /// The arguments' addresses when their aliasing last passed its check.
+  std::vector<char*> checked_;
+  std::vector<char*> addresses_;
+  std::vector<std::uint64_t> scalar_room_;
+};
+
+}  // namespace lanewise::engine

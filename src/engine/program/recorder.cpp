@@ -1,0 +1,162 @@
+#include "engine/program/recorder.hpp"
+
+#include <atomic>
+
+#include "base/error.hpp"
+#include "engine/bound_call.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+/// Past any address that a process can have.
+constexpr std::uintptr_t kFirstTemporary = std::uintptr_t{1} << 60U;
+
+constinit std::atomic<std::uint64_t> last_id = 0;
+
+}  // namespace
+
+void check_not_recording(const char* action) {
+  if (destination.recorder == nullptr) return;
+  refuse(ErrorKind::Runtime, "{}: {} cannot be part of a prepared program; only kernel calls can",
+         destination.recorder->recording().name, action);
+}
+
+Recorder::Recorder(std::string name)
+    : recording_{.name = std::move(name)}, id_(++last_id), next_address_(kFirstTemporary) {}
+
+void Recorder::begin() {
+  check_not_recording("another prepare");
+  if (runtime::this_thread_captures()) runtime::check(Status::RefusedUnderCapture, "prepare");
+  destination.recorder = this;
+}
+
+void Recorder::end() noexcept {
+  if (destination.recorder == this) destination.recorder = nullptr;
+}
+
+Recorder& Recorder::of(std::uint64_t id) {
+  Recorder* recorder = destination.recorder;
+  if (recorder != nullptr && recorder->id_ == id) return *recorder;
+  refuse(ErrorKind::Type, "is a stand-in, used outside the prepare and the thread that made it");
+}
+
+std::uint32_t Recorder::buffer_for(Role role, std::string name, DType dtype,
+                                   const plan::Layout& layout, char* address) {
+  const auto next = static_cast<std::uint32_t>(recording_.buffers.size());
+  const plan::Extent extent = plan::extent_of(layout).value_or(plan::Extent{});
+  // Arrays with no elements share nothing, wherever they point.
+  if (extent.low != extent.high) {
+    const auto [entry, added] = buffers_.try_emplace(
+        {role == Role::Argument, address, dtype, layout.shape, layout.strides}, next);
+    if (!added) return entry->second;
+  }
+  recording_.buffers.push_back({role, std::move(name), dtype, layout, extent, address});
+  return next;
+}
+
+Operand Recorder::stand_in(std::uint32_t buffer, bool writable) const {
+  const Recording::Buffer& known = recording_.buffers[buffer];
+  Operand operand = Operand::array(known.address, known.dtype, known.layout.shape,
+                                   known.layout.strides.data(), 1, writable);
+  operand.stand_in = buffer + 1;
+  return operand;
+}
+
+Operand Recorder::add_argument(std::string name, const Operand& array) {
+  const plan::Layout layout = plan::checked_layout(array, [&] { return name; });
+  const std::uint32_t buffer = buffer_for(Role::Argument, name, array.dtype, layout, array.data);
+  recording_.arguments.push_back({std::move(name), buffer});
+  return stand_in(buffer, array.writable);
+}
+
+Operand Recorder::add_number(std::string name, Scalar sample) {
+  recording_.numbers.push_back({std::move(name), sample});
+  return number(static_cast<std::uint32_t>(recording_.numbers.size()));
+}
+
+Operand Recorder::number(std::uint32_t stand_in) const {
+  Operand operand = Operand::scalar(recording_.numbers[stand_in - 1].sample);
+  operand.stand_in = stand_in;
+  return operand;
+}
+
+Operand Recorder::add_temporary(const NewOutput& output) {
+  runtime::cpu::check_buffer_size(output.bytes);
+  auto* address = reinterpret_cast<char*>(next_address_);  // NOLINT(performance-no-int-to-ptr)
+  next_address_ += output.bytes;
+  return stand_in(buffer_for(Role::Temporary, "a temporary", output.dtype, output.layout, address),
+                  true);
+}
+
+void Recorder::materialise(const Operand& temporary, Frontend& frontend) {
+  Recording::Buffer& buffer = recording_.buffers[temporary.stand_in - 1];
+  ensure(buffer.role == Role::Temporary, "only a temporary can be materialised");
+  buffer.address = frontend.allocate(
+      {0, buffer.dtype, buffer.layout, static_cast<std::size_t>(buffer.extent.high)});
+  buffer.role = Role::Fixed;
+  buffer.name = "an array that the program returns";
+}
+
+Call Recorder::redirect(Call call) {
+  recording_.threads = std::max(recording_.threads, call.threads);
+  // A plan for one thread is one tile, which could outlast the deadline with no sign of progress.
+  call.threads = std::max(call.threads, 2);
+  call.sink = this;
+  return call;
+}
+
+std::size_t Recorder::uniforms_for(const BoundCall& bound) {
+  const auto& program = bound.cached().program;
+  Recording::Uniforms uniforms{program, bound.call().formula.name, {}, {}, 0};
+  std::vector<std::uint64_t> key{reinterpret_cast<std::uintptr_t>(program.get())};
+  for (const Operand& operand : bound.call().operands) {
+    const std::uint32_t number = operand.is_array() ? 0 : operand.stand_in;
+    if (number != 0) uniforms.replaced.emplace_back(uniforms.operands.size(), number - 1);
+    uniforms.operands.push_back(operand.bits);
+    key.insert(key.end(), {number, operand.bits});
+  }
+  std::vector<std::uint64_t>& values = recording_.uniform_values;
+  const auto [entry, added] = uniforms_.try_emplace(std::move(key), values.size());
+  if (added) {
+    uniforms.first = values.size();
+    values.insert(values.end(), bound.uniforms().begin(), bound.uniforms().end());
+    if (!uniforms.replaced.empty()) recording_.uniforms.push_back(std::move(uniforms));
+    keep(program);  // Its address is in the key.
+  }
+  return entry->second;
+}
+
+void Recorder::accept(const BoundCall& bound, Frontend& frontend) {
+  const Call& call = bound.call();
+  if (recording_.kernels.size() == kMaxProgramKernels) {
+    refuse(ErrorKind::Value, "{} is past the limit of {} kernel calls in a program",
+           recording_.name, kMaxProgramKernels);
+  }
+  // Even with no elements, its numbers must pass their checks.
+  Recording::Kernel kernel{bound.share_plan(), {}, uniforms_for(bound), bound.aliasing().in_place};
+  if (!bound.cached().kernel) return;
+  keep(frontend.hold());
+
+  const plan::CallPlan& plan = bound.cached().plan;
+  const std::size_t inputs = call.formula.parameters.size();
+  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
+    const std::size_t slot = plan.operand_slots[k];
+    const Operand& operand = call.operands[slot];
+    const DType dtype =
+        slot < inputs ? operand.dtype : bound.cached().program->lowered.output_dtype(slot - inputs);
+    kernel.buffers.push_back(operand.stand_in != 0
+                                 ? operand.stand_in - 1
+                                 : buffer_for(Role::Fixed, "an array that is not an argument",
+                                              dtype, plan.slots[slot].layout, bound.data()[k]));
+    if (kernel.writes(k)) recording_.buffers[kernel.buffers.back()].written = true;
+  }
+  recording_.kernels.push_back(std::move(kernel));
+}
+
+void Recorder::keep(std::shared_ptr<const void> owner) {
+  if (owner != nullptr) recording_.owners.push_back(std::move(owner));
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "lanewise/scalar.hpp"
+#include "runtime/retirement.hpp"
+
+namespace lanewise::engine {
+
+/// Room for one launch's arguments.
+struct Launch {
+  /// For each array among the arguments.
+  std::vector<char*> addresses;
+  std::vector<Scalar> numbers;
+};
+
+/// The launches of one program that are being made, are queued, or are part of a graph. A ticket
+/// keeps the program alive, and one `Held` for each array. Tickets are reused, and launches on the
+/// same arrays share one, so a launch allocates only if more sets of arrays are in flight than
+/// ever.
+template <class Held>
+class Tickets {
+ public:
+  class Ticket final : public runtime::Resource, public Launch {
+   public:
+    std::vector<Held> held;
+
+   private:
+    friend class Tickets;
+
+    void retire() noexcept override {
+      const std::shared_ptr<const void> program = std::move(program_);  // It owns `home_`.
+      home_->forget(*this);
+      held.clear();
+      revive();
+      home_->put_back(*this);
+    }
+
+    Tickets* home_ = nullptr;
+    std::shared_ptr<const void> program_;
+  };
+
+  Tickets(std::size_t arrays, std::size_t numbers) : arrays_(arrays), numbers_(numbers) {
+    for (int i = 0; i < kFirstTickets; ++i) add();
+  }
+
+  /// `program` must own this.
+  runtime::Use<Ticket> take(std::shared_ptr<const void> program) {
+    const std::lock_guard lock(mutex_);
+    if (free_.empty()) add();
+    Ticket* ticket = free_.back();
+    free_.pop_back();
+    ticket->program_ = std::move(program);
+    return runtime::Use<Ticket>(ticket);
+  }
+
+  /// For a ticket that is filled in: it, or one in flight that holds the same.
+  runtime::Use<Ticket> holder_for(Ticket& ticket) {
+    const std::lock_guard lock(mutex_);
+    if (newest_ == nullptr || newest_->held != ticket.held || !newest_->share()) {
+      newest_ = &ticket;
+      ticket.share();
+    }
+    return runtime::Use<Ticket>(newest_);
+  }
+
+ private:
+  static constexpr int kFirstTickets = 4;
+
+  void add() {
+    auto ticket = std::make_unique<Ticket>();
+    ticket->addresses.resize(arrays_);
+    ticket->numbers.resize(numbers_);
+    ticket->held.reserve(arrays_);
+    ticket->home_ = this;
+    all_.push_back(std::move(ticket));
+    free_.reserve(all_.capacity());
+    free_.push_back(all_.back().get());
+  }
+
+  void forget(const Ticket& ticket) {
+    const std::lock_guard lock(mutex_);
+    if (newest_ == &ticket) newest_ = nullptr;
+  }
+
+  void put_back(Ticket& ticket) {
+    const std::lock_guard lock(mutex_);
+    free_.push_back(&ticket);
+  }
+
+  std::size_t arrays_;
+  std::size_t numbers_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Ticket>> all_;
+  std::vector<Ticket*> free_;
+  Ticket* newest_ = nullptr;
+};
+
+}  // namespace lanewise::engine

@@ -1,0 +1,59 @@
+#include "engine/queue/failures.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lanewise::engine {
+
+void Fallible::fail(std::exception_ptr error) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!first_) std::swap(first_, error);
+}
+
+bool Fallible::has_error() {
+  poll();
+  const std::lock_guard lock(mutex_);
+  return static_cast<bool>(first_);
+}
+
+std::exception_ptr Fallible::take_error() {
+  poll();
+  const std::lock_guard lock(mutex_);
+  return std::exchange(first_, nullptr);
+}
+
+Watchlist::Watchlist() {
+  entries_.reserve(64);
+}
+
+void Watchlist::add(std::shared_ptr<Fallible> work) {
+  const std::lock_guard lock(mutex_);
+  const auto known = std::find_if(entries_.rbegin(), entries_.rend(),
+                                  [&](const Entry& entry) { return entry.work == work; });
+  if (known != entries_.rend()) {
+    known->stamp = ++last_;
+    return;
+  }
+  // A stream that is never synchronised must not gather what is long gone.
+  if (entries_.size() == entries_.capacity()) {
+    std::erase_if(entries_, [](const Entry& entry) {
+      return entry.work.use_count() == 1 && !entry.work->has_error();
+    });
+  }
+  entries_.push_back({std::move(work), ++last_});
+}
+
+Watchlist::Stamp Watchlist::stamp() {
+  const std::lock_guard lock(mutex_);
+  return last_;
+}
+
+void Watchlist::check(Stamp finished) {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (const std::exception_ptr error = entry.work->take_error()) std::rethrow_exception(error);
+  }
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.stamp <= finished; });
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace lanewise::engine {
+
+/// Work whose errors come after the call that queued it has returned.
+class Fallible {
+ public:
+  Fallible() = default;
+  Fallible(const Fallible&) = delete;
+  Fallible& operator=(const Fallible&) = delete;
+  virtual ~Fallible() = default;
+
+  /// Keeps the error, unless an earlier one has not been taken.
+  void fail(std::exception_ptr error) noexcept;
+  /// Null if there is none.
+  std::exception_ptr take_error();
+  bool has_error();
+
+ protected:
+  /// Looks for an error on the device, and calls `fail` with it.
+  virtual void poll() {}
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr first_;
+};
+
+/// The work that a stream has been given since it was last seen to be finished.
+class Watchlist {
+ public:
+  using Stamp = std::uint64_t;
+
+  Watchlist();
+
+  /// After the work is queued. Allocates only when it holds more than it ever has.
+  void add(std::shared_ptr<Fallible> work);
+  /// Stands for all that has been added.
+  Stamp stamp();
+  /// Throws the first error that is known. If there is none, forgets what `finished` stands for.
+  void check(Stamp finished);
+
+ private:
+  struct Entry {
+    std::shared_ptr<Fallible> work;
+    Stamp stamp;
+  };
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+  Stamp last_ = 0;
+};
+
+}  // namespace lanewise::engine

@@ -1,0 +1,120 @@
+#include "engine/queue/graph.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+using runtime::check;
+
+template <class T>
+std::vector<T> sorted_set(std::vector<T> items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
+}
+
+class TurnsLock {
+ public:
+  explicit TurnsLock(std::span<const std::shared_ptr<Turns>> all) : all_(all) {
+    for (const auto& turns : all_) turns->mutex.lock();
+  }
+  TurnsLock(const TurnsLock&) = delete;
+  TurnsLock& operator=(const TurnsLock&) = delete;
+  ~TurnsLock() {
+    for (const auto& turns : all_) turns->mutex.unlock();
+  }
+
+ private:
+  std::span<const std::shared_ptr<Turns>> all_;
+};
+
+}  // namespace
+
+void Graph::begin() {
+  check_not_recording("a capture");
+  const std::lock_guard lock(mutex_);
+  if (state_ != State::New) refuse(ErrorKind::Runtime, "capture: a graph is captured only once");
+  if (stream_->capture()) refuse(ErrorKind::Runtime, "capture: the stream is capturing already");
+  notes_ = std::make_shared<CaptureNotes>();
+  check(stream_->device().begin_capture(stream_->handle()), "capture");
+  stream_->join(notes_);
+  stream_->enter();
+  thread_ = std::this_thread::get_id();
+  state_ = State::Capturing;
+}
+
+Status Graph::finish(Captured& captured) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (state_ != State::Capturing || thread_ != std::this_thread::get_id()) {
+      return Status::CaptureUnmatched;
+    }
+    state_ = State::Failed;
+  }
+  stream_->leave();
+  runtime::GraphHandle graph = nullptr;
+  const Status status = stream_->device().end_capture(stream_->handle(), graph);
+  const std::shared_ptr<CaptureNotes> notes = std::move(notes_);
+  notes->active = false;
+  const std::lock_guard lock(notes->mutex);
+  captured.graph = {stream_->device(), graph};
+  captured.fallible = sorted_set(std::move(notes->fallible));
+  captured.turns = sorted_set(std::move(notes->turns));
+  return status;
+}
+
+void Graph::end() {
+  const std::shared_ptr<const CaptureNotes> notes = stream_->capture();
+  auto captured = runtime::make_retiring<Captured>();
+  check(finish(*captured), "capture");
+  if (!notes->has_work) {
+    refuse(ErrorKind::Runtime,
+           "capture: no work was captured, so a replay would do nothing. Only kernels, programs "
+           "and host functions on the capturing stream are captured");
+  }
+  const std::lock_guard lock(mutex_);
+  captured_ = std::move(captured);
+  state_ = State::Captured;
+}
+
+void Graph::abandon() noexcept {
+  Captured discarded;
+  std::ignore = finish(discarded);
+}
+
+std::shared_ptr<const Graph::Captured> Graph::captured() {
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::Captured) return captured_;
+  refuse(ErrorKind::Runtime, "replay: {}",
+         state_ == State::Closed   ? "the graph is closed"
+         : state_ == State::Failed ? "the graph's capture failed"
+                                   : "the graph's capture has not ended");
+}
+
+void Graph::replay(Stream* stream) {
+  check_not_recording("a replay");
+  if (stream == nullptr)
+    stream = destination.stream != nullptr ? destination.stream : stream_.get();
+  const std::shared_ptr<const Captured> graph = captured();
+  if (stream->capture()) check(Status::RefusedUnderCapture, "replay");
+  {
+    const TurnsLock lock(graph->turns);
+    for (const auto& turns : graph->turns) turns->begin(stream->handle(), true);
+    check(stream->device().replay(stream->handle(), graph->graph.get()), "replay");
+    for (const auto& turns : graph->turns) turns->end(stream->handle(), true);
+  }
+  for (const auto& work : graph->fallible) stream->watch(work);
+}
+
+void Graph::close() {
+  std::shared_ptr<const Captured> last;  // Destroyed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::Capturing) check(Status::RefusedUnderCapture, "closing a graph");
+  last = std::move(captured_);
+  state_ = State::Closed;
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <thread>
+
+#include "engine/queue/stream.hpp"
+
+namespace lanewise::engine {
+
+/// A capture, and then the graph that it gave. Make it with runtime::make_retiring.
+class Graph {
+ public:
+  explicit Graph(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+
+  /// Begins the capture, and enters its stream.
+  void begin();
+  /// Both leave the stream usable. `end` refuses a capture that could not be replayed as it ran.
+  void end();
+  void abandon() noexcept;
+
+  /// On `stream`, or else this thread's current one, or else the one that it was captured on.
+  void replay(Stream* stream = nullptr);
+  /// Lets go of what it holds, once the replays that are queued have ended.
+  void close();
+
+ private:
+  struct Captured {
+    runtime::Graph graph;
+    /// Each once. The turns are in the order of their addresses, which is how they are locked.
+    std::vector<std::shared_ptr<Fallible>> fallible;
+    std::vector<std::shared_ptr<Turns>> turns;
+  };
+  enum class State : std::uint8_t { New, Capturing, Failed, Captured, Closed };
+
+  /// Ends the driver's capture, and fills `captured` if that gives a graph.
+  Status finish(Captured& captured);
+  std::shared_ptr<const Captured> captured();
+
+  std::shared_ptr<Stream> stream_;
+  /// Touched only by the thread that captures.
+  std::shared_ptr<CaptureNotes> notes_;
+
+  std::mutex mutex_;
+  State state_ = State::New;
+  std::thread::id thread_;
+  std::shared_ptr<const Captured> captured_;
+};
+
+}  // namespace lanewise::engine

@@ -1,0 +1,182 @@
+#include "engine/queue/stream.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "engine/bound_call.hpp"
+#include "engine/counters.hpp"
+#include "engine/cpu/launch.hpp"
+
+namespace lanewise::engine {
+namespace {
+
+using runtime::check;
+
+/// The streams that this thread has entered, the innermost last.
+struct Entered {
+  Entered() = default;
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() { destination.stream = nullptr; }
+
+  std::vector<std::shared_ptr<Stream>> streams;
+};
+thread_local Entered entered;
+
+struct HostCall final : runtime::Resource {
+  std::function<void()> function;
+  std::shared_ptr<Fallible> failures;
+
+  static void run(void* erased) noexcept {
+    const auto& call = *static_cast<HostCall*>(erased);
+    try {
+      call.function();
+    } catch (...) {
+      call.failures->fail(std::current_exception());
+    }
+  }
+};
+
+/// A call with all that it borrowed made its own.
+struct QueuedKernel {
+  std::shared_ptr<const CachedPlan> plan;
+  std::vector<char*> data;
+  std::vector<std::uint64_t> uniforms;
+  bool in_place;
+  std::fenv_t environment;
+  std::shared_ptr<const void> arrays;
+
+  void operator()() const {
+    const cpu::BorrowedEnvironment as_caller(environment);
+    cpu::launch(plan->schedule, plan->kernel->kernel, {data.data(), uniforms.data(), in_place},
+                runtime::cpu::run_on_pool);
+  }
+};
+
+/// Returns false for NotReady.
+bool finished(Status status, std::string_view action) {
+  if (status != Status::NotReady) check(status, action);
+  return status == Status::Ok;
+}
+
+}  // namespace
+
+Stream::Stream(runtime::Device& device) : device_(device), stream_(runtime::make_stream(device)) {}
+
+void Stream::enter() {
+  entered.streams.push_back(shared_from_this());
+  destination.stream = this;
+}
+
+void Stream::leave() noexcept {
+  // Generators and coroutines may leave out of order.
+  auto& streams = entered.streams;
+  const auto last = std::find_if(streams.rbegin(), streams.rend(),
+                                 [&](const auto& stream) { return stream.get() == this; });
+  if (last == streams.rend()) return;
+  const std::shared_ptr<Stream> self = std::move(*last);
+  streams.erase(std::prev(last.base()));
+  destination.stream = streams.empty() ? nullptr : streams.back().get();
+}
+
+void Stream::accept(const BoundCall& bound, Frontend& frontend) {
+  if (!bound.cached().kernel) {
+    if (const auto notes = capture()) notes->has_work = true;
+    return;
+  }
+  std::function<void()> kernel = QueuedKernel{
+      bound.share_plan(),
+      {bound.data().begin(), bound.data().end()},
+      {bound.uniforms().begin(), bound.uniforms().end()},
+      bound.aliasing().in_place,
+      cpu::current_environment(),
+      frontend.hold(),
+  };
+  frontend.blocking([&] { call(std::move(kernel)); });
+  counters.launches.add();
+}
+
+void Stream::keep(std::shared_ptr<const void> owner) {
+  runtime::retain(device_, handle(), runtime::use_of(std::move(owner)));
+}
+
+void Stream::call(std::function<void()> function) {
+  check_not_recording("a host function");
+  runtime::Use<HostCall> queued(new HostCall);
+  queued->function = std::move(function);
+  queued->failures = failures_;
+  check(device_.call(handle(), HostCall::run, queued.get()), "queuing work");
+  runtime::retain(device_, handle(), std::move(queued));
+  watch(failures_);
+}
+
+void Stream::record(Event& event) {
+  check_not_recording("recording an event");
+  const auto notes = capture();
+  const std::lock_guard lock(event.mutex_);
+  check(device_.record(handle(), event.event_.get()), "recording an event");
+  event.latest_ = {true, notes != nullptr, weak_from_this(), notes};
+}
+
+void Stream::wait(const Event& event) {
+  constexpr const char* kAction = "waiting on an event";
+  check_not_recording(kAction);
+  const Event::Record latest = event.latest();
+  const auto own = capture();
+  const auto events = latest.capture.lock();
+  if (latest.captured && (!events || !events->active || (own && own != events))) {
+    check(Status::EventOfOtherCapture, kAction);
+  }
+  if (own && latest.recorded && !latest.captured) check(Status::EventOutsideCapture, kAction);
+  check(device_.wait(handle(), event.event_.get()), kAction);
+  if (events && !own) join(events);
+}
+
+bool Stream::synchronize(Timeout timeout) {
+  constexpr std::string_view kAction = "waiting for a stream";
+  if (runtime::this_thread_captures() || capture()) check(Status::RefusedUnderCapture, kAction);
+  const Watchlist::Stamp queued = watchlist_.stamp();
+  if (!finished(device_.synchronize_stream(handle(), timeout), kAction)) return false;
+  watchlist_.check(queued);
+  return true;
+}
+
+std::shared_ptr<CaptureNotes> Stream::capture() const {
+  std::unique_lock lock(mutex_);
+  auto notes = capture_.lock();
+  lock.unlock();
+  return notes && notes->active ? notes : nullptr;
+}
+
+void Stream::join(const std::shared_ptr<CaptureNotes>& capture) {
+  const std::scoped_lock lock(mutex_, capture->mutex);
+  capture->participants.push_back(shared_from_this());
+  capture_ = capture;
+}
+
+void Stream::watch(const std::shared_ptr<Fallible>& work) {
+  const auto notes = capture();
+  if (!notes) return watchlist_.add(work);
+  const std::lock_guard lock(notes->mutex);
+  notes->has_work = true;
+  if (notes->fallible.empty() || notes->fallible.back() != work) notes->fallible.push_back(work);
+}
+
+Event::Record Event::latest() const {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+bool Event::synchronize(Timeout timeout) const {
+  constexpr std::string_view kAction = "waiting for an event";
+  const Record record = latest();
+  if (runtime::this_thread_captures()) check(Status::RefusedUnderCapture, kAction);
+  if (record.captured) {
+    refuse(ErrorKind::Runtime, "{}: it was recorded in a capture, which runs nothing", kAction);
+  }
+  if (!finished(device_.synchronize_event(event_.get(), timeout), kAction)) return false;
+  if (const auto stream = record.stream.lock()) stream->watchlist_.check(0);
+  return true;
+}
+
+}  // namespace lanewise::engine

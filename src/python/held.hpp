@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "python/gil.hpp"
+
+namespace lanewise::python {
+
+/// Keeps an array's memory alive. A tensor can be given other storage, so that is held too. It
+/// needs the GIL to be made and destroyed.
+class Held {
+ public:
+  explicit Held(PyObject* array);
+
+  PyObject* array() const { return array_.ptr(); }
+  bool operator==(const Held& other) const {
+    return array_.is(other.array_) && storage_ == other.storage_;
+  }
+
+ private:
+  struct ReleaseStorage {
+    void operator()(void* storage) const;
+  };
+
+  nanobind::object array_;
+  std::unique_ptr<void, ReleaseStorage> storage_;
+};
+
+/// Shares a value that holds Python objects. Its last owner need not have the GIL.
+template <class T>
+std::shared_ptr<T> share_without_gil(T value) {
+  return {new T(std::move(value)), [](T* last) {
+            const Gil gil;
+            delete last;
+          }};
+}
+
+}  // namespace lanewise::python

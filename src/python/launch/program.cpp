@@ -1,0 +1,180 @@
+#include "python/launch/program.hpp"
+
+#include "base/error.hpp"
+#include "python/launch/bindings.hpp"
+#include "python/operands.hpp"
+#include "python/torch.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using Part = ProgramSignature::Part;
+
+std::unique_ptr<engine::Program> prepare(engine::Recording& recording,
+                                         const std::shared_ptr<engine::Context>& context) {
+  std::unique_ptr<engine::Program> program;
+  const std::string name = recording.name;
+  without_gil([&] {
+    program = engine::naming_errors(
+        name, [&] { return std::make_unique<engine::Program>(std::move(recording), context); });
+  });
+  return program;
+}
+
+[[noreturn]] void refuse_part(const Part& part, PyObject* object, std::string_view expected) {
+  refuse(ErrorKind::Type, "{} is of type {}, but the program was prepared for {}", part.name,
+         nb::inst_name(object).c_str(), expected);
+}
+
+std::span<PyObject* const> items_of(PyObject* list) {
+  return {PySequence_Fast_ITEMS(list), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(list))};
+}
+
+}  // namespace
+
+/// One launch's way from Python objects to a filled ticket.
+class Program::Binding {
+ public:
+  Binding(Program& owner, Tickets::Ticket& ticket)
+      : owner_(owner),
+        signature_(owner.signature_),
+        program_(*owner.program_),
+        ticket_(ticket),
+        values_(std::move(owner.spare_values_)) {}
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  ~Binding() {
+    values_.clear();
+    owner_.spare_values_ = std::move(values_);
+  }
+
+  void bind(std::span<PyObject* const> arguments) {
+    if (arguments.size() != signature_.arguments) {
+      refuse(ErrorKind::Type, "takes {} arguments, but {} were given", signature_.arguments,
+             arguments.size());
+    }
+    for (PyObject* argument : arguments) bind_part(argument);
+    for (const auto& derivation : signature_.derivations) values_.push_back(derive(derivation));
+    for (std::size_t i = 0; i < signature_.numbers.size(); ++i) {
+      const Operand number = naming(program_.recording().numbers[i].name, [&] {
+        return describe_number(values_[signature_.numbers[i]].ptr());
+      });
+      program_.bind_number(ticket_, i, number.to_scalar());
+    }
+    for (const auto& pinned : signature_.pinned) check(pinned);
+  }
+
+  /// Tells autograd which tensors change.
+  void mark_written() const {
+    const auto mark = [](PyObject* array) {
+      if (torch::is_tensor(array)) torch::installed()->mark_written(array);
+    };
+    for (std::size_t i = 0; i < ticket_.held.size(); ++i) {
+      if (program_.writes(i)) mark(ticket_.held[i].array());
+    }
+    for (const auto& pinned : signature_.pinned) {
+      if (pinned.written) mark(pinned.held.array());
+    }
+  }
+
+  nb::object results() const {
+    if (signature_.results.empty()) return nb::none();
+    nb::list results;
+    for (const std::uint32_t value : signature_.results) results.append(values_[value]);
+    return results;
+  }
+
+ private:
+  /// Runs no Python code unless it throws, so the lists cannot change meanwhile.
+  void bind_part(PyObject* object) {
+    const Part& part = signature_.parts[next_part_++];
+    switch (part.kind) {
+      case Part::Kind::List: return bind_list(part, object);
+      case Part::Kind::Selector:
+        if (same_selector(part.selector.ptr(), object)) return;
+        refuse(ErrorKind::Value, "{} is {}, but the program was prepared for {}", part.name,
+               nb::repr(object).c_str(), nb::repr(part.selector).c_str());
+      case Part::Kind::Array: bind_array(part, object); break;
+      case Part::Kind::Number:
+        if (!naming(part.name, [&] { return to_scalar(object); }))
+          refuse_part(part, object, "a number");
+    }
+    values_.push_back(nb::borrow(object));
+  }
+
+  void bind_list(const Part& part, PyObject* object) {
+    if (!PyList_Check(object) && !PyTuple_Check(object)) refuse_part(part, object, "a list");
+    if (items_of(object).size() != part.length) {
+      refuse(ErrorKind::Value, "{} has {} items, but the program was prepared for {}", part.name,
+             items_of(object).size(), part.length);
+    }
+    for (PyObject* item : items_of(object)) bind_part(item);
+  }
+
+  void bind_array(const Part& part, PyObject* object) {
+    if (framework_of(object) != part.framework) {
+      refuse_part(part, object, part.framework == Framework::NumPy ? "a NumPy array" : "a tensor");
+    }
+    const std::size_t index = ticket_.held.size();
+    program_.bind_array(ticket_, index, naming(part.name, [&] {
+                          return describe_array(object, part.framework, program_.writes(index));
+                        }));
+    ticket_.held.emplace_back(object);
+  }
+
+  nb::object derive(const ProgramSignature::Derivation& derivation) const {
+    if (derivation.sources.empty()) return derivation.function;
+    std::array<PyObject*, kMaxOperands> sources;  // NOLINT(*-member-init)
+    const std::size_t count = derivation.sources.size();
+    for (std::size_t i = 0; i < count; ++i) sources.at(i) = values_[derivation.sources[i]].ptr();
+    PyObject* value =
+        PyObject_Vectorcall(derivation.function.ptr(), sources.data(), count, nullptr);
+    if (value == nullptr) throw nb::python_error();
+    return nb::steal(value);
+  }
+
+  static void check(const ProgramSignature::Pinned& pinned) {
+    naming("an array that the program returns or closes over", [&] {
+      PyObject* object = pinned.held.array();
+      const Operand array = describe_array(object, framework_of(object).value(), pinned.written);
+      if (array.data != pinned.address) refuse(ErrorKind::Value, "has been given other memory");
+      if (pinned.written && !array.writable) refuse(ErrorKind::Value, "is read-only");
+    });
+  }
+
+  Program& owner_;
+  const ProgramSignature& signature_;
+  const engine::Program& program_;
+  Tickets::Ticket& ticket_;
+  std::vector<nb::object> values_;
+  std::size_t next_part_ = 0;
+};
+
+Program::Program(engine::Recording recording, ProgramSignature signature,
+                 const std::shared_ptr<engine::Context>& context)
+    : signature_(std::move(signature)),
+      program_(prepare(recording, context)),
+      tickets_(program_->recording().arguments.size(), signature_.numbers.size()) {
+  spare_values_.reserve(signature_.values);
+}
+
+nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle arguments) {
+  engine::check_not_recording("another program's launch");
+  const runtime::CollectAtExit collecting;
+  nb::object results;
+  engine::Stream* synchronous = nullptr;
+  engine::naming_errors(self->program_->recording().name, [&] {
+    const auto ticket = self->tickets_.take(self);
+    Binding binding(*self, *ticket);
+    binding.bind(items_of(arguments.ptr()));
+    results = binding.results();
+    const auto holder = self->tickets_.holder_for(*ticket);
+    without_gil([&] { synchronous = self->program_->submit(*ticket, *holder); });
+    binding.mark_written();
+  });
+  if (synchronous != nullptr) synchronize(*synchronous, runtime::kForever);
+  return results;
+}
+
+}  // namespace lanewise::python

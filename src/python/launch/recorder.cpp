@@ -1,0 +1,120 @@
+#include "python/launch/recorder.hpp"
+
+#include <nanobind/stl/string_view.h>
+
+#include "base/error.hpp"
+#include "python/numpy.hpp"
+#include "python/operands.hpp"
+#include "python/torch.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using Part = ProgramSignature::Part;
+
+/// Valid while the engine's recorder is the thread's own.
+constinit thread_local Recorder* latest = nullptr;
+
+}  // namespace
+
+const StandIn* find_stand_in(PyObject* object) {
+  if (!nb::hasattr(nb::handle(object).type(), "_operand")) return nullptr;
+  const nb::object operand = nb::handle(object).attr("_operand");
+  if (!nb::isinstance<StandIn>(operand)) return nullptr;
+  const StandIn* stand_in = nb::inst_ptr<StandIn>(operand);
+  engine::Recorder::of(stand_in->recorder);
+  return stand_in;
+}
+
+void Recorder::begin() {
+  engine_.begin();
+  latest = this;
+}
+
+Recorder* Recorder::current() {
+  return engine::destination.recorder != nullptr ? latest : nullptr;
+}
+
+nb::tuple Recorder::add_part(const std::string& name, nb::handle object) {
+  std::vector<Part>& parts = signature_.parts;
+  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())) {
+    parts.push_back({.kind = Part::Kind::List, .name = name, .length = nb::len(object)});
+    return nb::make_tuple(nb::none(), nb::none());
+  }
+  if (is_selector(object.ptr())) {
+    parts.push_back({.kind = Part::Kind::Selector, .name = name, .selector = nb::borrow(object)});
+    return nb::make_tuple(nb::none(), nb::none());
+  }
+  const std::optional<Framework> framework = framework_of(object.ptr());
+  const Operand operand = naming(engine_.recording().name + ": " + name, [&] {
+    return framework ? describe_array(object.ptr(), *framework, false)
+                     : describe_number(object.ptr());
+  });
+  parts.push_back({.kind = framework ? Part::Kind::Array : Part::Kind::Number,
+                   .name = name,
+                   .framework = framework.value_or(Framework::NumPy)});
+  return nb::make_tuple(
+      framework ? wrap(engine_.add_argument(name, operand), *framework) : nb::none(),
+      signature_.values++);
+}
+
+std::uint32_t Recorder::add_value(nb::object function, std::vector<std::uint32_t> sources) {
+  naming("a number", [&] { return &engine::Recorder::of(engine_.id()); });
+  signature_.derivations.push_back({std::move(function), std::move(sources)});
+  return signature_.values++;
+}
+
+StandIn Recorder::add_number(std::uint32_t value, const std::string& name, nb::handle sample) {
+  engine::Recorder::of(engine_.id());
+  const Operand number = describe_number(sample.ptr());
+  signature_.numbers.push_back(value);
+  return {engine_.add_number(name, number.to_scalar()), std::nullopt, engine_.id()};
+}
+
+nb::object Recorder::materialise(const StandIn& temporary) {
+  naming("a result", [&] { return &engine::Recorder::of(temporary.recorder); });
+  const std::array<PyObject*, 1> none{};
+  const auto make = [&](PythonFrontend&& frontend) {
+    engine_.materialise(temporary.operand, frontend);
+    nb::object array = nb::steal(frontend.take(0));
+    pin(array.ptr(), true);
+    return array;
+  };
+  if (temporary.framework == Framework::PyTorch) return make(torch::Frontend({{}, none}));
+  return make(numpy::Frontend({{}, none}, numpy::Frontend::Unwrap::No));
+}
+
+nb::object Recorder::wrap(const Operand& array, Framework framework) {
+  nb::list shape;
+  for (const std::int64_t size : array.shape()) shape.append(size);
+  return wrap_(StandIn{array, framework, engine_.id()}, nb::tuple(shape), name(array.dtype),
+               rules_of(framework).name);
+}
+
+void Recorder::pin(PyObject* array, bool written) {
+  const std::optional<Framework> framework = framework_of(array);
+  if (!framework) return;
+  std::vector<ProgramSignature::Pinned>& all = signature_.pinned;
+  const auto [entry, added] = pinned_.try_emplace(array, all.size());
+  if (added) all.push_back({Held(array), describe_array(array, *framework, written).data, false});
+  all[entry->second].written |= written;
+}
+
+char* RecordingFrontend::allocate(const engine::NewOutput& output) {
+  if (given()[output.index] != nullptr) {
+    refuse(ErrorKind::Value, "an empty 'out' cannot be resized in a prepared program");
+  }
+  const Operand temporary = recorder_.engine().add_temporary(output);
+  keep(output.index, recorder_.wrap(temporary, framework_).release().ptr());
+  return temporary.data;
+}
+
+void RecordingFrontend::before_writing() {
+  for (PyObject* out : given()) {
+    if (out != nullptr) recorder_.pin(out, true);
+  }
+  for (PyObject* input : inputs()) recorder_.pin(input, false);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "engine/program/recorder.hpp"
+#include "python/frontend.hpp"
+#include "python/launch/signature.hpp"
+
+namespace lanewise::python {
+
+/// What a stand-in of `lanewise._stand_ins` is to a kernel call. It has this as `_operand`.
+struct StandIn {
+  /// Its shape and strides are the recorder's, so it is read only while that is the thread's own.
+  Operand operand;
+  /// Nothing for a number.
+  std::optional<Framework> framework;
+  std::uint64_t recorder;
+};
+
+/// Null if the object is no stand-in. Throws an Error, whose message continues the argument's name,
+/// for one that has escaped.
+const StandIn* find_stand_in(PyObject* object);
+
+/// Records a Python function's kernel calls.
+class Recorder {
+ public:
+  /// `wrap` makes a stand-in array from a StandIn, its shape, and its dtype's and framework's
+  /// names.
+  Recorder(std::string name, nanobind::object wrap)
+      : engine_(std::move(name)), wrap_(std::move(wrap)) {}
+
+  void begin();
+  void end() noexcept { engine_.end(); }
+  /// Null unless this thread is recording.
+  static Recorder* current();
+
+  /// Takes the next part of the arguments. Returns the stand-in for an array, and the value's
+  /// number for an array or a number.
+  nanobind::tuple add_part(const std::string& name, nanobind::handle object);
+  /// Returns the new value's number. It follows all the arguments.
+  std::uint32_t add_value(nanobind::object function, std::vector<std::uint32_t> sources);
+  /// Makes a value one that kernels can take.
+  StandIn add_number(std::uint32_t value, const std::string& name, nanobind::handle sample);
+  /// A real array, in which each launch leaves a temporary.
+  nanobind::object materialise(const StandIn& temporary);
+
+  /// For a kernel call: a new output, and an array that is not an argument.
+  nanobind::object wrap(const Operand& array, Framework framework);
+  void pin(PyObject* array, bool written);
+
+  engine::Recorder& engine() { return engine_; }
+  ProgramSignature& signature() { return signature_; }
+
+ private:
+  engine::Recorder engine_;
+  nanobind::object wrap_;
+  ProgramSignature signature_;
+  std::unordered_map<PyObject*, std::size_t> pinned_;
+};
+
+/// Gives stand-ins for new outputs, and writes nothing.
+class RecordingFrontend final : public PythonFrontend {
+ public:
+  RecordingFrontend(const Objects& objects, Recorder& recorder, Framework framework)
+      : PythonFrontend(objects), recorder_(recorder), framework_(framework) {}
+
+  char* allocate(const engine::NewOutput& output) override;
+  void before_writing() override;
+  std::shared_ptr<const void> hold() override { return nullptr; }
+
+ private:
+  Recorder& recorder_;
+  Framework framework_;
+};
+
+}  // namespace lanewise::python

@@ -1,0 +1,148 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <optional>
+
+#include "engine/backends.hpp"
+#include "engine/program/trace.hpp"
+#include "engine/queue/graph.hpp"
+#include "python/held.hpp"
+#include "python/launch/bindings.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using engine::Timeout;
+using runtime::CollectAtExit;
+using runtime::make_retiring;
+
+// The Python objects only share the engine's, which may so outlive them and need no GIL.
+struct Stream {
+  std::shared_ptr<engine::Stream> shared;
+};
+struct Event {
+  std::shared_ptr<engine::Event> shared;
+};
+struct Graph {
+  std::shared_ptr<engine::Graph> shared;
+};
+
+bool wait_in_slices(Timeout timeout, FunctionRef<bool(Timeout)> wait) {
+  for (bool finished = false;; timeout -= kSignalInterval) {
+    without_gil([&] { finished = wait(std::min(timeout, kSignalInterval)); });
+    if (finished || timeout <= kSignalInterval) return finished;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
+/// Any call that enqueues may have to wait for room, which a host function may need the GIL to
+/// make.
+void enqueue(FunctionRef<void()> work) {
+  runtime::collect();
+  without_gil(work);
+}
+
+void call(const Stream& self, nb::object function) {
+  const auto shared = share_without_gil(std::move(function));
+  enqueue([&] {
+    self.shared->call([shared] {
+      const Gil gil;
+      (*shared)();
+    });
+  });
+}
+
+/// At exit, so that no queued write is lost and no host function outlives the interpreter.
+void drain() {
+  const CollectAtExit collecting;
+  runtime::Device& device = engine::find_backend("cpu").device;
+  wait_in_slices(runtime::kForever,
+                 [&](Timeout slice) { return device.synchronize(slice) != Status::NotReady; });
+}
+
+void bind_graph(nb::module_& module) {
+  nb::class_<Graph>(module, "Graph")
+      .def("__init__",
+           [](Graph* self, const Stream& stream) {
+             new (self) Graph{make_retiring<engine::Graph>(stream.shared)};
+           })
+      .def("begin", [](const Graph& self) { self.shared->begin(); })
+      .def("end",
+           [](const Graph& self, bool keep) {
+             const CollectAtExit collecting;
+             keep ? self.shared->end() : self.shared->abandon();
+           })
+      .def(
+          "replay",
+          [](const Graph& self, const Stream* stream) {
+            enqueue(
+                [&] { self.shared->replay(stream != nullptr ? stream->shared.get() : nullptr); });
+          },
+          nb::arg().none())
+      .def("close", [](const Graph& self) { self.shared->close(); });
+}
+
+void bind_trace(nb::module_& module) {
+  nb::class_<engine::Trace>(module, "SubmitTrace")
+      .def(nb::init<>())
+      .def("begin", &engine::Trace::begin)
+      .def("end", &engine::Trace::end)
+      .def("text", &engine::Trace::text)
+      .def("chrome", &engine::Trace::chrome);
+}
+
+}  // namespace
+
+Timeout to_timeout(double seconds) {
+  const std::chrono::duration<double> given(seconds);
+  return given < runtime::kForever / 2 ? std::chrono::ceil<Timeout>(given) : runtime::kForever;
+}
+
+bool synchronize(engine::Stream& stream, Timeout timeout) {
+  const CollectAtExit collecting;
+  // After the first slice, an event marks the end, which other threads may be moving.
+  std::optional<engine::Event> end;
+  return wait_in_slices(timeout, [&](Timeout slice) {
+    if (end) return end->synchronize(slice);
+    if (stream.synchronize(slice)) return true;
+    if (slice < timeout) stream.record(end.emplace(stream.device()));
+    return false;
+  });
+}
+
+void bind_streams(nb::module_& module) {
+  nb::class_<Event>(module, "Event")
+      .def("__init__",
+           [](Event* self, std::string_view device) {
+             new (self) Event{make_retiring<engine::Event>(engine::find_backend(device).device)};
+           })
+      .def("synchronize", [](const Event& self, double seconds) {
+        const CollectAtExit collecting;
+        return wait_in_slices(to_timeout(seconds),
+                              [&](Timeout slice) { return self.shared->synchronize(slice); });
+      });
+  nb::class_<Stream>(module, "Stream")
+      .def("__init__",
+           [](Stream* self, std::string_view device) {
+             new (self) Stream{make_retiring<engine::Stream>(engine::find_backend(device).device)};
+           })
+      .def("enter", [](const Stream& self) { self.shared->enter(); })
+      .def("leave", [](const Stream& self) { self.shared->leave(); })
+      .def("call", call)
+      .def("record",
+           [](const Stream& self, const Event& event) { self.shared->record(*event.shared); })
+      .def("wait", [](const Stream& self,
+                      const Event& event) { enqueue([&] { self.shared->wait(*event.shared); }); })
+      .def("synchronize",
+           [](const Stream& self, double seconds) {
+             return synchronize(*self.shared, to_timeout(seconds));
+           })
+      .def("is_capturing", [](const Stream& self) { return self.shared->capture() != nullptr; });
+  bind_graph(module);
+  bind_trace(module);
+  module.def("collect", runtime::collect);
+  module.def("drain", drain);
+}
+
+}  // namespace lanewise::python
