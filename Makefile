@@ -16,13 +16,13 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
 .PHONY: demo test lint bench build install format sweep accuracy ops coefficients clean \
-        test-python test-cpp test-install build-packages test-packages
+        test-python test-cpp test-races test-install build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
 	$(BIN)/python examples/demo.py
 
-test: test-cpp test-install test-python
+test: test-cpp test-races test-install test-python
 
 bench: build .venv/peers.stamp
 	$(BIN)/python -m bench $(ARGS)
@@ -56,8 +56,15 @@ test-python: build .venv/checks.stamp
 	  LANEWISE_ISA=$$isa $(BIN)/pytest $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
 
 test-cpp: build/sanitize/build.ninja
-	cmake --build build/sanitize -j $(JOBS) --target unit_tests allocation_test
+	cmake --build build/sanitize -j $(JOBS) \
+	  --target unit_tests launcher_tests binder_test allocation_test
 	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+
+# GCC 12's ThreadSanitizer cannot start under the address randomisation of newer kernels.
+test-races: build/races/build.ninja
+	cmake --build build/races -j $(JOBS) --target launcher_tests
+	$$(setarch -R true 2>/dev/null && echo setarch -R) \
+	  ctest --test-dir build/races -R launcher_tests --output-on-failure
 
 test-install: build
 	rm -rf build/installed build/example
@@ -70,7 +77,7 @@ test-install: build
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp build .venv/checks.stamp
+sweep: test-cpp test-races build .venv/checks.stamp
 	$(BIN)/pytest -m hypothesis
 
 accuracy: build .venv/checks.stamp
@@ -108,6 +115,8 @@ $(BIN)/pip:
 	$(BIN)/python -m lanewise._torch
 	@touch $@
 
-build/sanitize/build.ninja: | test-packages
-	cmake -S . -B build/sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-	  -DLANEWISE_TESTS=ON -DLANEWISE_WERROR=ON -DLANEWISE_SANITIZE=address,undefined
+build/sanitize/build.ninja: SANITIZERS := address,undefined
+build/races/build.ninja: SANITIZERS := thread
+build/sanitize/build.ninja build/races/build.ninja: | test-packages
+	cmake -S . -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+	  -DLANEWISE_TESTS=ON -DLANEWISE_WERROR=ON -DLANEWISE_SANITIZE=$(SANITIZERS)

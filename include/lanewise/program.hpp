@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "lanewise/capacity.hpp"
@@ -78,6 +78,13 @@ auto stand_in_for(const StandIns& given) {
   }
 }
 
+template <class... Args, class F, std::size_t... kIndex>
+void call_on(F& function, std::span<const StandIns> given, std::index_sequence<kIndex...> /*all*/) {
+  static_assert(std::is_void_v<decltype(function(stand_in_for<Args>(given[kIndex])...))>,
+                "a prepared function returns nothing; write its results with `into`");
+  function(stand_in_for<Args>(given[kIndex])...);
+}
+
 }  // namespace detail
 
 /// Kernel calls that are submitted as one operator. Copies share one program, and any threads may
@@ -111,11 +118,8 @@ class LANEWISE_API Program {
 template <class F, std::convertible_to<detail::ProgramArgument>... Args>
 Program prepare(const std::optional<Context>& context, F function, Args&&... args) {
   const auto record = [&](std::span<const detail::StandIns> given) {
-    std::size_t next = 0;
-    const std::tuple stand_ins{detail::stand_in_for<std::remove_cvref_t<Args>>(given[next++])...};
-    static_assert(std::is_void_v<decltype(std::apply(function, stand_ins))>,
-                  "a prepared function returns nothing; write its results with `into`");
-    std::apply(function, stand_ins);
+    detail::call_on<std::remove_cvref_t<Args>...>(function, given,
+                                                  std::index_sequence_for<Args...>{});
   };
   const std::array<detail::ProgramArgument, sizeof...(Args)> arguments{std::forward<Args>(args)...};
   return {context, arguments, record};

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,17 @@ def counting():
     before, moved = lw.stats(), {}
     yield moved
     moved.update({name: count - before[name] for name, count in lw.stats().items()})
+
+
+@contextlib.contextmanager
+def blocked(stream):
+    """Holds back what is queued on the stream, until the block ends."""
+    gate = threading.Event()
+    stream.call(gate.wait)
+    try:
+        yield
+    finally:
+        gate.set()
 
 
 def run_python(code, **environment):

@@ -1,0 +1,214 @@
+"""Streams, events and host functions."""
+
+import gc
+import threading
+import weakref
+
+import numpy as np
+import pytest
+import torch
+
+import lanewise as lw
+
+from support import blocked, run_python
+
+
+def test_calls_are_queued_in_order_and_return_at_once():
+    stream, x = lw.Stream("cpu"), np.ones(5)
+    with blocked(stream), stream:
+        y = lw.add(x, 1, out=x)
+        stream.call(np.square, x, out=x)
+        z = lw.neg(y)
+        assert not stream.query()
+        assert (x == 1).all()
+        assert lw.add(1, 2) == 3
+    stream.synchronize()
+    assert stream.query()
+    assert (z == -4).all()
+
+
+def test_streams_nest_and_belong_to_one_thread():
+    outer, inner, x = lw.Stream(), lw.Stream(), np.zeros(3)
+    with blocked(outer), outer:
+        with inner:
+            lw.add(x[:1], 1, out=x[:1])
+        inner.synchronize()
+        lw.add(x[1:2], 1, out=x[1:2])
+        thread = threading.Thread(target=lambda: lw.add(x[2:], 1, out=x[2:]))
+        thread.start()
+        thread.join()
+        assert x.tolist() == [1, 0, 1]
+    outer.synchronize()
+    assert lw.add(x, 1).tolist() == [2, 2, 2]
+
+
+def test_events_order_streams():
+    first, second, x = lw.Stream(), lw.Stream(), np.ones(4)
+    assert lw.Event().query()
+    with blocked(first):
+        with first:
+            lw.add(x, 1, out=x)
+        event = first.record()
+        second.wait(event)
+        with second:
+            lw.mul(x, 10, out=x)
+        assert not event.query()
+        with pytest.raises(TimeoutError, match=r"0\.06 seconds"):
+            second.synchronize(0.06)
+    first.wait(second)
+    first.record(event).synchronize()
+    assert (x == 20).all()
+
+
+@pytest.mark.parametrize("make", [np.ones, torch.ones])
+def test_arrays_live_while_work_is_queued_and_no_longer(make):
+    stream, x = lw.Stream(), make(1 << 20)
+    watched = weakref.ref(x)
+    with blocked(stream), stream:
+        y = lw.add(lw.add(x, 1), 1)
+        del x
+        gc.collect()
+        assert watched() is not None
+    stream.synchronize()
+    assert watched() is None
+    assert (y == 3).all()
+
+
+def test_a_tensors_storage_lives_when_it_is_given_another():
+    stream, x = lw.Stream(), torch.ones(1 << 22)
+    with blocked(stream), stream:
+        y = lw.neg(x)
+        x.set_(torch.zeros(1))
+        litter = torch.full((1 << 22,), 9.0)
+    stream.synchronize()
+    assert (y == -1).all()
+    assert (litter == 9).all()
+
+
+def test_an_overlapping_input_is_copied_in_stream_order():
+    stream, a = lw.Stream(), np.zeros((300, 300))
+    expected = np.arange(90_000.0).reshape(300, 300)
+    with blocked(stream), stream:
+        stream.call(np.copyto, a, expected)
+        lw.add(a, a.T, out=a)
+    stream.synchronize()
+    np.testing.assert_array_equal(a, expected + expected.T)
+
+
+def test_bad_calls_are_refused_at_once_and_host_errors_at_synchronize():
+    stream, x = lw.Stream(), np.zeros(2)
+    with stream:
+        with pytest.raises(ValueError, match="does not broadcast"):
+            lw.add(x, np.ones(3))
+        stream.call(lambda: 1 / 0)
+        stream.call(int, "second")
+        lw.add(x, 1, out=x)
+    with pytest.raises(ZeroDivisionError):
+        stream.synchronize()
+    stream.synchronize()
+    assert (x == 1).all()
+
+
+def test_a_host_function_may_call_kernels_but_not_wait_for_its_own_stream():
+    stream, x = lw.Stream(), np.zeros(2)
+    stream.call(lw.add, x, 1, out=x)
+    stream.call(stream.synchronize)
+    with pytest.raises(RuntimeError, match="would wait for the stream that runs it"):
+        stream.synchronize()
+    assert (x == 1).all()
+
+
+def test_a_full_queue_waits_without_holding_the_gil():
+    stream, x, seen = lw.Stream(), np.zeros(1), []
+    gate = threading.Event()
+    stream.call(gate.wait, 0.3)
+    with stream:
+        for _ in range(12_000):
+            lw.add(x, 1, out=x)
+            stream.call(lambda: seen.append(x[0]))
+    stream.synchronize()
+    assert seen == list(range(1, 12_001))
+
+
+@pytest.mark.parametrize(
+    ("action", "error", "words"),
+    [
+        (lambda: lw.Stream("tpu"), ValueError, "'tpu'; expected one of 'cpu', 'cuda', 'ascend'"),
+        (lambda: lw.Stream("cuda"), RuntimeError, "no back end for 'cuda'"),
+        (lambda: lw.Event(None), TypeError, "'device' is of type NoneType"),
+        (lambda: lw.Stream().wait(None), TypeError, "expected a lanewise.Event"),
+        (lambda: lw.Stream().call(3), TypeError, "callable"),
+        (lambda: lw.Stream().synchronize(-1), ValueError, "'timeout' is -1"),
+        (lambda: lw.Stream().synchronize(float("nan")), ValueError, "'timeout' is nan"),
+        (lambda: lw.capture("cpu"), TypeError, "expected a lanewise.Stream"),
+    ],
+)
+def test_bad_arguments(action, error, words):
+    with pytest.raises(error, match=words):
+        action()
+
+
+def test_many_streams_and_programs_need_few_threads():
+    code = """
+        import os
+        x = np.zeros(4)
+        steps = [lw.prepare(lambda x: lw.add(x, 1, out=x), x) for _ in range(300)]
+        for step in steps:
+            with lw.Stream() as stream:
+                step(x)
+            stream.synchronize()
+        names = [open(f"/proc/self/task/{task}/comm").read() for task in os.listdir("/proc/self/task")]
+        print(x[0], names.count("lanewise-stream\\n"))
+    """
+    assert run_python(code) == "300.0 3"
+
+
+def test_queued_work_is_finished_at_exit():
+    code = """
+        import time
+        stream = lw.Stream()
+        stream.call(time.sleep, 0.2)
+        with stream:
+            y = lw.neg(np.ones(1))
+        stream.call(print, y)
+    """
+    assert run_python(code) == "[-1.]"
+
+
+def test_an_interrupt_ends_a_wait():
+    code = """
+        import signal, threading
+        stream, gate = lw.Stream(), threading.Event()
+        stream.call(gate.wait)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            stream.synchronize()
+        except KeyboardInterrupt:
+            gate.set()
+        stream.synchronize()
+        print("woken")
+    """
+    assert run_python(code) == "woken"
+
+
+def test_a_child_of_fork_uses_idle_streams_and_is_told_of_busy_ones():
+    code = """
+        import os, threading
+        idle, busy, gate, x = lw.Stream(), lw.Stream(), threading.Event(), np.zeros(1 << 20)
+        step = lw.prepare(lambda x: lw.add(x, 1, out=x), x)
+        step(x)
+        busy.call(gate.wait)
+        if os.fork() == 0:
+            with idle:
+                step(x)
+            idle.synchronize()
+            try:
+                busy.synchronize()
+            except RuntimeError as error:
+                print(x.min(), "forked" in str(error))
+        else:
+            gate.set()
+            assert os.wait()[1] == 0
+    """
+    assert run_python(code) == "2.0 True"
