@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import overhead, report, throughput
+from bench import launcher, overhead, report, throughput
 from bench.cases import CASES
 
 
@@ -17,7 +17,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder")
     options = parser.parse_args()
     cases = [case for case in CASES if options.only in case.title]
-    if not cases:
+    programs = options.only in "prepared programs"
+    if not cases and not programs:
         parser.error(f"no case has '{options.only}' in its title")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -28,11 +29,11 @@ def main() -> None:
     for case in cases:
         print(f"timing {case.title}", file=sys.stderr)
         results.append(throughput.measure(case, threads, options.rounds))
-    sections = {
-        "Machine": report.machine(threads),
-        "Throughput": report.ratios(results) + "\n" + report.times(results),
-        "Bandwidth": report.bandwidth(results),
-    }
+    sections = {"Machine": report.machine(threads)}
+    if results:
+        sections["Throughput"] = report.ratios(results) + "\n" + report.times(results)
+        sections["Bandwidth"] = report.bandwidth(results)
+        report.draw(results, options.output / "results.png")
     if not options.only:
         print("timing small calls and first calls", file=sys.stderr)
         extra = overhead.outer_sum_extra_bytes() // 1024
@@ -41,11 +42,22 @@ def main() -> None:
             "Host time of a 16-element add": report.host(overhead.host_times(options.rounds)),
             "First call": report.first_calls(overhead.first_call_times(min(options.rounds, 7))),
         }
+    if programs:
+        print("timing prepared programs", file=sys.stderr)
+        steps = {
+            f"{least:,} to {most:,}": launcher.adamw_times(least, most, options.rounds)
+            for least, most in launcher.SIZES.values()
+        }
+        sections[f"An AdamW step over {launcher.TENSORS} tensors"] = report.optimiser(steps)
+        sections["Submits"] = report.submits(
+            launcher.submit_times(options.rounds),
+            launcher.kernel_times(options.rounds),
+            *launcher.growth_and_idle(),
+        )
 
     text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
     (options.output / "results.md").write_text(text)
-    report.draw(results, options.output / "results.png")
-    print(f"{text}\nWrote results.md and results.png in {options.output}")
+    print(f"{text}\nWrote the results in {options.output}")
 
 
 main()

@@ -44,17 +44,17 @@ def first_calls(library: str) -> list[float]:
     return times
 
 
-def peak_bytes() -> int:
-    found = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+def memory_bytes(field: str) -> int:
+    found = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return int(found[0]) * 1024
 
 
 def outer_sum() -> list[float]:
     a, b = np.ones((4096, 1), np.float32), np.ones((1, 4096), np.float32)
     lw.add(a[:8], b)  # Compiles the kernel.
-    before = peak_bytes()
+    before = memory_bytes("VmHWM")
     result = lw.add(a, b)
-    return [peak_bytes() - before - result.nbytes]
+    return [memory_bytes("VmHWM") - before - result.nbytes]
 
 
 if __name__ == "__main__":

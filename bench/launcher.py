@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import functools
-import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 import lanewise as lw
+from bench.fresh import memory_bytes
 from bench.timing import Timer, interleave, timer_of
 
 TENSORS = 200
@@ -135,20 +134,15 @@ def kernel_times(rounds: int) -> dict[str, dict[int, float]]:
     }
 
 
-def resident_bytes() -> int:
-    found = re.findall(r"VmRSS:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return int(found[0]) * 1024
-
-
 def growth_and_idle(submits: int = 1_000_000) -> tuple[int, float]:
     """The bytes gained over so many submits, and the processor time of an idle second after."""
     x, stream = np.zeros(16), lw.Stream()
     step = lw.prepare(lambda x, amount: lw.add(x, amount, out=x), x, 1.0)
     timer, warm_up = queued(stream, lambda: step(x, 1.0)), 20_000
     timer(warm_up)  # Fills the queues once.
-    before = resident_bytes()
+    before = memory_bytes("VmRSS")
     timer(submits)
-    growth = resident_bytes() - before
+    growth = memory_bytes("VmRSS") - before
     assert (x == warm_up + submits).all()
     time.sleep(0.1)
     start = time.process_time()

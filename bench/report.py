@@ -91,6 +91,40 @@ def first_calls(seconds: dict[str, dict[str, float]]) -> str:
     return table(["Bias-GELU as", "Lanewise, ms", "JAX, ms", "JAX ÷ ours", "Target", ""], rows)
 
 
+def optimiser(seconds: dict[str, dict[str, float]]) -> str:
+    rows = [
+        [
+            f"{size}, `{peer}=True`",
+            *(f"{time[name] * 1e3:.2f}" for name in ("Lanewise", peer)),
+            *verdict(time[peer] / time["Lanewise"], target),
+        ]
+        for size, time in seconds.items()
+        for peer, target in (("foreach", 3.0), ("fused", 1.0))
+    ]
+    return table(
+        ["Elements in each", "Lanewise, ms", "PyTorch, ms", "Its ÷ ours", "Target", ""], rows
+    )
+
+
+def submits(
+    empty: dict[str, float], kernels: dict[str, dict[int, float]], growth: int, idle: float
+) -> str:
+    fixed = empty["submit, and wait for it"]
+    costs = [
+        [kind, *(f"{(time - fixed) / count * 1e9:.0f}" for count, time in times.items())]
+        for kind, times in kernels.items()
+    ]
+    counts = (f"{count:,}" for count in kernels["chained"])
+    return "\n".join(
+        [
+            table(["An empty program", "µs"], ([k, f"{t * 1e6:.1f}"] for k, t in empty.items())),
+            table(["Nanoseconds more for each of so many kernels", *counts], costs),
+            f"A million submits add {growth // 1024} KiB of memory. In an idle second after them, "
+            f"the process uses {idle * 1e3:.1f} ms of processor time.\n",
+        ]
+    )
+
+
 def draw(results: list[Result], path: Path) -> None:
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     axes = figure.subplots()

@@ -34,6 +34,9 @@ struct Request {
   const void* callable = nullptr;
   /// The scheduler's arguments.
   Packet packet{};
+  /// If not null, the caller waits on it first. It is for an earlier run that no query can show: a
+  /// replay, or a launch on another branch of this same capture.
+  EventHandle after = nullptr;
 };
 
 /// What an owner lends for one submit.
@@ -84,6 +87,7 @@ enum class Step : std::uint8_t {
   Acquire,
   Preflight,
   QuerySerialTail,
+  WaitEarlier,
   Clear,
   RecordStart,
   ComputeWaits,
@@ -137,7 +141,8 @@ struct Trace {
   std::span<const Entry> entries() const { return {room.data(), size}; }
 };
 
-/// Allocates nothing, waits for nothing, and overwrites `trace` if one is given.
+/// Allocates nothing and synchronises nothing, though a driver whose queue is full may wait for
+/// room. Overwrites `trace` if one is given.
 Result submit(Owner& owner, const Request& request, Trace* trace = nullptr) noexcept;
 
 }  // namespace lanewise::binder

@@ -37,7 +37,8 @@ class LANEWISE_API Stream {
  public:
   explicit Stream(std::string_view device = "cpu");
 
-  /// Queues a host function. What it throws is thrown by the next `synchronize`.
+  /// Queues a host function. What it throws is thrown by the next `synchronize`. It may call
+  /// kernels, which run at once, but may not queue work, launch a program or wait for a stream.
   void call(std::function<void()> function) const;
   void record(const Event& event) const;
   /// Later work waits for the event's latest record.
@@ -55,7 +56,8 @@ class LANEWISE_API Stream {
   std::shared_ptr<engine::Stream> stream_;
 };
 
-/// While it lives, this thread's kernel calls and programs are queued on the stream.
+/// While it lives, this thread's kernel calls and programs are queued on the stream. Keep it
+/// on the stack.
 class LANEWISE_API StreamScope {
  public:
   explicit StreamScope(Stream stream);
@@ -65,6 +67,7 @@ class LANEWISE_API StreamScope {
 
  private:
   Stream stream_;
+  engine::Stream* outer_;
 };
 
 /// Captured work. It uses the addresses and the numbers that were captured.

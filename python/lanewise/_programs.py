@@ -144,6 +144,11 @@ class _Recording:
         if isinstance(result, Number):
             return self._given_back(self.tape.value_of(result))
         if not isinstance(result, Array):
+            if not isinstance(result, int | float | str | None) and not hasattr(result, "dtype"):
+                raise TypeError(
+                    f"{self.name}: it returns a {type(result).__name__}, which a launch could not "
+                    "make again; return arrays and numbers, or lists, tuples or dicts of them"
+                )
             return _constant(result)
         if result._value is not None and result in self.arguments:
             return self._given_back(result._value)
@@ -178,6 +183,9 @@ def prepare(
 
     It is run once, on stand-ins, and writes to no array. `args` are arrays, numbers, lists or
     tuples of those, and strings, None or dtypes, which must be the same at each launch.
+
+    Only kernel calls are repeated. Anything else, such as NumPy's arithmetic on an array that
+    `function` closes over, happens once, now, and a launch uses the array that it gave.
 
     >>> import numpy as np
     >>> import lanewise as lw

@@ -42,8 +42,6 @@ class Tape:
 class Number:
     """Stands for a number. Each launch does again what is done to it."""
 
-    # Makes a NumPy scalar on the left of an operator defer to the reflected method here.
-    __array_ufunc__ = None
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, tape: Tape, value: int, sample: object, name: str) -> None:
@@ -52,6 +50,16 @@ class Number:
     @functools.cached_property
     def _operand(self) -> _core.StandIn:
         return self._tape.recorder.add_number(self._value, self._name, self._sample)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Makes `isinstance` take the branch that it would for the number itself."""
+        return type(self._sample)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: object, **options: object) -> Any:
+        if method != "__call__" or options or not only_numbers(inputs):
+            self._refuse()
+        return derive(ufunc, *inputs)
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
@@ -119,6 +127,11 @@ class Array:
             f"{self._name} is a stand-in, which only a Lanewise kernel can use. Move this "
             "operation into a @lw.pointwise formula, or out of the prepared function."
         )
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"{self._name} is 0-d, and has no length")
+        return self.shape[0]
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(

@@ -60,7 +60,10 @@ class Stream:
         self._native.leave()
 
     def call(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> None:
-        """Queue a host function. What it raises is raised by the next `synchronize`."""
+        """Queue a host function. What it raises is raised by the next `synchronize`.
+
+        It may call kernels, which run at once. It may not queue work, launch a program or wait.
+        """
         self._native.call(functools.partial(function, *args, **kwargs))
 
     def record(self, event: Event | None = None) -> Event:
@@ -85,18 +88,26 @@ class Stream:
     def is_capturing(self) -> bool:
         return self._native.is_capturing()
 
+    def __del__(self) -> None:
+        """Has Python print an error that no `synchronize` has raised."""
+        if hasattr(self, "_native"):
+            self._native.raise_known()
+
 
 class Graph:
     """Captured work, from `capture`. It keeps the arrays, numbers and programs that it captured."""
 
     def __init__(self, stream: Stream) -> None:
-        self._native = _core.Graph(_checks.instance(stream, Stream, "capture: 'stream'")._native)
+        self._stream = _checks.instance(stream, Stream, "capture: 'stream'")
+        self._native = _core.Graph(stream._native)
 
     def __enter__(self) -> Self:
         self._native.begin()
+        self._stream.__enter__()
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        self._stream.__exit__()
         self._native.end(kind is None)
 
     def replay(self, stream: Stream | None = None) -> None:

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/arguments.hpp"
+#include "api/current_stream.hpp"
 #include "base/error.hpp"
 #include "engine/program/recorder.hpp"
 #include "lanewise/pointwise.hpp"
@@ -25,7 +26,7 @@ class ArrayFrontend final : public engine::Frontend {
       refuse(ErrorKind::Value, "{} is empty and cannot be resized",
              call_.formula.operand_name(operand));
     }
-    if (engine::Recorder* recorder = engine::destination.recorder) {
+    if (engine::Recorder* recorder = engine::this_thread.recorder) {
       const Operand temporary = recorder->add_temporary(output);
       made_[output.index].emplace(ArgumentReader::view_of(temporary, recorder->id()), nullptr);
       return temporary.data;
@@ -96,7 +97,7 @@ void run(const ops::Formula& formula, const Config& config, std::span<const Argu
          std::span<const Argument> outputs, std::span<std::optional<Array>> made) {
   Operands operands;
   const engine::Call call =
-      engine::to_destination(make_call(formula, config, inputs, outputs, operands));
+      engine::send_to(current_stream, make_call(formula, config, inputs, outputs, operands));
   if (call.sink != nullptr) runtime::collect();
   ArrayFrontend frontend(call, inputs, outputs, made);
   engine::run(call, frontend);

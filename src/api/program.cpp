@@ -1,6 +1,7 @@
 #include "lanewise/program.hpp"
 
 #include "api/arguments.hpp"
+#include "api/current_stream.hpp"
 #include "base/error.hpp"
 #include "engine/program/program.hpp"
 #include "engine/program/recorder.hpp"
@@ -84,18 +85,20 @@ void Prepared::bind(std::span<const ProgramArgument> arguments, Tickets::Ticket&
         program.bind_array(ticket, arrays++, operand);
         ticket.held.push_back(ArgumentReader::owner_of(item));
       } else {
-        program.bind_number(ticket, numbers++, operand.to_scalar());
+        program.check_kind(numbers, operand.to_scalar());  // A Number<T> is read as a T.
+        ticket.numbers[numbers++] = operand.to_scalar();
       }
     }
   }
-  for (const auto& step : derived) program.bind_number(ticket, numbers++, step(ticket.numbers));
+  for (const auto& step : derived) ticket.numbers[numbers++] = step(ticket.numbers);
 }
 
 detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t position,
                               engine::Recorder& recorder, Derivations& numbers) {
   detail::StandIns made;
   for (std::size_t k = 0; k < argument.count; ++k) {
-    const Operand operand = read(item_of(argument, k), position);
+    const Argument item = item_of(argument, k);
+    const Operand operand = read(item, position);
     std::string name = text("argument {}", position);
     if (argument.item != nullptr) name += text("[{}]", k);
     if (operand.is_array()) {
@@ -114,7 +117,7 @@ detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t posit
 
 detail::StandIn detail::add_derivation(std::initializer_list<StandIn> sources,
                                        Derivation derivation) {
-  engine::Recorder* recorder = engine::destination.recorder;
+  engine::Recorder* recorder = engine::this_thread.recorder;
   const auto escaped = [&](StandIn source) {
     return source.recorder != 0 && source.recorder != recorder->id();
   };
@@ -138,13 +141,12 @@ Phase Context::phase() const {
 
 void Context::close() const {
   const runtime::CollectAtExit collecting;
-  context_->owner.close();
+  context_->close();
 }
 
 struct Program::Handle {
   std::shared_ptr<engine::Context> context;
-  std::mutex mutex;
-  /// Null once closed.
+  /// Null once closed. Guarded by Lock::Launches.
   std::shared_ptr<Prepared> prepared;
 };
 
@@ -171,16 +173,17 @@ Program::Program(const std::optional<Context>& context, std::span<const ProgramA
 }
 
 void Program::launch(std::span<const ProgramArgument> arguments) const {
-  engine::check_not_recording("another program's launch");
+  engine::check_may_queue("the launch of a program");
   const runtime::CollectAtExit collecting;
-  std::unique_lock lock(handle_->mutex);
+  std::unique_lock lock(mutex(Lock::Launches));
   const std::shared_ptr<Prepared> prepared = handle_->prepared;
   lock.unlock();
   if (!prepared) runtime::check(Status::ProgramClosed, "program");
   engine::Stream* synchronous = engine::naming_errors(prepared->program.recording().name, [&] {
     const auto ticket = prepared->tickets.take(prepared);
     prepared->bind(arguments, *ticket);
-    return prepared->program.submit(*ticket, *prepared->tickets.holder_for(*ticket));
+    return prepared->program.submit(*ticket, *prepared->tickets.holder_for(*ticket),
+                                    current_stream);
   });
   if (synchronous != nullptr) synchronous->synchronize();
 }
@@ -192,7 +195,7 @@ Context Program::context() const {
 void Program::close() const {
   const runtime::CollectAtExit collecting;
   std::shared_ptr<Prepared> last;  // Destroyed after the lock is released.
-  const std::lock_guard lock(handle_->mutex);
+  const std::lock_guard lock(mutex(Lock::Launches));
   last = std::move(handle_->prepared);
 }
 

@@ -1,5 +1,6 @@
 #include "lanewise/stream.hpp"
 
+#include "api/current_stream.hpp"
 #include "base/error.hpp"
 #include "engine/backends.hpp"
 #include "engine/queue/graph.hpp"
@@ -43,12 +44,11 @@ bool Stream::is_capturing() const {
   return stream_->capture() != nullptr;
 }
 
-StreamScope::StreamScope(Stream stream) : stream_(std::move(stream)) {
-  stream_.stream_->enter();
-}
+StreamScope::StreamScope(Stream stream)
+    : stream_(std::move(stream)), outer_(std::exchange(current_stream, stream_.stream_.get())) {}
 
 StreamScope::~StreamScope() {
-  stream_.stream_->leave();
+  current_stream = outer_;
 }
 
 Graph::Graph(const Stream& stream, const std::function<void()>& work)
@@ -56,6 +56,7 @@ Graph::Graph(const Stream& stream, const std::function<void()>& work)
   const runtime::CollectAtExit collecting;
   graph_->begin();
   try {
+    const StreamScope scope(stream);
     work();
   } catch (...) {
     graph_->abandon();
@@ -65,7 +66,7 @@ Graph::Graph(const Stream& stream, const std::function<void()>& work)
 }
 
 void Graph::replay() const {
-  graph_->replay();
+  graph_->replay(current_stream);
 }
 
 void Graph::replay(const Stream& stream) const {

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "base/error.hpp"
+
 namespace lanewise {
 namespace {
 
@@ -34,6 +36,18 @@ void unlock_all() {
 
 std::mutex& mutex(Lock lock) {
   return mutexes[static_cast<std::size_t>(lock)].mutex;
+}
+
+void LongMutex::lock() {
+  if (depth_ != depth) [[unlikely]] {
+    // No thread of this process has locked it yet.
+    const std::lock_guard alone(mutex(Lock::Buffers));
+    if (depth_ != depth && !std::unique_lock(mutex_, std::try_to_lock)) {
+      refuse(ErrorKind::Runtime, "another thread was using it when the process forked");
+    }
+    depth_ = depth;
+  }
+  mutex_.lock();
 }
 
 std::uint32_t fork_depth() {

@@ -8,7 +8,17 @@
 namespace lanewise {
 
 /// The process-wide locks. A thread that holds one may take only those after it in this list.
-enum class Lock : std::uint8_t { Compiler, Plans, Programs, Kernels, Streams, Buffers, Count };
+enum class Lock : std::uint8_t {
+  Compiler,
+  Plans,
+  Programs,
+  Kernels,
+  Watchlists,
+  Launches,
+  Streams,
+  Buffers,
+  Count
+};
 
 /// `fork` waits for all of these, so a child never inherits one that is held, nor the half-changed
 /// state behind it.
@@ -17,6 +27,19 @@ std::mutex& mutex(Lock lock);
 /// How many forks lie between the process that loaded Lanewise and this one. State that does not
 /// survive a fork, such as threads, is stale once this changes.
 std::uint32_t fork_depth();
+
+/// A mutex that may be held for long, so that `fork` cannot wait for it. If a thread held it at the
+/// fork, then in the child `lock` throws an Error, and does not wait for a thread that is not
+/// there.
+class LongMutex {
+ public:
+  void lock();
+  void unlock() { mutex_.unlock(); }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<std::uint32_t> depth_ = fork_depth();
+};
 
 /// A value that is made at first use, and made again in the child of a fork. It is never
 /// destroyed, since threads may outlive `main`. Unlike a function's static, it has no guard that a

@@ -148,38 +148,49 @@ void Context::freeze() {
   if (phase_ == Phase::Collecting) phase_ = Phase::Ready;
 }
 
-Status Context::check_captures(StreamHandle caller, bool& capturing) const noexcept {
-  if (caller == nullptr) return Status::NullStream;
-  runtime::CaptureId callers = runtime::kNoCapture;
-  if (const Status status = device_.capture_of(caller, callers); status != Status::Ok)
-    return status;
-  capturing = callers != runtime::kNoCapture;
+Status Context::check_captures(StreamHandle caller, runtime::CaptureId& capture) const noexcept {
+  // The streams of one that is not open may be gone, and `acquire` refuses it.
+  if (check_open() != Status::Ok) return Status::Ok;
+  Status status = caller != nullptr ? device_.capture_of(caller, capture) : Status::NullStream;
   for (StreamHandle stream : {handles_.control, handles_.compute}) {
     runtime::CaptureId ours = runtime::kNoCapture;
-    if (const Status status = device_.capture_of(stream, ours); status != Status::Ok) return status;
-    if (ours != runtime::kNoCapture && ours != callers) return Status::StreamsInOtherCapture;
+    if (status == Status::Ok) status = device_.capture_of(stream, ours);
+    if (ours != runtime::kNoCapture && ours != capture) status = Status::StreamsInOtherCapture;
   }
-  return Status::Ok;
+  return status;
 }
 
 Result Context::submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
-                       runtime::Resource& held, Trace* trace) {
+                       runtime::Resource& held, Trace* trace, EventHandle after) {
   const std::lock_guard entry(entry_);
-  Request request{.caller = caller, .callable = &callable, .packet = {packet, kPlaceholders}};
-  if (check_open() == Status::Ok) {  // Else its streams may be gone, and `acquire` refuses.
-    if (const Status status = check_captures(caller, request.capturing); status != Status::Ok) {
-      const auto now = std::chrono::steady_clock::now();
-      if (trace != nullptr) *trace = {{{{Step::Acquire, status, false, now, now}}}, 1};
-      return {Outcome::Rejected, {status, Step::Acquire}};
-    }
+  runtime::CaptureId capture = runtime::kNoCapture;
+  if (const Status status = check_captures(caller, capture); status != Status::Ok) {
+    const auto now = std::chrono::steady_clock::now();
+    if (trace != nullptr) *trace = {{{{Step::Acquire, status, false, now, now}}}, 1};
+    return {Outcome::Rejected, {status, Step::Acquire}};
   }
+  const bool capturing = capture != runtime::kNoCapture;
+  if (capturing) {
+    const bool other_branch = capture == last_capture_ && caller != last_captured_caller_;
+    after = other_branch ? handles_.captured_tail : nullptr;
+  }
+  const bool was_collecting = phase_ == Phase::Collecting;
   freeze();
-  const Result result = binder::submit(*this, request, trace);
+  const Result result =
+      binder::submit(*this, {caller, capturing, &callable, {packet, kPlaceholders}, after}, trace);
+  if (result.outcome == Outcome::Rejected) {
+    if (was_collecting) phase_ = Phase::Collecting;
+    return result;
+  }
+  if (capturing) {
+    last_capture_ = capture;
+    last_captured_caller_ = caller;
+  }
 
   // After a partial submission, the caller's stream may not have been joined to the other two.
   const std::array streams{caller, handles_.control, handles_.compute};
   const std::size_t holders = result.outcome == Outcome::Partial ? 3 : 1;
-  for (std::size_t i = 0; result.outcome != Outcome::Rejected && i < holders; ++i) {
+  for (std::size_t i = 0; i < holders; ++i) {
     // If the driver refuses, nothing will tell when the run is over, so the use is never ended.
     if (held.share()) std::ignore = device_.retain(streams[i], held);
   }
@@ -220,6 +231,11 @@ Status Context::check_open() const noexcept {
 Status Context::check_request(const Request& request) const noexcept {
   if (const Status status = check_open(); status != Status::Ok) return status;
   if (phase_ != Phase::Ready) return Status::NotFrozen;
+  // A change of caller takes a query, which would spoil a capture on some other stream.
+  const bool changes_caller = previous_caller_ != nullptr && previous_caller_ != request.caller;
+  if (changes_caller && !request.capturing && runtime::this_thread_captures()) {
+    return Status::RefusedUnderCapture;
+  }
   const auto* callable = static_cast<const Callable*>(request.callable);
   if (callable == nullptr) return Status::InvalidHandle;
   const protocol::Header& prepared = callable->header_;

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/fork.hpp"
 #include "binder/callable.hpp"
 #include "lanewise/capacity.hpp"
 
@@ -50,9 +51,10 @@ class Context final : public Owner {
   void freeze();
 
   /// The entry point above the binder. It asks whether `caller` is capturing, freezes, submits, and
-  /// has whatever was enqueued keep a use of `held`, which must own the callable.
+  /// has whatever was enqueued keep a use of `held`, which must own the callable. `after` is as
+  /// in a Request, for a caller that is not capturing.
   Result submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
-                runtime::Resource& held, Trace* trace = nullptr);
+                runtime::Resource& held, Trace* trace = nullptr, EventHandle after = nullptr);
 
   /// Waits for the context's streams, and destroys them and its events. If it throws, it can be
   /// called again. Graphs need none of these, and keep the memory that they do need.
@@ -69,7 +71,7 @@ class Context final : public Owner {
   std::shared_ptr<protocol::Slot> find_room(std::size_t argument_bytes);
   Status check_open() const noexcept;
   Status check_request(const Request& request) const noexcept;
-  Status check_captures(StreamHandle caller, bool& capturing) const noexcept;
+  Status check_captures(StreamHandle caller, runtime::CaptureId& capture) const noexcept;
 
   runtime::Device& device_;
   const Entries entries_;
@@ -77,7 +79,10 @@ class Context final : public Owner {
   const std::uint64_t generation_;
 
   /// Held from the question of capture to the end of the submit, and taken before `lease_`.
-  std::mutex entry_;
+  LongMutex entry_;
+  /// The latest submit that was captured, which `entry_` guards.
+  runtime::CaptureId last_capture_ = runtime::kNoCapture;
+  StreamHandle last_captured_caller_ = nullptr;
   /// Guards all that follows.
   std::mutex lease_;
   std::atomic<Phase> phase_ = Phase::Collecting;

@@ -13,6 +13,7 @@ constexpr std::array<StepInfo, static_cast<std::size_t>(Step::Cancel) + 1> kStep
     {"acquire", Role::Host},
     {"preflight", Role::Host},
     {"query SerialTail", Role::Host},
+    {"wait earlier run", Role::Caller},
     {"clear", Role::Caller},
     {"record Start", Role::Caller},
     {"wait to compute", Role::Compute},

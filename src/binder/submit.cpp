@@ -42,6 +42,7 @@ class Submission {
   }
 
   void enqueue() {
+    if (request_.after != nullptr && !attempt(WaitEarlier)) return;
     for (const Step step : lease_.kind == Kind::Handshake ? kHandshake : kOrdered) {
       if (!attempt(step)) return compensate();
     }
@@ -68,7 +69,8 @@ class Submission {
     if (status == Status::Ok) {
       done_[static_cast<std::size_t>(step)] = true;
     } else if (!result_.error) {
-      result_ = {done(Clear) ? Outcome::Partial : Outcome::Rejected, {status, step}};
+      result_ = {done(WaitEarlier) || done(Clear) ? Outcome::Partial : Outcome::Rejected,
+                 {status, step}};
     } else if (!result_.compensation) {
       result_.compensation = {status, step};
     }
@@ -93,6 +95,7 @@ class Submission {
         const Status status = driver.query(events.serial_tail);
         return status == Status::NotReady ? Status::PreviousCallerBusy : status;
       }
+      case WaitEarlier: return driver.wait(request_.caller, request_.after);
       case Clear: return driver.fill(request_.caller, lease_.clear, 0);
       case RecordStart: return driver.record(request_.caller, events.start);
       case ComputeWaits:

@@ -144,6 +144,10 @@ class InstalledTorch final : public Torch {
     c10::intrusive_ptr<c10::StorageImpl>::reclaim(static_cast<c10::StorageImpl*>(storage));
   }
 
+  const void* memory_of(void* storage) const override {
+    return static_cast<c10::StorageImpl*>(storage)->data();
+  }
+
   void adopt(PyObject* object, PyObject* source) const override {
     const at::Tensor& from = THPVariable_Unpack(source);
     c10::TensorImpl& tensor = *THPVariable_Unpack(object).unsafeGetTensorImpl();

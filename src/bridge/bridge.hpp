@@ -17,7 +17,8 @@ struct Pool {
 };
 
 /// All that Lanewise asks of PyTorch. It is implemented by a library of its own, built against the
-/// installed PyTorch, so the core has no link to any version. All but `run_team` need the GIL.
+/// installed PyTorch, so the core has no link to any version. All but `memory_of` and `run_team`
+/// need the GIL.
 class Torch {
  public:
   Torch() = default;
@@ -39,6 +40,7 @@ class Torch {
   /// Keeps the tensor's present storage alive, until `release_storage` is given what this returns.
   virtual void* hold_storage(PyObject* tensor) const = 0;
   virtual void release_storage(void* storage) const = 0;
+  virtual const void* memory_of(void* storage) const = 0;
   /// Gives `tensor` the storage and layout of `source`.
   virtual void adopt(PyObject* tensor, PyObject* source) const = 0;
 

@@ -52,12 +52,33 @@ class Copy final : public Frontend {
   std::shared_ptr<char> buffer_;
 };
 
+/// The caller's frontend, which holds the copies too.
+class WithCopies final : public Frontend {
+ public:
+  explicit WithCopies(Frontend& caller) : caller_(caller) {}
+
+  char* allocate(const NewOutput& output) override { return caller_.allocate(output); }
+  void before_writing() override { caller_.before_writing(); }
+  std::shared_ptr<const void> hold() override {
+    std::vector owners{caller_.hold()};
+    for (Copy& copy : copies) owners.push_back(copy.hold());
+    return std::make_shared<decltype(owners)>(std::move(owners));
+  }
+  void blocking(FunctionRef<void()> work) override { caller_.blocking(work); }
+  runtime::cpu::Team team() const override { return caller_.team(); }
+
+  std::list<Copy> copies;
+
+ private:
+  Frontend& caller_;
+};
+
 void run_unnamed(const Call& call, Frontend& frontend);
 
 [[gnu::noinline]] void run_on_copies(const Call& call, Frontend& frontend, const BoundCall& bound) {
   // The plan's layouts stand in for the caller's, which other threads may change meanwhile.
   std::vector<Operand> operands(call.operands.begin(), call.operands.end());
-  std::list<Copy> copies;
+  WithCopies with_copies(frontend);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto& slot = bound.cached().plan.slots[i];
     Operand& operand = operands[i];
@@ -67,15 +88,10 @@ void run_unnamed(const Call& call, Frontend& frontend);
     operand.rank = static_cast<std::uint32_t>(slot.layout.rank());
     operand.stride_unit = 1;
     if (bound.aliasing().must_copy[i])
-      operand = copies.emplace_back(call, frontend, operand).operand();
+      operand = with_copies.copies.emplace_back(call, frontend, operand).operand();
   }
   run_unnamed({call.formula, operands, call.dialect, call.config, call.threads, call.sink},
-              frontend);
-  if (call.sink == nullptr) return;
-  for (Copy& copy : copies) {
-    std::shared_ptr<const void> owner = copy.hold();
-    frontend.blocking([&] { call.sink->keep(std::move(owner)); });
-  }
+              with_copies);
 }
 
 void run_unnamed(const Call& call, Frontend& frontend) {
@@ -104,10 +120,9 @@ void run(const Call& call, Frontend& frontend) {
   naming_errors(call.formula.name, [&] { run_unnamed(call, frontend); });
 }
 
-Call to_destination(Call call) {
-  const auto [recorder, stream] = destination;
+Call send_to(Stream* stream, Call call) {
   call.sink = stream;
-  return recorder != nullptr ? recorder->redirect(call) : call;
+  return this_thread.recorder != nullptr ? this_thread.recorder->redirect(call) : call;
 }
 
 }  // namespace lanewise::engine

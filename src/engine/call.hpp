@@ -64,8 +64,8 @@ int threads_for(const Config& config, int team_size = runtime::cpu::pool_size())
 /// input must be copied because an output overlaps it.
 void run(const Call& call, Frontend& frontend);
 
-/// The call, with this thread's recorder or current stream as its sink.
-Call to_destination(Call call);
+/// The call, with this thread's recorder as its sink, or else `stream`, which may be null.
+Call send_to(Stream* stream, Call call);
 
 /// Plans the call for `target`. It compiles nothing, runs nothing and caches no plan.
 Plan explain(const Call& call, Target target);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 namespace lanewise::engine {
 
 class BoundCall;
@@ -19,19 +17,19 @@ class Sink {
 
   /// The call has its outputs. It may have no elements, and then no kernel.
   virtual void accept(const BoundCall& bound, Frontend& frontend) = 0;
-  /// Keeps `owner` for as long as the calls so far may run.
-  virtual void keep(std::shared_ptr<const void> owner) = 0;
 };
 
-/// Where this thread's calls go. With neither, they run at once. The recorder outranks the stream.
-struct Destination {
+/// What this thread is in the middle of.
+struct Activity {
+  /// It takes the thread's calls, whatever stream they are for.
   Recorder* recorder = nullptr;
-  Stream* stream = nullptr;
+  bool runs_host_function = false;
 };
 
-inline constinit thread_local Destination destination;
+inline constinit thread_local Activity this_thread;
 
-/// Refuses an action that a program could not repeat, while this thread records one.
-void check_not_recording(const char* action);
+/// Refuses an action on streams while this thread records a program, which could not repeat it, or
+/// runs a host function, where it could wait for work that is queued behind that function.
+void check_may_queue(const char* action);
 
 }  // namespace lanewise::engine

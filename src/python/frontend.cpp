@@ -11,7 +11,7 @@ namespace lanewise::python {
 
 // NOLINTNEXTLINE(*-member-init): `made_` is written as far as it is used.
 PythonFrontend::PythonFrontend(const Objects& objects)
-    : inputs_(objects.inputs), given_(objects.outputs) {
+    : inputs_(objects.inputs), given_(objects.outputs), stream_(objects.stream) {
   std::fill_n(made_.begin(), given_.size(), nullptr);
 }
 
@@ -26,6 +26,9 @@ std::shared_ptr<const void> PythonFrontend::hold() {
     for (PyObject* object : objects) {
       if (object != nullptr && framework_of(object)) arrays.emplace_back(object);
     }
+  }
+  if (const auto capture = stream_->capture()) {
+    for (const Held& held : arrays) held.guard_replays(*capture);
   }
   return share_without_gil(std::move(arrays));
 }

@@ -18,6 +18,8 @@ class PythonFrontend : public engine::Frontend {
     std::span<PyObject* const> inputs;
     /// The caller's for each result, or null.
     std::span<PyObject* const> outputs;
+    /// That it is queued on, if any.
+    engine::Stream* stream = nullptr;
   };
 
   explicit PythonFrontend(const Objects& objects);
@@ -39,6 +41,7 @@ class PythonFrontend : public engine::Frontend {
  private:
   std::span<PyObject* const> inputs_;
   std::span<PyObject* const> given_;
+  engine::Stream* stream_;
   std::array<PyObject*, kMaxOperands> made_;
 };
 

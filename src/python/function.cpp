@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "engine/probes.hpp"
 #include "plan/target.hpp"
+#include "python/launch/current_stream.hpp"
 #include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
@@ -76,7 +77,6 @@ Target to_target(nb::handle name, std::string_view what) {
 }
 
 nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
-  if (engine::destination.stream != nullptr) runtime::collect();
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
   if (!Operands::are_plain(arguments)) {
@@ -132,6 +132,8 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
 [[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, Action action,
                                                bool may_defer) {
   const Config config = to_config(arguments.config, signature_.name());
+  const std::shared_ptr<engine::Stream> stream = may_defer ? current_stream() : nullptr;
+  if (stream) runtime::collect();
   Operands operands(signature_, arguments);
   const Trace trace = traces_.find(source_, operands.selectors());
   operands.describe(trace.formula->results.size());
@@ -151,8 +153,8 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
     return action(sent, frontend) ? take_results(frontend, trace) : nb::object();
   };
   // A call on numbers alone returns a number, and so cannot wait.
-  const engine::Call sent = may_defer && framework ? engine::to_destination(call) : call;
-  const PythonFrontend::Objects objects{arguments.values(), operands.outputs()};
+  const engine::Call sent = may_defer && framework ? engine::send_to(stream.get(), call) : call;
+  const PythonFrontend::Objects objects{arguments.values(), operands.outputs(), stream.get()};
   if (sent.sink != nullptr) {
     if (Recorder* recorder = Recorder::current()) {
       return carry_out(sent, RecordingFrontend(objects, *recorder, *framework));

@@ -27,7 +27,7 @@ class Function {
   using Action = FunctionRef<bool(const engine::Call&, engine::Frontend&)>;
 
   /// Returns the outputs if `action` made them. With `may_defer`, the call that it is given has
-  /// this thread's destination.
+  /// this thread's recorder or current stream as its sink.
   nanobind::object perform(const Arguments& arguments, Action action, bool may_defer = false);
 
   nanobind::handle source_;

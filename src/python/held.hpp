@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "engine/queue/stream.hpp"
 #include "python/gil.hpp"
 
 namespace lanewise::python {
@@ -16,8 +17,12 @@ class Held {
 
   PyObject* array() const { return array_.ptr(); }
   bool operator==(const Held& other) const {
-    return array_.is(other.array_) && storage_ == other.storage_;
+    return array_.is(other.array_) && storage_ == other.storage_ && memory_ == other.memory_;
   }
+
+  /// A storage frees its memory when it is resized or shared, which no hold can prevent. This makes
+  /// the graph refuse to replay after that.
+  void guard_replays(engine::CaptureNotes& capture) const;
 
  private:
   struct ReleaseStorage {
@@ -26,6 +31,7 @@ class Held {
 
   nanobind::object array_;
   std::unique_ptr<void, ReleaseStorage> storage_;
+  const void* memory_;
 };
 
 /// Shares a value that holds Python objects. Its last owner need not have the GIL.

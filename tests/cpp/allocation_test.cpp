@@ -138,7 +138,6 @@ TEST(Allocation, LaunchesAndReplaysOfAProgramAllocateNothingOnAnyThread) {
   const Program step = prepare(calls, lists[0], 1.0);
   const Stream stream;
   const Graph graph = capture(stream, [&] { step(lists[0], 3.0); });
-  { const StreamScope first_use_of_this_thread(stream); }
 
   const auto launch = [&] {
     for (std::size_t i = 0; i < 10; ++i) step(lists[i % 2], 0.25 * static_cast<double>(i));

@@ -185,9 +185,49 @@ def test_capture_follows_a_fork_and_a_join():
 def test_a_host_functions_error_is_raised_by_the_stream_that_replays_it():
     home, other = lw.Stream(), lw.Stream()
     captured(home, home.call, lambda: 1 / 0).replay(other)
+    home.wait(other)
+    home.call(int)
+    home.synchronize()
     with pytest.raises(ZeroDivisionError):
         other.synchronize()
-    home.synchronize()
+
+
+def test_one_program_on_two_branches_of_a_capture_takes_turns():
+    main, side, x, y = lw.Stream(), lw.Stream(), np.zeros(4), np.zeros(4)
+    step = adder(x)
+    with lw.Trace() as trace, lw.capture(main) as graph:
+        side.wait(main)
+        step(x, 1.0)
+        with side:
+            step(y, 2.0)
+        main.wait(side)
+    assert str(trace).count("wait earlier run") == 1
+    for _ in range(2000):
+        graph.replay()
+    main.synchronize()
+    assert (x[0], y[0]) == (2000, 4000)
+
+
+def test_a_refused_launch_does_not_wait_for_a_replay():
+    first, second, x = lw.Stream(), lw.Stream(), np.zeros(4)
+    step = adder(x)
+    graph = captured(first, step, x, 1.0)
+    with blocked(first), first:
+        step(x, 1.0)
+        graph.replay()
+        with second, pytest.raises(RuntimeError, match="still busy"):
+            step(x, 1.0)
+        assert second.query()
+
+
+@pytest.mark.parametrize("prepared", [False, True])
+@pytest.mark.parametrize("move", [lambda x: x.resize_(1 << 20), torch.Tensor.share_memory_])
+def test_a_replay_is_refused_once_a_captured_tensor_has_moved(move, prepared):
+    stream, x = lw.Stream(), torch.zeros(3)
+    graph = captured(stream, adder(x) if prepared else lw.add, x, 1.0)
+    move(x)
+    with pytest.raises(RuntimeError, match="a captured tensor has moved"):
+        graph.replay()
 
 
 def test_a_graph_keeps_the_scratch_that_it_shared_with_a_destroyed_one():
@@ -283,11 +323,19 @@ def test_what_is_refused_under_capture_leaves_the_capture_usable():
     stream, other, x = lw.Stream(), lw.Stream(), np.zeros(3)
     step, closed, outside, foreign = adder(x), adder(x), other.record(), lw.Event()
     closed.close()
+    warm = adder(x)
+    warm(x, 0.0)
+
+    def launch_outside_the_capture():
+        with other:
+            warm(x, 0.0)
+
     earlier = captured(other, lambda: (lw.neg(x), other.record(foreign)))
     with lw.capture(stream) as graph:
         step(x, 1.0)
         for action, words in [
             (lambda: adder(x), "prepare: that is not allowed under capture"),
+            (launch_outside_the_capture, "not allowed under capture"),
             (lw.Context, "not allowed under capture"),
             (step.context.close, "not allowed under capture"),
             (stream.synchronize, "not allowed under capture"),

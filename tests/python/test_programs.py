@@ -42,7 +42,7 @@ def test_an_adamw_step_matches_pytorchs():
             optimiser.step()
             with counting() as moved:
                 program(ours, [p.grad for p in theirs], *state, 0.1 / step, step)
-            assert (moved["compiles"], moved["plan_hits"], moved["launches"]) == (0, 0, 15)
+            assert (moved["compiles"], moved["plan_misses"]) == (0, 0)
     torch.testing.assert_close(ours, theirs)
     with pytest.raises(ValueError, match=r"'params\[0\]' requires a gradient"):
         program(ours, theirs, *state, 0.1, 5)
@@ -88,6 +88,7 @@ def test_a_random_program_does_what_its_calls_do_one_by_one(calls, size, closes_
         lambda a, n: (1 - a**n) ** 0.5 / -n,
         lambda a, n: 7 // n + n % 2 - (n << 1 | 1) + abs(a),
         lambda a, n: np.float32(2) * a,
+        lambda a, n: np.cos(a) if isinstance(a, float) else 0,
         lambda a, n: lw.where(n > 2, a, lw.clamp(a, max=0.3)),
         lambda a, n: lw.pointwise(lambda x, *, y: (x + y, x * y))(a, y=n)[1],
         lambda a, n: (a * 0.0) * (a * -0.0),
@@ -103,6 +104,17 @@ def test_arithmetic_on_numbers_is_redone_as_python_does_it(derive):
         (array, number), expected = step(x, *numbers), function(x, *numbers)
         assert_same(array, expected[0])
         assert (number, type(number)) == (expected[1], type(expected[1]))
+
+
+@pytest.mark.parametrize("xp", [np, torch])
+def test_a_number_may_change_its_kind_if_the_kernels_stay_the_same(xp):
+    x = xp.ones(2, dtype=xp.float32)
+    step = lw.prepare(lw.mul, x, 0.5)
+    for number in (3, True, np.float32(0.1), 2**70, 0.1, *([np.float64(0.1)] * (xp is torch))):
+        assert_same(step(x, number), lw.mul(x, number))
+    counts = xp.ones(2, dtype=xp.int32)
+    with pytest.raises(TypeError, match=r"'other' is a float, but .* for an integer"):
+        lw.prepare(lw.mul, counts, 2)(counts, 0.5)
 
 
 def test_a_bad_number_is_refused_before_any_kernel_runs():
@@ -150,6 +162,9 @@ def test_an_array_that_it_closes_over_stays_when_an_equal_argument_moves():
 def test_a_tensor_that_it_closes_over_must_keep_its_memory():
     w = torch.ones(3)
     step = lw.prepare(lambda: lw.neg(w, out=w))
+    w.unsqueeze_(0)
+    with pytest.raises(ValueError, match="has been given another layout"):
+        step()
     w.resize_(100_000)
     with pytest.raises(ValueError, match="has been given other memory"):
         step()
@@ -185,7 +200,6 @@ def read_only(x):
         (lambda a, b, y: ([a, b], torch.tensor(y), 1.0, "m"), TypeError, "'y' .* a NumPy array"),
         (lambda a, b, y: ([a, b], 1.0, 1.0, "m"), TypeError, "'y' is of type float"),
         (lambda a, b, y: ([a, b], y, y, "m"), TypeError, "'rate' .* for a number"),
-        (lambda a, b, y: ([a, b], y, 1, "m"), TypeError, "'rate' is an integer, .* for a float"),
         (lambda a, b, y: ([a, b], y, 1.0, "n"), ValueError, "'mode' is 'n', .* for 'm'"),
         (lambda a, b, y: ([a, read_only(b)], y, 1.0, "m"), ValueError, r"'xs\[1\]' is read-only"),
         (lambda a, b, y: ([a, a], y, 1.0, "m"), ValueError, r"'xs\[0\]' aliases .*'xs\[1\]'"),
@@ -268,7 +282,7 @@ def test_only_kernel_calls_can_be_part_of_a_program():
     stream, other = lw.Stream(), lw.prepare(lambda: None)
     with lw.capture(stream) as graph:
         other()
-    actions = [other, graph.replay, stream.record, lambda: stream.call(print)]
+    actions = [other, graph.replay, stream.record, stream.synchronize, lambda: stream.call(print)]
     for action in [*actions, lambda: lw.prepare(print), lw.capture(stream).__enter__]:
         with pytest.raises(RuntimeError, match="cannot be part of a prepared program"):
             lw.prepare(action)
@@ -286,6 +300,7 @@ def test_bad_arguments_of_prepare():
             r"'xs\[1\]\[0\]' has dtype complex",
         ),
         ((lambda x: x, looped), ValueError, "past the limit of 32"),
+        ((object,), TypeError, "could not make again"),
         ((lambda: looped,), ValueError, "past the limit of 32"),
         ((lw.neg, np.broadcast_to(0.0, 1 << 45)), MemoryError, "too many to allocate"),
     ]:

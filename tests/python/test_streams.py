@@ -1,5 +1,6 @@
 """Streams, events and host functions."""
 
+import asyncio
 import gc
 import threading
 import weakref
@@ -109,13 +110,49 @@ def test_bad_calls_are_refused_at_once_and_host_errors_at_synchronize():
     assert (x == 1).all()
 
 
-def test_a_host_function_may_call_kernels_but_not_wait_for_its_own_stream():
+def test_a_host_function_may_call_kernels_but_not_queue_or_wait():
     stream, x = lw.Stream(), np.zeros(2)
+    step = lw.prepare(lambda: None)
+    with lw.capture(stream) as graph:
+        step()
     stream.call(lw.add, x, 1, out=x)
-    stream.call(stream.synchronize)
-    with pytest.raises(RuntimeError, match="would wait for the stream that runs it"):
-        stream.synchronize()
+    queuing = [step, graph.replay, lambda: stream.call(print), lambda: lw.prepare(print)]
+    for action in [*queuing, stream.synchronize, step.context.close]:
+        stream.call(action)
+        graph.replay()
+        with pytest.raises(RuntimeError, match="not allowed in a host function"):
+            stream.synchronize()
     assert (x == 1).all()
+
+
+def test_an_error_that_nobody_waits_for_is_printed():
+    code = """
+        import os
+        os.dup2(1, 2)
+        stream = lw.Stream()
+        stream.call(lambda: int("lost"))
+    """
+    assert "invalid literal" in run_python(code)
+
+
+def test_one_tasks_stream_is_not_anothers():
+    stream, inside, done = lw.Stream(), asyncio.Event(), asyncio.Event()
+
+    async def holder():
+        with blocked(stream), stream:
+            inside.set()
+            await done.wait()
+
+    async def other():
+        await inside.wait()
+        result = lw.add(np.ones(1), 41).tolist()
+        done.set()
+        return result
+
+    async def both():
+        return await asyncio.gather(holder(), other())
+
+    assert asyncio.run(both()) == [None, [42]]
 
 
 def test_a_full_queue_waits_without_holding_the_gil():
@@ -150,14 +187,14 @@ def test_bad_arguments(action, error, words):
 
 def test_many_streams_and_programs_need_few_threads():
     code = """
-        import os
+        import glob
         x = np.zeros(4)
         steps = [lw.prepare(lambda x: lw.add(x, 1, out=x), x) for _ in range(300)]
         for step in steps:
             with lw.Stream() as stream:
                 step(x)
             stream.synchronize()
-        names = [open(f"/proc/self/task/{task}/comm").read() for task in os.listdir("/proc/self/task")]
+        names = [open(path).read() for path in glob.glob("/proc/self/task/*/comm")]
         print(x[0], names.count("lanewise-stream\\n"))
     """
     assert run_python(code) == "300.0 3"
@@ -212,3 +249,28 @@ def test_a_child_of_fork_uses_idle_streams_and_is_told_of_busy_ones():
             assert os.wait()[1] == 0
     """
     assert run_python(code) == "2.0 True"
+
+
+def test_a_fork_during_another_threads_launch_never_hangs_the_child():
+    code = """
+        import os, signal, threading
+        x, stop = np.zeros(4), threading.Event()
+        step = lw.prepare(lambda x: lw.add(x, 1, out=x), x)
+        def launch():
+            while not stop.is_set():
+                step(x)
+        threading.Thread(target=launch).start()
+        for _ in range(200):
+            if os.fork() == 0:
+                signal.alarm(30)
+                try:
+                    step(np.zeros(4))
+                except RuntimeError as error:
+                    os._exit("forked" not in str(error))
+                os._exit(0)
+            if os.wait()[1] != 0:
+                print("failed")
+                break
+        stop.set()
+    """
+    assert run_python(code) == ""

@@ -13,7 +13,7 @@ using Role = Recording::Buffer::Role;
 void refuse_aliasing(const std::string& first, const std::string& second, bool did) {
   refuse(ErrorKind::Value,
          did ? "{} does not alias {} as it did when the program was prepared"
-             : "{} aliases {}, and did not when the program was prepared",
+             : "{} aliases {}, and did not when the program was prepared; pass a copy",
          first, second);
 }
 

@@ -12,6 +12,11 @@ struct Context {
       : owner(backend.device, {backend.entries, capacity, deadline}),
         home(runtime::make_retiring<Stream>(backend.device)) {}
 
+  void close() {
+    check_may_queue("closing a context");
+    owner.close();
+  }
+
   binder::Context owner;
   std::shared_ptr<Stream> home;
 };

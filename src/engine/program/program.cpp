@@ -8,6 +8,7 @@
 #include "engine/program/temporaries.hpp"
 #include "engine/program/trace.hpp"
 #include "engine/scalars.hpp"
+#include "lanewise/limits.hpp"
 
 namespace lanewise::engine {
 namespace {
@@ -31,6 +32,16 @@ std::string kind_text(Scalar value) {
   return is_float(value.dtype) ? "a float" : "an integer";
 }
 
+bool same_kind(Scalar a, Scalar b) {
+  return a.kind == b.kind && a.dtype == b.dtype;
+}
+
+/// Null unless the operand stands in for a number.
+const Scalar* number_for(const Operand& operand, const Launch& launch) {
+  return !operand.is_array() && operand.stand_in != 0 ? &launch.numbers[operand.stand_in - 1]
+                                                      : nullptr;
+}
+
 bool same_strides(const Operand& array, const Recording::Buffer& buffer) {
   if (buffer.extent.low == buffer.extent.high) return true;
   for (std::size_t dim = 0; dim < array.rank; ++dim) {
@@ -51,22 +62,23 @@ class Program::Errors final : public Fallible {
 
   void detach() {
     poll();
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex(Lock::Launches));
     callable_ = nullptr;
   }
 
  private:
   void poll() override {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex(Lock::Launches));
+    const Status status = callable_ != nullptr ? callable_->take_error() : Status::Ok;
+    lock.unlock();
     try {
-      if (callable_ != nullptr) runtime::check(callable_->take_error(), name_);
+      runtime::check(status, name_);
     } catch (...) {
       fail(std::current_exception());
     }
   }
 
   std::string name_;
-  std::mutex mutex_;
   const binder::Callable* callable_;
 };
 
@@ -100,7 +112,7 @@ Program::Program(Recording recording, std::shared_ptr<Context> context)
   std::ranges::copy(recording_.uniform_values, packet_at<std::uint64_t>(layout_.uniforms));
   for (const Recording::Uniforms& uniforms : recording_.uniforms) {
     const std::size_t nodes = uniforms.program->lowered.host.nodes.size();
-    scalar_room_.resize(std::max(scalar_room_.size(), uniforms.operands.size() + nodes));
+    scalar_room_.resize(std::max(scalar_room_.size(), nodes));
   }
 }
 
@@ -132,13 +144,12 @@ void Program::bind_array(Launch& launch, std::size_t argument, const Operand& ar
   launch.addresses[argument] = array.data;
 }
 
-void Program::bind_number(Launch& launch, std::size_t number, Scalar value) const {
+void Program::check_kind(std::size_t number, Scalar value) const {
   const auto& [name, sample] = recording_.numbers[number];
-  if (value.kind != sample.kind || value.dtype != sample.dtype) {
+  if (!same_kind(value, sample)) {
     refuse(ErrorKind::Type, "{} is {}, but the program was prepared for {}", name, kind_text(value),
            kind_text(sample));
   }
-  launch.numbers[number] = value;
 }
 
 void Program::write_addresses(const Launch& launch) {
@@ -157,49 +168,74 @@ void Program::write_addresses(const Launch& launch) {
   std::ranges::copy(launch.addresses, checked_.begin());
 }
 
-void Program::write_uniforms(const Launch& launch) {
-  auto* values = packet_at<std::uint64_t>(layout_.uniforms);
-  for (const Recording::Uniforms& uniforms : recording_.uniforms) {
-    const auto operands = std::span(scalar_room_).first(uniforms.operands.size());
-    std::ranges::copy(uniforms.operands, operands.begin());
-    for (const auto& [operand, number] : uniforms.replaced) {
-      operands[operand] = launch.numbers[number].bits;
-    }
-    naming_errors(uniforms.formula, [&] {
-      compute_uniforms(uniforms.program->lowered, operands,
-                       std::span(scalar_room_).subspan(operands.size()), values + uniforms.first);
-    });
+std::shared_ptr<const CachedProgram> Program::lower_again(const Recording::Uniforms& uniforms,
+                                                          const Launch& launch) const {
+  std::array<Operand, kMaxOperands> room;  // NOLINT(*-member-init)
+  const auto operands = std::span(room).first(uniforms.operands.size());
+  std::ranges::transform(uniforms.operands, operands.begin(), [&](const Operand& operand) {
+    const Scalar* number = number_for(operand, launch);
+    return number != nullptr ? Operand::scalar(*number) : operand;
+  });
+  const ops::Lowered& prepared = uniforms.program->lowered;
+  std::shared_ptr<const CachedProgram> program;
+  try {
+    program = find_program({*uniforms.formula, operands, uniforms.dialect, {}, 1});
+  } catch (const Error&) {  // The error to give is that a number differs.
   }
+  if (program && program->lowered.kernel == prepared.kernel &&
+      program->lowered.inputs == prepared.inputs) {
+    return program;
+  }
+  for (const Operand& operand : uniforms.operands) {
+    if (const Scalar* number = number_for(operand, launch))
+      check_kind(operand.stand_in - 1, *number);
+  }
+  throw InternalError("the same numbers gave another kernel");
 }
 
-Stream* Program::submit(const Launch& launch, runtime::Resource& held) {
-  Stream* const current = destination.stream;
-  Stream& caller = current != nullptr ? *current : *context_->home;
-  if (current == nullptr && runtime::this_thread_captures()) {
+void Program::write_uniforms(const Recording::Uniforms& uniforms, const Launch& launch) {
+  std::array<std::uint64_t, kMaxOperands> bits;  // NOLINT(*-member-init)
+  bool as_prepared = true;
+  for (std::size_t i = 0; i < uniforms.operands.size(); ++i) {
+    const Scalar prepared = uniforms.operands[i].to_scalar();
+    const Scalar* number = number_for(uniforms.operands[i], launch);
+    bits[i] = number != nullptr ? number->bits : prepared.bits;
+    as_prepared = as_prepared && (number == nullptr || same_kind(*number, prepared));
+  }
+  const auto other = as_prepared ? nullptr : lower_again(uniforms, launch);
+  const ops::Lowered& lowered = (other ? other : uniforms.program)->lowered;
+  scalar_room_.resize(std::max(scalar_room_.size(), lowered.host.nodes.size()));
+  naming_errors(uniforms.formula->name, [&] {
+    compute_uniforms(lowered, std::span(bits).first(uniforms.operands.size()), scalar_room_,
+                     packet_at<std::uint64_t>(layout_.uniforms) + uniforms.first);
+  });
+}
+
+Stream* Program::submit(const Launch& launch, runtime::Resource& held, Stream* stream) {
+  if (stream == nullptr && runtime::this_thread_captures()) {
     runtime::check(Status::RefusedUnderCapture, "a synchronous launch");
   }
-  const std::shared_ptr<CaptureNotes> capture = caller.capture();
-  binder::Result result;
-  {
-    const std::lock_guard lock(turns_->mutex);
-    write_addresses(launch);
-    write_uniforms(launch);
-    *packet_at<std::fenv_t>(0) = cpu::current_environment();
-    if (!capture) turns_->begin(caller.handle(), false);
-    result = context_->owner.submit(*callable_, caller.handle(), packet_, held,
-                                    Trace::room_for(recording_.name));
-    if (!capture && result.outcome != binder::Outcome::Rejected)
-      turns_->end(caller.handle(), false);
-  }
+  Stream& caller = stream != nullptr ? *stream : *context_->home;
+  const std::lock_guard turn(turns_->mutex);
+  write_addresses(launch);
+  for (const Recording::Uniforms& uniforms : recording_.uniforms) write_uniforms(uniforms, launch);
+  *packet_at<std::fenv_t>(0) = cpu::current_environment();
+
+  const std::lock_guard queuing(caller.queuing);
+  const binder::Result result = context_->owner.submit(*callable_, caller.handle(), packet_, held,
+                                                       Trace::room_for(recording_.name),
+                                                       turns_->earlier(caller.handle(), false));
   if (result.outcome == binder::Outcome::Rejected) refuse_submit(result);
   caller.watch(errors_);
-  if (capture) {
-    const std::lock_guard lock(capture->mutex);
+  if (const std::shared_ptr<CaptureNotes> capture = caller.capture()) {
+    const std::lock_guard lock(mutex(Lock::Launches));
     capture->turns.push_back(turns_);
+  } else {
+    turns_->end(caller.handle(), false);
   }
   if (result.error) refuse_submit(result);
   counters.launches.add(recording_.kernels.size());
-  return current != nullptr ? nullptr : &caller;
+  return stream != nullptr ? nullptr : &caller;
 }
 
 }  // namespace lanewise::engine

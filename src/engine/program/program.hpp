@@ -20,19 +20,23 @@ class Program {
   /// Whether some kernel writes to this argument.
   bool writes(std::size_t argument) const;
 
-  // Each refuses a value that differs from the prepared one, in a message that names it.
+  /// Refuses an array that differs from the prepared one, in a message that names it.
   void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
-  void bind_number(Launch& launch, std::size_t number, Scalar value) const;
+  /// Refuses a number that is not of the prepared kind. Without this, a launch may have any kind
+  /// that gives the same kernels, such as an integer where a float meets an array of floats.
+  void check_kind(std::size_t number, Scalar value) const;
 
-  /// Submits to this thread's current stream. If there is none, it returns the stream that it used,
-  /// which the caller must synchronise. `held` must keep this and the launch's arrays alive.
-  Stream* submit(const Launch& launch, runtime::Resource& held);
+  /// With no stream, it returns the one that it used, which the caller must synchronise. `held`
+  /// must keep this and the launch's arrays alive.
+  Stream* submit(const Launch& launch, runtime::Resource& held, Stream* stream);
 
  private:
   class Errors;
 
   void write_addresses(const Launch& launch);
-  void write_uniforms(const Launch& launch);
+  void write_uniforms(const Recording::Uniforms& uniforms, const Launch& launch);
+  std::shared_ptr<const CachedProgram> lower_again(const Recording::Uniforms& uniforms,
+                                                   const Launch& launch) const;
   template <class T>
   T* packet_at(std::size_t offset);
 

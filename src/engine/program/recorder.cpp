@@ -17,27 +17,21 @@ constinit std::atomic<std::uint64_t> last_id = 0;
 
 }  // namespace
 
-void check_not_recording(const char* action) {
-  if (destination.recorder == nullptr) return;
-  refuse(ErrorKind::Runtime, "{}: {} cannot be part of a prepared program; only kernel calls can",
-         destination.recorder->recording().name, action);
-}
-
 Recorder::Recorder(std::string name)
     : recording_{.name = std::move(name)}, id_(++last_id), next_address_(kFirstTemporary) {}
 
 void Recorder::begin() {
-  check_not_recording("another prepare");
+  check_may_queue("prepare");
   if (runtime::this_thread_captures()) runtime::check(Status::RefusedUnderCapture, "prepare");
-  destination.recorder = this;
+  this_thread.recorder = this;
 }
 
 void Recorder::end() noexcept {
-  if (destination.recorder == this) destination.recorder = nullptr;
+  if (this_thread.recorder == this) this_thread.recorder = nullptr;
 }
 
 Recorder& Recorder::of(std::uint64_t id) {
-  Recorder* recorder = destination.recorder;
+  Recorder* recorder = this_thread.recorder;
   if (recorder != nullptr && recorder->id_ == id) return *recorder;
   refuse(ErrorKind::Type, "is a stand-in, used outside the prepare and the thread that made it");
 }
@@ -109,21 +103,26 @@ Call Recorder::redirect(Call call) {
 
 std::size_t Recorder::uniforms_for(const BoundCall& bound) {
   const auto& program = bound.cached().program;
-  Recording::Uniforms uniforms{program, bound.call().formula.name, {}, {}, 0};
+  const Call& call = bound.call();
   std::vector<std::uint64_t> key{reinterpret_cast<std::uintptr_t>(program.get())};
-  for (const Operand& operand : bound.call().operands) {
-    const std::uint32_t number = operand.is_array() ? 0 : operand.stand_in;
-    if (number != 0) uniforms.replaced.emplace_back(uniforms.operands.size(), number - 1);
-    uniforms.operands.push_back(operand.bits);
-    key.insert(key.end(), {number, operand.bits});
+  bool varies = false;
+  for (const Operand& operand : call.operands) {
+    if (operand.is_array()) continue;
+    varies = varies || operand.stand_in != 0;
+    key.insert(key.end(), {operand.stand_in, operand.bits});
   }
   std::vector<std::uint64_t>& values = recording_.uniform_values;
   const auto [entry, added] = uniforms_.try_emplace(std::move(key), values.size());
-  if (added) {
-    uniforms.first = values.size();
-    values.insert(values.end(), bound.uniforms().begin(), bound.uniforms().end());
-    if (!uniforms.replaced.empty()) recording_.uniforms.push_back(std::move(uniforms));
-    keep(program);  // Its address is in the key.
+  if (!added) return entry->second;
+  keep(program);  // Its address is in the key.
+  values.insert(values.end(), bound.uniforms().begin(), bound.uniforms().end());
+  if (varies) {
+    auto& formula = formulas_[call.formula.id];
+    if (!formula) formula = std::make_shared<const ops::Formula>(call.formula);
+    std::vector operands(call.operands.begin(), call.operands.end());
+    for (Operand& operand : operands) operand.sizes = operand.strides = nullptr;
+    recording_.uniforms.push_back(
+        {program, formula, call.dialect, std::move(operands), entry->second});
   }
   return entry->second;
 }

@@ -34,7 +34,6 @@ class Recorder final : public Sink {
   /// `call`, planned so that it can be cut into parts, and sent here.
   Call redirect(Call call);
   void accept(const BoundCall& bound, Frontend& frontend) override;
-  void keep(std::shared_ptr<const void> owner) override;
 
   const Recording& recording() const { return recording_; }
   Recording take() && { return std::move(recording_); }
@@ -47,12 +46,14 @@ class Recorder final : public Sink {
   std::uint32_t buffer_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
                            char* address);
   Operand stand_in(std::uint32_t buffer, bool writable) const;
+  void keep(std::shared_ptr<const void> owner);
   std::size_t uniforms_for(const BoundCall& bound);
 
   Recording recording_;
   std::uint64_t id_;
   std::map<Identity, std::uint32_t> buffers_;
   std::map<std::vector<std::uint64_t>, std::size_t> uniforms_;
+  std::map<std::uint64_t, std::shared_ptr<const ops::Formula>> formulas_;
   std::uintptr_t next_address_;
 };
 

@@ -45,10 +45,10 @@ struct Recording {
   /// A kernel's uniforms. Calls that would compute the same ones share them.
   struct Uniforms {
     std::shared_ptr<const CachedProgram> program;
-    std::string formula;
-    /// The bits of each operand of the call, and the numbers that replace some of them.
-    std::vector<std::uint64_t> operands;
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> replaced;
+    std::shared_ptr<const ops::Formula> formula;
+    ops::Dialect dialect;
+    /// As the call had them, but for their shapes. A launch has its own numbers for the stand-ins.
+    std::vector<Operand> operands;
     /// Its place in `uniform_values`.
     std::size_t first;
   };

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
+#include "base/fork.hpp"
 #include "lanewise/scalar.hpp"
 #include "runtime/retirement.hpp"
 
@@ -47,7 +47,7 @@ class Tickets {
 
   /// `program` must own this.
   runtime::Use<Ticket> take(std::shared_ptr<const void> program) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex(Lock::Launches));
     if (free_.empty()) add();
     Ticket* ticket = free_.back();
     free_.pop_back();
@@ -57,7 +57,7 @@ class Tickets {
 
   /// For a ticket that is filled in: it, or one in flight that holds the same.
   runtime::Use<Ticket> holder_for(Ticket& ticket) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex(Lock::Launches));
     if (newest_ == nullptr || newest_->held != ticket.held || !newest_->share()) {
       newest_ = &ticket;
       ticket.share();
@@ -80,18 +80,18 @@ class Tickets {
   }
 
   void forget(const Ticket& ticket) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex(Lock::Launches));
     if (newest_ == &ticket) newest_ = nullptr;
   }
 
   void put_back(Ticket& ticket) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex(Lock::Launches));
     free_.push_back(&ticket);
   }
 
   std::size_t arrays_;
   std::size_t numbers_;
-  std::mutex mutex_;
+  /// These are guarded by Lock::Launches.
   std::vector<std::unique_ptr<Ticket>> all_;
   std::vector<Ticket*> free_;
   Ticket* newest_ = nullptr;

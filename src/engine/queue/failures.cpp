@@ -3,22 +3,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fork.hpp"
+
 namespace lanewise::engine {
 
 void Fallible::fail(std::exception_ptr error) noexcept {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Launches));
   if (!first_) std::swap(first_, error);
 }
 
 bool Fallible::has_error() {
   poll();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Launches));
   return static_cast<bool>(first_);
 }
 
 std::exception_ptr Fallible::take_error() {
   poll();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Launches));
   return std::exchange(first_, nullptr);
 }
 
@@ -27,7 +29,7 @@ Watchlist::Watchlist() {
 }
 
 void Watchlist::add(std::shared_ptr<Fallible> work) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Watchlists));
   const auto known = std::find_if(entries_.rbegin(), entries_.rend(),
                                   [&](const Entry& entry) { return entry.work == work; });
   if (known != entries_.rend()) {
@@ -44,12 +46,12 @@ void Watchlist::add(std::shared_ptr<Fallible> work) {
 }
 
 Watchlist::Stamp Watchlist::stamp() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Watchlists));
   return last_;
 }
 
 void Watchlist::check(Stamp finished) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Watchlists));
   for (const Entry& entry : entries_) {
     if (const std::exception_ptr error = entry.work->take_error()) std::rethrow_exception(error);
   }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 namespace lanewise::engine {
@@ -26,7 +26,7 @@ class Fallible {
   virtual void poll() {}
 
  private:
-  std::mutex mutex_;
+  /// Guarded by Lock::Launches.
   std::exception_ptr first_;
 };
 
@@ -50,7 +50,7 @@ class Watchlist {
     Stamp stamp;
   };
 
-  std::mutex mutex_;
+  /// Both are guarded by Lock::Watchlists.
   std::vector<Entry> entries_;
   Stamp last_ = 0;
 };

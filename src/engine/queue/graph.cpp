@@ -18,30 +18,36 @@ std::vector<T> sorted_set(std::vector<T> items) {
 
 class TurnsLock {
  public:
-  explicit TurnsLock(std::span<const std::shared_ptr<Turns>> all) : all_(all) {
-    for (const auto& turns : all_) turns->mutex.lock();
+  explicit TurnsLock(std::span<const std::shared_ptr<Turns>> all) : TurnsLock() {
+    for (const auto& turns : all) {
+      turns->mutex.lock();
+      held_ = all.first(held_.size() + 1);
+    }
   }
   TurnsLock(const TurnsLock&) = delete;
   TurnsLock& operator=(const TurnsLock&) = delete;
   ~TurnsLock() {
-    for (const auto& turns : all_) turns->mutex.unlock();
+    for (const auto& turns : held_) turns->mutex.unlock();
   }
 
  private:
-  std::span<const std::shared_ptr<Turns>> all_;
+  /// Once this has run, the destructor does too, should a lock throw.
+  TurnsLock() = default;
+
+  std::span<const std::shared_ptr<Turns>> held_;
 };
 
 }  // namespace
 
 void Graph::begin() {
-  check_not_recording("a capture");
+  check_may_queue("a capture");
   const std::lock_guard lock(mutex_);
   if (state_ != State::New) refuse(ErrorKind::Runtime, "capture: a graph is captured only once");
+  const std::lock_guard queuing(stream_->queuing);
   if (stream_->capture()) refuse(ErrorKind::Runtime, "capture: the stream is capturing already");
   notes_ = std::make_shared<CaptureNotes>();
   check(stream_->device().begin_capture(stream_->handle()), "capture");
   stream_->join(notes_);
-  stream_->enter();
   thread_ = std::this_thread::get_id();
   state_ = State::Capturing;
 }
@@ -54,13 +60,14 @@ Status Graph::finish(Captured& captured) {
     }
     state_ = State::Failed;
   }
-  stream_->leave();
+  const std::lock_guard queuing(stream_->queuing);
   runtime::GraphHandle graph = nullptr;
   const Status status = stream_->device().end_capture(stream_->handle(), graph);
   const std::shared_ptr<CaptureNotes> notes = std::move(notes_);
   notes->active = false;
-  const std::lock_guard lock(notes->mutex);
   captured.graph = {stream_->device(), graph};
+  const std::lock_guard lock(mutex(Lock::Launches));
+  captured.checks = std::move(notes->checks);
   captured.fallible = sorted_set(std::move(notes->fallible));
   captured.turns = sorted_set(std::move(notes->turns));
   return status;
@@ -95,14 +102,17 @@ std::shared_ptr<const Graph::Captured> Graph::captured() {
 }
 
 void Graph::replay(Stream* stream) {
-  check_not_recording("a replay");
-  if (stream == nullptr)
-    stream = destination.stream != nullptr ? destination.stream : stream_.get();
+  check_may_queue("a replay");
+  if (stream == nullptr) stream = stream_.get();
   const std::shared_ptr<const Captured> graph = captured();
   if (stream->capture()) check(Status::RefusedUnderCapture, "replay");
+  for (const auto& may_replay : graph->checks) may_replay();
   {
     const TurnsLock lock(graph->turns);
-    for (const auto& turns : graph->turns) turns->begin(stream->handle(), true);
+    for (const auto& turns : graph->turns) {
+      EventHandle earlier = turns->earlier(stream->handle(), true);
+      if (earlier != nullptr) check(stream->device().wait(stream->handle(), earlier), "replay");
+    }
     check(stream->device().replay(stream->handle(), graph->graph.get()), "replay");
     for (const auto& turns : graph->turns) turns->end(stream->handle(), true);
   }

@@ -11,14 +11,13 @@ class Graph {
  public:
   explicit Graph(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
 
-  /// Begins the capture, and enters its stream.
   void begin();
   /// Both leave the stream usable. `end` refuses a capture that could not be replayed as it ran.
   void end();
   void abandon() noexcept;
 
-  /// On `stream`, or else this thread's current one, or else the one that it was captured on.
-  void replay(Stream* stream = nullptr);
+  /// With no stream, on the one that it was captured on.
+  void replay(Stream* stream);
   /// Lets go of what it holds, once the replays that are queued have ended.
   void close();
 
@@ -28,6 +27,7 @@ class Graph {
     /// Each once. The turns are in the order of their addresses, which is how they are locked.
     std::vector<std::shared_ptr<Fallible>> fallible;
     std::vector<std::shared_ptr<Turns>> turns;
+    std::vector<std::function<void()>> checks;
   };
   enum class State : std::uint8_t { New, Capturing, Failed, Captured, Closed };
 
@@ -39,7 +39,7 @@ class Graph {
   /// Touched only by the thread that captures.
   std::shared_ptr<CaptureNotes> notes_;
 
-  std::mutex mutex_;
+  LongMutex mutex_;
   State state_ = State::New;
   std::thread::id thread_;
   std::shared_ptr<const Captured> captured_;

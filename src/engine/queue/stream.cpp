@@ -1,7 +1,5 @@
 #include "engine/queue/stream.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "engine/bound_call.hpp"
 #include "engine/counters.hpp"
@@ -12,28 +10,19 @@ namespace {
 
 using runtime::check;
 
-/// The streams that this thread has entered, the innermost last.
-struct Entered {
-  Entered() = default;
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
-  ~Entered() { destination.stream = nullptr; }
-
-  std::vector<std::shared_ptr<Stream>> streams;
-};
-thread_local Entered entered;
-
 struct HostCall final : runtime::Resource {
   std::function<void()> function;
   std::shared_ptr<Fallible> failures;
 
   static void run(void* erased) noexcept {
     const auto& call = *static_cast<HostCall*>(erased);
+    this_thread.runs_host_function = true;
     try {
       call.function();
     } catch (...) {
       call.failures->fail(std::current_exception());
     }
+    this_thread.runs_host_function = false;
   }
 };
 
@@ -63,22 +52,6 @@ bool finished(Status status, std::string_view action) {
 
 Stream::Stream(runtime::Device& device) : device_(device), stream_(runtime::make_stream(device)) {}
 
-void Stream::enter() {
-  entered.streams.push_back(shared_from_this());
-  destination.stream = this;
-}
-
-void Stream::leave() noexcept {
-  // Generators and coroutines may leave out of order.
-  auto& streams = entered.streams;
-  const auto last = std::find_if(streams.rbegin(), streams.rend(),
-                                 [&](const auto& stream) { return stream.get() == this; });
-  if (last == streams.rend()) return;
-  const std::shared_ptr<Stream> self = std::move(*last);
-  streams.erase(std::prev(last.base()));
-  destination.stream = streams.empty() ? nullptr : streams.back().get();
-}
-
 void Stream::accept(const BoundCall& bound, Frontend& frontend) {
   if (!bound.cached().kernel) {
     if (const auto notes = capture()) notes->has_work = true;
@@ -96,31 +69,30 @@ void Stream::accept(const BoundCall& bound, Frontend& frontend) {
   counters.launches.add();
 }
 
-void Stream::keep(std::shared_ptr<const void> owner) {
-  runtime::retain(device_, handle(), runtime::use_of(std::move(owner)));
-}
-
 void Stream::call(std::function<void()> function) {
-  check_not_recording("a host function");
+  check_may_queue("queuing work");
+  const std::lock_guard lock(queuing);
+  const auto notes = capture();
+  const std::shared_ptr<Fallible>& failures = notes ? notes->failures : failures_;
   runtime::Use<HostCall> queued(new HostCall);
   queued->function = std::move(function);
-  queued->failures = failures_;
+  queued->failures = failures;
   check(device_.call(handle(), HostCall::run, queued.get()), "queuing work");
   runtime::retain(device_, handle(), std::move(queued));
-  watch(failures_);
+  watch(failures);
 }
 
 void Stream::record(Event& event) {
-  check_not_recording("recording an event");
+  check_may_queue("recording an event");
   const auto notes = capture();
-  const std::lock_guard lock(event.mutex_);
+  const std::lock_guard lock(mutex(Lock::Launches));
   check(device_.record(handle(), event.event_.get()), "recording an event");
   event.latest_ = {true, notes != nullptr, weak_from_this(), notes};
 }
 
 void Stream::wait(const Event& event) {
   constexpr const char* kAction = "waiting on an event";
-  check_not_recording(kAction);
+  check_may_queue(kAction);
   const Event::Record latest = event.latest();
   const auto own = capture();
   const auto events = latest.capture.lock();
@@ -133,7 +105,8 @@ void Stream::wait(const Event& event) {
 }
 
 bool Stream::synchronize(Timeout timeout) {
-  constexpr std::string_view kAction = "waiting for a stream";
+  constexpr const char* kAction = "waiting for a stream";
+  if (timeout > Timeout::zero()) check_may_queue(kAction);
   if (runtime::this_thread_captures() || capture()) check(Status::RefusedUnderCapture, kAction);
   const Watchlist::Stamp queued = watchlist_.stamp();
   if (!finished(device_.synchronize_stream(handle(), timeout), kAction)) return false;
@@ -142,14 +115,14 @@ bool Stream::synchronize(Timeout timeout) {
 }
 
 std::shared_ptr<CaptureNotes> Stream::capture() const {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex(Lock::Launches));
   auto notes = capture_.lock();
   lock.unlock();
   return notes && notes->active ? notes : nullptr;
 }
 
 void Stream::join(const std::shared_ptr<CaptureNotes>& capture) {
-  const std::scoped_lock lock(mutex_, capture->mutex);
+  const std::lock_guard lock(mutex(Lock::Launches));
   capture->participants.push_back(shared_from_this());
   capture_ = capture;
 }
@@ -157,25 +130,26 @@ void Stream::join(const std::shared_ptr<CaptureNotes>& capture) {
 void Stream::watch(const std::shared_ptr<Fallible>& work) {
   const auto notes = capture();
   if (!notes) return watchlist_.add(work);
-  const std::lock_guard lock(notes->mutex);
+  const std::lock_guard lock(mutex(Lock::Launches));
   notes->has_work = true;
   if (notes->fallible.empty() || notes->fallible.back() != work) notes->fallible.push_back(work);
 }
 
 Event::Record Event::latest() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex(Lock::Launches));
   return latest_;
 }
 
 bool Event::synchronize(Timeout timeout) const {
-  constexpr std::string_view kAction = "waiting for an event";
+  constexpr const char* kAction = "waiting for an event";
   const Record record = latest();
+  if (timeout > Timeout::zero()) check_may_queue(kAction);
   if (runtime::this_thread_captures()) check(Status::RefusedUnderCapture, kAction);
   if (record.captured) {
     refuse(ErrorKind::Runtime, "{}: it was recorded in a capture, which runs nothing", kAction);
   }
   if (!finished(device_.synchronize_event(event_.get(), timeout), kAction)) return false;
-  if (const auto stream = record.stream.lock()) stream->watchlist_.check(0);
+  if (const auto stream = record.stream.lock()) stream->raise_known();
   return true;
 }
 

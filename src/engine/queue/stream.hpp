@@ -17,11 +17,16 @@ struct CaptureNotes {
   std::atomic<bool> active = true;
   std::atomic<bool> has_work = false;
 
-  std::mutex mutex;
+  /// For the host functions and the kernels that it captures.
+  std::shared_ptr<Fallible> failures = std::make_shared<Fallible>();
+
+  // These are guarded by Lock::Launches.
   /// Kept until the capture ends.
   std::vector<std::shared_ptr<const void>> participants;
   std::vector<std::shared_ptr<Fallible>> fallible;
   std::vector<std::shared_ptr<Turns>> turns;
+  /// Each throws if the graph can no longer be replayed.
+  std::vector<std::function<void()>> checks;
 };
 
 class Event;
@@ -33,12 +38,7 @@ class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
   runtime::Device& device() const { return device_; }
   StreamHandle handle() const { return stream_.get(); }
 
-  /// Makes it this thread's current stream, until `leave`.
-  void enter();
-  void leave() noexcept;
-
   void accept(const BoundCall& bound, Frontend& frontend) override;
-  void keep(std::shared_ptr<const void> owner) override;
   /// What `function` throws is thrown by the next `synchronize`.
   void call(std::function<void()> function);
   void record(Event& event);
@@ -46,13 +46,18 @@ class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
   /// Returns whether the work that is queued now ended in time, and then throws its first error.
   bool synchronize(Timeout timeout = runtime::kForever);
 
+  /// Throws the first error that is known of its work, without waiting.
+  void raise_known() { watchlist_.check(0); }
+
   /// The capture that it is part of, or null.
   std::shared_ptr<CaptureNotes> capture() const;
   /// After work is queued or captured, so that its errors are found.
   void watch(const std::shared_ptr<Fallible>& work);
 
+  /// Held while work is queued with what it retains, so that no capture begins or ends in between.
+  LongMutex queuing;
+
  private:
-  friend class Event;
   friend class Graph;
 
   void join(const std::shared_ptr<CaptureNotes>& capture);
@@ -62,7 +67,7 @@ class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
   Watchlist watchlist_;
   /// For its host functions and its kernels.
   std::shared_ptr<Fallible> failures_ = std::make_shared<Fallible>();
-  mutable std::mutex mutex_;
+  /// Guarded by Lock::Launches.
   std::weak_ptr<CaptureNotes> capture_;
 };
 
@@ -87,7 +92,7 @@ class Event {
 
   runtime::Device& device_;
   runtime::Event event_;
-  mutable std::mutex mutex_;
+  /// Guarded by Lock::Launches.
   Record latest_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/fork.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::engine {
@@ -12,13 +11,12 @@ class Turns {
  public:
   explicit Turns(runtime::Device& device) : device_(device), tail_(runtime::make_event(device)) {}
 
-  /// Held from `begin` to `end`.
-  std::mutex mutex;
+  /// Held from `earlier` to `end`.
+  LongMutex mutex;
 
-  /// Both are for a stream that is not capturing.
-  void begin(StreamHandle stream, bool replays) {
-    if (stream == last_ || !(replays || last_replayed_)) return;
-    runtime::check(device_.wait(stream, tail_.get()), "waiting for a program's last run");
+  /// What a run on this stream must wait on first, or null. Both are for one that is not capturing.
+  EventHandle earlier(StreamHandle stream, bool replays) const {
+    return stream != last_ && (replays || last_replayed_) ? tail_.get() : nullptr;
   }
   void end(StreamHandle stream, bool replays) {
     runtime::check(device_.record(stream, tail_.get()), "marking the end of a program's run");

@@ -1,7 +1,10 @@
 #include "python/launch/program.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "python/launch/bindings.hpp"
+#include "python/launch/current_stream.hpp"
 #include "python/operands.hpp"
 #include "python/torch.hpp"
 
@@ -60,7 +63,7 @@ class Program::Binding {
       const Operand number = naming(program_.recording().numbers[i].name, [&] {
         return describe_number(values_[signature_.numbers[i]].ptr());
       });
-      program_.bind_number(ticket_, i, number.to_scalar());
+      ticket_.numbers[i] = number.to_scalar();
     }
     for (const auto& pinned : signature_.pinned) check(pinned);
   }
@@ -76,6 +79,11 @@ class Program::Binding {
     for (const auto& pinned : signature_.pinned) {
       if (pinned.written) mark(pinned.held.array());
     }
+  }
+
+  void guard_replays(engine::CaptureNotes& capture) const {
+    for (const Held& held : ticket_.held) held.guard_replays(capture);
+    for (const auto& pinned : signature_.pinned) pinned.held.guard_replays(capture);
   }
 
   nb::object results() const {
@@ -139,6 +147,10 @@ class Program::Binding {
       PyObject* object = pinned.held.array();
       const Operand array = describe_array(object, framework_of(object).value(), pinned.written);
       if (array.data != pinned.address) refuse(ErrorKind::Value, "has been given other memory");
+      if (array.dtype != pinned.dtype || !std::ranges::equal(array.shape(), pinned.shape) ||
+          !std::equal(pinned.strides.begin(), pinned.strides.end(), array.strides)) {
+        refuse(ErrorKind::Value, "has been given another layout or dtype");
+      }
       if (pinned.written && !array.writable) refuse(ErrorKind::Value, "is read-only");
     });
   }
@@ -160,8 +172,9 @@ Program::Program(engine::Recording recording, ProgramSignature signature,
 }
 
 nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle arguments) {
-  engine::check_not_recording("another program's launch");
+  engine::check_may_queue("the launch of a program");
   const runtime::CollectAtExit collecting;
+  const std::shared_ptr<engine::Stream> stream = current_stream();
   nb::object results;
   engine::Stream* synchronous = nullptr;
   engine::naming_errors(self->program_->recording().name, [&] {
@@ -170,7 +183,8 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
     binding.bind(items_of(arguments.ptr()));
     results = binding.results();
     const auto holder = self->tickets_.holder_for(*ticket);
-    without_gil([&] { synchronous = self->program_->submit(*ticket, *holder); });
+    without_gil([&] { synchronous = self->program_->submit(*ticket, *holder, stream.get()); });
+    if (const auto capture = stream ? stream->capture() : nullptr) binding.guard_replays(*capture);
     binding.mark_written();
   });
   if (synchronous != nullptr) synchronize(*synchronous, runtime::kForever);

@@ -46,7 +46,7 @@ void bind_context(nb::module_& module) {
            [](const Context& self) { return static_cast<int>(self.shared->owner.phase()); })
       .def("close", [](const Context& self) {
         const runtime::CollectAtExit collecting;
-        without_gil([&] { self.shared->owner.close(); });
+        without_gil([&] { self.shared->close(); });
       });
 }
 

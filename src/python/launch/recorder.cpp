@@ -33,7 +33,7 @@ void Recorder::begin() {
 }
 
 Recorder* Recorder::current() {
-  return engine::destination.recorder != nullptr ? latest : nullptr;
+  return engine::this_thread.recorder != nullptr ? latest : nullptr;
 }
 
 nb::tuple Recorder::add_part(const std::string& name, nb::handle object) {
@@ -97,7 +97,15 @@ void Recorder::pin(PyObject* array, bool written) {
   if (!framework) return;
   std::vector<ProgramSignature::Pinned>& all = signature_.pinned;
   const auto [entry, added] = pinned_.try_emplace(array, all.size());
-  if (added) all.push_back({Held(array), describe_array(array, *framework, written).data, false});
+  if (added) {
+    const Operand now = describe_array(array, *framework, written);
+    all.push_back({Held(array),
+                   now.data,
+                   now.dtype,
+                   {now.sizes, now.sizes + now.rank},
+                   {now.strides, now.strides + now.rank},
+                   false});
+  }
   all[entry->second].written |= written;
 }
 

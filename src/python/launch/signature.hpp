@@ -1,8 +1,10 @@
 #pragma once
 
-#include <map>
+#include <string>
+#include <vector>
 
 #include "base/framework.hpp"
+#include "plan/layout.hpp"
 #include "python/held.hpp"
 
 namespace lanewise::python {
@@ -31,6 +33,10 @@ struct ProgramSignature {
   struct Pinned {
     Held held;
     const char* address;
+    DType dtype;
+    /// The strides are in the framework's own units.
+    plan::Dims shape;
+    plan::Dims strides;
     bool written;
   };
 

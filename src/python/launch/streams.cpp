@@ -8,6 +8,7 @@
 #include "engine/queue/graph.hpp"
 #include "python/held.hpp"
 #include "python/launch/bindings.hpp"
+#include "python/launch/current_stream.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -67,20 +68,20 @@ void bind_graph(nb::module_& module) {
            [](Graph* self, const Stream& stream) {
              new (self) Graph{make_retiring<engine::Graph>(stream.shared)};
            })
-      .def("begin", [](const Graph& self) { self.shared->begin(); })
+      .def("begin", [](const Graph& self) { without_gil([&] { self.shared->begin(); }); })
       .def("end",
            [](const Graph& self, bool keep) {
              const CollectAtExit collecting;
-             keep ? self.shared->end() : self.shared->abandon();
+             without_gil([&] { keep ? self.shared->end() : self.shared->abandon(); });
            })
       .def(
           "replay",
           [](const Graph& self, const Stream* stream) {
-            enqueue(
-                [&] { self.shared->replay(stream != nullptr ? stream->shared.get() : nullptr); });
+            const auto target = stream != nullptr ? stream->shared : current_stream();
+            enqueue([&] { self.shared->replay(target.get()); });
           },
           nb::arg().none())
-      .def("close", [](const Graph& self) { self.shared->close(); });
+      .def("close", [](const Graph& self) { without_gil([&] { self.shared->close(); }); });
 }
 
 void bind_trace(nb::module_& module) {
@@ -127,8 +128,8 @@ void bind_streams(nb::module_& module) {
            [](Stream* self, std::string_view device) {
              new (self) Stream{make_retiring<engine::Stream>(engine::find_backend(device).device)};
            })
-      .def("enter", [](const Stream& self) { self.shared->enter(); })
-      .def("leave", [](const Stream& self) { self.shared->leave(); })
+      .def("enter", [](const Stream& self) { enter_stream(self.shared); })
+      .def("leave", [](const Stream& self) { leave_stream(*self.shared); })
       .def("call", call)
       .def("record",
            [](const Stream& self, const Event& event) { self.shared->record(*event.shared); })
@@ -138,6 +139,7 @@ void bind_streams(nb::module_& module) {
            [](const Stream& self, double seconds) {
              return synchronize(*self.shared, to_timeout(seconds));
            })
+      .def("raise_known", [](const Stream& self) { self.shared->raise_known(); })
       .def("is_capturing", [](const Stream& self) { return self.shared->capture() != nullptr; });
   bind_graph(module);
   bind_trace(module);

@@ -131,6 +131,15 @@ TEST(Binder, ABusyPreviousCallerIsACleanRejection) {
   EXPECT_EQ(fake.owner.outcome, Outcome::Rejected);
 }
 
+TEST(Binder, WaitsForAnEarlierRunOnlyOnceNothingCanRejectIt) {
+  Fake fake;
+  fake.request.after = Fake::handle<EventHandle>("Earlier");
+  fake.lent.previous_caller = Fake::handle<StreamHandle>("other");
+  fake.log.reset(2);
+  EXPECT_EQ(fake.submit().outcome, Outcome::Partial);
+  EXPECT_THAT(fake.lines(), ElementsAre("query SerialTail", "caller wait Earlier", "caller clear"));
+}
+
 TEST(Binder, AFailedAcquireGetsNoFinish) {
   Fake fake;
   fake.refusal = Status::Poisoned;

@@ -177,6 +177,7 @@ TEST(Context, RefusesAPacketThatIsNotTheCallablesOwn) {
   Rig elsewhere;
   expect(WrongDevice, [&](Job& it) { it = elsewhere.adder(); });
   EXPECT_EQ(rig.try_submit(job, nullptr), NullStream);
+  EXPECT_EQ(rig.context.phase(), Phase::Collecting);
   EXPECT_EQ(rig.try_submit(job, rig.first), Ok);
   EXPECT_EQ(rig.settle(), 1);
 }

@@ -1,0 +1,67 @@
+#include "python/launch/current_stream.hpp"
+
+#include <nanobind/nanobind.h>
+
+#include <thread>
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+
+struct Scope {
+  /// Null once it has been left.
+  std::shared_ptr<engine::Stream> stream;
+  std::thread::id thread;
+};
+/// The innermost last. A context has them in a capsule, and never changes that.
+using Scopes = std::vector<std::shared_ptr<Scope>>;
+
+PyObject* variable = nullptr;  // Made at first use, under the GIL, and never released.
+
+/// Valid until the variable is set again.
+std::span<const std::shared_ptr<Scope>> scopes() {
+  PyObject* capsule = nullptr;
+  if (variable != nullptr && PyContextVar_Get(variable, nullptr, &capsule) < 0)
+    throw nb::python_error();
+  if (capsule == nullptr) return {};
+  return *static_cast<const Scopes*>(nb::steal<nb::capsule>(capsule).data());
+}
+
+bool is_open(const Scope& scope) {
+  return scope.stream != nullptr && scope.thread == std::this_thread::get_id();
+}
+
+}  // namespace
+
+void enter_stream(std::shared_ptr<engine::Stream> stream) {
+  if (variable == nullptr) variable = PyContextVar_New("lanewise.stream", nullptr);
+  auto entered = std::make_unique<Scopes>();
+  for (const auto& scope : scopes()) {
+    if (is_open(*scope)) entered->push_back(scope);
+  }
+  entered->push_back(std::make_shared<Scope>(Scope{std::move(stream), std::this_thread::get_id()}));
+  const nb::capsule capsule(entered.release(),
+                            [](void* all) noexcept { delete static_cast<Scopes*>(all); });
+  if (variable == nullptr || !nb::steal(PyContextVar_Set(variable, capsule.ptr())).is_valid()) {
+    throw nb::python_error();
+  }
+}
+
+void leave_stream(const engine::Stream& stream) {
+  // Generators may leave out of order.
+  const auto all = scopes();
+  for (auto scope = all.rbegin(); scope != all.rend(); ++scope) {
+    if (is_open(**scope) && (*scope)->stream.get() == &stream) return (*scope)->stream.reset();
+  }
+}
+
+std::shared_ptr<engine::Stream> current_stream() {
+  const auto all = scopes();
+  for (auto scope = all.rbegin(); scope != all.rend(); ++scope) {
+    if (is_open(**scope)) return (*scope)->stream;
+  }
+  return nullptr;
+}
+
+}  // namespace lanewise::python

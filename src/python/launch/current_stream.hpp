@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/queue/stream.hpp"
+
+// The current stream is a context variable, so that one asyncio task's `with` does not queue the
+// calls of another. A copy of a context has the stream only on the same thread, until the `with`
+// ends.
+namespace lanewise::python {
+
+void enter_stream(std::shared_ptr<engine::Stream> stream);
+void leave_stream(const engine::Stream& stream);
+/// Null if there is none.
+std::shared_ptr<engine::Stream> current_stream();
+
+}  // namespace lanewise::python
