@@ -73,7 +73,7 @@ test-install: build
 	! nm -DC --defined-only build/installed/lib*/liblanewise.so | grep -E ' (LLVM|llvm::)'
 	cmake -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"
 	cmake --build build/example
-	build/example/axpy
+	for example in axpy decay binder_alone; do build/example/$$example || exit; done
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000

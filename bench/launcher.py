@@ -17,7 +17,7 @@ from bench.timing import Timer, interleave, timer_of
 TENSORS = 200
 #: For each set of tensors, the least and the most elements of one.
 SIZES = {"small": (64, 4096), "large": (64 << 10, 512 << 10)}
-KERNELS = (10, 100, 1_000, 10_000)
+KERNELS = (1, 10, 100, 1_000, 10_000)
 RATE, BETAS, EPSILON, DECAY = 1e-3, (0.9, 0.999), 1e-8, 0.01
 
 

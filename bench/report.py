@@ -109,16 +109,22 @@ def optimiser(seconds: dict[str, dict[str, float]]) -> str:
 def submits(
     empty: dict[str, float], kernels: dict[str, dict[int, float]], growth: int, idle: float
 ) -> str:
-    fixed = empty["submit, and wait for it"]
     costs = [
-        [kind, *(f"{(time - fixed) / count * 1e9:.0f}" for count, time in times.items())]
-        for kind, times in kernels.items()
+        [
+            f"{count:,}",
+            *(f"{times[count] * 1e6:.1f}" for times in kernels.values()),
+            *(
+                f"{(t[count] - t[1]) / (count - 1) * 1e9:.0f}" if count > 1 else ""
+                for t in kernels.values()
+            ),
+        ]
+        for count in kernels["chained"]
     ]
-    counts = (f"{count:,}" for count in kernels["chained"])
+    heading = [f"{kind}, {unit}" for unit in ("µs", "ns for each more") for kind in kernels]
     return "\n".join(
         [
             table(["An empty program", "µs"], ([k, f"{t * 1e6:.1f}"] for k, t in empty.items())),
-            table(["Nanoseconds more for each of so many kernels", *counts], costs),
+            table(["Kernels of 16 elements", *heading], costs),
             f"A million submits add {growth // 1024} KiB of memory. In an idle second after them, "
             f"the process uses {idle * 1e3:.1f} ms of processor time.\n",
         ]

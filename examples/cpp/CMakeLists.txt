@@ -4,3 +4,9 @@ project(lanewise_example LANGUAGES CXX)
 find_package(lanewise 0.1 REQUIRED)
 add_executable(axpy axpy.cpp)
 target_link_libraries(axpy PRIVATE lanewise::lanewise)
+
+add_executable(decay decay.cpp)
+target_link_libraries(decay PRIVATE lanewise::lanewise)
+
+add_executable(binder_alone binder_alone.cpp)
+target_link_libraries(binder_alone PRIVATE lanewise::binder)

@@ -5,12 +5,25 @@ from __future__ import annotations
 import atexit
 import functools
 import math
+import traceback
+import weakref
 from collections.abc import Callable
 from typing import Self
 
 from lanewise import _checks, _core
 
-atexit.register(_core.drain)
+_streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+
+
+@atexit.register
+def _finish() -> None:
+    """Waits for queued work, and prints the errors that no `synchronize` has raised."""
+    _core.drain()
+    for stream in list(_streams):
+        try:
+            stream._native.raise_known()
+        except Exception:
+            traceback.print_exc()
 
 
 def _synchronize(native: _core.Stream | _core.Event, timeout: float | None) -> None:
@@ -51,6 +64,7 @@ class Stream:
 
     def __init__(self, device: str = "cpu") -> None:
         self._native = _core.Stream(_checks.instance(device, str, "Stream: 'device'"))
+        _streams.add(self)
 
     def __enter__(self) -> Self:
         self._native.enter()

@@ -13,6 +13,8 @@ constexpr double kPerKernel = 30;
 /// About what it costs to pass a finished task to the scheduler and get the next.
 constexpr double kLeastGrain = 8'000;
 constexpr double kMostGrain = 50'000;
+/// For work that is not shared, and gains nothing from being cut but a sign of progress.
+constexpr double kLongGrain = 3'000'000;
 constexpr std::int64_t kMostParts = 4096;
 
 void sort_and_merge(Indices& indices) {
@@ -87,15 +89,14 @@ void cut(Tasks& tasks, const Recording& recording, const Levels& levels, double 
     const std::int64_t parts =
         std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(cost_of(kernel) / grain, 1e9)),
                                  1, std::min(kernel.plan->schedule.tiles, kMostParts));
-    // A chain gains nothing from being cut, but a sign of progress now and then.
-    const double full = is_shared(level) ? grain : 64 * kMostGrain;
+    const double full = is_shared(level) ? grain : kLongGrain;
     const bool new_level = level != before && (is_shared(level) || is_shared(before));
     if (place == 0 || parts > 1 || new_level || filled >= full) {
       tasks.starts.push_back(place);
       tasks.graph.push_back({static_cast<std::uint32_t>(parts)});
       filled = 0;
     }
-    filled = parts > 1 ? full : filled + cost_of(kernel);
+    filled = parts > 1 ? kLongGrain : filled + cost_of(kernel);
   }
   tasks.starts.push_back(static_cast<std::uint32_t>(tasks.order.size()));
 }
@@ -130,7 +131,7 @@ Tasks make_tasks(const Recording& recording, const Aliases& aliases) {
   const double grain = std::clamp(widest / (8 * recording.threads), kLeastGrain, kMostGrain);
   tasks.workers =
       static_cast<int>(std::clamp(widest / grain, 1.0, static_cast<double>(recording.threads)));
-  cut(tasks, recording, levels, grain);
+  cut(tasks, recording, levels, tasks.workers > 1 ? grain : kLongGrain);
   connect(tasks, dependencies);
   return tasks;
 }

@@ -46,7 +46,9 @@ class Tickets {
   }
 
   /// `program` must own this.
-  runtime::Use<Ticket> take(std::shared_ptr<const void> program) {
+  runtime::Use<Ticket> take(
+      std::shared_ptr<const void> program)  // NOLINT(*-value-param): it is moved.
+  {
     const std::lock_guard lock(mutex(Lock::Launches));
     if (free_.empty()) add();
     Ticket* ticket = free_.back();

@@ -45,7 +45,7 @@ void Watchlist::add(std::shared_ptr<Fallible> work) {
   entries_.push_back({std::move(work), ++last_});
 }
 
-Watchlist::Stamp Watchlist::stamp() {
+Watchlist::Stamp Watchlist::stamp() const {
   const std::lock_guard lock(mutex(Lock::Watchlists));
   return last_;
 }

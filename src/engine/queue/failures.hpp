@@ -40,7 +40,7 @@ class Watchlist {
   /// After the work is queued. Allocates only when it holds more than it ever has.
   void add(std::shared_ptr<Fallible> work);
   /// Stands for all that has been added.
-  Stamp stamp();
+  Stamp stamp() const;
   /// Throws the first error that is known. If there is none, forgets what `finished` stands for.
   void check(Stamp finished);
 

@@ -32,6 +32,16 @@ bool is_open(const Scope& scope) {
   return scope.stream != nullptr && scope.thread == std::this_thread::get_id();
 }
 
+/// Of those that are open, and have this stream if one is given.
+Scope* innermost(const engine::Stream* stream) {
+  Scope* found = nullptr;
+  for (const auto& scope : scopes()) {
+    if (is_open(*scope) && (stream == nullptr || scope->stream.get() == stream))
+      found = scope.get();
+  }
+  return found;
+}
+
 }  // namespace
 
 void enter_stream(std::shared_ptr<engine::Stream> stream) {
@@ -50,18 +60,12 @@ void enter_stream(std::shared_ptr<engine::Stream> stream) {
 
 void leave_stream(const engine::Stream& stream) {
   // Generators may leave out of order.
-  const auto all = scopes();
-  for (auto scope = all.rbegin(); scope != all.rend(); ++scope) {
-    if (is_open(**scope) && (*scope)->stream.get() == &stream) return (*scope)->stream.reset();
-  }
+  if (Scope* scope = innermost(&stream)) scope->stream.reset();
 }
 
 std::shared_ptr<engine::Stream> current_stream() {
-  const auto all = scopes();
-  for (auto scope = all.rbegin(); scope != all.rend(); ++scope) {
-    if (is_open(**scope)) return (*scope)->stream;
-  }
-  return nullptr;
+  const Scope* scope = innermost(nullptr);
+  return scope != nullptr ? scope->stream : nullptr;
 }
 
 }  // namespace lanewise::python

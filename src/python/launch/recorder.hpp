@@ -12,10 +12,10 @@ namespace lanewise::python {
 /// What a stand-in of `lanewise._stand_ins` is to a kernel call. It has this as `_operand`.
 struct StandIn {
   /// Its shape and strides are the recorder's, so it is read only while that is the thread's own.
-  Operand operand;
+  Operand operand{};
   /// Nothing for a number.
   std::optional<Framework> framework;
-  std::uint64_t recorder;
+  std::uint64_t recorder = 0;
 };
 
 /// Null if the object is no stand-in. Throws an Error, whose message continues the argument's name,

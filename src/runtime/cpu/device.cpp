@@ -26,7 +26,7 @@ struct StreamObject : Queue {
 };
 
 struct EventObject {
-  EventKind kind;
+  EventKind kind = EventKind::Ordering;
   /// The latest record. Outside a capture, only its point is set.
   Capture::Mark mark{};
 };
@@ -240,7 +240,9 @@ class CpuDevice final : public Device {
       std::shared_ptr<Recorded> recorded = capture->take_graph();
       captures_.remove_if([&](const Capture& other) { return &other == capture; });
       --captures_of_this_thread();
-      if (status == Ok) graph = reinterpret_cast<GraphHandle>(new auto(std::move(recorded)));
+      if (status != Ok) return status;
+      auto handle = std::make_unique<std::shared_ptr<Recorded>>(std::move(recorded));
+      graph = reinterpret_cast<GraphHandle>(handle.release());
       return status;
     };
     return guarded(work, stream);
@@ -275,7 +277,7 @@ class CpuDevice final : public Device {
   Status load(std::string_view image, ModuleHandle& module) noexcept override {
     if (refused_here()) return RefusedUnderCapture;
     return guarded([&](StreamsLock& /*lock*/) {
-      module = reinterpret_cast<ModuleHandle>(new Module(image));
+      module = reinterpret_cast<ModuleHandle>(std::make_unique<Module>(image).release());
       return Ok;
     });
   }

@@ -1,6 +1,7 @@
 #include "runtime/cpu/thread_pool.hpp"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ bool spin_until(Predicate done) {
       __builtin_ia32_pause();
 #endif
     }
+    sched_yield();  // A stream's thread may be waiting for this core.
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
