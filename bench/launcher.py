@@ -125,7 +125,7 @@ def kernel_times(rounds: int) -> dict[str, dict[int, float]]:
         for kind, arrays in {"independent": list(rows), "chained": [one] * count}.items():
             program = lw.prepare(independent, arrays)
             program(arrays)
-            assert all((x == (-1 if kind == "independent" else 1)).all() for x in arrays)
+            assert all((x == (-1) ** (1 if kind == "independent" else count)).all() for x in arrays)
             timers[f"{kind} {count}"] = timer_of(program, arrays)
     seconds = interleave(timers, rounds)
     return {
