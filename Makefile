@@ -29,7 +29,7 @@ bench: build .venv/peers.stamp
 
 lint: build .venv/checks.stamp
 	@tools/need-packages $(LINT_PACKAGES) $(TEST_PACKAGES)
-	clang-format-14 --dry-run -Werror $(CPP_FILES)
+	@clang-format-14 --dry-run -Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
@@ -37,7 +37,7 @@ lint: build .venv/checks.stamp
 
 format: .venv/checks.stamp
 	@tools/need-packages $(LINT_PACKAGES)
-	clang-format-14 -i $(CPP_FILES)
+	@clang-format-14 -i $(CPP_FILES)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 

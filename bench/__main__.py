@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import launcher, overhead, report, throughput
+from bench import functions, launcher, overhead, report, throughput
 from bench.cases import CASES
 
 
@@ -18,7 +18,8 @@ def main() -> None:
     options = parser.parse_args()
     cases = [case for case in CASES if options.only in case.title]
     programs = options.only in "prepared programs"
-    if not cases and not programs:
+    elementary = options.only in "elementary functions"
+    if not (cases or programs or elementary):
         parser.error(f"no case has '{options.only}' in its title")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -42,6 +43,11 @@ def main() -> None:
             "Host time of a 16-element add": report.host(overhead.host_times(options.rounds)),
             "First call": report.first_calls(overhead.first_call_times(min(options.rounds, 7))),
         }
+    if elementary:
+        print("timing elementary functions", file=sys.stderr)
+        ratios = functions.ratios(min(options.rounds, 7))
+        title = f"Elementary functions of {functions.ELEMENTS:,} elements"
+        sections[title] = report.elementary(functions.DTYPES, ratios)
     if programs:
         print("timing prepared programs", file=sys.stderr)
         steps = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -89,6 +90,20 @@ def first_calls(seconds: dict[str, dict[str, float]]) -> str:
         for kind, time in seconds.items()
     ]
     return table(["Bias-GELU as", "Lanewise, ms", "JAX, ms", "JAX ÷ ours", "Target", ""], rows)
+
+
+def elementary(dtypes: Iterable[str], ratios: dict[str, list[float | None]]) -> str:
+    def cell(ratio: float | None, target: float) -> str:
+        return "" if ratio is None else f"{ratio:.2f}" if ratio >= target else f"**{ratio:.2f}**"
+
+    rows = [[f"`{name}`", *(cell(ratio, 1) for ratio in row)] for name, row in ratios.items()]
+    columns = zip(*ratios.values(), strict=True)
+    means = (statistics.geometric_mean(filter(None, column)) for column in columns)
+    rows.append(["geometric mean", *(cell(mean, 1.5) for mean in means)])
+    return (
+        "The faster of PyTorch's and NumPy's time, over ours. The target is 1 for each, and 1.5 "
+        "for the\nmean. A miss is in bold.\n\n" + table(["", *dtypes], rows)
+    )
 
 
 def optimiser(seconds: dict[str, dict[str, float]]) -> str:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping
 #: Makes this many calls and returns the seconds that each took.
 Timer = Callable[[int], float]
 
-BATCH_SECONDS = 0.02
 #: Long enough for the last rival's threads to stop spinning.
 SETTLE_SECONDS = 0.02
 
@@ -27,10 +26,12 @@ def timer_of(function: Callable[..., object], *args: object) -> Timer:
     return timer
 
 
-def interleave(timers: Mapping[str, Timer], rounds: int) -> dict[str, float]:
+def interleave(
+    timers: Mapping[str, Timer], rounds: int, batch_seconds: float = 0.02
+) -> dict[str, float]:
     """The median over `rounds` of each rival's seconds per call."""
     calls = {
-        name: max(2, round(BATCH_SECONDS / min(timer(1) for _ in range(5))))
+        name: max(2, round(batch_seconds / min(timer(1) for _ in range(5))))
         for name, timer in timers.items()
     }
     samples: dict[str, list[float]] = {name: [] for name in timers}

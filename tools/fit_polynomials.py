@@ -1,4 +1,4 @@
-"""Derives the polynomials of the math functions and writes src/ops/coefficients.hpp.
+"""Derives the polynomials of the math functions and writes src/ops/math/coefficients.hpp.
 
 Each is a weighted minimax fit, on a fixed grid. The weight turns the
 polynomial's error into the relative error of the function that uses it. Coefficients are rounded
@@ -102,7 +102,60 @@ def fits() -> list[Fit]:
         step = mp.log(2) / 2
         return 1 / mp.sinh(2 * (r + step * mp.ceil((0.75 - r) / step)))
 
+    def odd_fit(name: str, f: Callable[[Real], Real], end: str, single: int, double: int) -> Fit:
+        return Fit(
+            name.title(),
+            f"{name}(x) = x + x^3 P(x^2), for |x| <= {end}",
+            odd_tail(f),
+            lambda z: z * mp.sqrt(z) / f(mp.sqrt(z)),
+            both(zero, mp.mpf(end) ** 2, single, double),
+        )
+
+    def both(low: Real, high: Real, single: int, double: int) -> dict[str, tuple[Real, Real, int]]:
+        return {"float32": (low, high, single), "float64": (low, high, double)}
+
+    half = mp.mpf("0.5")
     return [
+        odd_fit("sin", mp.sin, "0.83", 3, 6),
+        odd_fit("tan", mp.tan, "0.83", 7, 15),
+        odd_fit("asin", mp.asin, "0.5", 5, 12),
+        odd_fit("atan", mp.atan, "1", 9, 20),
+        odd_fit("sinh", mp.sinh, "1", 4, 7),
+        Fit(
+            "Cos",
+            "cos(x) = 1 + x^2 P(x^2), for |x| <= 0.83",
+            lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
+            lambda z: z / mp.cos(mp.sqrt(z)),
+            both(zero, mp.mpf("0.83") ** 2, 4, 7),
+        ),
+        Fit(
+            "TwoTo",
+            "2^r = 1 + r P(r), for |r| <= 1 / 2",
+            lambda r: (2**r - 1) / r,
+            lambda r: r / 2**r,
+            both(-half, half, 6, 11),
+        ),
+        Fit(
+            "ExpLessOne",
+            "expm1(r) = r + r^2 P(r), for |r| <= ln(2) / 2",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / mp.expm1(r),
+            both(-half_ln2, half_ln2, 6, 11),
+        ),
+        Fit(
+            "Cbrt",
+            "cbrt(m) = P(m), for m in [1 / 2, 1], as the start of Newton's method",
+            mp.cbrt,
+            lambda m: 1 / mp.cbrt(m),
+            {"float32": (half, mp.mpf(1), 5)},
+        ),
+        Fit(
+            "AtanhFine",
+            "2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), for |s| <= 3 - 2 sqrt(2)",
+            lambda z: (2 * odd_tail(mp.atanh)(z) - mp.mpf(2) / 3) / z,
+            lambda z: z * z / 2,
+            both(zero, (3 - 2 * root2) ** 2, 3, 8),
+        ),
         Fit(
             "Exp",
             "exp(r) = 1 + r + r^2 P(r), for |r| <= ln(2) / 2",
@@ -163,6 +216,27 @@ def hexadecimal(value: Real) -> str:
     return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
 
 
+def constants() -> list[str]:
+    wanted = {
+        "HalfPi": mp.pi / 2,
+        "Ln2": mp.log(2),
+        "Log2OfE": 1 / mp.log(2),
+        "Log10OfE": 1 / mp.log(10),
+        "Log10Of2": mp.log10(2),
+        "TwoThirds": mp.mpf(2) / 3,
+    }
+    lines = ["", "// Each is the nearest float64, and then what that leaves."]
+    for name, value in wanted.items():
+        parts = f"{hexadecimal(value)}, {hexadecimal(value - float(value))}"
+        lines.append(f"inline constexpr std::array k{name}{{{parts}}};")
+    with mp.workprec(1400):
+        words = [int(2 / mp.pi * 2 ** (64 * i)) % 2**64 for i in range(20)]
+    lines += ["", "// The bits of 2 / pi, from 64 before its point."]
+    lines.append("inline constexpr std::array<std::uint64_t, 20> kTwoOverPi{")
+    lines += ["    " + " ".join(f"{w:#018x}," for w in words[i : i + 4]) for i in range(0, 20, 4)]
+    return [*lines, "};"]
+
+
 def header() -> str:
     lines = [
         "// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is",
@@ -170,9 +244,11 @@ def header() -> str:
         "#pragma once",
         "",
         "#include <array>",
+        "#include <cstdint>",
         "",
         "namespace lanewise::ops::coefficients {",
         "// clang-format off",
+        *constants(),
     ]
     for fit in fits():
         lines += ["", f"// {fit.meaning}."]
@@ -190,4 +266,4 @@ def header() -> str:
 
 
 if __name__ == "__main__":
-    (Path(__file__).parents[1] / "src/ops/coefficients.hpp").write_text(header())
+    (Path(__file__).parents[1] / "src/ops/math/coefficients.hpp").write_text(header())

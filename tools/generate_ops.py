@@ -1,68 +1,147 @@
 """Writes each op's Python function, C++ function and line of the manual from the op table.
 
-Run with `make ops`, after changing src/ops/op.cpp.
+Run with `make ops`, after changing a file of src/ops/table/.
 """
 
 from __future__ import annotations
 
+import itertools
 import re
+import textwrap
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanewise import _core
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Written by tools/generate_ops.py from the op table."
-Table = list[tuple[str, list[str], str]]
 
 
-def declare(parameters: list[str], required: str, default: str) -> str:
-    """A parameter list. A name that ends in "?" is optional."""
-    return ", ".join(
-        required.format(name.rstrip("?")) + (default if name.endswith("?") else "")
-        for name in parameters
-    )
+@dataclass
+class Parameter:
+    name: str
+    #: As Python writes it.
+    default: str | None
+    by_keyword: bool
+
+    @classmethod
+    def parse(cls, spelling: str) -> Parameter:
+        name, _, default = spelling.replace("?", "=None").lstrip("*").partition("=")
+        return cls(name, default or None, spelling.startswith("*"))
 
 
-def python_module(table: Table) -> str:
-    names = "".join(f'    "{name}",\n' for name in sorted(row[0] for row in table))
-    text = (
-        f'"""{NOTICE}"""\n\nfrom typing import Any\n\n'
-        "from lanewise._source import pointwise\nfrom lanewise._tracing import apply\n\n"
-        f"__all__ = [\n{names}]\n"
-    )
-    for name, parameters, summary in table:
-        text += (
-            f"\n\n@pointwise\ndef {name}({declare(parameters, '{}: Any', ' = None')}) -> Any:\n"
-            f'    """{summary}"""\n    return apply("{name}", {declare(parameters, "{}", "")})\n'
+@dataclass
+class Function:
+    """The rows that a user reaches by one name."""
+
+    family: str
+    name: str
+    parameters: list[Parameter]
+    #: The summary of each row: of those that give its results, and by the string that selects them.
+    results: dict[str, str] = field(default_factory=dict)
+    variants: dict[str, str] = field(default_factory=dict)
+    keyword: str = ""
+
+    @property
+    def summary(self) -> str:
+        summaries = list(self.results.values())
+        return summaries[0] if len(summaries) == 1 else f"Two results: {' and '.join(summaries)}."
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join(parameter.name for parameter in self.parameters)
+
+    def signature(self, annotation: str, equals: str) -> str:
+        keywords = [Parameter(self.keyword, "None", True)] if self.keyword else []
+        words: list[str] = []
+        for parameter in self.parameters + keywords:
+            words += ["*"] if parameter.by_keyword and "*" not in words else []
+            default = "" if parameter.default is None else equals + parameter.default
+            words.append(parameter.name + annotation + default)
+        return ", ".join(words)
+
+    def description(self) -> str:
+        others = (
+            f' With `{self.keyword}="{k}"`: {s[0].lower()}{s[1:]}' for k, s in self.variants.items()
         )
-    return text
+        return self.summary + "".join(others)
 
 
-def cpp_header(table: Table) -> str:
-    text = (
-        f'// {NOTICE}\n#pragma once\n\n#include "lanewise/expr.hpp"\n\n'
+def functions() -> list[Function]:
+    found: dict[str, Function] = {}
+    for family, row, spellings, summary in _core.op_table():
+        name = re.split(r"[./]", row)[0]
+        parameters = [Parameter.parse(spelling) for spelling in spellings]
+        function = found.setdefault(name, Function(family, name, parameters))
+        if "/" in row:
+            function.keyword, value = row.partition("/")[2].split("=")
+            function.variants[value] = summary
+        else:
+            function.results[row] = summary
+    return list(found.values())
+
+
+def python_function(function: Function) -> str:
+    rows = [f'"{row}"' for row in function.results]
+    if function.keyword:
+        choices = "".join(f'"{value}", ' for value in function.variants).rstrip()
+        rows = [f'variant({rows[0]}, "{function.keyword}", {function.keyword}, ({choices}))']
+    calls = ", ".join(f"apply({row}, {function.arguments})" for row in rows)
+    return (
+        f"\n\n@pointwise\ndef {function.name}({function.signature(': Any', ' = ')}) -> Any:\n"
+        f'    """{function.description()}"""\n    return {calls}\n'
+    )
+
+
+def python_module(table: list[Function]) -> str:
+    names = "".join(f'    "{name}",\n' for name in sorted(function.name for function in table))
+    return (
+        f'"""{NOTICE}"""\n\n# fmt: off\n# ruff: noqa: E501, RUF022\n\nfrom typing import Any\n\n'
+        "from lanewise._source import pointwise\nfrom lanewise._tracing import apply, variant\n\n"
+        f"__all__ = [\n{names}]\n" + "".join(map(python_function, table))
+    )
+
+
+def cpp_functions(function: Function) -> str:
+    spelled = {None: "", "None": " = std::nullopt", "False": " = false"}
+    declared = ", ".join(
+        f"const Expr& {p.name}{spelled.get(p.default, f' = {p.default}')}"
+        for p in function.parameters
+    )
+
+    def define(name: str, summary: str, rows: list[str]) -> str:
+        calls = ", ".join(f'detail::apply("{row}", {{{function.arguments}}})' for row in rows)
+        kind, value = ("Expr", calls) if len(rows) == 1 else ("std::array<Expr, 2>", f"{{{calls}}}")
+        comment = textwrap.fill(summary, 100, initial_indent="/// ", subsequent_indent="/// ")
+        return f"\n{comment}\ninline {kind} {name}({declared}) {{\n  return {value};\n}}\n"
+
+    return define(function.name, function.summary, list(function.results)) + "".join(
+        define(f"{function.name}_{value}", summary, [f"{function.name}/{function.keyword}={value}"])
+        for value, summary in function.variants.items()
+    )
+
+
+def cpp_header(table: list[Function]) -> str:
+    return (
+        f'// {NOTICE}\n#pragma once\n\n#include <array>\n\n#include "lanewise/expr.hpp"\n\n'
         "namespace lanewise {\n// clang-format off\n"
+        + "".join(map(cpp_functions, table))
+        + "\n// clang-format on\n}  // namespace lanewise\n"
     )
-    for name, parameters, summary in table:
-        declared = declare(parameters, "const Expr& {}", " = std::nullopt")
-        text += (
-            f"\n/// {summary}\ninline Expr {name}({declared}) {{\n"
-            f'  return detail::apply("{name}", {{{declare(parameters, "{}", "")}}});\n}}\n'
-        )
-    return text + "\n// clang-format on\n}  // namespace lanewise\n"
 
 
-def manual_page(table: Table, page: str) -> str:
-    rows = "".join(
-        f"| `{name}({declare(parameters, '{}', '=None')})` | {summary} |\n"
-        for name, parameters, summary in table
+def manual_page(table: list[Function], page: str) -> str:
+    sections = "".join(
+        f"### {family}\n\n| Op | Result |\n|---|---|\n"
+        + "".join(f"| `{f.name}({f.signature('', '=')})` | {f.description()} |\n" for f in members)
+        + "\n"
+        for family, members in itertools.groupby(table, lambda function: function.family)
     )
-    heading = "| Op | Result |\n|---|---|\n"
-    return re.sub(re.escape(heading) + r"(\|.*\n)*", lambda _: heading + rows, page)
+    return page.partition("## Reference\n")[0] + "## Reference\n\n" + sections.rstrip() + "\n"
 
 
 def generated() -> dict[Path, str]:
-    table = _core.op_table()
+    table = functions()
     page = ROOT / "docs/ops.md"
     return {
         ROOT / "python/lanewise/_ops.py": python_module(table),

@@ -1,86 +1,158 @@
-"""Measures each math function's largest error, in units in the last place (ULP).
+"""Measures each math function's largest error in units in the last place (ULP), beside the peers'.
 
-float32 is swept over all 2^32 inputs, against float64. float64 is sampled, against mpmath.
-Run with `make accuracy`. It prints the table of docs/ops.md.
+Run with `make accuracy`. It writes the table of docs/ops.md, whose text gives the method.
 """
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterator
+import functools
+import multiprocessing
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import mpmath as mp
 import numpy as np
 import scipy.special
+import torch
 
 import lanewise as lw
 
 Array = np.ndarray[Any, Any]
-#: For each function: a float64 reference, and an exact one.
-REFERENCES: dict[str, tuple[Callable[[Array], Array], Callable[[Any], Any]]] = {
-    "exp": (np.exp, mp.exp),
-    "log": (np.log, mp.log),
-    "tanh": (np.tanh, mp.tanh),
-    "erf": (scipy.special.erf, mp.erf),
-    "sigmoid": (scipy.special.expit, lambda x: 1 / (1 + mp.exp(-x))),
+Function = Callable[..., Any]
+PAGE = Path(__file__).parents[1] / "docs/ops.md"
+HEADING = (
+    "| Function | float32 | PyTorch's | NumPy's | float64 | PyTorch's | NumPy's |\n"
+    "|---|---|---|---|---|---|---|\n"
+)
+
+ELEMENTARY = [
+    *("cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+]
+BINARY = ["pow", "atan2", "hypot"]
+
+
+def _erf(x: Array) -> Array:
+    if x.dtype != np.longdouble:
+        return np.asarray(scipy.special.erf(x))
+    with mp.workprec(80):
+        exact = [np.longdouble(mp.nstr(mp.erf(v), 25)) for v in np.clip(x.astype(float), -9, 9)]
+    return np.copysign(exact, x)
+
+
+#: Each is given arguments of a wider dtype than the one that is measured.
+REFERENCES: dict[str, Function] = {
+    **{name: getattr(np, name) for name in ELEMENTARY + BINARY},
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "erf": _erf,
 }
 
 
-def float32_inputs(step: int) -> Iterator[Array]:
-    """Every `step`th bit pattern, a few million at a time."""
-    chunk = step << 20
-    for start in range(0, 1 << 32, chunk):
-        yield np.arange(start, min(start + chunk, 1 << 32), step, dtype=np.uint32).view(np.float32)
+def rivals(name: str) -> list[Function | None]:
+    def on_tensors(*arrays: Array) -> Array:
+        return np.asarray(getattr(torch, name)(*map(torch.from_numpy, arrays)))
+
+    return [
+        getattr(lw, name),
+        on_tensors if hasattr(torch, name) else None,
+        getattr(np, name, None),
+    ]
 
 
-def float32_error(name: str, x: Array) -> float:
-    """Infinite if a NaN, an infinity or a sign is wrong."""
-    with np.errstate(all="ignore"):
-        exact = REFERENCES[name][0](x.astype(np.float64))
-        rounded = exact.astype(np.float32)
-        ours = getattr(lw, name)(x)
-        finite = np.isfinite(rounded)
-        if not np.array_equal(ours[~finite], rounded[~finite], equal_nan=True) or np.any(
-            finite & (np.signbit(ours) != np.signbit(rounded))
-        ):
-            return np.inf
-        ulp = np.ldexp(1.0, np.frexp(np.maximum(np.abs(exact), 2.0**-126))[1] - 24)
-        errors = np.nan_to_num(np.abs(ours - exact) / ulp, nan=np.inf)
-        return float(np.max(errors, where=finite, initial=0))
+@lw.pointwise
+def _errors(ours: Any, high: Any, low: Any, ulp: Any) -> Any:
+    """The exact result is `high + low * ulp`. It uses only comparisons and exact arithmetic."""
+    rounded = high.to(ours.dtype)
+    same = (ours == rounded) | ((ours != ours) & (rounded != rounded))
+    finite = abs(rounded) < np.inf
+    error = lw.where(finite, abs((ours - high) / ulp - low), lw.where(same, 0, np.inf))
+    wrong_sign = finite & (lw.signbit(ours) != lw.signbit(rounded))
+    return lw.where(wrong_sign | (error != error), np.inf, error)
 
 
-def float64_inputs(name: str, count: int) -> Array:
-    """A seeded mix of the busy range, the edge of overflow and every exponent."""
-    rng = np.random.default_rng(0)
-    spread = np.ldexp(rng.uniform(-1, 1, count), rng.integers(-1074, 1024, count))
-    ranges = [rng.uniform(-end, end, count) for end in (1.5, 7, 40, 750)]
-    x = np.concatenate([*ranges, spread if name == "log" else np.clip(spread, -800, 800)])
-    return np.abs(x[x != 0]) if name == "log" else x
-
-
-def float64_error(name: str, x: Array) -> float:
-    worst = 0.0
-    with mp.workprec(100):
-        for argument, ours in zip(x.tolist(), getattr(lw, name)(x).tolist(), strict=True):
-            exact = REFERENCES[name][1](mp.mpf(argument))
-            if ours != float(exact):
-                exponent = mp.frexp(max(abs(exact), mp.ldexp(1, -1022)))[1]
-                error = float(mp.ldexp(abs(ours - exact), 53 - exponent))
-                worst = np.inf if np.isnan(error) else max(worst, error)
+def largest_errors(
+    name: str, batches: Iterable[tuple[Array, ...]], functions: list[Function | None]
+) -> list[float | None]:
+    worst = [None if function is None else 0.0 for function in functions]
+    for args in batches:
+        info = np.finfo(args[0].dtype)
+        wide = np.float64 if info.bits == 32 else np.longdouble
+        with np.errstate(all="ignore"):
+            exact = REFERENCES[name](*(x.astype(wide) for x in args))
+            high = exact.astype(np.float64, copy=False)
+            binade = (high.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+            ulp = np.maximum(binade, info.smallest_normal) * float(info.eps)
+            low = 0.0 if wide is np.float64 else ((exact - high) / ulp).astype(np.float64)
+            for i, function in enumerate(functions):
+                if function is not None:
+                    worst[i] = max(worst[i] or 0.0, _errors(function(*args), high, low, ulp).max())
     return worst
+
+
+def every_float32(step: int = 1) -> Iterator[tuple[Array]]:
+    """Every `step`th bit pattern, in batches that fit the cache."""
+    chunk = step << 16
+    for start in range(0, 1 << 32, chunk):
+        yield (np.arange(start, min(start + chunk, 1 << 32), step, np.uint32).view(np.float32),)
+
+
+def samples(name: str, dtype: type[Any], count: int) -> Iterator[tuple[Array, ...]]:
+    """Seeded: the busy ranges, the edges of overflow, and every exponent."""
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    count = min(count, 20_000) if name == "erf" else count
+
+    def spread(least: int, most: int) -> Array:
+        return np.ldexp(rng.uniform(-1, 1, count), rng.integers(least, most, count))
+
+    ranges = [rng.uniform(-end, end, count) for end in (1, 3, 7, 40, info.maxexp * 1.1)]
+    ranges += [spread(info.minexp - info.nmant, info.maxexp), spread(-60, 60)]
+    ranges += [1 + spread(-info.nmant, 0), spread(-info.nmant, 0) - 1]
+    ranges.append(rng.integers(-(10**6), 10**6, count) * (np.pi / 2))
+    arrays = [x.astype(dtype) for x in ranges]
+    if name not in BINARY:
+        yield from ((x,) for x in arrays)
+        return
+    for shift in (0, 3):
+        yield from ((x, arrays[i - shift][::-1].copy()) for i, x in enumerate(arrays))
+    for x in map(np.abs, arrays) if name == "pow" else ():
+        with np.errstate(all="ignore"):  # Exponents that take the result over its whole range.
+            yield x, (ranges[4] / np.log2(x.astype(np.float64))).astype(dtype)
+
+
+def row(name: str, step: int, count: int) -> str:
+    torch.set_num_threads(1)
+    singles = samples(name, np.float32, count) if name in BINARY else every_float32(step)
+    batches = (singles, samples(name, np.float64, count))
+    errors = [error for batch in batches for error in largest_errors(name, batch, rivals(name))]
+    cells = (
+        "" if e is None else "∞" if e > 1e300 else f"{e:.2f}" if e < 100 else f"{e:.0e}"
+        for e in errors
+    )
+    line = f"| `{name}` | {' | '.join(cells)} |\n"
+    print(line, end="", flush=True)
+    return line
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--step", type=int, default=1, help="take every STEPth float32")
-    parser.add_argument("--samples", type=int, default=200_000, help="float64s in each range")
+    parser.add_argument(
+        "--step", type=int, default=1, help="take every STEPth float32, and only print"
+    )
+    parser.add_argument("--samples", type=int, default=400_000, help="inputs in each range")
     options = parser.parse_args()
-    print("| Function | float32 | float64 |\n|---|---|---|")
-    for name in REFERENCES:
-        single = max(float32_error(name, x) for x in float32_inputs(options.step))
-        double = float64_error(name, float64_inputs(name, options.samples))
-        print(f"| `{name}` | {single:.2f} | {double:.2f} |", flush=True)
+    cores = len(os.sched_getaffinity(0))
+    os.environ["LANEWISE_NUM_THREADS"] = "1"
+    with multiprocessing.get_context("spawn").Pool(cores) as pool:
+        measure = functools.partial(row, step=options.step, count=options.samples)
+        table = HEADING + "".join(pool.imap(measure, REFERENCES))
+    if options.step == 1:
+        PAGE.write_text(re.sub(re.escape(HEADING) + r"(\|.*\n)*", table, PAGE.read_text()))
 
 
 if __name__ == "__main__":

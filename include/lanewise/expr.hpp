@@ -62,6 +62,10 @@ inline Expr operator+(const Expr& a, const Expr& b) { return detail::apply("add"
 inline Expr operator-(const Expr& a, const Expr& b) { return detail::apply("sub", {a, b}); }
 inline Expr operator*(const Expr& a, const Expr& b) { return detail::apply("mul", {a, b}); }
 inline Expr operator/(const Expr& a, const Expr& b) { return detail::apply("div", {a, b}); }
+inline Expr operator<<(const Expr& a, const Expr& b) { return detail::apply("bitwise_left_shift", {a, b}); }
+inline Expr operator>>(const Expr& a, const Expr& b) { return detail::apply("bitwise_right_shift", {a, b}); }
+/// As C++'s own, it has the sign of `a`. Python's is `remainder`.
+inline Expr operator%(const Expr& a, const Expr& b) { return detail::apply("fmod", {a, b}); }
 inline Expr operator==(const Expr& a, const Expr& b) { return detail::apply("eq", {a, b}); }
 inline Expr operator!=(const Expr& a, const Expr& b) { return detail::apply("ne", {a, b}); }
 inline Expr operator<(const Expr& a, const Expr& b) { return detail::apply("lt", {a, b}); }

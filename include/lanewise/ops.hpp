@@ -1,19 +1,26 @@
 // Written by tools/generate_ops.py from the op table.
 #pragma once
 
+#include <array>
+
 #include "lanewise/expr.hpp"
 
 namespace lanewise {
 // clang-format off
 
-/// The sum. For bools, their logical or.
-inline Expr add(const Expr& input, const Expr& other) {
-  return detail::apply("add", {input, other});
+/// `input + alpha * other`. For bools, their logical or.
+inline Expr add(const Expr& input, const Expr& other, const Expr& alpha = std::nullopt) {
+  return detail::apply("add", {input, other, alpha});
 }
 
-/// The difference.
-inline Expr sub(const Expr& input, const Expr& other) {
-  return detail::apply("sub", {input, other});
+/// `input - alpha * other`.
+inline Expr sub(const Expr& input, const Expr& other, const Expr& alpha = std::nullopt) {
+  return detail::apply("sub", {input, other, alpha});
+}
+
+/// `other - alpha * input`.
+inline Expr rsub(const Expr& input, const Expr& other, const Expr& alpha = std::nullopt) {
+  return detail::apply("rsub", {input, other, alpha});
 }
 
 /// The product. For bools, their logical and.
@@ -21,14 +28,14 @@ inline Expr mul(const Expr& input, const Expr& other) {
   return detail::apply("mul", {input, other});
 }
 
-/// True division.
-inline Expr div(const Expr& input, const Expr& other) {
-  return detail::apply("div", {input, other});
-}
-
 /// The negative.
 inline Expr neg(const Expr& input) {
   return detail::apply("neg", {input});
+}
+
+/// `input` itself.
+inline Expr positive(const Expr& input) {
+  return detail::apply("positive", {input});
 }
 
 /// The magnitude.
@@ -36,9 +43,119 @@ inline Expr abs(const Expr& input) {
   return detail::apply("abs", {input});
 }
 
+/// The magnitude, as a float.
+inline Expr fabs(const Expr& input) {
+  return detail::apply("fabs", {input});
+}
+
+/// -1, 0 or 1. For NaN, NaN in an array and 0 in a tensor.
+inline Expr sign(const Expr& input) {
+  return detail::apply("sign", {input});
+}
+
+/// The magnitude of `input` with the sign of `other`.
+inline Expr copysign(const Expr& input, const Expr& other) {
+  return detail::apply("copysign", {input, other});
+}
+
+/// 0 below zero, 1 above, and `values` at it.
+inline Expr heaviside(const Expr& input, const Expr& values) {
+  return detail::apply("heaviside", {input, values});
+}
+
 /// `input * other + addend`, with the product not rounded.
 inline Expr fma(const Expr& input, const Expr& other, const Expr& addend) {
   return detail::apply("fma", {input, other, addend});
+}
+
+/// `input + value * tensor1 * tensor2`.
+inline Expr addcmul(const Expr& input, const Expr& tensor1, const Expr& tensor2, const Expr& value = 1) {
+  return detail::apply("addcmul", {input, tensor1, tensor2, value});
+}
+
+/// `input + value * tensor1 / tensor2`.
+inline Expr addcdiv(const Expr& input, const Expr& tensor1, const Expr& tensor2, const Expr& value = 1) {
+  return detail::apply("addcdiv", {input, tensor1, tensor2, value});
+}
+
+/// `input + weight * (end - input)`.
+inline Expr lerp(const Expr& input, const Expr& end, const Expr& weight) {
+  return detail::apply("lerp", {input, end, weight});
+}
+
+/// `input * input`.
+inline Expr square(const Expr& input) {
+  return detail::apply("square", {input});
+}
+
+/// `input` to the power `exponent`.
+inline Expr pow(const Expr& input, const Expr& exponent) {
+  return detail::apply("pow", {input, exponent});
+}
+
+/// `pow` in float64.
+inline Expr float_power(const Expr& input, const Expr& exponent) {
+  return detail::apply("float_power", {input, exponent});
+}
+
+/// Degrees as radians.
+inline Expr deg2rad(const Expr& input) {
+  return detail::apply("deg2rad", {input});
+}
+
+/// Radians as degrees.
+inline Expr rad2deg(const Expr& input) {
+  return detail::apply("rad2deg", {input});
+}
+
+/// True division.
+inline Expr div(const Expr& input, const Expr& other) {
+  return detail::apply("div", {input, other});
+}
+
+/// The quotient, rounded toward zero.
+inline Expr div_trunc(const Expr& input, const Expr& other) {
+  return detail::apply("div/rounding_mode=trunc", {input, other});
+}
+
+/// As `floor_divide`.
+inline Expr div_floor(const Expr& input, const Expr& other) {
+  return detail::apply("div/rounding_mode=floor", {input, other});
+}
+
+/// Python's `//`.
+inline Expr floor_divide(const Expr& input, const Expr& other) {
+  return detail::apply("floor_divide", {input, other});
+}
+
+/// Python's `%`, which has the sign of `other`.
+inline Expr remainder(const Expr& input, const Expr& other) {
+  return detail::apply("remainder", {input, other});
+}
+
+/// Two results: `input // other` and `input % other`.
+inline std::array<Expr, 2> divmod(const Expr& input, const Expr& other) {
+  return {detail::apply("divmod.quotient", {input, other}), detail::apply("divmod.remainder", {input, other})};
+}
+
+/// C's remainder, which has the sign of `input`.
+inline Expr fmod(const Expr& input, const Expr& other) {
+  return detail::apply("fmod", {input, other});
+}
+
+/// `1 / input`. For an array of integers, its whole part.
+inline Expr reciprocal(const Expr& input) {
+  return detail::apply("reciprocal", {input});
+}
+
+/// The greatest common divisor.
+inline Expr gcd(const Expr& input, const Expr& other) {
+  return detail::apply("gcd", {input, other});
+}
+
+/// The least common multiple.
+inline Expr lcm(const Expr& input, const Expr& other) {
+  return detail::apply("lcm", {input, other});
 }
 
 /// Whether `input == other`.
@@ -69,6 +186,76 @@ inline Expr gt(const Expr& input, const Expr& other) {
 /// Whether `input >= other`.
 inline Expr ge(const Expr& input, const Expr& other) {
   return detail::apply("ge", {input, other});
+}
+
+/// Whether they differ by at most `atol + rtol * abs(other)`.
+inline Expr isclose(const Expr& input, const Expr& other, const Expr& rtol = 1e-05, const Expr& atol = 1e-08, const Expr& equal_nan = false) {
+  return detail::apply("isclose", {input, other, rtol, atol, equal_nan});
+}
+
+/// Whether it is NaN.
+inline Expr isnan(const Expr& input) {
+  return detail::apply("isnan", {input});
+}
+
+/// Whether it is neither infinite nor NaN.
+inline Expr isfinite(const Expr& input) {
+  return detail::apply("isfinite", {input});
+}
+
+/// Whether it is infinite.
+inline Expr isinf(const Expr& input) {
+  return detail::apply("isinf", {input});
+}
+
+/// Whether it is positive infinity.
+inline Expr isposinf(const Expr& input) {
+  return detail::apply("isposinf", {input});
+}
+
+/// Whether it is negative infinity.
+inline Expr isneginf(const Expr& input) {
+  return detail::apply("isneginf", {input});
+}
+
+/// Whether it is negative, or a zero with that sign.
+inline Expr signbit(const Expr& input) {
+  return detail::apply("signbit", {input});
+}
+
+/// `input` where `condition` is nonzero, else `other`.
+inline Expr where(const Expr& condition, const Expr& input, const Expr& other) {
+  return detail::apply("where", {condition, input, other});
+}
+
+/// The lesser, or NaN if either is. Of two zeros, `other`.
+inline Expr minimum(const Expr& input, const Expr& other) {
+  return detail::apply("minimum", {input, other});
+}
+
+/// The greater, or NaN if either is. Of two zeros, `other`.
+inline Expr maximum(const Expr& input, const Expr& other) {
+  return detail::apply("maximum", {input, other});
+}
+
+/// As `minimum`, but it passes over a NaN.
+inline Expr fmin(const Expr& input, const Expr& other) {
+  return detail::apply("fmin", {input, other});
+}
+
+/// As `maximum`, but it passes over a NaN.
+inline Expr fmax(const Expr& input, const Expr& other) {
+  return detail::apply("fmax", {input, other});
+}
+
+/// `input` raised to `min`, then lowered to `max`. NaN if any of them is.
+inline Expr clamp(const Expr& input, const Expr& min = std::nullopt, const Expr& max = std::nullopt) {
+  return detail::apply("clamp", {input, min, max});
+}
+
+/// `input`, with these for NaN and the infinities. By default those become the dtype's extremes.
+inline Expr nan_to_num(const Expr& input, const Expr& nan = 0, const Expr& posinf = std::nullopt, const Expr& neginf = std::nullopt) {
+  return detail::apply("nan_to_num", {input, nan, posinf, neginf});
 }
 
 /// Whether both are nonzero.
@@ -111,24 +298,74 @@ inline Expr bitwise_not(const Expr& input) {
   return detail::apply("bitwise_not", {input});
 }
 
-/// `input` where `condition` is nonzero, else `other`.
-inline Expr where(const Expr& condition, const Expr& input, const Expr& other) {
-  return detail::apply("where", {condition, input, other});
+/// `input << other`. An amount that is negative or past the width gives 0.
+inline Expr bitwise_left_shift(const Expr& input, const Expr& other) {
+  return detail::apply("bitwise_left_shift", {input, other});
 }
 
-/// The lesser, or NaN if either is. Of two zeros, `other`.
-inline Expr minimum(const Expr& input, const Expr& other) {
-  return detail::apply("minimum", {input, other});
+/// `input >> other`. An amount that is negative or past the width gives 0 or -1.
+inline Expr bitwise_right_shift(const Expr& input, const Expr& other) {
+  return detail::apply("bitwise_right_shift", {input, other});
 }
 
-/// The greater, or NaN if either is. Of two zeros, `other`.
-inline Expr maximum(const Expr& input, const Expr& other) {
-  return detail::apply("maximum", {input, other});
+/// How many bits of the magnitude are set, as uint8.
+inline Expr bitwise_count(const Expr& input) {
+  return detail::apply("bitwise_count", {input});
 }
 
-/// `input` raised to `min`, then lowered to `max`. NaN if any of them is.
-inline Expr clamp(const Expr& input, const Expr& min = std::nullopt, const Expr& max = std::nullopt) {
-  return detail::apply("clamp", {input, min, max});
+/// Rounded down.
+inline Expr floor(const Expr& input) {
+  return detail::apply("floor", {input});
+}
+
+/// Rounded up.
+inline Expr ceil(const Expr& input) {
+  return detail::apply("ceil", {input});
+}
+
+/// Rounded toward zero.
+inline Expr trunc(const Expr& input) {
+  return detail::apply("trunc", {input});
+}
+
+/// Rounded to the nearest, with ties to even, at so many decimals.
+inline Expr round(const Expr& input, const Expr& decimals = std::nullopt) {
+  return detail::apply("round", {input, decimals});
+}
+
+/// As `round`, but always a float.
+inline Expr rint(const Expr& input) {
+  return detail::apply("rint", {input});
+}
+
+/// `input - trunc(input)`.
+inline Expr frac(const Expr& input) {
+  return detail::apply("frac", {input});
+}
+
+/// Two results: the fraction and the whole part, each with the sign of `input`.
+inline std::array<Expr, 2> modf(const Expr& input) {
+  return {detail::apply("modf.fraction", {input}), detail::apply("modf.whole", {input})};
+}
+
+/// Two results: a mantissa of size 1/2 to 1 and its power of two, as int32.
+inline std::array<Expr, 2> frexp(const Expr& input) {
+  return {detail::apply("frexp.mantissa", {input}), detail::apply("frexp.exponent", {input})};
+}
+
+/// `input * 2 ** other`.
+inline Expr ldexp(const Expr& input, const Expr& other) {
+  return detail::apply("ldexp", {input, other});
+}
+
+/// The next value of the dtype, toward `other`.
+inline Expr nextafter(const Expr& input, const Expr& other) {
+  return detail::apply("nextafter", {input, other});
+}
+
+/// The step to the next value away from zero.
+inline Expr spacing(const Expr& input) {
+  return detail::apply("spacing", {input});
 }
 
 /// The square root.
@@ -136,9 +373,34 @@ inline Expr sqrt(const Expr& input) {
   return detail::apply("sqrt", {input});
 }
 
+/// `1 / sqrt(input)`.
+inline Expr rsqrt(const Expr& input) {
+  return detail::apply("rsqrt", {input});
+}
+
+/// The cube root.
+inline Expr cbrt(const Expr& input) {
+  return detail::apply("cbrt", {input});
+}
+
+/// The root of the sum of their squares, with no overflow on the way.
+inline Expr hypot(const Expr& input, const Expr& other) {
+  return detail::apply("hypot", {input, other});
+}
+
 /// e to the power `input`.
 inline Expr exp(const Expr& input) {
   return detail::apply("exp", {input});
+}
+
+/// 2 to the power `input`.
+inline Expr exp2(const Expr& input) {
+  return detail::apply("exp2", {input});
+}
+
+/// `exp(input) - 1`.
+inline Expr expm1(const Expr& input) {
+  return detail::apply("expm1", {input});
 }
 
 /// The natural logarithm.
@@ -146,9 +408,119 @@ inline Expr log(const Expr& input) {
   return detail::apply("log", {input});
 }
 
+/// The logarithm to base 2.
+inline Expr log2(const Expr& input) {
+  return detail::apply("log2", {input});
+}
+
+/// The logarithm to base 10.
+inline Expr log10(const Expr& input) {
+  return detail::apply("log10", {input});
+}
+
+/// `log(1 + input)`.
+inline Expr log1p(const Expr& input) {
+  return detail::apply("log1p", {input});
+}
+
+/// `log(exp(input) + exp(other))`.
+inline Expr logaddexp(const Expr& input, const Expr& other) {
+  return detail::apply("logaddexp", {input, other});
+}
+
+/// `log2(exp2(input) + exp2(other))`.
+inline Expr logaddexp2(const Expr& input, const Expr& other) {
+  return detail::apply("logaddexp2", {input, other});
+}
+
+/// `input * log(other)`, and 0 where `input` is.
+inline Expr xlogy(const Expr& input, const Expr& other) {
+  return detail::apply("xlogy", {input, other});
+}
+
+/// `input * log1p(other)`, and 0 where `input` is.
+inline Expr xlog1py(const Expr& input, const Expr& other) {
+  return detail::apply("xlog1py", {input, other});
+}
+
+/// `1 / (1 + exp(-input))`.
+inline Expr sigmoid(const Expr& input) {
+  return detail::apply("sigmoid", {input});
+}
+
+/// The inverse of `sigmoid`, of `input` clamped to `eps` from 0 and 1.
+inline Expr logit(const Expr& input, const Expr& eps = std::nullopt) {
+  return detail::apply("logit", {input, eps});
+}
+
+/// The sine.
+inline Expr sin(const Expr& input) {
+  return detail::apply("sin", {input});
+}
+
+/// The cosine.
+inline Expr cos(const Expr& input) {
+  return detail::apply("cos", {input});
+}
+
+/// The tangent.
+inline Expr tan(const Expr& input) {
+  return detail::apply("tan", {input});
+}
+
+/// `sin(pi * input) / (pi * input)`, and 1 at 0.
+inline Expr sinc(const Expr& input) {
+  return detail::apply("sinc", {input});
+}
+
+/// The inverse sine.
+inline Expr asin(const Expr& input) {
+  return detail::apply("asin", {input});
+}
+
+/// The inverse cosine.
+inline Expr acos(const Expr& input) {
+  return detail::apply("acos", {input});
+}
+
+/// The inverse tangent.
+inline Expr atan(const Expr& input) {
+  return detail::apply("atan", {input});
+}
+
+/// The angle of the point (`other`, `input`).
+inline Expr atan2(const Expr& input, const Expr& other) {
+  return detail::apply("atan2", {input, other});
+}
+
+/// The hyperbolic sine.
+inline Expr sinh(const Expr& input) {
+  return detail::apply("sinh", {input});
+}
+
+/// The hyperbolic cosine.
+inline Expr cosh(const Expr& input) {
+  return detail::apply("cosh", {input});
+}
+
 /// The hyperbolic tangent.
 inline Expr tanh(const Expr& input) {
   return detail::apply("tanh", {input});
+}
+
+/// The inverse of `sinh`.
+inline Expr asinh(const Expr& input) {
+  return detail::apply("asinh", {input});
+}
+
+/// The inverse of `cosh`.
+inline Expr acosh(const Expr& input) {
+  return detail::apply("acosh", {input});
+}
+
+/// The inverse of `tanh`.
+inline Expr atanh(const Expr& input) {
+  return detail::apply("atanh", {input});
 }
 
 /// The error function.
@@ -156,9 +528,119 @@ inline Expr erf(const Expr& input) {
   return detail::apply("erf", {input});
 }
 
-/// `1 / (1 + exp(-input))`.
-inline Expr sigmoid(const Expr& input) {
-  return detail::apply("sigmoid", {input});
+/// `input`, or 0 where it is negative.
+inline Expr relu(const Expr& input) {
+  return detail::apply("relu", {input});
+}
+
+/// `input`, clamped to between 0 and 6.
+inline Expr relu6(const Expr& input) {
+  return detail::apply("relu6", {input});
+}
+
+/// `input`, times the slope where it is negative.
+inline Expr leaky_relu(const Expr& input, const Expr& negative_slope = 0.01) {
+  return detail::apply("leaky_relu", {input, negative_slope});
+}
+
+/// `input` above the threshold, else `value`.
+inline Expr threshold(const Expr& input, const Expr& threshold, const Expr& value) {
+  return detail::apply("threshold", {input, threshold, value});
+}
+
+/// `input`, clamped.
+inline Expr hardtanh(const Expr& input, const Expr& min_val = -1, const Expr& max_val = 1) {
+  return detail::apply("hardtanh", {input, min_val, max_val});
+}
+
+/// `relu6(input + 3) / 6`.
+inline Expr hardsigmoid(const Expr& input) {
+  return detail::apply("hardsigmoid", {input});
+}
+
+/// `input * hardsigmoid(input)`.
+inline Expr hardswish(const Expr& input) {
+  return detail::apply("hardswish", {input});
+}
+
+/// `input`, or 0 within `lambd` of 0.
+inline Expr hardshrink(const Expr& input, const Expr& lambd = 0.5) {
+  return detail::apply("hardshrink", {input, lambd});
+}
+
+/// `input`, moved toward 0 by up to `lambd`.
+inline Expr softshrink(const Expr& input, const Expr& lambd = 0.5) {
+  return detail::apply("softshrink", {input, lambd});
+}
+
+/// `input - tanh(input)`.
+inline Expr tanhshrink(const Expr& input) {
+  return detail::apply("tanhshrink", {input});
+}
+
+/// `input / (1 + abs(input))`.
+inline Expr softsign(const Expr& input) {
+  return detail::apply("softsign", {input});
+}
+
+/// `log1p(exp(beta * input)) / beta`, or `input` where `beta * input` is past the threshold.
+inline Expr softplus(const Expr& input, const Expr& beta = 1, const Expr& threshold = 20) {
+  return detail::apply("softplus", {input, beta, threshold});
+}
+
+/// `log(sigmoid(input))`.
+inline Expr logsigmoid(const Expr& input) {
+  return detail::apply("logsigmoid", {input});
+}
+
+/// `input`, or `alpha * expm1(input)` where it is negative.
+inline Expr elu(const Expr& input, const Expr& alpha = 1) {
+  return detail::apply("elu", {input, alpha});
+}
+
+/// As `elu`, with `expm1(input / alpha)`.
+inline Expr celu(const Expr& input, const Expr& alpha = 1) {
+  return detail::apply("celu", {input, alpha});
+}
+
+/// `elu`, with the self-normalising scale and `alpha`.
+inline Expr selu(const Expr& input) {
+  return detail::apply("selu", {input});
+}
+
+/// `input` times the normal distribution function of it.
+inline Expr gelu(const Expr& input) {
+  return detail::apply("gelu", {input});
+}
+
+/// Its approximation by `tanh`.
+inline Expr gelu_tanh(const Expr& input) {
+  return detail::apply("gelu/approximate=tanh", {input});
+}
+
+/// `input * sigmoid(input)`.
+inline Expr silu(const Expr& input) {
+  return detail::apply("silu", {input});
+}
+
+/// `input * tanh(softplus(input))`.
+inline Expr mish(const Expr& input) {
+  return detail::apply("mish", {input});
+}
+
+/// `silu(input) * other`.
+inline Expr silu_and_mul(const Expr& input, const Expr& other) {
+  return detail::apply("silu_and_mul", {input, other});
+}
+
+/// `gelu(input) * other`.
+inline Expr gelu_and_mul(const Expr& input, const Expr& other) {
+  return detail::apply("gelu_and_mul", {input, other});
+}
+
+/// The same, with the approximation by `tanh`.
+inline Expr gelu_and_mul_tanh(const Expr& input, const Expr& other) {
+  return detail::apply("gelu_and_mul/approximate=tanh", {input, other});
 }
 
 // clang-format on

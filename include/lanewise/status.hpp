@@ -51,6 +51,8 @@ enum class Status : std::uint8_t {
   Cancelled,
   DeadlinePassed,
   TaskFailed,
+  DivisionByZero,
+  NegativePower,
 };
 
 }  // namespace lanewise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -72,6 +73,16 @@ def apply(op: str, *operands: object) -> Tracer:
     return Tracer(active, active.builder.apply(op, steps))
 
 
+def variant(op: str, keyword: str, value: object, choices: tuple[str, ...]) -> str:
+    """The name in the op table of what a string selects. None and "none" select the op itself."""
+    if value is None or (isinstance(value, str) and value == "none"):
+        return op
+    if not isinstance(value, str) or value not in choices:
+        known = ", ".join(map(repr, choices))
+        raise ValueError(f"{op}: '{keyword}' is {value!r}; expected None or one of {known}")
+    return f"{op}/{keyword}={value}"
+
+
 def convert(value: object, dtype: object) -> Tracer:
     """Records a cast."""
     active = _recording_for(value)
@@ -131,12 +142,15 @@ def _forms(op: str) -> tuple[Callable[[Tracer, object], Tracer], ...]:
     return _binary(op), _reflected(op), _augmented(op)
 
 
+def _interop() -> Any:
+    """It imports the ops, which import this module."""
+    return importlib.import_module("lanewise._interop")
+
+
 class Tracer:
     """Stands for one element of an argument, or of something computed from them."""
 
     __slots__ = ("_recording", "_step")
-    # Makes a NumPy scalar on the left of an operator defer to the reflected method here.
-    __array_ufunc__ = None
 
     def __init__(self, recording: Recording, step: int) -> None:
         self._recording = recording
@@ -146,6 +160,11 @@ class Tracer:
     __sub__, __rsub__, __isub__ = _forms("sub")
     __mul__, __rmul__, __imul__ = _forms("mul")
     __truediv__, __rtruediv__, __itruediv__ = _forms("div")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms("floor_divide")
+    __mod__, __rmod__, __imod__ = _forms("remainder")
+    __pow__, __rpow__, __ipow__ = _forms("pow")
+    __lshift__, __rlshift__, __ilshift__ = _forms("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _forms("bitwise_right_shift")
     __and__, __rand__, __iand__ = _forms("bitwise_and")
     __or__, __ror__, __ior__ = _forms("bitwise_or")
     __xor__, __rxor__, __ixor__ = _forms("bitwise_xor")
@@ -162,9 +181,28 @@ class Tracer:
         return TracedDType(self)
 
     def to(self, dtype: object) -> Tracer:
-        return convert(self, dtype)
+        return convert(self, dtype.dtype if isinstance(dtype, Tracer) else dtype)
 
-    astype = to
+    astype = type_as = to
+
+    def __divmod__(self, other: object) -> tuple[Tracer, Tracer]:
+        return self // other, self % other
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return _interop().method(self, name)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: object, **kwargs: object) -> Any:
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        return _interop().call(name, args, kwargs)
+
+    def __array_function__(self, function: Any, _: object, args: Any, kwargs: Any) -> Any:
+        return _interop().call_numpy(function.__name__, args, kwargs)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _: object, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return _interop().call_torch(function.__name__, args, kwargs or {})
 
     def __bool__(self) -> NoReturn:
         raise TypeError(

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "lanewise/dtype.hpp"
+
 namespace lanewise {
 
 /// Whose rules a call follows. C++ calls follow PyTorch's.
@@ -70,6 +72,18 @@ struct Rules {
   bool empty_out_is_resized;
   /// An input that partly overlaps an output is copied first. Otherwise that is an error.
   bool overlap_is_copied;
+  /// An integer divided by zero gives 0 and a warning. Otherwise it is an error.
+  bool zero_division_warns;
+  /// Only a number is refused as an integer's negative exponent. An array of them gives 0 or +-1.
+  bool negative_powers_truncate;
+  /// A remainder of zero has the sign of the divisor, and not that of the dividend.
+  bool zero_remainder_follows_divisor;
+  /// `sign` and `heaviside` of NaN are NaN, and not 0 and 1.
+  bool steps_keep_nan;
+  /// The reciprocal of an integer is an integer.
+  bool integer_reciprocals;
+  /// What a bool becomes for an op that has no meaning on bools, such as `square`.
+  DType counting_bool;
   /// Indexed by ScalarUse.
   std::array<Narrowing, 5> narrowing;
 };
@@ -90,6 +104,12 @@ inline constexpr std::array<Rules, 2> kRules{{
         .inputs_broadcast_to_out = true,
         .empty_out_is_resized = false,
         .overlap_is_copied = true,
+        .zero_division_warns = true,
+        .negative_powers_truncate = false,
+        .zero_remainder_follows_divisor = true,
+        .steps_keep_nan = true,
+        .integer_reciprocals = true,
+        .counting_bool = DType::Int8,
         .narrowing = {Narrowing::Refuse, Narrowing::Refuse, Narrowing::Exact, Narrowing::Wrap,
                       Narrowing::DropIdleBound},
     },
@@ -108,6 +128,12 @@ inline constexpr std::array<Rules, 2> kRules{{
         .inputs_broadcast_to_out = false,
         .empty_out_is_resized = true,
         .overlap_is_copied = false,
+        .zero_division_warns = false,
+        .negative_powers_truncate = true,
+        .zero_remainder_follows_divisor = false,
+        .steps_keep_nan = false,
+        .integer_reciprocals = false,
+        .counting_bool = DType::Int64,
         .narrowing = {Narrowing::Wrap, Narrowing::KeepFloat32, Narrowing::Wrap,
                       Narrowing::RefuseMagnitude, Narrowing::RefuseMagnitude},
     },

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "engine/cpu/launch.hpp"
+#include "runtime/handles.hpp"
 
 namespace lanewise::engine {
 
@@ -34,9 +35,16 @@ void BoundCall::allocate_outputs() {
   }
 }
 
-void BoundCall::launch() const {
-  cpu::launch(cached_->schedule, cached_->kernel->kernel,
-              {data_.data(), uniforms_.values().data(), aliasing_.in_place}, frontend_.team());
+void BoundCall::report(Faults faults) const {
+  if (faults == 0) return;
+  runtime::check(error_of(faults, call_.dialect.rules()), "while it ran");
+  frontend_.warn(call_.formula.name + ": divide by zero encountered in an integer division");
+}
+
+Faults BoundCall::launch() const {
+  return cpu::launch(cached_->schedule, cached_->kernel->kernel,
+                     {data_.data(), uniforms_.values().data(), aliasing_.in_place},
+                     frontend_.team());
 }
 
 }  // namespace lanewise::engine

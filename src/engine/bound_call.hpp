@@ -5,6 +5,7 @@
 
 #include "engine/aliasing.hpp"
 #include "engine/caches.hpp"
+#include "engine/faults.hpp"
 #include "engine/scalars.hpp"
 
 namespace lanewise::engine {
@@ -27,7 +28,9 @@ class BoundCall {
   /// After that, the first element of each operand of the plan's iteration.
   std::span<char* const> data() const { return {data_.data(), cached_->plan.operand_slots.size()}; }
   /// After that, computes the outputs. There must be elements, and no input that must be copied.
-  void launch() const;
+  Faults launch() const;
+  /// Throws for faults, or has the frontend warn of them, as the framework would.
+  void report(Faults faults) const;
 
  private:
   const Call& call_;

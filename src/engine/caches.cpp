@@ -121,7 +121,8 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call) {
   if (auto found = programs.find(hash_of(key), matches)) return found;
   ops::Lowered lowered = ops::lower(call.formula, call.operands, call.dialect);
   const std::uint64_t kernel_hash = hash(lowered.kernel);
-  return insert(programs, hash_of(key), matches, {store(key), std::move(lowered), kernel_hash});
+  return insert(programs, hash_of(key), matches,
+                {store(key), std::move(lowered), kernel_hash, &call.dialect.rules()});
 }
 
 CachedPlan make_plan(const Call& call, Target target) {

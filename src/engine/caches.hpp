@@ -20,6 +20,7 @@ struct CachedProgram {
   StoredKey key;
   ops::Lowered lowered;
   std::uint64_t kernel_hash;
+  const Rules* rules;
 };
 
 struct CachedKernel {

@@ -59,6 +59,7 @@ class WithCopies final : public Frontend {
 
   char* allocate(const NewOutput& output) override { return caller_.allocate(output); }
   void before_writing() override { caller_.before_writing(); }
+  void warn(const std::string& message) override { caller_.warn(message); }
   std::shared_ptr<const void> hold() override {
     std::vector owners{caller_.hold()};
     for (Copy& copy : copies) owners.push_back(copy.hold());
@@ -102,8 +103,10 @@ void run_unnamed(const Call& call, Frontend& frontend) {
   if (call.sink != nullptr) return call.sink->accept(bound, frontend);
   if (!bound.cached().kernel) return;
   counters.launches.add();
-  if (bound.cached().schedule.nanoseconds < kBlockingNanoseconds) return bound.launch();
-  frontend.blocking([&] { bound.launch(); });
+  Faults faults = 0;
+  const auto launch = [&] { faults = bound.launch(); };
+  bound.cached().schedule.nanoseconds < kBlockingNanoseconds ? launch() : frontend.blocking(launch);
+  bound.report(faults);
 }
 
 }  // namespace

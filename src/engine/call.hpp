@@ -49,6 +49,7 @@ class Frontend {
   virtual char* allocate(const NewOutput& output) = 0;
   /// Called once, when nothing can refuse the call any more.
   virtual void before_writing() {}
+  virtual void warn(const std::string& /*message*/) {}
   /// For a call that is run later: what keeps its arrays alive, the new ones too.
   virtual std::shared_ptr<const void> hold() = 0;
   /// Runs work that is slow and touches none of the caller's objects.
@@ -59,7 +60,7 @@ class Frontend {
 /// The threads that a call with this config may have, of a team of this size.
 int threads_for(const Config& config, int team_size = runtime::cpu::pool_size());
 
-/// Computes the outputs, or hands the call to its sink. If it throws, nothing was
+/// Computes the outputs, or hands the call to its sink. If it throws, but for a fault, nothing was
 /// written. A call that runs now, with a cached plan, allocates only through `frontend`, unless an
 /// input must be copied because an output overlaps it.
 void run(const Call& call, Frontend& frontend);

@@ -24,6 +24,7 @@ void interpret(const Call& call, Frontend& frontend) {
 
   std::vector<std::uint64_t> inputs(lowered.inputs.size());
   std::vector<std::uint64_t> values(lowered.kernel.nodes.size());
+  Faults faults = 0;
   for (std::int64_t element = 0; element < plan.iteration.elements; ++element) {
     const auto address = [&](std::size_t k) {
       char* place = bound.data()[k];
@@ -39,12 +40,13 @@ void interpret(const Call& call, Frontend& frontend) {
       std::memcpy(&inputs[k], address(k), static_cast<std::size_t>(itemsize(dtype)));
       if (dtype == DType::Bool) inputs[k] = inputs[k] != 0 ? 1 : 0;
     }
-    ir::interpret(lowered.kernel, inputs, bound.uniforms(), values);
+    faults |= static_cast<Faults>(ir::interpret(lowered.kernel, inputs, bound.uniforms(), values));
     for (std::size_t i = 0; i < lowered.kernel.results.size(); ++i) {
       std::memcpy(address(inputs.size() + i), &values[lowered.kernel.results[i]],
                   static_cast<std::size_t>(itemsize(lowered.output_dtype(i))));
     }
   }
+  bound.report(faults);
 }
 
 double time_launch(const Call& call, Frontend& frontend, int repeats) {

@@ -35,6 +35,16 @@ Id Builder::apply(Primitive primitive, DType dtype, std::initializer_list<Id> ar
   return intern(node);
 }
 
+std::uint64_t Builder::routine(const void* key, DType first, DType second,
+                               FunctionRef<Program()> make) {
+  const auto known = routines_.find({key, first, second});
+  if (known != routines_.end()) return known->second;
+  const Program made = make();
+  ensure(made.nodes.size() <= kLongestRoutine && !made.has(Primitive::Flag),
+         "a routine is not valid");
+  return routines_[{key, first, second}] = ir::intern(program_, made);
+}
+
 Program Builder::finish(std::vector<Id> results) && {
   program_.results = std::move(results);
   return std::move(program_);
@@ -53,15 +63,29 @@ bool Builder::well_typed(const Node& node) const {
     case Primitive::Mul:
     case Primitive::Neg:
     case Primitive::Abs: return uniform && first != DType::Bool;
-    case Primitive::Div:
+    case Primitive::Div: return uniform && (is_float(first) || is_unsigned(first));
+    case Primitive::Floor:
+    case Primitive::Ceil:
+    case Primitive::Trunc:
+    case Primitive::Round:
     case Primitive::Sqrt:
     case Primitive::Fma: return uniform && is_float(first);
     case Primitive::And:
     case Primitive::Or:
     case Primitive::Xor: return uniform && !is_float(first);
     case Primitive::Shl:
-    case Primitive::Shr:
-      return uniform && is_integer(first) && static_cast<int>(node.bits) < 8 * itemsize(first);
+    case Primitive::Shr: return uniform && is_integer(first);
+    case Primitive::MulHigh:
+    case Primitive::LeadingZeros:
+    case Primitive::CountOnes: return uniform && is_unsigned(first);
+    case Primitive::Carry: return uniform;
+    case Primitive::Call: {
+      const Program& routine = program_.routines[node.bits];
+      if (routine.nodes[routine.results[0]].dtype != node.dtype) return false;
+      [[fallthrough]];
+    }
+    case Primitive::Flag:
+      return first == DType::Bool && all(node.arguments().subspan(1, 1), node.dtype);
     case Primitive::Eq:
     case Primitive::Ne:
     case Primitive::Lt:
@@ -77,13 +101,29 @@ bool Builder::well_typed(const Node& node) const {
 }
 
 std::optional<Id> Builder::fold(const Node& node) {
-  std::array<std::uint64_t, 3> values{};
+  if (node.primitive == Primitive::Carry || node.primitive == Primitive::Flag) return std::nullopt;
+  std::array<std::uint64_t, kMostArguments> values{};
   for (std::size_t i = 0; i < arity(node.primitive); ++i) {
     const Node& argument = (*this)[node.args[i]];
     if (argument.primitive != Primitive::Const) return std::nullopt;
     values[i] = argument.bits;
   }
-  return leaf(Primitive::Const, node.dtype, evaluate(node, (*this)[node.args[0]].dtype, values));
+  const auto [a, b, c, d] = values;
+  return leaf(Primitive::Const, node.dtype,
+              node.primitive == Primitive::Call
+                  ? call(program_.routines[node.bits], c, d)
+                  : evaluate(node, (*this)[node.args[0]].dtype, {a, b, c}));
+}
+
+std::optional<Id> Builder::with_constant_mask(const Node& node) const {
+  for (const std::size_t side : {0U, 1U}) {
+    const Node& mask = (*this)[node.args[side]];
+    if (mask.primitive != Primitive::Const || is_float(mask.dtype)) continue;
+    if (mask.bits != 0 && mask.bits != value_mask(mask.dtype)) continue;
+    const bool decides = (mask.bits == 0) == (node.primitive == Primitive::And);
+    return node.args[decides ? side : 1 - side];
+  }
+  return std::nullopt;
 }
 
 std::optional<Id> Builder::identity(const Node& node) const {
@@ -93,6 +133,12 @@ std::optional<Id> Builder::identity(const Node& node) const {
       if (first.primitive == Primitive::Const) return node.args[first.bits != 0 ? 1 : 2];
       if (node.args[1] == node.args[2]) return node.args[1];
       break;
+    case Primitive::Call:
+    case Primitive::Flag:
+      if (first.primitive == Primitive::Const && first.bits == 0) return node.args[1];
+      break;
+    case Primitive::And:
+    case Primitive::Or: return with_constant_mask(node);
     case Primitive::Cast:
     case Primitive::Bitcast: {
       if (first.dtype == node.dtype) return node.args[0];
@@ -111,7 +157,12 @@ std::optional<Id> Builder::identity(const Node& node) const {
 
 Id Builder::intern(const Node& node) {
   const auto [entry, added] = known_.try_emplace(node, static_cast<Id>(program_.nodes.size()));
-  if (added) program_.nodes.push_back(node);
+  if (added) {
+    const auto args = node.arguments();
+    varies_.push_back(node.primitive == Primitive::Input || node.primitive == Primitive::Carry ||
+                      std::any_of(args.begin(), args.end(), [&](Id arg) { return varies_[arg]; }));
+    program_.nodes.push_back(node);
+  }
   return entry->second;
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <optional>
+#include <tuple>
 #include <unordered_map>
 
+#include "base/function_ref.hpp"
 #include "ir/program.hpp"
 
 namespace lanewise::ir {
@@ -16,7 +19,12 @@ class Builder {
   Id apply(Primitive primitive, DType dtype, std::initializer_list<Id> args,
            std::uint64_t bits = 0);
 
+  /// Returns its number, for a Call. `make` is asked only once for each `key` and pair of dtypes.
+  std::uint64_t routine(const void* key, DType first, DType second, FunctionRef<Program()> make);
+
   const Node& operator[](Id id) const { return program_.nodes[id]; }
+  /// Whether it can differ between the elements of one call.
+  bool varies(Id id) const { return varies_[id]; }
 
   /// The program may hold nodes that no result needs.
   Program finish(std::vector<Id> results) &&;
@@ -29,10 +37,13 @@ class Builder {
   bool well_typed(const Node& node) const;
   std::optional<Id> fold(const Node& node);
   std::optional<Id> identity(const Node& node) const;
+  std::optional<Id> with_constant_mask(const Node& node) const;
   Id intern(const Node& node);
 
   Program program_;
   std::unordered_map<Node, Id, NodeHash> known_;
+  std::vector<bool> varies_;
+  std::map<std::tuple<const void*, DType, DType>, std::uint64_t> routines_;
 };
 
 }  // namespace lanewise::ir

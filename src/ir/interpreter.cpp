@@ -46,6 +46,10 @@ Bits on_floats(Primitive primitive, T a, T b, T c) {
     case Primitive::Abs: return bits_of(std::fabs(a));
     case Primitive::Sqrt: return bits_of(std::sqrt(a));
     case Primitive::Fma: return bits_of(std::fma(a, b, c));
+    case Primitive::Floor: return bits_of(std::floor(a));
+    case Primitive::Ceil: return bits_of(std::ceil(a));
+    case Primitive::Trunc: return bits_of(std::trunc(a));
+    case Primitive::Round: return bits_of(std::nearbyint(a));
     default: return compare(primitive, a, b);
   }
 }
@@ -53,6 +57,7 @@ Bits on_floats(Primitive primitive, T a, T b, T c) {
 /// The result may have stray high bits.
 Bits on_integers(const Node& node, DType dtype, Bits a, Bits b) {
   const std::int64_t wide = to_int64(a, dtype);
+  const Bits width = 8 * static_cast<Bits>(itemsize(dtype));
   switch (node.primitive) {
     case Primitive::Add: return a + b;
     case Primitive::Sub: return a - b;
@@ -62,9 +67,13 @@ Bits on_integers(const Node& node, DType dtype, Bits a, Bits b) {
     case Primitive::And: return a & b;
     case Primitive::Or: return a | b;
     case Primitive::Xor: return a ^ b;
-    case Primitive::Shl: return a << node.bits;
+    case Primitive::Div: return b != 0 ? a / b : a;
+    case Primitive::Shl: return a << b % width;
     case Primitive::Shr:
-      return is_signed(dtype) ? static_cast<Bits>(wide >> node.bits) : a >> node.bits;
+      return is_signed(dtype) ? static_cast<Bits>(wide >> b % width) : a >> b % width;
+    case Primitive::MulHigh: return static_cast<Bits>(static_cast<__uint128_t>(a) * b >> width);
+    case Primitive::LeadingZeros: return width - static_cast<Bits>(std::bit_width(a));
+    case Primitive::CountOnes: return static_cast<Bits>(std::popcount(a));
     default:
       return is_signed(dtype) ? compare(node.primitive, wide, to_int64(b, dtype))
                               : compare(node.primitive, a, b);
@@ -134,20 +143,43 @@ std::uint64_t evaluate(const Node& node, DType argument_dtype,
   return on_integers(node, argument_dtype, a, b) & value_mask(node.dtype);
 }
 
-void interpret(const Program& program, std::span<const std::uint64_t> inputs,
-               std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values) {
+std::uint64_t call(const Program& routine, std::uint64_t a, std::uint64_t b) {
+  std::array<Bits, kLongestRoutine> values;  // NOLINT(*-member-init)
+  std::array<Bits, kLongestRoutine> state;   // NOLINT(*-member-init)
+  const std::array inputs{a, b};
+  interpret(routine, inputs, {}, values);
+  while (routine.loops() && values[routine.results[1]] != 0) {
+    for (std::size_t i = 2; i < routine.results.size(); ++i)
+      state[i - 2] = values[routine.results[i]];
+    interpret(routine, inputs, state, values);
+  }
+  return values[routine.results[0]];
+}
+
+std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> inputs,
+                        std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values) {
+  Bits faults = 0;
   for (std::size_t id = 0; id < program.nodes.size(); ++id) {
     const Node& node = program.nodes[id];
+    // An unused argument is node 0, which is a leaf and so already has its value.
+    const auto arg = [&](std::size_t i) { return values[node.args[i]]; };
     switch (node.primitive) {
       case Primitive::Const: values[id] = node.bits; break;
       case Primitive::Input: values[id] = inputs[node.bits]; break;
       case Primitive::Uniform: values[id] = uniforms[node.bits]; break;
+      case Primitive::Carry: values[id] = uniforms.empty() ? arg(0) : uniforms[node.bits]; break;
+      case Primitive::Call:
+        values[id] = arg(0) != 0 ? call(program.routines[node.bits], arg(2), arg(3)) : arg(1);
+        break;
+      case Primitive::Flag:
+        faults |= arg(0) * node.bits;
+        values[id] = arg(1);
+        break;
       default:
-        // An unused argument is node 0, which is a leaf and so already has its value.
-        values[id] = evaluate(node, program.nodes[node.args[0]].dtype,
-                              {values[node.args[0]], values[node.args[1]], values[node.args[2]]});
+        values[id] = evaluate(node, program.nodes[node.args[0]].dtype, {arg(0), arg(1), arg(2)});
     }
   }
+  return faults;
 }
 
 }  // namespace lanewise::ir

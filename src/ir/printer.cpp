@@ -19,7 +19,7 @@ std::string print(std::uint64_t bits, DType dtype) {
   return {digits.data(), written.ptr};
 }
 
-std::string print(const Program& program) {
+std::string print(const Program& program, const std::string& prefix) {
   std::string out;
   for (std::size_t id = 0; id < program.nodes.size(); ++id) {
     const Node& node = program.nodes[id];
@@ -29,15 +29,21 @@ std::string print(const Program& program) {
       case Primitive::Const: out += " " + print(node.bits, node.dtype); break;
       case Primitive::Input:
       case Primitive::Uniform:
-      case Primitive::Shl:
-      case Primitive::Shr: out += text(" {}", node.bits); break;
+      case Primitive::Carry:
+      case Primitive::Flag: out += text(" {}", node.bits); break;
+      case Primitive::Call: out += text(" of routine {}{}", prefix, node.bits); break;
       default: break;
     }
     out += '\n';
   }
   out += "return";
   for (const Id result : program.results) out += text(" %{}", result);
-  return out + '\n';
+  out += '\n';
+  for (std::size_t i = 0; i < program.routines.size(); ++i) {
+    const std::string name = text("{}{}", prefix, i);
+    out += text("\nroutine {}:\n", name) + print(program.routines[i], name + ".");
+  }
+  return out;
 }
 
 }  // namespace lanewise::ir

@@ -10,6 +10,6 @@ namespace lanewise::ir {
 std::string print(std::uint64_t bits, DType dtype);
 
 /// One line per node.
-std::string print(const Program& program);
+std::string print(const Program& program, const std::string& prefix = "");
 
 }  // namespace lanewise::ir

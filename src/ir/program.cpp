@@ -1,5 +1,7 @@
 #include "ir/program.hpp"
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 
 namespace lanewise::ir {
@@ -10,13 +12,19 @@ struct Info {
   std::size_t arity;
 };
 
+// clang-format off
 constexpr auto kInfo = std::to_array<Info>({
-    {"const", 0}, {"input", 0}, {"uniform", 0}, {"add", 2},  {"sub", 2},     {"mul", 2},
-    {"neg", 1},   {"abs", 1},   {"div", 2},     {"sqrt", 1}, {"fma", 3},     {"and", 2},
-    {"or", 2},    {"xor", 2},   {"shl", 1},     {"shr", 1},  {"eq", 2},      {"ne", 2},
-    {"lt", 2},    {"le", 2},    {"select", 3},  {"cast", 1}, {"bitcast", 1},
+    {"const", 0}, {"input", 0}, {"uniform", 0},
+    {"add", 2}, {"sub", 2}, {"mul", 2}, {"neg", 1}, {"abs", 1}, {"div", 2},
+    {"sqrt", 1}, {"fma", 3}, {"floor", 1}, {"ceil", 1}, {"trunc", 1}, {"round", 1},
+    {"and", 2}, {"or", 2}, {"xor", 2}, {"shl", 2}, {"shr", 2},
+    {"mul_high", 2}, {"leading_zeros", 1}, {"count_ones", 1},
+    {"eq", 2}, {"ne", 2}, {"lt", 2}, {"le", 2},
+    {"select", 3}, {"cast", 1}, {"bitcast", 1},
+    {"call", 4}, {"carry", 1}, {"flag", 2},
 });
-static_assert(kInfo.size() == static_cast<std::size_t>(Primitive::Bitcast) + 1);
+// clang-format on
+static_assert(kInfo.size() == static_cast<std::size_t>(Primitive::Flag) + 1);
 
 }  // namespace
 
@@ -26,6 +34,19 @@ std::string_view name(Primitive primitive) {
 
 std::size_t arity(Primitive primitive) {
   return kInfo[static_cast<std::size_t>(primitive)].arity;
+}
+
+bool Program::has(Primitive primitive) const {
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [&](const Node& node) { return node.primitive == primitive; });
+}
+
+std::uint64_t intern(Program& program, const Program& routine) {
+  std::vector<Program>& known = program.routines;
+  const auto index =
+      static_cast<std::size_t>(std::find(known.begin(), known.end(), routine) - known.begin());
+  if (index == known.size()) known.push_back(routine);
+  return index;
 }
 
 std::uint64_t hash(const Node& node) {
@@ -40,6 +61,7 @@ std::uint64_t hash(const Program& program) {
   Hasher hasher;
   for (const Node& node : program.nodes) hasher(hash(node));
   for (const Id result : program.results) hasher(result);
+  for (const Program& routine : program.routines) hasher(hash(routine));
   return hasher.finish();
 }
 

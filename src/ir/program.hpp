@@ -26,18 +26,29 @@ enum class Primitive : std::uint8_t {
   Mul,
   Neg,
   Abs,
-  // On floats.
+  /// For integers, only unsigned ones: toward zero, and by 0 as by 1.
   Div,
+  // On floats.
   Sqrt,
   Fma,
+  Floor,
+  Ceil,
+  Trunc,
+  /// To the nearest integer, and of two to the even one.
+  Round,
   // On bools and integers.
   And,
   Or,
   Xor,
-  // On integers, by the constant `bits`, which is less than their width.
+  // On integers, by an amount of the same dtype, modulo their width.
   Shl,
   /// Arithmetic if the dtype is signed.
   Shr,
+  // On unsigned integers.
+  /// The high half of the product.
+  MulHigh,
+  LeadingZeros,
+  CountOnes,
   // Only Ne holds for a NaN.
   Eq,
   Ne,
@@ -50,6 +61,21 @@ enum class Primitive : std::uint8_t {
   Cast,
   /// The same bits as another dtype of the same size. Not for bool.
   Bitcast,
+  /// Arguments: a bool, the value if it is false, and two inputs. If it is true, the value is that
+  /// of the routine numbered `bits`. A target runs the routine only for the vectors that need it.
+  Call,
+  /// In a routine that loops: the state numbered `bits`, which starts as its argument.
+  Carry,
+  /// Arguments: a bool, and the value. If the bool is true, the kernel reports the Fault `bits`.
+  Flag,
+};
+
+/// What a kernel can find wrong with the values that it is given. It reports a set of these.
+enum class Fault : std::uint8_t {
+  DivisionByZero = 1,
+  NegativePower = 2,
+  /// Counts only among Python integers, so no kernel reports it.
+  Overflow = 4,
 };
 
 std::string_view name(Primitive primitive);
@@ -58,10 +84,14 @@ std::size_t arity(Primitive primitive);
 /// A node's position in its program.
 using Id = std::uint32_t;
 
+inline constexpr std::size_t kMostArguments = 4;
+/// The nodes of one routine.
+inline constexpr std::size_t kLongestRoutine = 512;
+
 struct Node {
   Primitive primitive = Primitive::Const;
   DType dtype = DType::Bool;
-  std::array<Id, 3> args{};
+  std::array<Id, kMostArguments> args{};
   /// The immediate. A value is held as its dtype stores it, zero-extended.
   std::uint64_t bits = 0;
 
@@ -74,9 +104,19 @@ struct Node {
 struct Program {
   std::vector<Node> nodes;
   std::vector<Id> results;
+  /// Programs of two inputs and one result, which hold no Uniform and no Flag.
+  ///
+  /// One that loops has more results: a bool, and then the next value of each Carry. While the bool
+  /// is true, the routine is computed again with those. It must become false, whatever the inputs.
+  std::vector<Program> routines;
 
+  bool loops() const { return results.size() > 1; }
+  bool has(Primitive primitive) const;
   bool operator==(const Program&) const = default;
 };
+
+/// The number of `routine` in `program`, which gets it if it has no equal one.
+std::uint64_t intern(Program& program, const Program& routine);
 
 std::uint64_t hash(const Node& node);
 std::uint64_t hash(const Program& program);

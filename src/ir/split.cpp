@@ -31,6 +31,7 @@ Program extract(const Program& program, std::span<const Id> roots, const std::ve
       cuts.push_back(id);
     }
     for (std::size_t i = 0; i < arity(node.primitive); ++i) node.args[i] = moved[node.args[i]];
+    if (node.primitive == Primitive::Call) node.bits = intern(part, program.routines[node.bits]);
     moved[id] = static_cast<Id>(part.nodes.size());
     part.nodes.push_back(node);
   }
@@ -54,6 +55,11 @@ std::vector<std::uint32_t> renumber_inputs(Program& program) {
 
 }  // namespace
 
+Program prune(const Program& program) {
+  std::vector<Id> no_cuts;
+  return extract(program, program.results, std::vector<bool>(program.nodes.size()), no_cuts);
+}
+
 Split split(const Program& program, std::size_t host_results) {
   const std::size_t count = program.nodes.size();
   std::vector<bool> varies(count);
@@ -61,7 +67,7 @@ Split split(const Program& program, std::size_t host_results) {
   for (std::size_t id = 0; id < count; ++id) {
     const Node& node = program.nodes[id];
     const auto args = node.arguments();
-    varies[id] = node.primitive == Primitive::Input ||
+    varies[id] = node.primitive == Primitive::Input || node.primitive == Primitive::Flag ||
                  std::any_of(args.begin(), args.end(), [&](Id arg) { return varies[arg]; });
     on_host[id] = !varies[id] && node.primitive != Primitive::Const;
   }

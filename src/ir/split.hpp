@@ -15,6 +15,9 @@ struct Split {
   std::vector<std::uint32_t> inputs;
 };
 
+/// Drops the nodes and the routines that no result needs.
+Program prune(const Program& program);
+
 /// Moves all work on uniforms alone to the host and drops dead nodes. A device then needs no
 /// float64 for Python's arithmetic, and `x + 1` and `x + 1.0` share one kernel. The last
 /// `host_results` results of `program` depend on no input and are wanted on the host.

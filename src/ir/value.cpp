@@ -5,9 +5,8 @@
 namespace lanewise::ir {
 namespace {
 
-Value unary(Primitive primitive, Value a, DType dtype, int immediate = 0) {
-  return {a.builder(),
-          a.builder().apply(primitive, dtype, {a.id()}, static_cast<std::uint64_t>(immediate))};
+Value unary(Primitive primitive, Value a, DType dtype) {
+  return {a.builder(), a.builder().apply(primitive, dtype, {a.id()})};
 }
 
 Value binary(Primitive primitive, Arg a, Arg b, std::optional<DType> dtype = std::nullopt) {
@@ -45,16 +44,29 @@ Value operator>(Arg a, Arg b) { return b < a; }
 Value operator>=(Arg a, Arg b) { return b <= a; }
 Value operator-(Value a) { return unary(Primitive::Neg, a, a.dtype()); }
 Value operator~(Value a) { return a ^ a.constant_bits(~std::uint64_t{0}); }
-Value operator<<(Value a, int shift) { return unary(Primitive::Shl, a, a.dtype(), shift); }
-Value operator>>(Value a, int shift) { return unary(Primitive::Shr, a, a.dtype(), shift); }
+Value operator<<(Value a, Arg shift) { return binary(Primitive::Shl, a, shift); }
+Value operator>>(Value a, Arg shift) { return binary(Primitive::Shr, a, shift); }
 
 Value equal(Arg a, Arg b) { return binary(Primitive::Eq, a, b, DType::Bool); }
 Value not_equal(Arg a, Arg b) { return binary(Primitive::Ne, a, b, DType::Bool); }
 Value abs(Value a) { return unary(Primitive::Abs, a, a.dtype()); }
 Value sqrt(Value a) { return unary(Primitive::Sqrt, a, a.dtype()); }
+Value floor(Value a) { return unary(Primitive::Floor, a, a.dtype()); }
+Value ceil(Value a) { return unary(Primitive::Ceil, a, a.dtype()); }
+Value trunc(Value a) { return unary(Primitive::Trunc, a, a.dtype()); }
+Value round(Value a) { return unary(Primitive::Round, a, a.dtype()); }
+Value mul_high(Value a, Value b) { return binary(Primitive::MulHigh, a, b); }
+Value leading_zeros(Value a) { return unary(Primitive::LeadingZeros, a, a.dtype()); }
+Value count_ones(Value a) { return unary(Primitive::CountOnes, a, a.dtype()); }
 Value cast(Value a, DType dtype) { return unary(Primitive::Cast, a, dtype); }
 Value bitcast(Value a, DType dtype) { return unary(Primitive::Bitcast, a, dtype); }
 // clang-format on
+
+Value flag(Value failed, Value value, Fault fault) {
+  return {value.builder(),
+          value.builder().apply(Primitive::Flag, value.dtype(), {failed.id(), value.id()},
+                                static_cast<std::uint64_t>(fault))};
+}
 
 Value fma(Arg a, Arg b, Arg c) {
   const Value model = a.value_or(b);

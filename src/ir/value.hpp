@@ -17,6 +17,11 @@ class Value {
   /// False for an optional argument that was left out.
   bool present() const { return builder_ != nullptr; }
 
+  bool varies() const { return builder_->varies(id_); }
+  bool is_constant() const { return (*builder_)[id_].primitive == Primitive::Const; }
+  /// Whether it is this constant.
+  bool is(double number) const { return id_ == constant(number).id_; }
+
   /// A constant of this value's dtype.
   Value constant(double number) const;
   Value constant_bits(std::uint64_t bits) const;
@@ -54,16 +59,25 @@ Value operator>(Arg a, Arg b);
 Value operator>=(Arg a, Arg b);
 Value operator-(Value a);
 Value operator~(Value a);
-Value operator<<(Value a, int shift);
-Value operator>>(Value a, int shift);
+Value operator<<(Value a, Arg shift);
+Value operator>>(Value a, Arg shift);
 
 Value equal(Arg a, Arg b);
 Value not_equal(Arg a, Arg b);
 Value abs(Value a);
 Value sqrt(Value a);
+Value floor(Value a);
+Value ceil(Value a);
+Value trunc(Value a);
+Value round(Value a);
+Value mul_high(Value a, Value b);
+Value leading_zeros(Value a);
+Value count_ones(Value a);
 Value fma(Arg a, Arg b, Arg c);
 Value select(Value condition, Arg if_true, Arg if_false);
 Value cast(Value a, DType dtype);
 Value bitcast(Value a, DType dtype);
+/// `value`, with the fault reported wherever `failed` holds.
+Value flag(Value failed, Value value, Fault fault);
 
 }  // namespace lanewise::ir

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <optional>
 
+#include "ir/control.hpp"
 #include "ir/interpreter.hpp"
+#include "ops/floats.hpp"
 
 namespace lanewise::ops {
 namespace {
@@ -28,7 +30,51 @@ std::optional<Reciprocal> exact_reciprocal(Real divisor, DType numerators) {
   return Reciprocal{high, low};
 }
 
+/// For an `a` that is not negative, and a `quotient` of the two that is below 2^mantissa. Rounding
+/// may have taken it up to the next integer.
+Value rest_after(Value quotient, Value a, Value b) {
+  const Value rest = fma(-trunc(quotient), b, a);
+  return select(rest < 0, rest + b, rest);
+}
+
+/// Takes off the largest multiples of `b` first. Each pass removes almost a mantissa's bits.
+Value long_division(ir::Loop& loop, Value a, Value b) {
+  const Value defined = is_finite(a) & (b > 0);
+  const Value rest = loop.carry(select(defined, a, kNan));
+  const Value gap = frexp(rest).exponent - frexp(b).exponent - (format_of(a).mantissa - 1);
+  const Value multiple = ldexp(b, at_least(gap, 0));
+  loop.repeat_while(rest >= b, {rest_after(rest / multiple, rest, multiple)});
+  return rest;
+}
+
+/// Whether the remainder toward zero must be moved by one divisor to be that toward the floor.
+Value overshoots(Value rest, Value b) {
+  return not_equal(rest, 0) & not_equal(rest < 0, b < 0);
+}
+
 }  // namespace
+
+Value fmod(Value a, Value b) {
+  const Value quotient = abs(a) / abs(b);
+  const Value usual = (quotient < std::ldexp(1, format_of(a).mantissa)) & is_finite(b);
+  const auto slowly = [](Value x, Value y) { return iterate(long_division, x, y); };
+  return with_sign_of(
+      a, call_if(~usual, rest_after(quotient, abs(a), abs(b)), slowly, abs(a), abs(b)));
+}
+
+Value remainder(Value a, Value b) {
+  const Value rest = fmod(a, b);
+  return select(overshoots(rest, b), rest + b, rest);
+}
+
+Value floor_divide(Value a, Value b) {
+  const Value rest = fmod(a, b);
+  const Value toward_zero = (a - rest) / b;
+  const Value near = select(overshoots(rest, b), toward_zero - 1, toward_zero);
+  const Value whole = select(near - floor(near) > 0.5, floor(near) + 1, floor(near));
+  return select(equal(b, 0), a / b,
+                select(equal(near, 0), with_sign_of(a / b, a.constant(0)), whole));
+}
 
 ir::Value divide(ir::Value a, ir::Value b) {
   const ir::Builder& nodes = a.builder();

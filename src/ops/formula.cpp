@@ -34,42 +34,42 @@ StepId FormulaBuilder::constant(Scalar value) {
 }
 
 StepId FormulaBuilder::apply(const Op& op, std::span<const StepId> args) {
-  ensure(args.size() == op.arity(), "an op has the wrong number of arguments");
+  ensure(args.size() <= op.arity(), "an op has too many arguments");
   Step step{.kind = Step::Kind::Apply, .op = &op};
+  std::copy(args.begin(), args.end(), step.args.begin());
   std::string optional_names;
   bool optional_given = false;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    step.args[i] = args[i];
-    const std::string_view parameter = op.parameters[i];
-    if (op.optional(i)) {
-      optional_given = optional_given || args[i] != kOmitted;
-      optional_names += text(optional_names.empty() ? "'{}'" : " and '{}'",
-                             parameter.substr(0, parameter.size() - 1));
-    } else if (args[i] == kOmitted) {
-      refuse(ErrorKind::Type, "{}: argument '{}' is None; expected an array or a number", op.name,
-             parameter);
+  for (std::size_t i = 0; i < op.arity(); ++i) {
+    const Parameter& parameter = op.parameters[i];
+    if (!parameter.may_be_omitted() && step.args[i] == kOmitted) {
+      refuse(ErrorKind::Type, "{}: argument '{}' is None; expected an array or a number",
+             op.function(), parameter.name());
+    }
+    if (parameter.may_be_omitted() && !parameter.is_setting()) {
+      optional_given = optional_given || step.args[i] != kOmitted;
+      optional_names += text(optional_names.empty() ? "'{}'" : " and '{}'", parameter.name());
     }
   }
   if (!optional_names.empty() && !optional_given) {
-    refuse(ErrorKind::Value, "{}: at least one of {} must be given", op.name, optional_names);
+    refuse(ErrorKind::Value, "{}: at least one of {} must be given", op.function(), optional_names);
   }
   return append(step);
 }
 
 StepId FormulaBuilder::cast(StepId value, DType dtype) {
   check_recorded(value);
-  return append({.kind = Step::Kind::Cast, .dtype = dtype, .args = {value, kOmitted, kOmitted}});
+  return append({.kind = Step::Kind::Cast, .dtype = dtype, .args = step_ids({value})});
 }
 
 StepId FormulaBuilder::cast_like(StepId value, StepId model) {
   check_recorded(value);
   check_recorded(model);
-  return append({.kind = Step::Kind::Cast, .args = {value, model, kOmitted}});
+  return append({.kind = Step::Kind::Cast, .args = step_ids({value, model})});
 }
 
 StepId FormulaBuilder::update(const Op& op, StepId target, StepId other) {
   const StepId value = apply(op, std::array{target, other});
-  return append({.kind = Step::Kind::Update, .args = {value, target, kOmitted}, .op = &op});
+  return append({.kind = Step::Kind::Update, .args = step_ids({value, target}), .op = &op});
 }
 
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,16 @@ using StepId = std::int32_t;
 /// Stands for an optional argument that was left out.
 inline constexpr StepId kOmitted = -1;
 
+using StepIds = std::array<StepId, kMostParameters>;
+
+/// Those after the given ones are omitted.
+constexpr StepIds step_ids(std::initializer_list<StepId> given) {
+  StepIds all{};
+  all.fill(kOmitted);
+  std::copy(given.begin(), given.end(), all.begin());
+  return all;
+}
+
 struct Step {
   enum class Kind : std::uint8_t {
     /// The argument of the call with this step's number. These steps come first.
@@ -32,7 +43,7 @@ struct Step {
 
   Kind kind = Kind::Parameter;
   DType dtype = DType::Bool;
-  std::array<StepId, 3> args{kOmitted, kOmitted, kOmitted};
+  StepIds args = step_ids({});
   const Op* op = nullptr;
   Scalar constant{};
 };
@@ -58,6 +69,7 @@ class FormulaBuilder {
   FormulaBuilder(std::string name, std::vector<std::string> parameters);
 
   StepId constant(Scalar value);
+  /// Arguments past the last one are omitted.
   StepId apply(const Op& op, std::span<const StepId> args);
   StepId cast(StepId value, DType dtype);
   StepId cast_like(StepId value, StepId model);

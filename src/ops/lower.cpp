@@ -33,9 +33,7 @@ class Lowering {
     return id == kOmitted ? Term{} : terms_[static_cast<std::size_t>(id)];
   }
 
-  std::int32_t array(StepId id) const {
-    return id == kOmitted ? Dataflow::kNone : arrays_[static_cast<std::size_t>(id)];
-  }
+  std::int32_t array(StepId id) const { return arrays_[static_cast<std::size_t>(id)]; }
 
   void define(const Term& term, std::int32_t array) {
     terms_.push_back(term);
@@ -90,20 +88,24 @@ class Lowering {
   }
 
   void lower_op(const Step& step) {
-    const std::array args{term(step.args[0]), term(step.args[1]), term(step.args[2])};
-    const auto [result, common] = typer_.apply(*step.op, std::span(args).first(step.op->arity()));
+    std::vector<Term> args;
+    for (std::size_t i = 0; i < step.op->arity(); ++i) args.push_back(term(step.args[i]));
+    const auto [result, common] = typer_.apply(*step.op, args);
     Dataflow::Temporary temporary;
     for (std::size_t i = 0; i < args.size(); ++i) {
+      const StepId arg = step.args[i];
+      if (arg == kOmitted || (step.op->parameters[i].is_setting() && array(arg) < 0)) continue;
       const bool tested = step.op->typing == Typing::Choose && i == 0;
       const bool converted = rules_.promotion_copies && step.op->typing != Typing::Logical;
-      temporary.sources[i] =
-          converted ? array_as(step.args[i], tested ? DType::Bool : common) : array(step.args[i]);
+      temporary.sources.push_back(converted ? array_as(arg, tested ? DType::Bool : common)
+                                            : array(arg));
     }
     define(result, result.type.weak() ? Dataflow::kScalar : record(temporary));
   }
 
   void lower_update(const Step& step) {
-    const auto [value, target, unused] = step.args;
+    const StepId value = step.args[0];
+    const StepId target = step.args[1];
     if (term(target).type.weak()) return define(term(value), array(value));
     const DType from = term(value).type.dtype;
     const DType to = term(target).type.dtype;
@@ -112,13 +114,13 @@ class Lowering {
              step.op->name, from, rules_.name, to);
     }
     define(from == to ? term(value) : typer_.cast(term(value), to),
-           record({false, {array(target), array(value), Dataflow::kNone}}));
+           record({false, {array(target), array(value)}}));
   }
 
   /// The array behind a step, or a copy of it if that has another dtype.
   std::int32_t array_as(StepId id, DType dtype) {
     if (array(id) < 0 || term(id).type.dtype == dtype) return array(id);
-    return record({true, {array(id), Dataflow::kNone, Dataflow::kNone}});
+    return record({true, {array(id)}});
   }
 
   std::int32_t record(const Dataflow::Temporary& temporary) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -22,14 +21,13 @@ struct ScalarCheck {
 /// The temporaries that the framework would make, were it to run the formula op by op. Their
 /// strides decide those of the outputs. Array `i` is parameter `i`; the temporaries follow.
 struct Dataflow {
-  static constexpr std::int32_t kNone = -1;
   /// A Python number or a constant.
-  static constexpr std::int32_t kScalar = -2;
+  static constexpr std::int32_t kScalar = -1;
 
   struct Temporary {
     /// A change of dtype, with one source. Otherwise an elementwise op.
     bool is_copy = false;
-    std::array<std::int32_t, 3> sources{kNone, kNone, kNone};
+    std::vector<std::int32_t> sources{};
 
     bool operator<(const Temporary& other) const {
       return std::tie(is_copy, sources) < std::tie(other.is_copy, other.sources);

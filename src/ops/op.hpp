@@ -5,21 +5,30 @@
 #include <string_view>
 
 #include "base/framework.hpp"
+#include "base/function_ref.hpp"
 #include "ir/value.hpp"
 
 namespace lanewise::ops {
 
-/// How an op's operands are brought to one dtype, and what dtype it returns.
+inline constexpr std::size_t kMostParameters = 5;
+
+/// How an op's operands are brought to one dtype. The result has that dtype too, unless the body
+/// gives another, such as bool.
 enum class Typing : std::uint8_t {
-  /// Operands are promoted, and the result has their dtype.
   Promote,
   /// As Promote, but an integer becomes the float that the framework's `sqrt` would give it.
   Float,
   /// As Promote, but an integer becomes the framework's default float.
   Quotient,
-  /// Operands are promoted, and the result is bool.
-  Compare,
-  /// Each operand is tested against zero, and the result is bool.
+  /// As Promote where the framework has integer reciprocals, and elsewhere as Quotient.
+  Reciprocal,
+  /// As Float where the framework's steps keep NaN, and elsewhere as Promote.
+  Step,
+  /// All become float64.
+  Double,
+  /// As Float, but an integer that is second takes no part, and keeps its dtype.
+  Scale,
+  /// Each operand is tested against zero.
   Logical,
   /// The first operand is tested against zero, and the rest are promoted.
   Choose,
@@ -32,28 +41,101 @@ enum class Domain : std::uint8_t {
   Arithmetic,
   /// As Arithmetic, but not for arrays of bool.
   Signed,
+  /// Any, but a bool becomes the framework's `counting_bool`.
+  Counting,
+  /// As Counting, but not floats.
+  Integers,
   /// Bools and integers.
   Bits,
 };
 
+/// What an op's body is given.
+struct Operands {
+  /// Each has the dtype that `dtype` is computed in, but for those that the typing sets apart.
+  std::array<ir::Value, kMostParameters> values;
+  /// Before they were converted.
+  std::array<ir::Value, kMostParameters> given;
+  /// That they were promoted to.
+  DType dtype;
+  const Rules& rules;
+  /// Returns `result`, and has the fault reported where `failed` holds.
+  FunctionRef<ir::Value(ir::Value failed, ir::Value result, ir::Fault fault)> guard;
+
+  ir::Value operator[](std::size_t index) const { return values[index]; }
+};
+
+/// An op over the primitives: a lambda that takes up to four values, or the Operands.
+class Body {
+ public:
+  template <class Lambda>
+  constexpr Body(Lambda /*stateless*/) : call_(adapt<Lambda>) {}
+
+  ir::Value operator()(const Operands& operands) const { return call_(operands); }
+
+ private:
+  template <class Lambda>
+  static ir::Value adapt(const Operands& x) {
+    using V = ir::Value;
+    if constexpr (std::is_invocable_v<Lambda, V>) {
+      return Lambda{}(x[0]);
+    } else if constexpr (std::is_invocable_v<Lambda, V, V>) {
+      return Lambda{}(x[0], x[1]);
+    } else if constexpr (std::is_invocable_v<Lambda, V, V, V>) {
+      return Lambda{}(x[0], x[1], x[2]);
+    } else if constexpr (std::is_invocable_v<Lambda, V, V, V, V>) {
+      return Lambda{}(x[0], x[1], x[2], x[3]);
+    } else {
+      return Lambda{}(x);
+    }
+  }
+
+  ir::Value (*call_)(const Operands&);
+};
+
+/// How a parameter is written in the table:
+///
+///     input      an operand
+///     min?       an operand that may be left out, though not all such at once
+///     beta=1     a setting, which takes no part in promotion, with its default
+///     eps=None   a setting that may be left out
+///     value=     a setting with no default
+///     *alpha=1   a setting that is given only by keyword, and is no float beside integers
+struct Parameter {
+  std::string_view spelling;
+
+  constexpr Parameter(const char* text = "") : spelling(text) {}
+
+  std::string_view name() const;
+  bool is_setting() const { return spelling.find('=') != std::string_view::npos; }
+  bool by_keyword() const { return spelling.starts_with('*'); }
+  bool may_be_omitted() const { return spelling.ends_with('?') || spelling.ends_with("=None"); }
+};
+
 /// One row of the op table: all that Lanewise knows of an op.
 struct Op {
-  /// PyTorch's name for it.
+  /// PyTorch's name for it, or else NumPy's. `gelu/approximate=tanh` is what a string selects in
+  /// place of `gelu`, and `frexp.exponent` is one of the results of `frexp`.
   std::string_view name;
-  /// Empty past the last. A name that ends in '?' may be left out, though not all such at once.
-  std::array<std::string_view, 3> parameters;
+  /// Empty past the last.
+  std::array<Parameter, kMostParameters> parameters;
   Typing typing;
   Domain domain;
   ScalarUse scalar_use;
-  /// The op over the primitives. Operands arrive in one dtype, never a half-precision one.
-  ir::Value (*body)(ir::Value, ir::Value, ir::Value);
+  Body body;
   std::string_view summary;
 
   std::size_t arity() const;
-  bool optional(std::size_t parameter) const { return parameters[parameter].ends_with('?'); }
+  /// The name that a user calls it by.
+  std::string_view function() const { return name.substr(0, name.find_first_of("/.")); }
 };
 
-std::span<const Op> op_table();
+/// The ops of one file of `table/`.
+struct Family {
+  std::string_view title;
+  std::span<const Op> ops;
+};
+
+std::span<const Family> op_table();
 
 /// Refuses a name that is not in the table.
 const Op& find_op(std::string_view name);

@@ -86,9 +86,18 @@ DType promote(std::span<const Type> types, Dialect dialect) {
   return *result;
 }
 
-DType float_for(DType dtype, Dialect dialect) {
-  const bool by_value = dialect.rules().promotion == Promotion::ByValue;
-  return by_value ? smallest_float_holding(dtype) : dialect.default_float;
+DType float_for(std::span<const Type> types, Dialect dialect) {
+  if (dialect.rules().promotion != Promotion::ByValue) return dialect.default_float;
+  // Each array counts alone, so int8 with uint8 is float16, though together they are int16.
+  const DType whole = promote(types, dialect);
+  DType dtype = DType::Float16;
+  bool any_decides = false;
+  for (const Type& type : types) {
+    if (type.weak() || category(type.dtype) != category(whole)) continue;
+    dtype = promote_floats(dtype, smallest_float_holding(type.dtype));
+    any_decides = true;
+  }
+  return any_decides ? dtype : smallest_float_holding(whole);
 }
 
 bool can_store(DType result, DType out, const Rules& rules) {

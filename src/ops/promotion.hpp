@@ -29,8 +29,8 @@ struct Dialect {
 /// defaults where no array outranks them.
 DType promote(std::span<const Type> types, Dialect dialect);
 
-/// The float that the framework's `sqrt` gives for a bool or an integer.
-DType float_for(DType dtype, Dialect dialect);
+/// The float that the framework's `sqrt` gives for bools and integers.
+DType float_for(std::span<const Type> types, Dialect dialect);
 
 /// Whether the framework writes a result of one dtype to an `out` of another.
 bool can_store(DType result, DType out, const Rules& rules);

@@ -10,11 +10,41 @@ namespace {
 
 using ir::Value;
 
-/// The operands that decide the dtype. Those before them are only tested against zero.
-std::span<const Term> promoted_part(const Op& op, std::span<const Term> args) {
-  if (op.typing == Typing::Logical) return args.last(0);
-  return args.subspan(op.typing == Typing::Choose ? 1 : 0);
+enum class Role : std::uint8_t {
+  Omitted,
+  /// It has a say in the dtype, and is converted to it.
+  Promoted,
+  /// It is only converted.
+  Setting,
+  /// It is compared with zero.
+  Tested,
+  Untouched,
+};
+
+Role role_of(const Op& op, std::size_t position, const Term& term) {
+  if (!term.value.present()) return Role::Omitted;
+  if (op.parameters[position].is_setting()) return Role::Setting;
+  if (op.typing == Typing::Logical || (op.typing == Typing::Choose && position == 0))
+    return Role::Tested;
+  const bool exponent = op.typing == Typing::Scale && position == 1 && !is_float(term.type.dtype);
+  return exponent ? Role::Untouched : Role::Promoted;
 }
+
+/// The op's typing in this framework, as Promote, Float, Quotient or Double.
+Typing typing_in(const Op& op, const Rules& rules, bool python) {
+  switch (op.typing) {
+    case Typing::Reciprocal:
+      return rules.integer_reciprocals && !python ? Typing::Promote : Typing::Quotient;
+    case Typing::Step: return rules.steps_keep_nan ? Typing::Float : Typing::Promote;
+    case Typing::Scale: return Typing::Float;
+    case Typing::Choose: return Typing::Promote;
+    default: return op.typing;
+  }
+}
+
+constexpr auto kUnguarded = [](Value /*failed*/, Value result, ir::Fault /*fault*/) {
+  return result;
+};
 
 Standing highest_standing(std::span<const Term> terms) {
   Standing highest = Standing::Weak;
@@ -46,10 +76,11 @@ void check_domain(const Op& op, std::span<const Term> args, DType common, bool p
                                                          any_of_category(args, Category::Bool)));
   if (bool_subtracts) {
     refuse(ErrorKind::Type, "{} does not take bool; cast it, or use logical_not or logical_xor",
-           op.name);
+           op.function());
   }
-  if (op.domain == Domain::Bits && is_float(common)) {
-    refuse(ErrorKind::Type, "{} does not take {}; expected bools or integers", op.name, common);
+  if ((op.domain == Domain::Bits || op.domain == Domain::Integers) && is_float(common)) {
+    refuse(ErrorKind::Type, "{} does not take {}; expected bools or integers", op.function(),
+           common);
   }
 }
 
@@ -57,49 +88,60 @@ void check_domain(const Op& op, std::span<const Term> args, DType common, bool p
 Value compare_exactly(const Op& op, std::span<const Term> args, DType dtype, const Rules& rules) {
   const Value side0 = side_of_range(args[0].value, dtype);
   const Value side1 = side_of_range(args[1].value, dtype);
-  return select(
-      equal(side0, side1),
-      op.body(convert(args[0].value, dtype, rules), convert(args[1].value, dtype, rules), {}),
-      op.body(side0, side1, {}));
+  const auto compare = [&](Value a, Value b) {
+    return op.body({{a, b}, {}, dtype, rules, kUnguarded});
+  };
+  return select(equal(side0, side1),
+                compare(convert(args[0].value, dtype, rules), convert(args[1].value, dtype, rules)),
+                compare(side0, side1));
 }
 
 }  // namespace
 
 Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
-  const std::span<const Term> promoted = promoted_part(op, args);
+  const Rules& rules = dialect_.rules();
+  std::vector<Term> promoted;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (role_of(op, i, args[i]) == Role::Promoted) promoted.push_back(args[i]);
+  }
   const Standing standing = highest_standing(args);
   const bool python = standing == Standing::Weak;
   const DType common = Typer(python ? Dialect{Framework::NumPy, DType::Float64} : dialect_)
-                           .common_dtype(op, promoted);
-  check_domain(op, args, common, python, dialect_.rules());
+                           .common_dtype(op, promoted, python);
+  check_domain(op, promoted, common, python, rules);
 
-  Narrowing narrowing = dialect_.rules().narrowing[static_cast<std::size_t>(op.scalar_use)];
+  Narrowing narrowing = rules.narrowing[static_cast<std::size_t>(op.scalar_use)];
   if (highest_standing(promoted) == Standing::Weak) {
-    narrowing = op.typing == Typing::Compare ? Narrowing::Exact : Narrowing::Refuse;
+    narrowing = op.scalar_use == ScalarUse::Comparand ? Narrowing::Exact : Narrowing::Refuse;
   }
-
-  Term result{.type = {op.typing == Typing::Compare ? DType::Bool : common, standing},
-              .origin = first_origin(args)};
   if (narrowing == Narrowing::Exact && common != DType::Bool &&
       !any_of_category(args, Category::Float) && !(args[0].huge() && args[1].huge())) {
     // int64 with uint64 promotes to float64, which holds neither.
     const bool unsigned64 =
         is_float(common) ||
         (python && (args[0].type.dtype == DType::UInt64 || args[1].type.dtype == DType::UInt64));
-    result.value = compare_exactly(op, args, unsigned64 ? DType::UInt64 : common, dialect_.rules());
-    return {result, common};
+    const Value exact = compare_exactly(op, args, unsigned64 ? DType::UInt64 : common, rules);
+    return {{exact, {DType::Bool, standing}, first_origin(args)}, common};
   }
 
-  std::array<Value, 3> values;
+  const auto guarded = [&](Value failed, Value result, ir::Fault fault) {
+    return guard(op, args, failed, result, fault);
+  };
+  Operands operands{{}, {}, common, rules, guarded};
   for (std::size_t i = 0; i < args.size(); ++i) {
-    if (!args[i].value.present()) continue;
-    const bool tested = i < args.size() - promoted.size();
-    values[i] =
-        tested ? ir::cast(args[i].value, DType::Bool) : narrow(op, args[i], i, common, narrowing);
+    Value& value = operands.values[i];
+    value = operands.given[i] = args[i].value;
+    switch (role_of(op, i, args[i])) {
+      case Role::Promoted: value = narrow(op, args[i], i, common, narrowing); break;
+      case Role::Setting: value = setting(op, i, args[i], common); break;
+      case Role::Tested: value = ir::cast(value, DType::Bool); break;
+      default: break;
+    }
   }
-  result.value = op.body(values[0], values[1], values[2]);
-  if (python) check_as_python(op, args, values, result.value);
-  return {result, common};
+  const Value result = op.body(operands);
+  if (python) check_fits_int64(op, args, operands, result);
+  const DType dtype = result.dtype() == compute_dtype(common) ? common : result.dtype();
+  return {{result, {dtype, standing}, first_origin(args)}, common};
 }
 
 Term Typer::cast(const Term& term, DType dtype) const {
@@ -115,19 +157,36 @@ DType Typer::dtype_of(const Term& term) const {
                                                           : term.type.dtype;
 }
 
-DType Typer::common_dtype(const Op& op, std::span<const Term> promoted) const {
+DType Typer::common_dtype(const Op& op, std::span<const Term> promoted, bool python) const {
   if (promoted.empty()) return DType::Bool;
   std::vector<Type> types;
-  for (const Term& term : promoted) {
-    if (term.value.present()) types.push_back(term.type);
-  }
+  for (const Term& term : promoted) types.push_back(term.type);
+  const Typing typing = typing_in(op, dialect_.rules(), python);
+  if (typing == Typing::Double) return DType::Float64;
   const DType dtype = promote(types, dialect_);
   if (is_float(dtype)) return dtype;
-  const bool python = highest_standing(promoted) == Standing::Weak;
-  if (op.typing == Typing::Quotient) return dialect_.default_float;
-  if (op.typing == Typing::Float) return python ? DType::Float64 : float_for(dtype, dialect_);
-  const bool counts = op.domain == Domain::Arithmetic || op.domain == Domain::Signed;
-  return python && counts ? DType::Int64 : dtype;
+  if (typing == Typing::Quotient) return dialect_.default_float;
+  if (typing == Typing::Float) return python ? DType::Float64 : float_for(types, dialect_);
+  if (python && op.domain != Domain::Any && op.domain != Domain::Bits) return DType::Int64;
+  const bool counts = op.domain == Domain::Counting || op.domain == Domain::Integers;
+  return counts && dtype == DType::Bool ? dialect_.rules().counting_bool : dtype;
+}
+
+Value Typer::setting(const Op& op, std::size_t position, const Term& term, DType dtype) {
+  const Parameter& parameter = op.parameters[position];
+  if (parameter.by_keyword() && is_float(term.type.dtype) && !is_float(dtype)) {
+    refuse(ErrorKind::Type, "{} on {} does not take a float for '{}'", op.function(), dtype,
+           parameter.name());
+  }
+  if (op.scalar_use == ScalarUse::Bound && !is_float(dtype) && !term.value.varies()) {
+    const Value size = ir::cast(term.value, DType::Float64);
+    const Value fits = (size >= static_cast<double>(integer_min(dtype))) &
+                       (size <= static_cast<double>(integer_max(dtype)));
+    check(~fits, term.value,
+          {ErrorKind::Overflow, text("'{}' is ", parameter.name()),
+           text(", which is out of bounds for {} in {}", dtype, op.function())});
+  }
+  return convert(term.value, compute_dtype(dtype), dialect_.rules());
 }
 
 Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType dtype,
@@ -158,28 +217,55 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
   }
   check(not_equal(side, 0), value,
         {ErrorKind::Overflow, "the Python integer ",
-         text("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, op.name)});
+         text("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, op.function())});
   return narrowed;
 }
 
-/// Python raises for a division by zero, and its integers do not wrap.
-void Typer::check_as_python(const Op& op, std::span<const Term> args,
-                            const std::array<Value, 3>& values, Value result) {
-  if (op.typing == Typing::Quotient) {
-    check(equal(values[1], 0), args[0].value,
-          {ErrorKind::ZeroDivision, "the Python number ",
-           text(" is divided by zero{}", origin_text(args[1].origin))});
+/// A fault that depends on no array is known before anything is written.
+Value Typer::guard(const Op& op, std::span<const Term> args, Value failed, Value result,
+                   ir::Fault fault) {
+  const bool python = highest_standing(args) == Standing::Weak;
+  if (!python && (is_float(result.dtype()) || fault == ir::Fault::Overflow)) return result;
+  const bool warns =
+      !python && fault == ir::Fault::DivisionByZero && dialect_.rules().zero_division_warns;
+  if (failed.varies() || warns) return flag(failed, result, fault);
+
+  const Term& last = args.back();
+  const std::string origin = origin_text(last.origin);
+  if (fault == ir::Fault::NegativePower) {
+    check(failed, last.value,
+          {ErrorKind::Value, "an integer is raised to the negative integer power ", origin});
+  } else if (fault == ir::Fault::Overflow) {
+    check(failed, last.value,
+          {ErrorKind::Overflow, text("{} of a Python integer by ", op.function()),
+           origin + " is out of bounds for int64"});
+  } else if (python) {
+    check(failed, args[0].value,
+          {ErrorKind::ZeroDivision, "the Python number ", " is divided by zero" + origin});
+  } else {
+    check(failed, last.value,
+          {ErrorKind::Runtime, "ZeroDivisionError: an integer is divided by ", origin});
   }
-  const bool arithmetic = op.domain == Domain::Arithmetic || op.domain == Domain::Signed;
+  return result;
+}
+
+/// Python's integers do not wrap.
+void Typer::check_fits_int64(const Op& op, std::span<const Term> args, Operands operands,
+                             Value result) {
+  const bool arithmetic = op.domain == Domain::Arithmetic || op.domain == Domain::Signed ||
+                          op.domain == Domain::Counting;
   if (!arithmetic || !is_integer(result.dtype())) return;
-  std::array<Value, 3> wide;
-  for (std::size_t i = 0; i < args.size(); ++i) wide[i] = ir::cast(values[i], DType::Float64);
+  for (Value& value : operands.values) {
+    if (value.present()) value = ir::cast(value, DType::Float64);
+  }
   // A wrapped result is off by a multiple of 2^64, far more than float64 can be.
-  const Value estimate = op.body(wide[0], wide[1], wide[2]);
-  check(abs(estimate - ir::cast(result, DType::Float64)) > 0x1p62, estimate,
-        {ErrorKind::Overflow,
-         text("{} of Python integers{} gives about ", op.name, origin_text(first_origin(args))),
-         ", which is out of bounds for int64"});
+  const Value estimate =
+      op.body({operands.values, operands.given, DType::Float64, operands.rules, kUnguarded});
+  check(
+      abs(estimate - ir::cast(result, DType::Float64)) > 0x1p62, estimate,
+      {ErrorKind::Overflow,
+       text("{} of Python integers{} gives about ", op.function(), origin_text(first_origin(args))),
+       ", which is out of bounds for int64"});
 }
 
 void Typer::check(Value failed, Value culprit, ScalarCheck error) {

@@ -44,11 +44,14 @@ class Typer {
   const std::vector<ir::Id>& check_values() const { return check_values_; }
 
  private:
-  DType common_dtype(const Op& op, std::span<const Term> promoted) const;
+  DType common_dtype(const Op& op, std::span<const Term> promoted, bool python) const;
   ir::Value narrow(const Op& op, const Term& term, std::size_t position, DType dtype,
                    Narrowing narrowing);
-  void check_as_python(const Op& op, std::span<const Term> args,
-                       const std::array<ir::Value, 3>& values, ir::Value result);
+  ir::Value setting(const Op& op, std::size_t position, const Term& term, DType dtype);
+  ir::Value guard(const Op& op, std::span<const Term> args, ir::Value failed, ir::Value result,
+                  ir::Fault fault);
+  void check_fits_int64(const Op& op, std::span<const Term> args, Operands operands,
+                        ir::Value result);
   void check(ir::Value failed, ir::Value culprit, ScalarCheck error);
 
   Dialect dialect_;

@@ -129,9 +129,7 @@ class Propagation {
 
   void add(const ops::Dataflow::Temporary& temporary) {
     Sources sources;
-    for (const std::int32_t source : temporary.sources) {
-      if (source != ops::Dataflow::kNone) sources.push_back(find(source));
-    }
+    for (const std::int32_t source : temporary.sources) sources.push_back(find(source));
     auto [entry, added] = found_.try_emplace({temporary.is_copy, sources});
     if (added) {
       entry->second = temporary.is_copy ? copy_layout(*sources[0], order_)

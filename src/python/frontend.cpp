@@ -33,6 +33,10 @@ std::shared_ptr<const void> PythonFrontend::hold() {
   return share_without_gil(std::move(arrays));
 }
 
+void PythonFrontend::warn(const std::string& message) {
+  if (PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1) < 0) throw nanobind::python_error();
+}
+
 void PythonFrontend::blocking(FunctionRef<void()> work) {
   without_gil(work);
 }

@@ -26,6 +26,7 @@ class PythonFrontend : public engine::Frontend {
   ~PythonFrontend() override;
 
   std::shared_ptr<const void> hold() override;
+  void warn(const std::string& message) override;
   void blocking(FunctionRef<void()> work) override;
 
   /// After the call: a new reference to result `index`.

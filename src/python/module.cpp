@@ -62,9 +62,12 @@ void bind_tracing(nb::module_& module) {
   module.attr("OMITTED") = ops::kOmitted;
   module.def("op_table", [] {
     nb::list rows;
-    for (const ops::Op& op : ops::op_table()) {
-      const std::vector parameters(op.parameters.begin(), op.parameters.begin() + op.arity());
-      rows.append(nb::make_tuple(op.name, parameters, op.summary));
+    for (const ops::Family& family : ops::op_table()) {
+      for (const ops::Op& op : family.ops) {
+        nb::list parameters;
+        for (std::size_t i = 0; i < op.arity(); ++i) parameters.append(op.parameters[i].spelling);
+        rows.append(nb::make_tuple(family.title, op.name, parameters, op.summary));
+      }
     }
     return rows;
   });

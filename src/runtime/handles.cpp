@@ -9,6 +9,7 @@ void check(Status status, std::string_view action) {
   ErrorKind kind = ErrorKind::Runtime;
   if (status == Status::OutOfMemory) kind = ErrorKind::Memory;
   if (status == Status::NotReady || status == Status::DeadlinePassed) kind = ErrorKind::Timeout;
+  if (status == Status::NegativePower) kind = ErrorKind::Value;
   refuse(kind, "{}: {}", action, describe(status));
 }
 

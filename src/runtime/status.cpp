@@ -43,6 +43,8 @@ std::string_view describe(Status status) noexcept {
     case Cancelled: return "the run was cancelled, because its submit failed";
     case DeadlinePassed: return "the run made no progress within its deadline";
     case TaskFailed: return "a task failed";
+    case DivisionByZero: return "ZeroDivisionError: an integer is divided by zero";
+    case NegativePower: return "an integer is raised to a negative integer power";
   }
   return "an unknown status";
 }

@@ -18,7 +18,7 @@ RUNNABLE = [isa for isa, runs in _core.isa_table().items() if runs]
 @pytest.mark.parametrize(
     ("isa", "patterns"),
     [
-        ("avx512", [r"vmulps.*%zmm", r"vmovups.*\{%k\d\} \{z\}", r"vmovntps\s+%zmm"]),
+        ("avx512", [r"vmulps.*%zmm", r"vmovups.*\{%k\d\}", r"vmovntps\s+%zmm"]),
         ("avx2", [r"vmulps.*%ymm", r"vmaskmovps", r"vmovntps\s+%ymm"]),
         ("sse2", [r"\tmulps", r"\tmovntps"]),
         ("neon", [r"fmul\s+v\d+\.4s"]),

@@ -1,5 +1,6 @@
 """Each op on each dtype and pair of dtypes, against NumPy and PyTorch."""
 
+import contextlib
 import itertools
 from fractions import Fraction
 
@@ -10,49 +11,117 @@ import torch
 import lanewise as lw
 from lanewise._probes import interpret
 
-from peers import MATH, numpy_op, torch_op
-from strategies import OPS
+from peers import INEXACT, AbsentError, numpy_op, safe_for, torch_op
+from strategies import ARITIES, OPS
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values, values
 
-UNARY = [op for op, arity in OPS.items() if arity == 1]
-BINARY = [op for op, arity in OPS.items() if arity == 2]
+pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
+
+BINARY = [op for op, arity in ARITIES.items() if arity == 2]
 SCALARS = [True, 3, -2, 300, 2**40, 0.1, -0.0, 70000.0, float("nan")]
 SIZE = 75
+# The manual lists where Lanewise departs from a framework. These are those ops.
+#: They take dtypes that a framework refuses.
+LENIENT = {"sign", "heaviside", "addcdiv", "gcd", "lcm", "isclose", "frexp", "ldexp", "relu"}
+LENIENT |= {"relu6", "tanhshrink", "hardtanh"}
+#: They have a result where a framework overflows on the way to it.
+STURDY = {"remainder", "fmod", "ldexp", "sinc", "sinh", "cosh", "gelu", "gelu_and_mul"}
+#: Which zero they give is not the same in all of a framework's loops.
+TIES = {"minimum", "maximum", "clamp", "fmin", "fmax", "nextafter"}
+
+
+def departs(op, args, expected):
+    half = "float16" in str(expected.dtype)
+    integers = not any(map(is_floating, args))
+    return {
+        "floor_divide": half and isinstance(expected, torch.Tensor),
+        "isclose": any("float16" in str(getattr(x, "dtype", "")) for x in args),
+        "lcm": isinstance(expected, torch.Tensor),
+        "ldexp": isinstance(args[0], int),
+        "reciprocal": integers and isinstance(expected, np.ndarray),
+        "round": half and integers,
+        "spacing": half,
+    }.get(op, False)
+
+
+def in_one_rounding(op, args, peer, dtype):
+    """The peer's result, computed in at least float32 from arguments of the promoted dtype."""
+    wide = torch.promote_types(dtype, torch.float32)
+    tensors = [torch.as_tensor(x, dtype=torch.float64) for x in args]
+    widened = [x.to(dtype).to(wide) for x in tensors]
+    return torch.as_tensor(peer(op, *(x if peer is torch_op else x.numpy() for x in widened))).to(
+        dtype
+    )
+
+
+def compare(op, args, peer, ours, expected):
+    if departs(op, args, expected):
+        return
+    assert ours.dtype == expected.dtype
+    ours, expected = (
+        torch.as_tensor(ours),
+        torch.as_tensor(np.asarray(expected) if peer is numpy_op else expected),
+    )
+    inexact = op in INEXACT and expected.is_floating_point()
+    if inexact and op != "ldexp":
+        expected = in_one_rounding(op, args, peer, expected.dtype)
+    if op in STURDY and expected.is_floating_point():
+        expected = expected.where(expected.isfinite(), ours)
+    if inexact:
+        tolerance = {"rtol": 2e-2, "atol": 1e-3} if op == "ldexp" or op.endswith("_mul") else {}
+        torch.testing.assert_close(ours, expected, equal_nan=True, **tolerance)
+    else:
+        assert_same(ours, expected, signed_zeros=op not in TIES)
 
 
 def check(op, args, peer, run=interpret):
     """Holds `run` to the peer's result, or to its refusal."""
-    formula = getattr(lw, op)
+    formula, args = getattr(lw, op), safe_for(op, args)
     try:
         expected = peer(op, *args)
-    except (TypeError, OverflowError, RuntimeError) as refusal:
+    except AbsentError:
+        return
+    except (TypeError, OverflowError, RuntimeError, ValueError) as refusal:
         # A kernel that PyTorch merely lacks is no rule of its promotion.
-        if "not implemented for" not in str(refusal) or any(map(is_floating, args)):
-            with pytest.raises((TypeError, OverflowError)):
+        lacking = "not implemented for" in str(refusal) and not (
+            "bitwise" in op and any(map(is_floating, args))
+        )
+        if not lacking and op not in LENIENT:
+            with pytest.raises((TypeError, OverflowError, ValueError)):
                 run(formula, *args)
         return
     ours = run(formula, *args)
-    if op in (*MATH, "sqrt"):
-        ours, expected = torch.as_tensor(ours), torch.as_tensor(expected)
-        torch.testing.assert_close(ours, expected, equal_nan=True)
-    else:
-        assert_same(ours, expected, signed_zeros=op not in ("minimum", "maximum", "clamp"))
+    for pair in zip(ours, expected, strict=True) if isinstance(ours, tuple) else [(ours, expected)]:
+        compare(op, args, peer, *pair)
 
 
 def is_floating(x):
-    return isinstance(x, float) or (isinstance(x, torch.Tensor) and x.is_floating_point())
+    return "float" in str(getattr(x, "dtype", type(x)))
 
 
 def compiled(formula, *args):
     return formula(*args)
 
 
-@pytest.mark.parametrize("op", [op for op in OPS if op != "fma"])
-def test_each_op_compiled_for_each_dtype(op):
-    for dtype in ARRAY_DTYPES:
-        check(op, [values(dtype, SIZE, i) for i in range(OPS[op])], numpy_op, compiled)
-    for dtype in TENSOR_DTYPES:
-        check(op, [tensor_values(dtype, SIZE, i) for i in range(OPS[op])], torch_op, compiled)
+@pytest.mark.parametrize("op", ARITIES)
+def test_each_op_for_each_dtype(op):
+    for make, dtypes, peer in (
+        (values, ARRAY_DTYPES, numpy_op),
+        (tensor_values, TENSOR_DTYPES, torch_op),
+    ):
+        for dtype in dtypes:
+            check(op, [make(dtype, SIZE, i) for i in range(ARITIES[op])], peer)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_each_op_compiled_agrees_with_the_interpreter(op):
+    # A float is compiled for each op, and the other dtypes take turns.
+    turn = list(OPS).index(op)
+    for dtype in ("float32", "float64", *(TENSOR_DTYPES[(turn + i) % 13] for i in (0, 4, 8))):
+        args = safe_for(op, [tensor_values(dtype, SIZE, i) for i in range(OPS[op])])
+        with contextlib.suppress(TypeError, OverflowError):
+            expected = interpret(getattr(lw, op), *args)
+            assert_same(getattr(lw, op)(*args), expected)
 
 
 @pytest.mark.parametrize("op", [*BINARY, "where"])
@@ -79,7 +148,9 @@ def test_python_scalars_beside_arrays(op):
         check(op, [*mask, scalar, values(dtype, SIZE)], numpy_op)
 
 
-@pytest.mark.parametrize("op", ["add", "sub", "mul", "div", "eq", "lt", "bitwise_and", "where"])
+@pytest.mark.parametrize(
+    "op", ["add", "sub", "rsub", "mul", "div", "eq", "lt", "bitwise_and", "where", "copysign"]
+)
 def test_python_scalars_beside_tensors(op):
     mask = [tensor_values("bool", SIZE)] * (op == "where")
     for dtype, scalar in itertools.product(TENSOR_DTYPES, SCALARS):

@@ -322,14 +322,15 @@ def test_arguments_live_while_a_launch_is_queued_and_no_longer():
 
 def test_large_temporaries_are_reused():
     code = """
-        import resource
         def chain(x):
             y = x
             for _ in range(100):
                 y = lw.add(y, 1)
             return y
         x = np.zeros(1 << 21)
-        print(lw.prepare(chain, x)(x).min(), resource.getrusage(0).ru_maxrss >> 10 < 800)
+        least = lw.prepare(chain, x)(x).min()
+        peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        print(least, peak >> 10 < 400)
     """
     assert run_python(code) == "100.0 True"
 

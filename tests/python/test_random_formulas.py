@@ -1,19 +1,27 @@
 """Seeded random formulas, layouts and dtypes, against the interpreter, NumPy and PyTorch."""
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import assume, given
 
 import lanewise as lw
 from lanewise._probes import assembly, interpret
 
-from peers import MATH, numpy_op, torch_op
+from peers import numpy_op, torch_op
 from strategies import OPS, broadcast_from, random_formula, random_shape, random_view, randoms
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values
 
-ALL_OPS = [*OPS, "cast", "cast", "cast"]
-# Ops whose every result is one that the frameworks compute too, to the bit.
-EXACT_OPS = [op for op in OPS if op not in (*MATH, "fma", "sqrt")]
+pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
+
+# The sign of a NaN is unspecified, so the two ops that can show it are left out.
+ALL_OPS = [op for op in OPS if op not in ("signbit", "copysign")] + ["cast"] * 10
+# Ops whose every result is one that both frameworks compute too, to the bit.
+EXACT_OPS = [
+    *("add", "sub", "mul", "div", "neg", "abs", "square", "floor", "ceil", "trunc"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "where", "minimum", "maximum", "clamp"),
+    *(op for op in OPS if op.startswith(("logical", "bitwise")) and op != "bitwise_count"),
+]
 # Fused half-precision values are rounded once, where the frameworks round after each op.
 FULL_DTYPES = [dtype for dtype in ARRAY_DTYPES if dtype != "float16"]
 TORCH_DTYPES = [dtype for dtype in FULL_DTYPES if dtype not in ("uint16", "uint32", "uint64")]
@@ -24,10 +32,11 @@ def random_inputs(rng, formula, dtypes, shape, **options):
     return [random_view(rng, rng.choice(dtypes), s, repeatable=True, **options) for s in shapes]
 
 
-def unless_refused(function, *args, refusals=(TypeError, OverflowError)):
+def unless_refused(function, *args, refusals=(TypeError, OverflowError, ValueError, RuntimeError)):
     try:
         return function(*args)
-    except refusals:
+    except refusals as refusal:
+        assert "internal error" not in str(refusal)  # noqa: PT017
         return assume(False)
 
 

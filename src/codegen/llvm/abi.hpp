@@ -25,9 +25,10 @@ inline constexpr std::int64_t kWorkspaceAlignment = 64;
 /// Computes `rows` rows of `columns` elements, both at least 1. For each operand, inputs first,
 /// `data` has its first element, and `strides` has its step along a row and then from row to row,
 /// in bytes. Nothing need be aligned but `workspace`, which is the calling thread's alone.
-using KernelFunction = void(char* const* data, const std::int64_t* strides,
-                            const std::uint64_t* uniforms, std::int64_t columns, std::int64_t rows,
-                            std::uint64_t flags, char* workspace);
+/// Returns the set of ir::Fault that it flagged.
+using KernelFunction = std::uint8_t(char* const* data, const std::int64_t* strides,
+                                    const std::uint64_t* uniforms, std::int64_t columns,
+                                    std::int64_t rows, std::uint64_t flags, char* workspace);
 
 inline constexpr const char* kKernelSymbol = "kernel";
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/llvm/primitives.hpp"
+#include "codegen/llvm/routines.hpp"
 
 namespace lanewise::codegen::llvm {
 
@@ -38,6 +39,9 @@ void Body::assign_slots() {
     for (const ir::Id arg : program_.nodes[id].arguments()) {
       if (arg / kLongestFunction != id / kLongestFunction) keep(arg);
     }
+    if (program_.nodes[id].primitive != Primitive::Call) continue;
+    // A call computes its condition again.
+    for (const ir::Id arg : program_.nodes[program_.nodes[id].args[0]].arguments()) keep(arg);
   }
   for (const ir::Id result : program_.results) keep(result);
 }
@@ -60,7 +64,11 @@ Name Body::use(ir::Id id, int part) {
 
 void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
   const ir::Node& node = program_.nodes[id];
-  for (int part = 0; part < parts; ++part) {
+  if (node.primitive == Primitive::Call) {
+    names_[id] = emit_call(writer_, program_, node, "", parts,
+                           [&](ir::Id arg, int part) { return use(arg, part); });
+  }
+  for (int part = 0; part < parts && node.primitive != Primitive::Call; ++part) {
     std::array<Name, 3> args;
     for (std::size_t i = 0; i < arity(node.primitive); ++i) args[i] = use(node.args[i], part);
     names_[id].push_back(
@@ -73,6 +81,7 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
 }
 
 void Body::emit_functions() {
+  emit_routines(writer_, program_, "");
   if (!is_cut()) return;
   for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
     writer_.line("define internal void @from{}(i64* %uniforms, i8* %workspace) noinline #0 {",

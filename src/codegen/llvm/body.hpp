@@ -22,7 +22,7 @@ class Body {
   /// The end of the workspace that the body uses.
   std::int64_t workspace_end() const { return workspace_end_; }
 
-  /// Before the kernel: the functions of a long program.
+  /// Before the kernel: the routines, and the functions of a long program.
   void emit_functions();
   /// At the kernel's entry.
   void emit_uniforms();

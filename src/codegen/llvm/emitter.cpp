@@ -43,6 +43,7 @@ class KernelEmitter {
   KernelEmitter(const ir::Program& program, std::span<const Access> access, const Isa& isa)
       : isa_(isa),
         step_(step_of(program, isa)),
+        flags_faults_(program.has(ir::Primitive::Flag)),
         inputs_(access.size() - program.results.size()),
         w_(step_.lanes),
         operands_(describe_operands(program, access)),
@@ -52,7 +53,7 @@ class KernelEmitter {
     w_.line("target triple = \"{}\"", isa_.triple);
     body_.emit_functions();
     w_.line(
-        "define void @{}(i8** %data, i64* %strides, i64* %uniforms, i64 %columns, i64 %rows, "
+        "define i8 @{}(i8** %data, i64* %strides, i64* %uniforms, i64 %columns, i64 %rows, "
         "i64 %flags, i8* %workspace) #0 {",
         kKernelSymbol);
     emit_entry();
@@ -88,7 +89,7 @@ class KernelEmitter {
 
   /// Returns the workspace that the stages take.
   std::int64_t place_stages() {
-    std::int64_t end = 0;
+    std::int64_t end = flags_faults_ ? kWorkspaceAlignment : 0;
     for (Operand& operand : operands_) {
       const int back = operand.access == Access::Reversed ? step_.elements() - 1 : 0;
       operand.stage_offset = end + std::int64_t{back} * itemsize(operand.dtype);
@@ -126,6 +127,7 @@ class KernelEmitter {
 
   void emit_entry() {
     w_.block("entry");
+    if (flags_faults_) w_.effect("store i8 0, i8* %workspace");
     body_.emit_uniforms();
     const Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
@@ -159,6 +161,7 @@ class KernelEmitter {
         w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
                  w_.value("icmp sge i64 %columns, {}", kStepsWorthAligning * step_.elements()));
     w_.effect("%first_span = select i1 {}, i64 {}, i64 %columns", aligns, head);
+    row_block_ = w_.label();
     w_.effect("br label %run");
     return row;
   }
@@ -166,8 +169,8 @@ class KernelEmitter {
   /// A run takes the whole steps of `%span` elements, or all of them if they are less than one.
   std::vector<Cursor> emit_run_start(const std::vector<Cursor>& row) {
     w_.block("run");
-    w_.effect("%done = phi i64 [0, %row], [%now_done, %run_end]");
-    w_.effect("%span = phi i64 [%first_span, %row], [%left, %run_end]");
+    w_.effect("%done = phi i64 [0, %{}], [%now_done, %run_end]", row_block_);
+    w_.effect("%span = phi i64 [%first_span, %{}], [%left, %run_end]", row_block_);
     const Name whole = w_.value("and i64 %span, {}", -step_.elements());
     w_.effect("%partial = icmp eq i64 {}, 0", whole);
     w_.effect("%count = select i1 %partial, i64 %span, i64 {}", whole);
@@ -207,7 +210,8 @@ class KernelEmitter {
   }
 
   /// Moves `%count` elements of each input to its stage, or of each output from it, then goes to
-  /// `next`. Returns its last block. Unused lanes are zeroed, since a subnormal there is slow.
+  /// `next`. Returns its last block. Unused lanes get the first element, so that they take no slow
+  /// path and flag no fault that the others do not.
   std::string emit_staging(std::string label, const std::vector<Cursor>& run,
                            const std::vector<Cursor>& stages, bool outputs, std::string_view next) {
     w_.block(label);
@@ -224,10 +228,11 @@ class KernelEmitter {
       for (const std::size_t k : masked) {
         const Cursor in_array = run[k].advanced(index);
         const Cursor in_stage = stages[k].advanced(index);
-        outputs ? in_stage.store_masked(mask, in_array) : in_array.load_masked(mask, in_stage);
+        outputs ? in_stage.store_masked(mask, in_array)
+                : in_array.load_masked(mask, in_stage, run[k]);
       }
       if (outputs) return;
-      for (const std::size_t k : unmasked) stages[k].advanced(index).clear();
+      for (const std::size_t k : unmasked) stages[k].advanced(index).fill(run[k]);
     };
     const auto move_element = [&](const Name& index) {
       for (const std::size_t k : unmasked) {
@@ -312,15 +317,18 @@ class KernelEmitter {
     w_.effect("%next_row = add i64 %row_index, 1");
     w_.effect("br i1 {}, label %row, label %exit", w_.value("icmp slt i64 %next_row, %rows"));
     w_.block("exit");
-    w_.effect("ret void");
+    w_.effect("ret i8 {}", flags_faults_ ? w_.value("load i8, i8* %workspace") : "0");
   }
 
   const Isa& isa_;
   Step step_;
+  bool flags_faults_;
   std::size_t inputs_;
   Writer w_;
   std::vector<Operand> operands_;
   Body body_;
+  /// The last block of a row's start.
+  std::string row_block_;
 };
 
 }  // namespace

@@ -67,20 +67,28 @@ void Cursor::store_masked(const Name& mask, const Cursor& to) const {
                   to.vector_pointer(0), lanes, mask);
 }
 
-void Cursor::load_masked(const Name& mask, const Cursor& to) const {
+void Cursor::load_masked(const Name& mask, const Cursor& to, const Cursor& filler) const {
+  const Name others = filler.load_repeated();
   const std::string type = writer_->type(stored());
   const std::string lanes = writer_->type(DType::Bool);
   const std::string suffix = writer_->suffix(stored());
   const std::string callee = text("{} @llvm.masked.load.{}.p0{}", type, suffix, suffix);
   writer_->declare(text("declare {}({}*, i32, {}, {})", callee, type, lanes, type));
-  const Name value = writer_->value("call {}({}* {}, i32 1, {} {}, {} zeroinitializer)", callee,
-                                    type, vector_pointer(0), lanes, mask, type);
+  const Name value = writer_->value("call {}({}* {}, i32 1, {} {}, {} {})", callee, type,
+                                    vector_pointer(0), lanes, mask, type, others);
   writer_->effect("store {} {}, {}* {}, align 1", type, value, type, to.vector_pointer(0));
 }
 
-void Cursor::clear() const {
+void Cursor::fill(const Cursor& filler) const {
   const std::string type = writer_->type(stored());
-  writer_->effect("store {} zeroinitializer, {}* {}, align 1", type, type, vector_pointer(0));
+  const Name value = filler.load_repeated();
+  writer_->effect("store {} {}, {}* {}, align 1", type, value, type, vector_pointer(0));
+}
+
+Name Cursor::load_repeated() const {
+  const std::string element = Writer::element_type(stored());
+  return writer_->splat(stored(), writer_->value("load {}, {}* {}, align 1", element, element,
+                                                 pointer(address_, element)));
 }
 
 Name Cursor::pointer(const Name& address, std::string_view type) const {
@@ -114,9 +122,7 @@ Name Cursor::load_stored(int part) const {
   const auto load_one = [&](const Name& place) {
     return writer_->value("load {}, {}* {}, align 1", element, element, place);
   };
-  if (access_ == Access::Broadcast) {
-    return writer_->splat(stored(), load_one(pointer(address_, element)));
-  }
+  if (access_ == Access::Broadcast) return load_repeated();
   if (access_ == Access::Strided) {
     Name vector = "undef";
     int lane = 0;

@@ -33,11 +33,11 @@ class Cursor {
   void copy_element(const Cursor& to) const;
   /// Copies the lanes of `mask` between contiguous operands, and touches no others at `to`.
   void store_masked(const Name& mask, const Cursor& to) const;
-  /// Copies the lanes of `mask` between contiguous operands, reads no others here and zeroes them
-  /// at `to`.
-  void load_masked(const Name& mask, const Cursor& to) const;
-  /// Zeroes one vector.
-  void clear() const;
+  /// Copies the lanes of `mask` between contiguous operands, and reads no others here. At `to`,
+  /// those get the element at `filler`.
+  void load_masked(const Name& mask, const Cursor& to, const Cursor& filler) const;
+  /// Fills one vector with the element at `filler`.
+  void fill(const Cursor& filler) const;
 
  private:
   /// How an element is held in memory: a bool is a byte.
@@ -46,6 +46,7 @@ class Cursor {
   Name vector_pointer(int part) const;
   std::vector<Name> lane_pointers(int part) const;
   Name load_stored(int part) const;
+  Name load_repeated() const;
   Name reverse(const Name& value) const;
 
   Writer* writer_;

@@ -106,13 +106,44 @@ Name cast(Writer& writer, const Name& value, DType from, DType to) {
   return source.convert(grows ? extend : "trunc", value, to);
 }
 
+Name multiply_high(Writer& writer, DType dtype, const Name& a, const Name& b) {
+  const Instructions on(writer, dtype);
+  if (itemsize(dtype) < 8) {
+    const DType twice = unsigned_dtype(2 * itemsize(dtype));
+    const Instructions wide(writer, twice);
+    const Name product =
+        wide.binary("mul", on.convert("zext", a, twice), on.convert("zext", b, twice));
+    const Name width = wide.bits(8 * static_cast<std::uint64_t>(itemsize(dtype)));
+    return wide.convert("trunc", wide.binary("lshr", product, width), dtype);
+  }
+  // From products of 32-bit halves, which vector units have.
+  const auto low = [&](const Name& x) { return on.binary("and", x, on.bits(0xffffffff)); };
+  const auto high = [&](const Name& x) { return on.binary("lshr", x, on.bits(32)); };
+  const auto sum = [&](const Name& x, const Name& y, const Name& carry) {
+    return on.binary("add", on.binary("mul", x, y), carry);
+  };
+  const Name a0 = low(a);
+  const Name a1 = high(a);
+  const Name b0 = low(b);
+  const Name b1 = high(b);
+  const Name first = sum(a1, b0, high(on.binary("mul", a0, b0)));
+  const Name second = high(sum(a0, b1, low(first)));
+  return on.binary("add", sum(a1, b1, high(first)), second);
+}
+
+/// The faults so far are the first byte of the workspace.
+void emit_flag(Writer& writer, const Name& failed, std::uint64_t fault) {
+  const Name found = writer.value("select i1 {}, i8 {}, i8 0", writer.any(failed), fault);
+  const Name before = writer.value("load i8, i8* %workspace");
+  writer.effect("store i8 {}, i8* %workspace", writer.value("or i8 {}, {}", before, found));
+}
+
 /// The opcode of a binary primitive for floats, for signed integers, and for the rest.
 std::array<std::string_view, 3> opcodes(Primitive primitive) {
   switch (primitive) {
     case Primitive::Add: return {"fadd", "add", "add"};
     case Primitive::Sub: return {"fsub", "sub", "sub"};
     case Primitive::Mul: return {"fmul", "mul", "mul"};
-    case Primitive::Div: return {"fdiv"};
     case Primitive::And: return {"", "and", "and"};
     case Primitive::Or: return {"", "or", "or"};
     case Primitive::Xor: return {"", "xor", "xor"};
@@ -148,8 +179,22 @@ Name emit_primitive(Writer& writer, const ir::Node& node, DType argument_dtype,
       return on.select(on.binary("icmp slt", a, on.bits(0)), on.binary("sub", on.bits(0), a), a);
     case Primitive::Sqrt: return writer.intrinsic("sqrt", dtype, {a});
     case Primitive::Fma: return writer.intrinsic("fma", dtype, {a, b, c});
+    case Primitive::Floor: return writer.intrinsic("floor", dtype, {a});
+    case Primitive::Ceil: return writer.intrinsic("ceil", dtype, {a});
+    case Primitive::Trunc: return writer.intrinsic("trunc", dtype, {a});
+    case Primitive::Round: return writer.intrinsic("nearbyint", dtype, {a});
+    case Primitive::Div:
+      if (is_float(dtype)) return on.binary("fdiv", a, b);
+      return on.binary("udiv", a, on.select(on.binary("icmp eq", b, on.bits(0)), on.bits(1), b));
     case Primitive::Shl:
-    case Primitive::Shr: return on.binary(opcode(node.primitive, dtype), a, on.bits(node.bits));
+    case Primitive::Shr: {
+      const Name last = on.bits(8 * static_cast<std::uint64_t>(itemsize(dtype)) - 1);
+      return on.binary(opcode(node.primitive, dtype), a, on.binary("and", b, last));
+    }
+    case Primitive::MulHigh: return multiply_high(writer, dtype, a, b);
+    case Primitive::LeadingZeros: return writer.intrinsic("ctlz", dtype, {a}, true);
+    case Primitive::CountOnes: return writer.intrinsic("ctpop", dtype, {a});
+    case Primitive::Flag: emit_flag(writer, a, node.bits); return b;
     case Primitive::Select: return Instructions(writer, node.dtype).select(a, b, c);
     case Primitive::Cast: return cast(writer, a, dtype, node.dtype);
     case Primitive::Bitcast: return on.convert("bitcast", a, node.dtype);

@@ -7,8 +7,9 @@
 
 namespace lanewise::codegen::llvm {
 
-/// Emits one vector of a node that is not a leaf. `argument_dtype` is that of its first argument.
-/// No instruction carries a fast-math flag, so LLVM neither fuses nor reorders them.
+/// Emits one vector of a node that is not a leaf, a Call or a Carry. `argument_dtype` is that of
+/// its first argument. No instruction carries a fast-math flag, so LLVM neither fuses nor reorders
+/// them.
 Name emit_primitive(Writer& writer, const ir::Node& node, DType argument_dtype,
                     const std::array<Name, 3>& args);
 

@@ -40,6 +40,7 @@ std::string Writer::suffix(DType dtype) const {
 
 void Writer::block(std::string_view label) {
   line("{}:", label);
+  label_ = label;
   constants_.clear();
 }
 
@@ -64,7 +65,8 @@ Name Writer::splat(DType dtype, const Name& element) {
                vector_of("i32"));
 }
 
-Name Writer::intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args) {
+Name Writer::intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args,
+                       bool has_option) {
   const std::string vector = type(dtype);
   std::string parameters;
   std::string arguments;
@@ -73,9 +75,18 @@ Name Writer::intrinsic(std::string_view name, DType dtype, std::initializer_list
     parameters += separator + vector;
     arguments += text("{}{} {}", separator, vector, arg);
   }
+  if (has_option) {
+    parameters += ", i1";
+    arguments += ", i1 false";
+  }
   const std::string callee = text("{} @llvm.{}.{}", vector, name, suffix(dtype));
   declare(text("declare {}({})", callee, parameters));
   return value("call {}({})", callee, arguments);
+}
+
+Name Writer::any(const Name& mask) {
+  return value("icmp ne i{} {}, 0", lanes_,
+               value("bitcast {} {} to i{}", type(DType::Bool), mask, lanes_));
 }
 
 std::string Writer::finish() && {

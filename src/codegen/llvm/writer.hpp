@@ -50,14 +50,19 @@ class Writer {
 
   /// Starts a basic block.
   void block(std::string_view label);
+  const std::string& label() const { return label_; }
+  std::string new_label() { return "b" + std::to_string(next_name_++); }
 
   /// A vector with `bits` in each lane, valid in this block. Floats are written by their bits.
   Name constant(DType dtype, std::uint64_t bits);
   /// A vector of i32 that holds `first`, `first + step` and so on.
   Name sequence(int first, int step) const;
   Name splat(DType dtype, const Name& element);
-  /// A call to `@llvm.<name>` on vectors of one dtype.
-  Name intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args);
+  /// A call to `@llvm.<name>` on vectors of one dtype, and then on a false if it `has_option`.
+  Name intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args,
+                 bool has_option = false);
+  /// An i1: whether any lane of a vector of bools is true.
+  Name any(const Name& mask);
 
   std::string finish() &&;
 
@@ -65,6 +70,7 @@ class Writer {
   int lanes_;
   std::size_t next_name_ = 0;
   std::string text_;
+  std::string label_;
   std::set<std::string> declarations_;
   /// Those of the present block. LLVM selects instructions a block at a time, and does not see that
   /// a value from another is constant.

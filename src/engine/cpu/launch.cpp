@@ -60,11 +60,11 @@ class Walker {
   }
 
   /// Streaming stores are weakly ordered, so they must be fenced before another thread reads them.
-  void finish() const {
-    if ((flags_ & codegen::llvm::kStreamStores) == 0) return;
+  Faults finish() const {
 #if defined(__x86_64__)
-    __builtin_ia32_sfence();
+    if ((flags_ & codegen::llvm::kStreamStores) != 0) __builtin_ia32_sfence();
 #endif
+    return faults_;
   }
 
  private:
@@ -97,8 +97,8 @@ class Walker {
       data_[k] = operand.route == Route::Direct ? corner(k) : scratch_ + schedule_.tile_offsets[k];
       if (operand.route != Route::Direct && !operand.is_output) fill_tile(k, corner(k));
     }
-    kernel_.function(data_.data(), schedule_.kernel_strides.data(), arguments_.uniforms, columns_,
-                     rows_, flags_, scratch_ + schedule_.scratch_bytes);
+    faults_ |= kernel_.function(data_.data(), schedule_.kernel_strides.data(), arguments_.uniforms,
+                                columns_, rows_, flags_, scratch_ + schedule_.scratch_bytes);
     for (std::size_t k = count_; k-- > 0 && planes_.operands[k].is_output;) {
       if (planes_.operands[k].route != Route::Direct) drain_tile(k, corner(k));
     }
@@ -141,6 +141,7 @@ class Walker {
   const Arguments& arguments_;
   char* scratch_;
   std::uint64_t flags_ = 0;
+  Faults faults_ = 0;
   /// The size of the present tile.
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
@@ -179,8 +180,8 @@ char* scratch_for(std::int64_t bytes) {
   return larger.release();
 }
 
-void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
-                 Team team) {
+Faults launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                   Team team) {
   const std::int64_t apart = scratch_apart(schedule, kernel);
   const auto threads = static_cast<std::size_t>(schedule.threads);
   char* scratch = scratch_for(apart * schedule.threads);
@@ -190,6 +191,7 @@ void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments
                                               schedule.tiles * (i + 1) / schedule.threads};
   }
   const std::fenv_t callers = current_environment();
+  std::atomic<Faults> faults = 0;
 
   team(schedule.threads, [&](int member) {
     const BorrowedEnvironment as_caller(callers);
@@ -202,23 +204,25 @@ void launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments
         walker.run(first, std::min(first + schedule.grain, stretch.end));
       }
     }
-    walker.finish();
+    if (const Faults found = walker.finish()) faults |= found;
   });
+  return faults;
 }
 
 }  // namespace
 
-void launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, Team team) {
+Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+              Team team) {
   if (schedule.threads > 1) return launch_team(schedule, kernel, arguments, team);
   char* scratch = scratch_for(schedule.scratch_bytes + kernel.workspace_bytes);
-  run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
+  return run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
 }
 
-void run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
-               char* scratch, std::int64_t first, std::int64_t end) {
+Faults run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                 char* scratch, std::int64_t first, std::int64_t end) {
   Walker walker(schedule, kernel, arguments, scratch);
   walker.run(first, end);
-  walker.finish();
+  return walker.finish();
 }
 
 std::int64_t scratch_apart(const Schedule& schedule, const Kernel& kernel) {

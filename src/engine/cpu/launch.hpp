@@ -3,6 +3,7 @@
 #include "engine/cpu/environment.hpp"
 #include "engine/cpu/kernel.hpp"
 #include "engine/cpu/schedule.hpp"
+#include "engine/faults.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 
 namespace lanewise::engine::cpu {
@@ -20,11 +21,12 @@ struct Arguments {
 
 /// Computes every element. It allocates only when the calling thread needs more scratch than it
 /// has before, and then before anything is written.
-void launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, Team team);
+Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+              Team team);
 
 /// Computes the tiles in [first, end), which is not empty, on this thread.
-void run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
-               char* scratch, std::int64_t first, std::int64_t end);
+Faults run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                 char* scratch, std::int64_t first, std::int64_t end);
 /// The bytes of scratch to give each of several threads.
 std::int64_t scratch_apart(const Schedule& schedule, const Kernel& kernel);
 

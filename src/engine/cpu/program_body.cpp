@@ -10,7 +10,7 @@ ProgramBody::ProgramBody(const Recording& recording, const Tasks& tasks)
   for (const std::uint32_t index : tasks.order) {
     const Recording::Kernel& call = recording.kernels[index];
     const CachedPlan& plan = *plans_.emplace_back(call.plan);
-    steps_.push_back({&plan.schedule, &plan.kernel->kernel,
+    steps_.push_back({&plan.schedule, &plan.kernel->kernel, plan.program->rules,
                       static_cast<std::uint32_t>(buffers_.size()),
                       static_cast<std::uint32_t>(call.buffers.size()),
                       static_cast<std::uint32_t>(call.first_uniform), call.in_place});
@@ -40,8 +40,10 @@ Status ProgramBody::execute(binder::protocol::Item item, const std::byte* argume
     const std::int64_t tiles = step.schedule->tiles;
     const std::int64_t first = parts == 1 ? 0 : tiles * item.part / parts;
     const std::int64_t end = parts == 1 ? tiles : tiles * (item.part + 1) / parts;
-    run_tiles(*step.schedule, *step.kernel,
-              {data.data(), uniforms + step.first_uniform, step.in_place}, scratch, first, end);
+    const Faults faults =
+        run_tiles(*step.schedule, *step.kernel,
+                  {data.data(), uniforms + step.first_uniform, step.in_place}, scratch, first, end);
+    if (const Status status = error_of(faults, *step.rules); status != Status::Ok) return status;
   }
   return Status::Ok;
 }

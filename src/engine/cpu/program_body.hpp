@@ -33,6 +33,7 @@ class ProgramBody final : public binder::cpu::Body {
   struct Step {
     const Schedule* schedule;
     const Kernel* kernel;
+    const Rules* rules;
     std::uint32_t first_buffer;
     std::uint32_t buffer_count;
     std::uint32_t first_uniform;

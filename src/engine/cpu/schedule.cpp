@@ -52,6 +52,13 @@ double nanoseconds_per_element(const Planes& planes, const ir::Program& kernel, 
   for (const ir::Node& node : kernel.nodes) {
     const bool slow = node.primitive == ir::Primitive::Div || node.primitive == ir::Primitive::Sqrt;
     if (!node.arguments().empty()) operations += slow ? 8 : 1;
+    // A routine whose condition is no comparison of elements is not a rare one.
+    const ir::Primitive test = kernel.nodes[node.args[0]].primitive;
+    if (node.primitive == ir::Primitive::Call &&
+        (test == ir::Primitive::Const || test == ir::Primitive::Uniform)) {
+      const ir::Program& routine = kernel.routines[node.bits];
+      operations += static_cast<double>(routine.nodes.size()) * (routine.loops() ? 16 : 1);
+    }
   }
   double time = operations * kPerVectorOperation / lanes;
   for (const Planes::Operand& operand : planes.operands) {

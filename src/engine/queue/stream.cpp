@@ -37,8 +37,10 @@ struct QueuedKernel {
 
   void operator()() const {
     const cpu::BorrowedEnvironment as_caller(environment);
-    cpu::launch(plan->schedule, plan->kernel->kernel, {data.data(), uniforms.data(), in_place},
-                runtime::cpu::run_on_pool);
+    const Faults faults =
+        cpu::launch(plan->schedule, plan->kernel->kernel, {data.data(), uniforms.data(), in_place},
+                    runtime::cpu::run_on_pool);
+    check(error_of(faults, *plan->program->rules), "a queued kernel");
   }
 };
 

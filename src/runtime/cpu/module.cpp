@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <system_error>
+#include <tuple>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -23,6 +24,13 @@ const void* library_function(std::string_view name) {
   using Double = double(double, double, double);
   if (name == "fmaf") return reinterpret_cast<const void*>(static_cast<Single*>(std::fma));
   if (name == "fma") return reinterpret_cast<const void*>(static_cast<Double*>(std::fma));
+  using Rounding = std::tuple<std::string_view, double (*)(double), float (*)(float)>;
+  for (const auto& [wide, on_double, on_float] :
+       {Rounding{"floor", ::floor, ::floorf}, Rounding{"ceil", ::ceil, ::ceilf},
+        Rounding{"trunc", ::trunc, ::truncf}, Rounding{"nearbyint", ::nearbyint, ::nearbyintf}}) {
+    if (name == wide) return reinterpret_cast<const void*>(on_double);
+    if (name == std::string(wide) + "f") return reinterpret_cast<const void*>(on_float);
+  }
   if (name == "__gnu_h2f_ieee") return reinterpret_cast<const void*>(float16_to_float);
   if (name == "__gnu_f2h_ieee") return reinterpret_cast<const void*>(float_to_float16);
   throw InternalError(text("a kernel calls '{}', which is not provided", name));

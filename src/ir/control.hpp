@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ir/value.hpp"
+
+// Branches and loops. Both are routines, so the program that uses them stays straight-line code.
+namespace lanewise::ir {
+
+using Function = Value(Value a, Value b);
+
+/// `function(a, b)` where `condition` holds, and elsewhere `otherwise`. A vector in which it holds
+/// for no element pays only for the test, and all the uses of one function share its code.
+Value call_if(Value condition, Value otherwise, Function* function, Value a, Value b);
+
+inline Value call_if(Value condition, Value otherwise, Function* function, Value a) {
+  return call_if(condition, otherwise, function, a, a);
+}
+
+/// The state of a routine that loops.
+class Loop {
+ public:
+  /// A value that is `first` in the first pass.
+  Value carry(Value first);
+  /// Makes another pass while `again` holds, with a next value for each carried one, in their
+  /// order. The routine's result is that of the pass in which it does not.
+  void repeat_while(Value again, std::initializer_list<Value> next);
+
+  const std::vector<Id>& results() const { return results_; }
+
+ private:
+  std::uint64_t carried_ = 0;
+  std::vector<Id> results_;
+};
+
+using LoopFunction = Value(Loop& loop, Value a, Value b);
+
+/// The result has the dtype of `a`.
+Value iterate(LoopFunction* function, Value a, Value b);
+
+}  // namespace lanewise::ir

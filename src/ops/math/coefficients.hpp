@@ -1,0 +1,221 @@
+// Written by tools/fit_polynomials.py. Coefficients stand lowest first. Each error is
+// the fit's alone, relative to the function, in units of 2^-24 or 2^-53.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace lanewise::ops::coefficients {
+// clang-format off
+
+// Each is the nearest float64, and then what that leaves.
+inline constexpr std::array kHalfPi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54};
+inline constexpr std::array kLn2{0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56};
+inline constexpr std::array kLog2OfE{0x1.71547652b82fep+0, 0x1.777d0ffda0d24p-56};
+inline constexpr std::array kLog10OfE{0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
+inline constexpr std::array kLog10Of2{0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-59};
+inline constexpr std::array kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
+
+// The bits of 2 / pi, from 64 before its point.
+inline constexpr std::array<std::uint64_t, 20> kTwoOverPi{
+    0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
+    0xfe5163abdebbc561, 0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab,
+};
+
+// sin(x) = x + x^3 P(x^2), for |x| <= 0.83.
+inline constexpr std::array kSin32{  // error 0.10
+    -0x1.55553ep-3, 0x1.110486p-7, -0x1.9862b2p-13,
+};
+inline constexpr std::array kSin64{  // error 0.07
+    -0x1.555555555553cp-3, 0x1.111111110e4eap-7, -0x1.a01a0199add3fp-13,
+    0x1.71de3372af38p-19, -0x1.ae5cdc7453ff6p-26, 0x1.5d241c849c773p-33,
+};
+
+// tan(x) = x + x^3 P(x^2), for |x| <= 0.83.
+inline constexpr std::array kTan32{  // error 0.06
+    0x1.555572p-2, 0x1.1108eep-3, 0x1.bba7a6p-5,
+    0x1.54b53p-6, 0x1.8b2ba4p-7, -0x1.726ab4p-10,
+    0x1.4dd074p-8,
+};
+inline constexpr std::array kTan64{  // error 0.06
+    0x1.555555555558fp-2, 0x1.111111110cde1p-3, 0x1.ba1ba1bd88dbap-5,
+    0x1.664f47cdbbb2dp-6, 0x1.226e4b8d7eb54p-7, 0x1.d6d049888ac3dp-9,
+    0x1.7dd498a870dc2p-10, 0x1.33726c7612238p-11, 0x1.084185277ff33p-12,
+    0x1.0ab35ace9cc49p-14, 0x1.aa3c9de9921ebp-14, -0x1.184eaea7c3b3p-14,
+    0x1.54b10b48bf61fp-14, -0x1.4c10ad4185802p-15, 0x1.b5550f37e5f7p-17,
+};
+
+// asin(x) = x + x^3 P(x^2), for |x| <= 0.5.
+inline constexpr std::array kAsin32{  // error 0.08
+    0x1.5555c8p-3, 0x1.330204p-4, 0x1.747bbap-5,
+    0x1.8c3e28p-6, 0x1.595c92p-5,
+};
+inline constexpr std::array kAsin64{  // error 0.13
+    0x1.555555555539p-3, 0x1.333333336e831p-4, 0x1.6db6db427834dp-5,
+    0x1.f1c72c39d18ccp-6, 0x1.6e89f4291bb01p-6, 0x1.1c6be32517cb2p-6,
+    0x1.c6fda1ccc88bp-7, 0x1.8ec3db42f989p-7, 0x1.abc770e0ee1c5p-8,
+    0x1.3ffa53d2e999bp-6, -0x1.09dc653b91d19p-6, 0x1.0570b306ca43ap-5,
+};
+
+// atan(x) = x + x^3 P(x^2), for |x| <= 1.
+inline constexpr std::array kAtan32{  // error 0.10
+    -0x1.55553ep-2, 0x1.9991e4p-3, -0x1.242086p-3,
+    0x1.c08c4ep-4, -0x1.58091cp-4, 0x1.da29fap-5,
+    -0x1.fd7d9cp-6, 0x1.6423aep-7, -0x1.d3563ap-10,
+};
+inline constexpr std::array kAtan64{  // error 0.13
+    -0x1.5555555555526p-2, 0x1.99999999955b2p-3, -0x1.249249237f4fdp-3,
+    0x1.c71c717fcdc65p-4, -0x1.745d11ae5ae3ap-4, 0x1.3b1366992b375p-4,
+    -0x1.110e5120402dcp-4, 0x1.e1bba62ab16f2p-5, -0x1.ae5e71d76e586p-5,
+    0x1.82dad5305cfp-5, -0x1.59a3fa5c0744ep-5, 0x1.2c2e55cd8c98ap-5,
+    -0x1.e9f9ff438e85dp-6, 0x1.683cc06fb629ap-6, -0x1.c78fcac11729dp-7,
+    0x1.d7b936ab46678p-8, -0x1.7a39bb92d0ca4p-9, 0x1.b3fb107286598p-11,
+    -0x1.3f369a8dcbb44p-13, 0x1.bbee358358c03p-17,
+};
+
+// sinh(x) = x + x^3 P(x^2), for |x| <= 1.
+inline constexpr std::array kSinh32{  // error 0.01
+    0x1.555556p-3, 0x1.1110ep-7, 0x1.a022bcp-13,
+    0x1.756c1ep-19,
+};
+inline constexpr std::array kSinh64{  // error 0.00
+    0x1.5555555555556p-3, 0x1.111111111101ep-7, 0x1.a01a01a037268p-13,
+    0x1.71de3a3b06dbep-19, 0x1.ae646ff4e4a27p-26, 0x1.6116f4b4f6099p-33,
+    0x1.b5c88f5dd557dp-41,
+};
+
+// cos(x) = 1 + x^2 P(x^2), for |x| <= 0.83.
+inline constexpr std::array kCos32{  // error 0.00
+    -0x1p-1, 0x1.555546p-5, -0x1.6c09cp-10,
+    0x1.993bcep-16,
+};
+inline constexpr std::array kCos64{  // error 0.00
+    -0x1p-1, 0x1.555555555554p-5, -0x1.6c16c16c1392cp-10,
+    0x1.a01a019a682e4p-16, -0x1.27e4f672619ccp-22, 0x1.1ee8e0fa12f74p-29,
+    -0x1.8f296941a100fp-37,
+};
+
+// 2^r = 1 + r P(r), for |r| <= 1 / 2.
+inline constexpr std::array kTwoTo32{  // error 0.05
+    0x1.62e43p-1, 0x1.ebfbdcp-3, 0x1.c6af7cp-5,
+    0x1.3b2dep-7, 0x1.5f082ep-10, 0x1.416b6p-13,
+};
+inline constexpr std::array kTwoTo64{  // error 0.04
+    0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, 0x1.c6b08d704a0d4p-5,
+    0x1.3b2ab6fba11f5p-7, 0x1.5d87fe78b3ba8p-10, 0x1.4309130c01211p-13,
+    0x1.ffcbfbf8c13edp-17, 0x1.62bfcdde89286p-20, 0x1.b5260daf53743p-24,
+    0x1.e611a0075901bp-28, 0x1.e80ecd2037625p-32,
+};
+
+// expm1(r) = r + r^2 P(r), for |r| <= ln(2) / 2.
+inline constexpr std::array kExpLessOne32{  // error 0.01
+    0x1p-1, 0x1.555554p-3, 0x1.5554f8p-5,
+    0x1.1112d6p-7, 0x1.6d3a5ap-10, 0x1.9e7828p-13,
+};
+inline constexpr std::array kExpLessOne64{  // error 0.00
+    0x1p-1, 0x1.5555555555559p-3, 0x1.5555555555558p-5,
+    0x1.111111110f713p-7, 0x1.6c16c16c174bcp-10, 0x1.a01a01af9e7f7p-13,
+    0x1.a01a0199c170fp-16, 0x1.71ddf922f2c6bp-19, 0x1.27e5029e3b618p-22,
+    0x1.af5d4609ce55dp-26, 0x1.1f2a38ae7f349p-29,
+};
+
+// cbrt(m) = P(m), for m in [1 / 2, 1], as the start of Newton's method.
+inline constexpr std::array kCbrt32{  // error 154.49
+    0x1.9c0c18p-2, 0x1.23d6e6p+0, -0x1.e8a4a8p-1,
+    0x1.17e1dep-1, -0x1.13c90cp-3,
+};
+
+// 2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), for |s| <= 3 - 2 sqrt(2).
+inline constexpr std::array kAtanhFine32{  // error 0.00
+    0x1.999ap-2, 0x1.24527cp-2, 0x1.dfa254p-3,
+};
+inline constexpr std::array kAtanhFine64{  // error 0.00
+    0x1.9999999999996p-2, 0x1.2492492492f51p-2, 0x1.c71c71c5968fbp-3,
+    0x1.745d1829564c1p-3, 0x1.3b1364c968141p-3, 0x1.11206f26c2468p-3,
+    0x1.de3d722dfc7b2p-4, 0x1.eac5ad527e4d5p-4,
+};
+
+// exp(r) = 1 + r + r^2 P(r), for |r| <= ln(2) / 2.
+inline constexpr std::array kExp32{  // error 0.05
+    0x1.fffffcp-2, 0x1.555492p-3, 0x1.5558b4p-5,
+    0x1.12399ap-7, 0x1.6a48cep-10,
+};
+inline constexpr std::array kExp64{  // error 0.03
+    0x1.000000000000ap-1, 0x1.5555555555508p-3, 0x1.555555555074cp-5,
+    0x1.11111111253ccp-7, 0x1.6c16c18453cc4p-10, 0x1.a01a01349d69ep-13,
+    0x1.a01999b62ad35p-16, 0x1.71df12fd85d4bp-19, 0x1.28adb850740e9p-22,
+    0x1.ad97a3bf76ac3p-26,
+};
+
+// log(1 + f) = f + f^2 P(f), for 1 + f in [sqrt(1/2), sqrt(2)].
+inline constexpr std::array kLog32{  // error 0.07
+    -0x1.fffff8p-2, 0x1.55555p-2, -0x1.000438p-2,
+    0x1.99a41cp-3, -0x1.5423e8p-3, 0x1.226c7ep-3,
+    -0x1.0f520cp-3, 0x1.087552p-3, -0x1.381488p-4,
+};
+
+// 2 atanh(s) = 2 s + s^3 P(s^2), for |s| <= 3 - 2 sqrt(2).
+inline constexpr std::array kAtanh64{  // error 0.01
+    0x1.5555555555592p-1, 0x1.999999997ff1ap-2, 0x1.24924941e1402p-2,
+    0x1.c71c521465e88p-3, 0x1.74663ce8c4d95p-3, 0x1.39a1e9457906p-3,
+    0x1.2f03b53a6c44dp-3,
+};
+
+// tanh(x) = x + x^3 P(x^2), for |x| <= 0.75.
+inline constexpr std::array kTanhNear32{  // error 0.55
+    -0x1.5554a4p-2, 0x1.10ed66p-3, -0x1.b5604cp-5,
+    0x1.42337ep-6, -0x1.3899fep-8,
+};
+inline constexpr std::array kTanhNear64{  // error 0.01
+    -0x1.555555555554ap-2, 0x1.111111111046bp-3, -0x1.ba1ba1b97e3b9p-5,
+    0x1.664f4863eb124p-6, -0x1.226e31cc7eb5cp-7, 0x1.d6d348747e194p-9,
+    -0x1.7d9c7afb6fafbp-10, 0x1.35196aee2cda8p-11, -0x1.f25423dd17d6fp-13,
+    0x1.87f057dc974b3p-14, -0x1.1a05ed976f0ffp-15, 0x1.3e91e8d3122d8p-17,
+    -0x1.8eef3082109efp-20,
+};
+
+// exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4.
+inline constexpr std::array kTanhFar32{  // error 0.57
+    0x1.fffffep+0, 0x1.fffdc4p+0, 0x1.5557aap+0,
+    0x1.573ac2p-1, 0x1.108ee8p-2,
+};
+inline constexpr std::array kTanhFar64{  // error 0.01
+    0x1p+1, 0x1.000000000000cp+1, 0x1.555555555551ep+0,
+    0x1.555555554fe62p-1, 0x1.111111111fb94p-2, 0x1.6c16c185ebd65p-4,
+    0x1.a01a0151c82bep-6, 0x1.a0199609ffe5dp-8, 0x1.71ded3d37bdbep-10,
+    0x1.28b0ae40773c1p-12, 0x1.adf8710a0ae91p-15,
+};
+
+// erf(x) = x + x P(x^2), for |x| <= 1.
+inline constexpr std::array kErfNear32{  // error 0.03
+    0x1.06eba8p-3, -0x1.81273ep-2, 0x1.ce2ce6p-4,
+    -0x1.b7f71ap-6, 0x1.53f224p-8, -0x1.a3516ap-11,
+    0x1.47723p-14,
+};
+inline constexpr std::array kErfNear64{  // error 0.12
+    0x1.06eba8214db68p-3, -0x1.812746b03799dp-2, 0x1.ce2f21a03f8b8p-4,
+    -0x1.b82ce311a972cp-6, 0x1.565bcceed7936p-8, -0x1.c02daeb656c8p-11,
+    0x1.f9a2969aeb0f8p-14, -0x1.f4c82cb8a399cp-17, 0x1.b96b3745f0b87p-20,
+    -0x1.5b8b5ef8f1e54p-23, 0x1.d3d405e2569dap-27, -0x1.a219186e6d1d2p-31,
+};
+
+// erf(1 + t) = 1 - exp(P(t)), for t in [0, 3] in float32 and [0, 5] in float64.
+inline constexpr std::array kErfFar32{  // error 0.16
+    -0x1.d97fcp+0, -0x1.51c988p+1, -0x1.afb44ap-1,
+    -0x1.520a78p-5, 0x1.362fbcp-7, -0x1.8980eap-10,
+    0x1.9e3aeep-14,
+};
+inline constexpr std::array kErfFar64{  // error 0.35
+    -0x1.d97fbf27aa2a2p+0, -0x1.51c9b0006c197p+1, -0x1.afabc11a320fp-1,
+    -0x1.5477f09063151p-5, 0x1.48c9d1ee444e9p-7, -0x1.033f3256151e4p-9,
+    0x1.f1a635bfe208bp-13, 0x1.ba0b52c1ee13cp-16, -0x1.c9fd1772909bp-16,
+    0x1.491eacac2a62cp-17, -0x1.30a41e81b7f45p-19, 0x1.4896d1c12f294p-22,
+    0x1.0aae3235024b2p-28, -0x1.b0f8b1ec0b3d8p-27, 0x1.952675d19ebf7p-29,
+    -0x1.6dc49afdd68d1p-32, 0x1.163c7969dc5bap-36,
+};
+
+// clang-format on
+}  // namespace lanewise::ops::coefficients

@@ -1,0 +1,97 @@
+"""Functions that were written for NumPy or PyTorch, with only the decorator added."""
+
+import inspect
+
+import numpy as np
+import pytest
+import scipy.special
+import torch
+from torch.nn import functional as F  # noqa: N812
+
+import lanewise as lw
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.uniform(-3, 3, (2, 60)).astype(np.float32)
+X[:3] = [np.nan, np.inf, 0]
+
+ON_ARRAYS = [
+    lambda x, y: np.where(x > 0, np.sin(x), np.float32(2) * y) ** 2,
+    lambda x, y: np.clip(x, -1, y) + np.clip(x, a_min=None, a_max=1) + x.clip(min=0),
+    lambda x, y: np.round(x, 2) + np.around(y * 100, -1) + y.round() + np.fix(y),
+    lambda x, y: np.round((y * 1000).astype(np.int32), -2),
+    lambda x, y: np.nan_to_num(x, nan=5) - np.nan_to_num(x, True, posinf=9),
+    lambda x, y: np.isclose(x, x + y / 100, rtol=0.01, equal_nan=True),
+    lambda x, y: np.sinc(y) + np.zeros_like(x, dtype=np.float64) + np.full_like(x, 3),
+    lambda x, y: scipy.special.expit(x) + scipy.special.xlogy(y, np.abs(y)),
+    lambda x, y: divmod(y, 0.7)[1] + np.modf(y)[0] + np.ldexp(*np.frexp(y)) + 2**y,
+]
+ON_TENSORS = [
+    lambda x, y: torch.where(x > 0, torch.sin(x), y).abs().pow(2) + torch.pow(2, y),
+    lambda x, y: F.gelu(y) + F.gelu(y, approximate="tanh") + torch.special.expit(x),
+    lambda x, y: torch.add(x, y, alpha=2) + x.sub(y, alpha=0.5) + torch.rsub(x, 1, alpha=3),
+    lambda x, y: torch.addcmul(x, y, y, value=2) + x.addcdiv(x, y, value=3) + y.lerp(y * 2, 0.3),
+    lambda x, y: torch.div(y, 0.7, rounding_mode="floor") + y.div(2, rounding_mode="trunc"),
+    lambda x, y: F.leaky_relu(x, 0.2) + F.elu(x, 2) + F.celu(y, 0.5) + F.selu(x) + F.mish(y),
+    lambda x, y: F.softplus(x, 2, 3) + F.threshold(x, 1, -5) + F.hardtanh(x, -2, 0.5),
+    lambda x, y: F.softshrink(x, 1) + F.hardshrink(x, 2) + F.logsigmoid(x) + F.silu(y),
+    lambda x, y: torch.logit(y, eps=0.1) + torch.round(y, decimals=1) + x.nan_to_num(1, 2, 3),
+    lambda x, y: x.where(y > 0, y) + x.masked_fill(y < 0, 4) + x.clamp_min(0) + torch.max(x, y),
+    lambda x, y: (y.long() << 2).half().float().type_as(x) + y.to(torch.int32).to(x),
+    lambda x, y: y + torch.zeros_like(x, dtype=torch.float64) + torch.ones_like(y),
+    lambda x, y: (lambda z: (z.add_(1), torch.nn.ReLU(inplace=True)(z), z)[2])(x * y),
+]
+
+
+@pytest.mark.parametrize("function", ON_ARRAYS)
+def test_numpy_functions(function):
+    with np.errstate(all="ignore"):
+        expected = function(X, Y)
+    np.testing.assert_allclose(lw.pointwise(function)(X, Y), expected, 1e-6, 1e-6, strict=True)
+
+
+@pytest.mark.parametrize("function", ON_TENSORS)
+def test_pytorch_functions(function):
+    x, y = torch.tensor(X), torch.tensor(Y)
+    torch.testing.assert_close(
+        lw.pointwise(function)(x, y), function(x, y), equal_nan=True, rtol=1e-6, atol=1e-5
+    )
+
+
+def test_every_elementwise_ufunc_on_numbers():
+    ufuncs = {u for _, u in inspect.getmembers(np) if isinstance(u, np.ufunc) and not u.signature}
+    ufuncs.remove(np.isnat)
+    assert len(ufuncs) > 80
+    for ufunc in ufuncs:
+        dtypes = next(
+            t
+            for t in ("d", "dd", "dl", "l", "ll")
+            if any(s.startswith(t + "->") for s in ufunc.types)
+        )
+        args = [RNG.uniform(0, 2, 40) if t == "d" else RNG.integers(1, 9, 40) for t in dtypes]
+        with np.errstate(all="ignore"):
+            expected = ufunc(*args)
+        ours = lw.pointwise(lambda *xs: ufunc(*xs))(*args)  # noqa: B023
+        np.testing.assert_allclose(ours, expected, 1e-14, err_msg=ufunc.__name__, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "words"),
+    [
+        (lambda x: np.sum(x), TypeError, "'sum' is not an elementwise op"),
+        (lambda x: np.add.reduce(x), TypeError, "'add.reduce' is not an elementwise op"),
+        (lambda x: torch.softmax(x, 0), TypeError, "'softmax' is not an elementwise op"),
+        (lambda x: torch.equal(x, x), TypeError, "'equal' is not an elementwise op"),
+        (lambda x: x.max(0), TypeError, "reduce it"),
+        (lambda x: x.mean(), AttributeError, "no 'mean'"),
+        (lambda x: x.shape, AttributeError, "no 'shape'"),
+        (lambda x: np.add(x, 1, out=x), TypeError, "'out' and 'config' cannot be used"),
+        (lambda x: np.ones(3) * x, TypeError, "Pass an array to the formula"),
+        (lambda x: F.gelu(x, approximate="fast"), ValueError, "'approximate' is 'fast'"),
+        (lambda x: torch.add(x, x, alpha=0.5), TypeError, "add on uint8 does not take a float"),
+        (lambda x: F.hardtanh(x), OverflowError, "'min_val' is -1, which is out of bounds"),
+        (lambda x: torch.gcd(x / 2, x), TypeError, "gcd does not take float32"),
+    ],
+)
+def test_what_a_formula_cannot_do_is_refused_by_name(function, error, words):
+    with pytest.raises(error, match=words):
+        lw.pointwise(function)(torch.ones(3, dtype=torch.uint8))
