@@ -82,12 +82,14 @@ sweep: test-cpp test-races build .venv/checks.stamp
 
 accuracy: build .venv/checks.stamp
 	$(BIN)/python tools/measure_accuracy.py
+	$(BIN)/python tools/measure_special.py
 
 ops: build
 	$(BIN)/python tools/generate_ops.py
 
 coefficients: .venv/checks.stamp
 	$(BIN)/python tools/fit_polynomials.py
+	$(BIN)/python tools/fit_series.py
 
 clean:
 	rm -rf .venv build

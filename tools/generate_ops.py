@@ -37,6 +37,7 @@ class Function:
     family: str
     name: str
     parameters: list[Parameter]
+    takes_complex: bool
     #: The summary of each row: of those that give its results, and by the string that selects them.
     results: dict[str, str] = field(default_factory=dict)
     variants: dict[str, str] = field(default_factory=dict)
@@ -69,13 +70,13 @@ class Function:
 
 def functions() -> list[Function]:
     found: dict[str, Function] = {}
-    for family, row, spellings, summary in _core.op_table():
+    for family, row, spellings, summary, takes_complex in _core.op_table():
         name = re.split(r"[./]", row)[0]
         parameters = [Parameter.parse(spelling) for spelling in spellings]
-        function = found.setdefault(name, Function(family, name, parameters))
+        function = found.setdefault(name, Function(family, name, parameters, takes_complex))
         if "/" in row:
             function.keyword, value = row.partition("/")[2].split("=")
-            function.variants[value] = summary
+            function.variants.setdefault(value, summary)
         else:
             function.results[row] = summary
     return list(found.values())
@@ -85,7 +86,8 @@ def python_function(function: Function) -> str:
     rows = [f'"{row}"' for row in function.results]
     if function.keyword:
         choices = "".join(f'"{value}", ' for value in function.variants).rstrip()
-        rows = [f'variant({rows[0]}, "{function.keyword}", {function.keyword}, ({choices}))']
+        keyword = function.keyword
+        rows = [f'variant({row}, "{keyword}", {keyword}, ({choices}))' for row in rows]
     calls = ", ".join(f"apply({row}, {function.arguments})" for row in rows)
     return (
         f"\n\n@pointwise\ndef {function.name}({function.signature(': Any', ' = ')}) -> Any:\n"
@@ -103,7 +105,7 @@ def python_module(table: list[Function]) -> str:
 
 
 def cpp_functions(function: Function) -> str:
-    spelled = {None: "", "None": " = std::nullopt", "False": " = false"}
+    spelled = {None: "", "None": " = std::nullopt", "False": " = false", "True": " = true"}
     declared = ", ".join(
         f"const Expr& {p.name}{spelled.get(p.default, f' = {p.default}')}"
         for p in function.parameters
@@ -116,7 +118,11 @@ def cpp_functions(function: Function) -> str:
         return f"\n{comment}\ninline {kind} {name}({declared}) {{\n  return {value};\n}}\n"
 
     return define(function.name, function.summary, list(function.results)) + "".join(
-        define(f"{function.name}_{value}", summary, [f"{function.name}/{function.keyword}={value}"])
+        define(
+            f"{function.name}_{value}",
+            summary,
+            [f"{row}/{function.keyword}={value}" for row in function.results],
+        )
         for value, summary in function.variants.items()
     )
 
@@ -130,11 +136,14 @@ def cpp_header(table: list[Function]) -> str:
     )
 
 
+def manual_row(function: Function) -> str:
+    call = f"`{function.name}({function.signature('', '=')})`"
+    return f"| {call}{' †' if function.takes_complex else ''} | {function.description()} |\n"
+
+
 def manual_page(table: list[Function], page: str) -> str:
     sections = "".join(
-        f"### {family}\n\n| Op | Result |\n|---|---|\n"
-        + "".join(f"| `{f.name}({f.signature('', '=')})` | {f.description()} |\n" for f in members)
-        + "\n"
+        f"### {family}\n\n| Op | Result |\n|---|---|\n" + "".join(map(manual_row, members)) + "\n"
         for family, members in itertools.groupby(table, lambda function: function.family)
     )
     return page.partition("## Reference\n")[0] + "## Reference\n\n" + sections.rstrip() + "\n"

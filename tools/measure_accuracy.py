@@ -125,15 +125,21 @@ def samples(name: str, dtype: type[Any], count: int) -> Iterator[tuple[Array, ..
             yield x, (ranges[4] / np.log2(x.astype(np.float64))).astype(dtype)
 
 
+def format_error(error: float) -> str:
+    return "∞" if error > 1e300 else f"{error:.2f}" if error < 100 else f"{error:.0e}"
+
+
+def write_table(heading: str, rows: Iterable[str]) -> None:
+    table = heading + "".join(rows)
+    PAGE.write_text(re.sub(re.escape(heading) + r"(\|.*\n)*", table, PAGE.read_text()))
+
+
 def row(name: str, step: int, count: int) -> str:
     torch.set_num_threads(1)
     singles = samples(name, np.float32, count) if name in BINARY else every_float32(step)
     batches = (singles, samples(name, np.float64, count))
     errors = [error for batch in batches for error in largest_errors(name, batch, rivals(name))]
-    cells = (
-        "" if e is None else "∞" if e > 1e300 else f"{e:.2f}" if e < 100 else f"{e:.0e}"
-        for e in errors
-    )
+    cells = ("" if error is None else format_error(error) for error in errors)
     line = f"| `{name}` | {' | '.join(cells)} |\n"
     print(line, end="", flush=True)
     return line
@@ -150,9 +156,9 @@ def main() -> None:
     os.environ["LANEWISE_NUM_THREADS"] = "1"
     with multiprocessing.get_context("spawn").Pool(cores) as pool:
         measure = functools.partial(row, step=options.step, count=options.samples)
-        table = HEADING + "".join(pool.imap(measure, REFERENCES))
+        rows = list(pool.imap(measure, REFERENCES))
     if options.step == 1:
-        PAGE.write_text(re.sub(re.escape(HEADING) + r"(\|.*\n)*", table, PAGE.read_text()))
+        write_table(HEADING, rows)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,8 @@ class Argument {
   Argument(const Number<T>& number)
       : kind_(Kind::Scalar), scalar_(Scalar::of(T{})), stand_in_(number.stand_in()) {}
 
-  template <class T>
-  requires std::is_arithmetic_v<T> Argument(T number)
-      : kind_(Kind::Scalar), scalar_(Scalar::of(number)) {}
+  template <detail::Numeric T>
+  Argument(T number) : kind_(Kind::Scalar), scalar_(Scalar::of(number)) {}
 
   template <std::ranges::contiguous_range Range,
             Element T = std::remove_reference_t<std::ranges::range_reference_t<Range>>>

@@ -17,17 +17,34 @@ enum class DType : std::uint8_t {
   UInt16,
   UInt32,
   UInt64,
+  Float8E4M3FN,
+  Float8E5M2,
   Float16,
   BFloat16,
   Float32,
   Float64,
+  Complex64,
+  Complex128,
 };
 
-/// Storage for one half-precision element. Arithmetic on them belongs in a formula.
+/// In the order of promotion.
+enum class Category : std::uint8_t { Bool, Integer, Float, Complex };
+
+// Storage for one element of a float that C++ lacks. Arithmetic on them belongs in a formula.
+struct Float8E4M3FN {
+  static constexpr DType kDType = DType::Float8E4M3FN;
+  std::uint8_t bits;
+};
+struct Float8E5M2 {
+  static constexpr DType kDType = DType::Float8E5M2;
+  std::uint8_t bits;
+};
 struct Float16 {
+  static constexpr DType kDType = DType::Float16;
   std::uint16_t bits;
 };
 struct BFloat16 {
+  static constexpr DType kDType = DType::BFloat16;
   std::uint16_t bits;
 };
 
@@ -38,7 +55,7 @@ struct DTypeInfo {
   int itemsize;
 };
 
-inline constexpr std::array<DTypeInfo, 13> kDTypes{{
+inline constexpr std::array<DTypeInfo, 17> kDTypes{{
     {"bool", 1},
     {"int8", 1},
     {"int16", 2},
@@ -48,10 +65,14 @@ inline constexpr std::array<DTypeInfo, 13> kDTypes{{
     {"uint16", 2},
     {"uint32", 4},
     {"uint64", 8},
+    {"float8_e4m3fn", 1},
+    {"float8_e5m2", 1},
     {"float16", 2},
     {"bfloat16", 2},
     {"float32", 4},
     {"float64", 8},
+    {"complex64", 8},
+    {"complex128", 16},
 }};
 
 constexpr DType integer_dtype(std::size_t bytes, bool is_signed) {
@@ -62,6 +83,16 @@ constexpr DType integer_dtype(std::size_t bytes, bool is_signed) {
     default: return is_signed ? DType::Int64 : DType::UInt64;
   }
 }
+
+/// std::complex of float or double, known by its shape so that its header is not needed.
+template <class T>
+concept Complex = std::is_floating_point_v<typename T::value_type> && sizeof(T) <= 16 &&
+                  sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T value) {
+  value.imag();
+};
+
+template <class T>
+concept Numeric = std::is_arithmetic_v<T> || Complex<T>;
 
 }  // namespace detail
 
@@ -77,8 +108,8 @@ constexpr int itemsize(DType dtype) {
 
 /// A C++ type that some dtype describes.
 template <class T, class U = std::remove_cv_t<T>>
-concept Element = (std::is_arithmetic_v<U> && sizeof(U) <= 8) || std::is_same_v<U, Float16> ||
-                  std::is_same_v<U, BFloat16>;
+concept Element = (std::is_arithmetic_v<U> && sizeof(U) <= 8) || detail::Complex<U> ||
+                  std::is_same_v<decltype(U::kDType), const DType>;
 
 template <Element T>
 constexpr DType dtype_of() {
@@ -89,8 +120,10 @@ constexpr DType dtype_of() {
     return detail::integer_dtype(sizeof(U), std::is_signed_v<U>);
   } else if constexpr (std::is_floating_point_v<U>) {
     return sizeof(U) == 4 ? DType::Float32 : DType::Float64;
+  } else if constexpr (detail::Complex<U>) {
+    return sizeof(U) == 8 ? DType::Complex64 : DType::Complex128;
   } else {
-    return std::is_same_v<U, Float16> ? DType::Float16 : DType::BFloat16;
+    return U::kDType;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "lanewise/export.hpp"
 #include "lanewise/scalar.hpp"
@@ -15,8 +16,8 @@ namespace lanewise {
 /// valid only while `pointwise` runs the formula.
 class Expr {
  public:
-  template <class T>
-  requires std::is_arithmetic_v<T> Expr(T number) : constant_(Scalar::of(number)) {}
+  template <detail::Numeric T>
+  Expr(T number) : constant_(Scalar::of(number)) {}
   /// An optional argument that is left out, such as one bound of `clamp`.
   Expr(std::nullopt_t /*omitted*/) {}
 
@@ -56,6 +57,18 @@ template <Element T>
 Expr cast(const Expr& input) {
   return cast(input, dtype_of<T>());
 }
+
+/// Each value in the dtype that all of them promote to, or in the default one of `at_least` if that
+/// is of a higher category.
+LANEWISE_API std::vector<Expr> promote(std::initializer_list<Expr> values,
+                                       Category at_least = Category::Bool);
+
+/// The element's index along a dimension of the result, as int64. A negative dimension counts from
+/// the last. With none, it is the element's position in row-major order.
+LANEWISE_API Expr index(std::optional<int> dimension = std::nullopt);
+
+/// The gradient of `input` for each element, where that of `output` is `grad_output`.
+LANEWISE_API Expr grad(const Expr& output, const Expr& input, const Expr& grad_output = 1.0);
 
 // clang-format off
 inline Expr operator+(const Expr& a, const Expr& b) { return detail::apply("add", {a, b}); }

@@ -17,22 +17,26 @@ LANEWISE_API StandIn add_derivation(std::initializer_list<StandIn> sources, Deri
 
 template <class T>
 T value_at(const Number<T>& number, std::span<const Scalar> launch) {
-  const std::uint64_t bits = launch[number.stand_in().index - 1].bits;
-  if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(std::bit_cast<double>(bits));
+  const Scalar& value = launch[number.stand_in().index - 1];
+  if constexpr (Complex<T>) {
+    using Part = typename T::value_type;
+    return {static_cast<Part>(std::bit_cast<double>(value.bits)),
+            static_cast<Part>(std::bit_cast<double>(value.imaginary))};
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(std::bit_cast<double>(value.bits));
   } else {
-    return static_cast<T>(bits);
+    return static_cast<T>(value.bits);
   }
 }
 
-template <class T>
-requires std::is_arithmetic_v<T> T value_at(T constant, std::span<const Scalar> /*launch*/) {
+template <Numeric T>
+T value_at(T constant, std::span<const Scalar> /*launch*/) {
   return constant;
 }
 
 template <class T>
 StandIn stand_in_of(const T& value) {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (Numeric<T>) {
     return {};
   } else {
     return value.stand_in();
@@ -75,8 +79,8 @@ template <class T>
 inline constexpr bool kIsNumber<Number<T>> = true;
 
 template <class A, class B>
-concept NumberOperands = (kIsNumber<A> && (kIsNumber<B> || std::is_arithmetic_v<B>)) ||
-                         (std::is_arithmetic_v<A> && kIsNumber<B>);
+concept NumberOperands = (kIsNumber<A> && (kIsNumber<B> || Numeric<B>)) ||
+                         (Numeric<A> && kIsNumber<B>);
 
 template <class Operation, class A, class B>
 auto arithmetic(const A& a, const B& b) {

@@ -48,7 +48,7 @@ inline Expr fabs(const Expr& input) {
   return detail::apply("fabs", {input});
 }
 
-/// -1, 0 or 1. For NaN, NaN in an array and 0 in a tensor.
+/// `input / abs(input)`, or 0. For a real NaN, NaN in an array and 0 in a tensor.
 inline Expr sign(const Expr& input) {
   return detail::apply("sign", {input});
 }
@@ -63,7 +63,7 @@ inline Expr heaviside(const Expr& input, const Expr& values) {
   return detail::apply("heaviside", {input, values});
 }
 
-/// `input * other + addend`, with the product not rounded.
+/// `input * other + addend`, with a real product not rounded.
 inline Expr fma(const Expr& input, const Expr& other, const Expr& addend) {
   return detail::apply("fma", {input, other, addend});
 }
@@ -93,7 +93,7 @@ inline Expr pow(const Expr& input, const Expr& exponent) {
   return detail::apply("pow", {input, exponent});
 }
 
-/// `pow` in float64.
+/// `pow` in float64 or complex128.
 inline Expr float_power(const Expr& input, const Expr& exponent) {
   return detail::apply("float_power", {input, exponent});
 }
@@ -228,6 +228,16 @@ inline Expr where(const Expr& condition, const Expr& input, const Expr& other) {
   return detail::apply("where", {condition, input, other});
 }
 
+/// `input`, with `value` where `mask` is nonzero.
+inline Expr masked_fill(const Expr& input, const Expr& mask, const Expr& value) {
+  return detail::apply("masked_fill", {input, mask, value});
+}
+
+/// `value`, in the dtype of `input`.
+inline Expr fill(const Expr& input, const Expr& value) {
+  return detail::apply("fill", {input, value});
+}
+
 /// The lesser, or NaN if either is. Of two zeros, `other`.
 inline Expr minimum(const Expr& input, const Expr& other) {
   return detail::apply("minimum", {input, other});
@@ -333,7 +343,7 @@ inline Expr round(const Expr& input, const Expr& decimals = std::nullopt) {
   return detail::apply("round", {input, decimals});
 }
 
-/// As `round`, but always a float.
+/// As `round`, but never an integer.
 inline Expr rint(const Expr& input) {
   return detail::apply("rint", {input});
 }
@@ -366,6 +376,12 @@ inline Expr nextafter(const Expr& input, const Expr& other) {
 /// The step to the next value away from zero.
 inline Expr spacing(const Expr& input) {
   return detail::apply("spacing", {input});
+}
+
+/// The nearest of the quantised levels. Its gradients are the learnable form's, straight through
+/// the rounding.
+inline Expr fake_quantize_per_tensor_affine(const Expr& input, const Expr& scale, const Expr& zero_point, const Expr& quant_min, const Expr& quant_max) {
+  return detail::apply("fake_quantize_per_tensor_affine", {input, scale, zero_point, quant_min, quant_max});
 }
 
 /// The square root.
@@ -441,6 +457,11 @@ inline Expr xlogy(const Expr& input, const Expr& other) {
 /// `input * log1p(other)`, and 0 where `input` is.
 inline Expr xlog1py(const Expr& input, const Expr& other) {
   return detail::apply("xlog1py", {input, other});
+}
+
+/// `-xlogy(input, input)`, and minus infinity below 0.
+inline Expr entr(const Expr& input) {
+  return detail::apply("entr", {input});
 }
 
 /// `1 / (1 + exp(-input))`.
@@ -528,6 +549,236 @@ inline Expr erf(const Expr& input) {
   return detail::apply("erf", {input});
 }
 
+/// The real part.
+inline Expr real(const Expr& input) {
+  return detail::apply("real", {input});
+}
+
+/// The imaginary part, which is 0 for a real number.
+inline Expr imag(const Expr& input) {
+  return detail::apply("imag", {input});
+}
+
+/// The conjugate.
+inline Expr conj(const Expr& input) {
+  return detail::apply("conj", {input});
+}
+
+/// The angle from the positive real axis.
+inline Expr angle(const Expr& input) {
+  return detail::apply("angle", {input});
+}
+
+/// Whether the imaginary part is 0.
+inline Expr isreal(const Expr& input) {
+  return detail::apply("isreal", {input});
+}
+
+/// The number with these parts.
+inline Expr complex(const Expr& real, const Expr& imag) {
+  return detail::apply("complex", {real, imag});
+}
+
+/// The number with this magnitude and angle.
+inline Expr polar(const Expr& abs, const Expr& angle) {
+  return detail::apply("polar", {abs, angle});
+}
+
+/// `1 - erf(input)`.
+inline Expr erfc(const Expr& input) {
+  return detail::apply("erfc", {input});
+}
+
+/// `exp(input ** 2) * erfc(input)`.
+inline Expr erfcx(const Expr& input) {
+  return detail::apply("erfcx", {input});
+}
+
+/// The inverse of `erf`.
+inline Expr erfinv(const Expr& input) {
+  return detail::apply("erfinv", {input});
+}
+
+/// The standard normal distribution function.
+inline Expr ndtr(const Expr& input) {
+  return detail::apply("ndtr", {input});
+}
+
+/// `log(ndtr(input))`.
+inline Expr log_ndtr(const Expr& input) {
+  return detail::apply("log_ndtr", {input});
+}
+
+/// The inverse of `ndtr`.
+inline Expr ndtri(const Expr& input) {
+  return detail::apply("ndtri", {input});
+}
+
+/// The logarithm of the gamma function's magnitude.
+inline Expr lgamma(const Expr& input) {
+  return detail::apply("lgamma", {input});
+}
+
+/// The derivative of `lgamma`.
+inline Expr digamma(const Expr& input) {
+  return detail::apply("digamma", {input});
+}
+
+/// The `n`th derivative of `digamma`.
+inline Expr polygamma(const Expr& n, const Expr& input) {
+  return detail::apply("polygamma", {n, input});
+}
+
+/// The logarithm of the gamma function of dimension `p`, for `input > (p - 1) / 2`.
+inline Expr multigammaln(const Expr& input, const Expr& p) {
+  return detail::apply("multigammaln", {input, p});
+}
+
+/// The regularised lower incomplete gamma function, of shape `input`.
+inline Expr igamma(const Expr& input, const Expr& other) {
+  return detail::apply("igamma", {input, other});
+}
+
+/// `1 - igamma(input, other)`.
+inline Expr igammac(const Expr& input, const Expr& other) {
+  return detail::apply("igammac", {input, other});
+}
+
+/// Hurwitz's zeta function: the sum of `(other + k) ** -input`.
+inline Expr zeta(const Expr& input, const Expr& other) {
+  return detail::apply("zeta", {input, other});
+}
+
+/// Bessel's function of the first kind, of order 0.
+inline Expr bessel_j0(const Expr& input) {
+  return detail::apply("bessel_j0", {input});
+}
+
+/// The same, of order 1.
+inline Expr bessel_j1(const Expr& input) {
+  return detail::apply("bessel_j1", {input});
+}
+
+/// Bessel's function of the second kind, of order 0.
+inline Expr bessel_y0(const Expr& input) {
+  return detail::apply("bessel_y0", {input});
+}
+
+/// The same, of order 1.
+inline Expr bessel_y1(const Expr& input) {
+  return detail::apply("bessel_y1", {input});
+}
+
+/// The modified Bessel function of the first kind, of order 0.
+inline Expr i0(const Expr& input) {
+  return detail::apply("i0", {input});
+}
+
+/// The same, of order 1.
+inline Expr i1(const Expr& input) {
+  return detail::apply("i1", {input});
+}
+
+/// `exp(-abs(input)) * i0(input)`.
+inline Expr i0e(const Expr& input) {
+  return detail::apply("i0e", {input});
+}
+
+/// `exp(-abs(input)) * i1(input)`.
+inline Expr i1e(const Expr& input) {
+  return detail::apply("i1e", {input});
+}
+
+/// The modified Bessel function of the second kind, of order 0.
+inline Expr modified_bessel_k0(const Expr& input) {
+  return detail::apply("modified_bessel_k0", {input});
+}
+
+/// The same, of order 1.
+inline Expr modified_bessel_k1(const Expr& input) {
+  return detail::apply("modified_bessel_k1", {input});
+}
+
+/// `exp(input) * modified_bessel_k0(input)`.
+inline Expr scaled_modified_bessel_k0(const Expr& input) {
+  return detail::apply("scaled_modified_bessel_k0", {input});
+}
+
+/// `exp(input) * modified_bessel_k1(input)`.
+inline Expr scaled_modified_bessel_k1(const Expr& input) {
+  return detail::apply("scaled_modified_bessel_k1", {input});
+}
+
+/// `sin(input) / input`, and 1 at 0.
+inline Expr spherical_bessel_j0(const Expr& input) {
+  return detail::apply("spherical_bessel_j0", {input});
+}
+
+/// Airy's function Ai.
+inline Expr airy_ai(const Expr& input) {
+  return detail::apply("airy_ai", {input});
+}
+
+/// Chebyshev's polynomial of the first kind, of degree `n`.
+inline Expr chebyshev_polynomial_t(const Expr& input, const Expr& n) {
+  return detail::apply("chebyshev_polynomial_t", {input, n});
+}
+
+/// That of the second kind.
+inline Expr chebyshev_polynomial_u(const Expr& input, const Expr& n) {
+  return detail::apply("chebyshev_polynomial_u", {input, n});
+}
+
+/// That of the third kind.
+inline Expr chebyshev_polynomial_v(const Expr& input, const Expr& n) {
+  return detail::apply("chebyshev_polynomial_v", {input, n});
+}
+
+/// That of the fourth kind.
+inline Expr chebyshev_polynomial_w(const Expr& input, const Expr& n) {
+  return detail::apply("chebyshev_polynomial_w", {input, n});
+}
+
+/// That of the first kind, at `2 * input - 1`.
+inline Expr shifted_chebyshev_polynomial_t(const Expr& input, const Expr& n) {
+  return detail::apply("shifted_chebyshev_polynomial_t", {input, n});
+}
+
+/// That of the second kind, at `2 * input - 1`.
+inline Expr shifted_chebyshev_polynomial_u(const Expr& input, const Expr& n) {
+  return detail::apply("shifted_chebyshev_polynomial_u", {input, n});
+}
+
+/// That of the third kind, at `2 * input - 1`.
+inline Expr shifted_chebyshev_polynomial_v(const Expr& input, const Expr& n) {
+  return detail::apply("shifted_chebyshev_polynomial_v", {input, n});
+}
+
+/// That of the fourth kind, at `2 * input - 1`.
+inline Expr shifted_chebyshev_polynomial_w(const Expr& input, const Expr& n) {
+  return detail::apply("shifted_chebyshev_polynomial_w", {input, n});
+}
+
+/// Hermite's polynomial of degree `n`, as physicists define it.
+inline Expr hermite_polynomial_h(const Expr& input, const Expr& n) {
+  return detail::apply("hermite_polynomial_h", {input, n});
+}
+
+/// The same, as probabilists define it.
+inline Expr hermite_polynomial_he(const Expr& input, const Expr& n) {
+  return detail::apply("hermite_polynomial_he", {input, n});
+}
+
+/// Laguerre's polynomial of degree `n`.
+inline Expr laguerre_polynomial_l(const Expr& input, const Expr& n) {
+  return detail::apply("laguerre_polynomial_l", {input, n});
+}
+
+/// Legendre's polynomial of degree `n`.
+inline Expr legendre_polynomial_p(const Expr& input, const Expr& n) {
+  return detail::apply("legendre_polynomial_p", {input, n});
+}
+
 /// `input`, or 0 where it is negative.
 inline Expr relu(const Expr& input) {
   return detail::apply("relu", {input});
@@ -541,6 +792,16 @@ inline Expr relu6(const Expr& input) {
 /// `input`, times the slope where it is negative.
 inline Expr leaky_relu(const Expr& input, const Expr& negative_slope = 0.01) {
   return detail::apply("leaky_relu", {input, negative_slope});
+}
+
+/// As `leaky_relu`, with a slope that is an operand. It broadcasts as any other does.
+inline Expr prelu(const Expr& input, const Expr& weight) {
+  return detail::apply("prelu", {input, weight});
+}
+
+/// `leaky_relu` with the mean slope, as outside training. With given noise it is `prelu`.
+inline Expr rrelu(const Expr& input, const Expr& lower = 0.125, const Expr& upper = 0.3333333333333333) {
+  return detail::apply("rrelu", {input, lower, upper});
 }
 
 /// `input` above the threshold, else `value`.
@@ -608,7 +869,7 @@ inline Expr selu(const Expr& input) {
   return detail::apply("selu", {input});
 }
 
-/// `input` times the normal distribution function of it.
+/// `input * ndtr(input)`.
 inline Expr gelu(const Expr& input) {
   return detail::apply("gelu", {input});
 }
@@ -628,9 +889,19 @@ inline Expr mish(const Expr& input) {
   return detail::apply("mish", {input});
 }
 
+/// `input * sigmoid(gate)`. They are the two halves of what PyTorch's takes.
+inline Expr glu(const Expr& input, const Expr& gate) {
+  return detail::apply("glu", {input, gate});
+}
+
 /// `silu(input) * other`.
 inline Expr silu_and_mul(const Expr& input, const Expr& other) {
   return detail::apply("silu_and_mul", {input, other});
+}
+
+/// The same, with `input` at most `limit`, and `other` within it of 0.
+inline Expr silu_and_mul_with_clamp(const Expr& input, const Expr& other, const Expr& limit) {
+  return detail::apply("silu_and_mul_with_clamp", {input, other, limit});
 }
 
 /// `gelu(input) * other`.
@@ -641,6 +912,211 @@ inline Expr gelu_and_mul(const Expr& input, const Expr& other) {
 /// The same, with the approximation by `tanh`.
 inline Expr gelu_and_mul_tanh(const Expr& input, const Expr& other) {
   return detail::apply("gelu_and_mul/approximate=tanh", {input, other});
+}
+
+/// `abs(input - target)`.
+inline Expr l1_loss(const Expr& input, const Expr& target) {
+  return detail::apply("l1_loss", {input, target});
+}
+
+/// `(input - target) ** 2`.
+inline Expr mse_loss(const Expr& input, const Expr& target) {
+  return detail::apply("mse_loss", {input, target});
+}
+
+/// Like `l1_loss`, but a parabola within `beta` of the target.
+inline Expr smooth_l1_loss(const Expr& input, const Expr& target, const Expr& beta = 1) {
+  return detail::apply("smooth_l1_loss", {input, target, beta});
+}
+
+/// `delta` times that, with `delta` for `beta`.
+inline Expr huber_loss(const Expr& input, const Expr& target, const Expr& delta = 1) {
+  return detail::apply("huber_loss", {input, target, delta});
+}
+
+/// `log1p(exp(-input * target))`.
+inline Expr soft_margin_loss(const Expr& input, const Expr& target) {
+  return detail::apply("soft_margin_loss", {input, target});
+}
+
+/// The cross entropy, with each logarithm at least -100. NaN if `input` is no probability.
+inline Expr binary_cross_entropy(const Expr& input, const Expr& target, const Expr& weight = std::nullopt) {
+  return detail::apply("binary_cross_entropy", {input, target, weight});
+}
+
+/// The cross entropy of `sigmoid(input)`.
+inline Expr binary_cross_entropy_with_logits(const Expr& input, const Expr& target, const Expr& weight = std::nullopt, const Expr& pos_weight = std::nullopt) {
+  return detail::apply("binary_cross_entropy_with_logits", {input, target, weight, pos_weight});
+}
+
+/// `target * (log(target) - input)`.
+inline Expr kl_div(const Expr& input, const Expr& target, const Expr& log_target = false) {
+  return detail::apply("kl_div", {input, target, log_target});
+}
+
+/// Minus the log likelihood of a Poisson count.
+inline Expr poisson_nll_loss(const Expr& input, const Expr& target, const Expr& log_input = true, const Expr& full = false, const Expr& eps = 1e-08) {
+  return detail::apply("poisson_nll_loss", {input, target, log_input, full, eps});
+}
+
+/// Minus the log likelihood of a normal sample, with a variance of at least `eps`.
+inline Expr gaussian_nll_loss(const Expr& input, const Expr& target, const Expr& var, const Expr& full = false, const Expr& eps = 1e-06) {
+  return detail::apply("gaussian_nll_loss", {input, target, var, full, eps});
+}
+
+/// `input` for a target of 1, and `relu(margin - input)` for one of -1.
+inline Expr hinge_embedding_loss(const Expr& input, const Expr& target, const Expr& margin = 1) {
+  return detail::apply("hinge_embedding_loss", {input, target, margin});
+}
+
+/// `relu(margin - target * (input1 - input2))`.
+inline Expr margin_ranking_loss(const Expr& input1, const Expr& input2, const Expr& target, const Expr& margin = 0) {
+  return detail::apply("margin_ranking_loss", {input1, input2, target, margin});
+}
+
+/// Of `sigmoid`, from its result.
+inline Expr sigmoid_backward(const Expr& grad_output, const Expr& output) {
+  return detail::apply("sigmoid_backward", {grad_output, output});
+}
+
+/// Of `tanh`, from its result.
+inline Expr tanh_backward(const Expr& grad_output, const Expr& output) {
+  return detail::apply("tanh_backward", {grad_output, output});
+}
+
+/// Of `logit`.
+inline Expr logit_backward(const Expr& grad_output, const Expr& input, const Expr& eps = std::nullopt) {
+  return detail::apply("logit_backward", {grad_output, input, eps});
+}
+
+/// Of `threshold`, and with 0, of `relu`.
+inline Expr threshold_backward(const Expr& grad_output, const Expr& input, const Expr& threshold) {
+  return detail::apply("threshold_backward", {grad_output, input, threshold});
+}
+
+/// Of `leaky_relu` and `rrelu`.
+inline Expr leaky_relu_backward(const Expr& grad_output, const Expr& input, const Expr& negative_slope = 0.01) {
+  return detail::apply("leaky_relu_backward", {grad_output, input, negative_slope});
+}
+
+/// Two results: the gradient of `prelu`'s input and that of its weight.
+inline std::array<Expr, 2> prelu_backward(const Expr& grad_output, const Expr& input, const Expr& weight) {
+  return {detail::apply("prelu_backward.input", {grad_output, input, weight}), detail::apply("prelu_backward.weight", {grad_output, input, weight})};
+}
+
+/// Of `hardtanh` and `relu6`.
+inline Expr hardtanh_backward(const Expr& grad_output, const Expr& input, const Expr& min_val = -1, const Expr& max_val = 1) {
+  return detail::apply("hardtanh_backward", {grad_output, input, min_val, max_val});
+}
+
+/// Of `hardsigmoid`.
+inline Expr hardsigmoid_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("hardsigmoid_backward", {grad_output, input});
+}
+
+/// Of `hardswish`.
+inline Expr hardswish_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("hardswish_backward", {grad_output, input});
+}
+
+/// Of `hardshrink`.
+inline Expr hardshrink_backward(const Expr& grad_output, const Expr& input, const Expr& lambd = 0.5) {
+  return detail::apply("hardshrink_backward", {grad_output, input, lambd});
+}
+
+/// Of `softshrink`.
+inline Expr softshrink_backward(const Expr& grad_output, const Expr& input, const Expr& lambd = 0.5) {
+  return detail::apply("softshrink_backward", {grad_output, input, lambd});
+}
+
+/// Of `softplus`.
+inline Expr softplus_backward(const Expr& grad_output, const Expr& input, const Expr& beta = 1, const Expr& threshold = 20) {
+  return detail::apply("softplus_backward", {grad_output, input, beta, threshold});
+}
+
+/// Of `logsigmoid`.
+inline Expr log_sigmoid_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("log_sigmoid_backward", {grad_output, input});
+}
+
+/// Of `elu`, `celu` and `selu`, from the input or the result.
+inline Expr elu_backward(const Expr& grad_output, const Expr& alpha, const Expr& scale, const Expr& input_scale, const Expr& is_result, const Expr& self_or_result) {
+  return detail::apply("elu_backward", {grad_output, alpha, scale, input_scale, is_result, self_or_result});
+}
+
+/// Of `gelu`.
+inline Expr gelu_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("gelu_backward", {grad_output, input});
+}
+
+/// Of its approximation.
+inline Expr gelu_backward_tanh(const Expr& grad_output, const Expr& input) {
+  return detail::apply("gelu_backward/approximate=tanh", {grad_output, input});
+}
+
+/// Of `silu`.
+inline Expr silu_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("silu_backward", {grad_output, input});
+}
+
+/// Of `mish`.
+inline Expr mish_backward(const Expr& grad_output, const Expr& input) {
+  return detail::apply("mish_backward", {grad_output, input});
+}
+
+/// Of dropout, from its mask.
+inline Expr native_dropout_backward(const Expr& grad_output, const Expr& mask, const Expr& scale) {
+  return detail::apply("native_dropout_backward", {grad_output, mask, scale});
+}
+
+/// Two results: the gradient of `glu`'s input and that of its gate.
+inline std::array<Expr, 2> glu_backward(const Expr& grad_output, const Expr& input, const Expr& gate) {
+  return {detail::apply("glu_backward.input", {grad_output, input, gate}), detail::apply("glu_backward.gate", {grad_output, input, gate})};
+}
+
+/// Two results: the gradient of `input` and that of `other`.
+inline std::array<Expr, 2> silu_and_mul_backward(const Expr& grad_output, const Expr& input, const Expr& other) {
+  return {detail::apply("silu_and_mul_backward.input", {grad_output, input, other}), detail::apply("silu_and_mul_backward.other", {grad_output, input, other})};
+}
+
+/// Two results: the gradient of `input` and that of `other`.
+inline std::array<Expr, 2> silu_and_mul_with_clamp_backward(const Expr& grad_output, const Expr& input, const Expr& other, const Expr& limit) {
+  return {detail::apply("silu_and_mul_with_clamp_backward.input", {grad_output, input, other, limit}), detail::apply("silu_and_mul_with_clamp_backward.other", {grad_output, input, other, limit})};
+}
+
+/// Two results: the gradient of `input` and that of `other`.
+inline std::array<Expr, 2> gelu_and_mul_backward(const Expr& grad_output, const Expr& input, const Expr& other) {
+  return {detail::apply("gelu_and_mul_backward.input", {grad_output, input, other}), detail::apply("gelu_and_mul_backward.other", {grad_output, input, other})};
+}
+
+/// Those of the approximation.
+inline std::array<Expr, 2> gelu_and_mul_backward_tanh(const Expr& grad_output, const Expr& input, const Expr& other) {
+  return {detail::apply("gelu_and_mul_backward.input/approximate=tanh", {grad_output, input, other}), detail::apply("gelu_and_mul_backward.other/approximate=tanh", {grad_output, input, other})};
+}
+
+/// Of `mse_loss`.
+inline Expr mse_loss_backward(const Expr& grad_output, const Expr& input, const Expr& target) {
+  return detail::apply("mse_loss_backward", {grad_output, input, target});
+}
+
+/// Of `smooth_l1_loss`.
+inline Expr smooth_l1_loss_backward(const Expr& grad_output, const Expr& input, const Expr& target, const Expr& beta = 1) {
+  return detail::apply("smooth_l1_loss_backward", {grad_output, input, target, beta});
+}
+
+/// Of `huber_loss`.
+inline Expr huber_loss_backward(const Expr& grad_output, const Expr& input, const Expr& target, const Expr& delta = 1) {
+  return detail::apply("huber_loss_backward", {grad_output, input, target, delta});
+}
+
+/// Of `soft_margin_loss`.
+inline Expr soft_margin_loss_backward(const Expr& grad_output, const Expr& input, const Expr& target) {
+  return detail::apply("soft_margin_loss_backward", {grad_output, input, target});
+}
+
+/// Of `binary_cross_entropy`.
+inline Expr binary_cross_entropy_backward(const Expr& grad_output, const Expr& input, const Expr& target, const Expr& weight = std::nullopt) {
+  return detail::apply("binary_cross_entropy_backward", {grad_output, input, target, weight});
 }
 
 // clang-format on

@@ -69,7 +69,7 @@ struct StandIns {
 
 template <class T>
 auto stand_in_for(const StandIns& given) {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (detail::Numeric<T>) {
     return Number<T>(given.number);
   } else if constexpr (ArrayList<T>) {
     return given.arrays;

@@ -12,7 +12,8 @@ namespace lanewise {
 /// One number given to a formula.
 struct Scalar {
   enum class Kind : std::uint8_t {
-    /// As a Python number: it has a category (bool, integer or float), and takes its precision from
+    /// As a Python number: it has a category (bool, integer, float or complex), and takes its
+    /// precision from
     /// the arrays that it meets.
     Weak,
     /// A Python integer that does not fit 64 bits, held as the nearest float64.
@@ -25,11 +26,14 @@ struct Scalar {
   Kind kind;
   /// The value as `dtype` stores it, zero-extended.
   std::uint64_t bits;
+  /// For a complex number, whose real part is `bits`.
+  std::uint64_t imaginary = 0;
 
-  template <class T>
-  requires std::is_arithmetic_v<T>
+  template <detail::Numeric T>
   static constexpr Scalar of(T value) {
-    if constexpr (std::is_same_v<T, bool>) {
+    if constexpr (detail::Complex<T>) {
+      return {DType::Complex128, Kind::Weak, of(value.real()).bits, of(value.imag()).bits};
+    } else if constexpr (std::is_same_v<T, bool>) {
       return {DType::Bool, Kind::Weak, value ? 1U : 0U};
     } else if constexpr (std::is_floating_point_v<T>) {
       return {DType::Float64, Kind::Weak, std::bit_cast<std::uint64_t>(static_cast<double>(value))};

@@ -4,6 +4,7 @@ from lanewise import _core, _ops
 from lanewise._cast import cast
 from lanewise._config import Config
 from lanewise._core import Plan, Pointwise
+from lanewise._intrinsics import grad, index, promote
 from lanewise._ops import *  # noqa: F403
 from lanewise._programs import Context, Program, prepare
 from lanewise._source import pointwise
@@ -25,8 +26,11 @@ __all__ = [
     "capture",
     "cast",
     "empty_pool",
+    "grad",
+    "index",
     "pointwise",
     "prepare",
+    "promote",
     "stats",
 ]
 __all__ += _ops.__all__

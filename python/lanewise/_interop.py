@@ -20,30 +20,48 @@ _OTHER_NAMES = {
     "atan": "arctan",
     "atan2": "arctan2",
     "atanh": "arctanh",
+    "bessel_j0": "j0",
+    "bessel_j1": "j1",
+    "bessel_y0": "y0",
+    "bessel_y1": "y1",
     "bitwise_left_shift": "left_shift",
     "bitwise_not": "invert",
     "bitwise_right_shift": "right_shift",
     "clamp": "clip",
+    "conj": "conjugate conj_physical",
     "deg2rad": "radians",
+    "digamma": "psi",
     "div": "divide true_divide",
     "eq": "equal",
     "ge": "greater_equal",
     "gt": "greater",
+    "i0": "modified_bessel_i0",
+    "i1": "modified_bessel_i1",
+    "igamma": "gammainc",
+    "igammac": "gammaincc",
     "le": "less_equal",
+    "lgamma": "gammaln",
     "logsigmoid": "log_sigmoid",
     "lt": "less",
+    "modified_bessel_k0": "k0",
+    "modified_bessel_k1": "k1",
     "mul": "multiply",
+    "multigammaln": "mvlgamma",
     "ne": "not_equal",
     "neg": "negative",
     "pow": "power",
     "rad2deg": "degrees",
     "round": "around",
+    "scaled_modified_bessel_k0": "k0e",
+    "scaled_modified_bessel_k1": "k1e",
     "sigmoid": "expit",
     "sign": "sgn",
     "sub": "subtract",
     "threshold": "_threshold",
     "trunc": "fix",
+    "zeta": "_zeta",
 }
+_KEYWORDS = {"x": "input", "self": "input"}
 _DTYPE_METHODS = {
     "bool": "bool",
     "byte": "uint8",
@@ -55,6 +73,8 @@ _DTYPE_METHODS = {
     "bfloat16": "bfloat16",
     "float": "float32",
     "double": "float64",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
 }
 
 
@@ -77,22 +97,43 @@ def _extreme(op: Function) -> Function:
     return of_two
 
 
+def _unreduced(name: str) -> Function:
+    def loss(*args: object, reduction: str = "mean", **options: object) -> Any:
+        given = {key: value for key, value in options.items() if value is not None}
+        if reduction != "none" or given.keys() & {"size_average", "reduce"}:
+            raise TypeError(f'{name} reduces, which a formula cannot do; pass reduction="none"')
+        return getattr(_ops, name)(*args, **given)
+
+    return loss
+
+
+def _not_random(name: str, function: Function) -> Function:
+    def outside_training(*args: object, training: bool = False, **options: object) -> Any:
+        if training:
+            raise TypeError(f"{name} is random in training, which a formula cannot be")
+        return function(*args, **options)
+
+    return outside_training
+
+
+_LOSSES = [name for name in _ops.__all__ if name.endswith(("_loss", "entropy", "logits", "kl_div"))]
 _FUNCTIONS: dict[str, Function] = {name: getattr(_ops, name) for name in _ops.__all__}
 _FUNCTIONS |= {
     other: _FUNCTIONS[name] for name, others in _OTHER_NAMES.items() for other in others.split()
 }
-_FUNCTIONS |= dict.fromkeys(["clone", "conj", "conjugate", "contiguous", "copy", "real"], _same)
+_FUNCTIONS |= dict.fromkeys(["clone", "contiguous", "copy", "resolve_conj"], _same)
 _FUNCTIONS |= {
     "astype": Tracer.to,
     "clamp_max": lambda x, max: _ops.clamp(x, max=max),
     "clamp_min": lambda x, min: _ops.clamp(x, min=min),
     "full_like": _full_like,
-    "masked_fill": lambda x, mask, value: _ops.where(mask, convert(value, x.dtype), x),
     "ones_like": lambda x, dtype=None: _full_like(x, 1, dtype),
     "zeros_like": lambda x, dtype=None: _full_like(x, 0, dtype),
 }
 #: Where one name means something else in one place. None is no elementwise op.
 _NUMPY: dict[str, Function | None] = {
+    "angle": lambda z, deg=False: (_ops.rad2deg if deg else _same)(_ops.atan2(z.imag, z.real)),
+    "iscomplex": lambda x: ~_ops.isreal(x),
     "clip": lambda x, a_min=None, a_max=None, *, min=None, max=None: _ops.clamp(
         x, min if a_min is None else a_min, max if a_max is None else a_max
     ),
@@ -101,14 +142,20 @@ _NUMPY: dict[str, Function | None] = {
     ),
 }
 _TORCH: dict[str, Function | None] = {
+    **{name: _unreduced(name) for name in _LOSSES},
+    "dropout": _not_random("dropout", lambda x, p: _same(x)),
+    "rrelu": _not_random("rrelu", _ops.rrelu),
     "equal": None,
+    # These two work along a dimension.
+    "glu": None,
+    "prelu": None,
     "max": _extreme(_ops.maximum),
     "min": _extreme(_ops.minimum),
 }
 _METHODS: dict[str, Function | None] = {
     **_TORCH,
     **{name: functools.partial(convert, dtype=dtype) for name, dtype in _DTYPE_METHODS.items()},
-    "real": None,
+    "polygamma": lambda x, n: _ops.polygamma(n, x),
     "where": lambda x, condition, other: _ops.where(condition, x, other),
 }
 
@@ -139,7 +186,9 @@ def call_numpy(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
 def call_torch(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     plain = name.removeprefix("special_").removesuffix("_")
-    options = kwargs | {"inplace": True} if name.endswith("_") else kwargs
+    options = {_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    if name.endswith("_"):
+        options["inplace"] = True
     return _run(name, _TORCH.get(plain, _FUNCTIONS.get(plain)), args, options)
 
 

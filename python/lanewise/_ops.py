@@ -15,11 +15,20 @@ __all__ = [
     "add",
     "addcdiv",
     "addcmul",
+    "airy_ai",
+    "angle",
     "asin",
     "asinh",
     "atan",
     "atan2",
     "atanh",
+    "bessel_j0",
+    "bessel_j1",
+    "bessel_y0",
+    "bessel_y1",
+    "binary_cross_entropy",
+    "binary_cross_entropy_backward",
+    "binary_cross_entropy_with_logits",
     "bitwise_and",
     "bitwise_count",
     "bitwise_left_shift",
@@ -30,20 +39,34 @@ __all__ = [
     "cbrt",
     "ceil",
     "celu",
+    "chebyshev_polynomial_t",
+    "chebyshev_polynomial_u",
+    "chebyshev_polynomial_v",
+    "chebyshev_polynomial_w",
     "clamp",
+    "complex",
+    "conj",
     "copysign",
     "cos",
     "cosh",
     "deg2rad",
+    "digamma",
     "div",
     "divmod",
     "elu",
+    "elu_backward",
+    "entr",
     "eq",
     "erf",
+    "erfc",
+    "erfcx",
+    "erfinv",
     "exp",
     "exp2",
     "expm1",
     "fabs",
+    "fake_quantize_per_tensor_affine",
+    "fill",
     "float_power",
     "floor",
     "floor_divide",
@@ -53,32 +76,62 @@ __all__ = [
     "fmod",
     "frac",
     "frexp",
+    "gaussian_nll_loss",
     "gcd",
     "ge",
     "gelu",
     "gelu_and_mul",
+    "gelu_and_mul_backward",
+    "gelu_backward",
+    "glu",
+    "glu_backward",
     "gt",
     "hardshrink",
+    "hardshrink_backward",
     "hardsigmoid",
+    "hardsigmoid_backward",
     "hardswish",
+    "hardswish_backward",
     "hardtanh",
+    "hardtanh_backward",
     "heaviside",
+    "hermite_polynomial_h",
+    "hermite_polynomial_he",
+    "hinge_embedding_loss",
+    "huber_loss",
+    "huber_loss_backward",
     "hypot",
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "igamma",
+    "igammac",
+    "imag",
     "isclose",
     "isfinite",
     "isinf",
     "isnan",
     "isneginf",
     "isposinf",
+    "isreal",
+    "kl_div",
+    "l1_loss",
+    "laguerre_polynomial_l",
     "lcm",
     "ldexp",
     "le",
     "leaky_relu",
+    "leaky_relu_backward",
+    "legendre_polynomial_p",
     "lerp",
+    "lgamma",
     "log",
     "log10",
     "log1p",
     "log2",
+    "log_ndtr",
+    "log_sigmoid_backward",
     "logaddexp",
     "logaddexp2",
     "logical_and",
@@ -86,52 +139,92 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "logit",
+    "logit_backward",
     "logsigmoid",
     "lt",
+    "margin_ranking_loss",
+    "masked_fill",
     "maximum",
     "minimum",
     "mish",
+    "mish_backward",
     "modf",
+    "modified_bessel_k0",
+    "modified_bessel_k1",
+    "mse_loss",
+    "mse_loss_backward",
     "mul",
+    "multigammaln",
     "nan_to_num",
+    "native_dropout_backward",
+    "ndtr",
+    "ndtri",
     "ne",
     "neg",
     "nextafter",
+    "poisson_nll_loss",
+    "polar",
+    "polygamma",
     "positive",
     "pow",
+    "prelu",
+    "prelu_backward",
     "rad2deg",
+    "real",
     "reciprocal",
     "relu",
     "relu6",
     "remainder",
     "rint",
     "round",
+    "rrelu",
     "rsqrt",
     "rsub",
+    "scaled_modified_bessel_k0",
+    "scaled_modified_bessel_k1",
     "selu",
+    "shifted_chebyshev_polynomial_t",
+    "shifted_chebyshev_polynomial_u",
+    "shifted_chebyshev_polynomial_v",
+    "shifted_chebyshev_polynomial_w",
     "sigmoid",
+    "sigmoid_backward",
     "sign",
     "signbit",
     "silu",
     "silu_and_mul",
+    "silu_and_mul_backward",
+    "silu_and_mul_with_clamp",
+    "silu_and_mul_with_clamp_backward",
+    "silu_backward",
     "sin",
     "sinc",
     "sinh",
+    "smooth_l1_loss",
+    "smooth_l1_loss_backward",
+    "soft_margin_loss",
+    "soft_margin_loss_backward",
     "softplus",
+    "softplus_backward",
     "softshrink",
+    "softshrink_backward",
     "softsign",
     "spacing",
+    "spherical_bessel_j0",
     "sqrt",
     "square",
     "sub",
     "tan",
     "tanh",
+    "tanh_backward",
     "tanhshrink",
     "threshold",
+    "threshold_backward",
     "trunc",
     "where",
     "xlog1py",
     "xlogy",
+    "zeta",
 ]
 
 
@@ -185,7 +278,7 @@ def fabs(input: Any) -> Any:
 
 @pointwise
 def sign(input: Any) -> Any:
-    """-1, 0 or 1. For NaN, NaN in an array and 0 in a tensor."""
+    """`input / abs(input)`, or 0. For a real NaN, NaN in an array and 0 in a tensor."""
     return apply("sign", input)
 
 
@@ -203,7 +296,7 @@ def heaviside(input: Any, values: Any) -> Any:
 
 @pointwise
 def fma(input: Any, other: Any, addend: Any) -> Any:
-    """`input * other + addend`, with the product not rounded."""
+    """`input * other + addend`, with a real product not rounded."""
     return apply("fma", input, other, addend)
 
 
@@ -239,7 +332,7 @@ def pow(input: Any, exponent: Any) -> Any:
 
 @pointwise
 def float_power(input: Any, exponent: Any) -> Any:
-    """`pow` in float64."""
+    """`pow` in float64 or complex128."""
     return apply("float_power", input, exponent)
 
 
@@ -388,6 +481,18 @@ def where(condition: Any, input: Any, other: Any) -> Any:
 
 
 @pointwise
+def masked_fill(input: Any, mask: Any, value: Any) -> Any:
+    """`input`, with `value` where `mask` is nonzero."""
+    return apply("masked_fill", input, mask, value)
+
+
+@pointwise
+def fill(input: Any, value: Any) -> Any:
+    """`value`, in the dtype of `input`."""
+    return apply("fill", input, value)
+
+
+@pointwise
 def minimum(input: Any, other: Any) -> Any:
     """The lesser, or NaN if either is. Of two zeros, `other`."""
     return apply("minimum", input, other)
@@ -515,7 +620,7 @@ def round(input: Any, decimals: Any = None) -> Any:
 
 @pointwise
 def rint(input: Any) -> Any:
-    """As `round`, but always a float."""
+    """As `round`, but never an integer."""
     return apply("rint", input)
 
 
@@ -553,6 +658,12 @@ def nextafter(input: Any, other: Any) -> Any:
 def spacing(input: Any) -> Any:
     """The step to the next value away from zero."""
     return apply("spacing", input)
+
+
+@pointwise
+def fake_quantize_per_tensor_affine(input: Any, scale: Any, zero_point: Any, quant_min: Any, quant_max: Any) -> Any:
+    """The nearest of the quantised levels. Its gradients are the learnable form's, straight through the rounding."""
+    return apply("fake_quantize_per_tensor_affine", input, scale, zero_point, quant_min, quant_max)
 
 
 @pointwise
@@ -643,6 +754,12 @@ def xlogy(input: Any, other: Any) -> Any:
 def xlog1py(input: Any, other: Any) -> Any:
     """`input * log1p(other)`, and 0 where `input` is."""
     return apply("xlog1py", input, other)
+
+
+@pointwise
+def entr(input: Any) -> Any:
+    """`-xlogy(input, input)`, and minus infinity below 0."""
+    return apply("entr", input)
 
 
 @pointwise
@@ -748,6 +865,282 @@ def erf(input: Any) -> Any:
 
 
 @pointwise
+def real(input: Any) -> Any:
+    """The real part."""
+    return apply("real", input)
+
+
+@pointwise
+def imag(input: Any) -> Any:
+    """The imaginary part, which is 0 for a real number."""
+    return apply("imag", input)
+
+
+@pointwise
+def conj(input: Any) -> Any:
+    """The conjugate."""
+    return apply("conj", input)
+
+
+@pointwise
+def angle(input: Any) -> Any:
+    """The angle from the positive real axis."""
+    return apply("angle", input)
+
+
+@pointwise
+def isreal(input: Any) -> Any:
+    """Whether the imaginary part is 0."""
+    return apply("isreal", input)
+
+
+@pointwise
+def complex(real: Any, imag: Any) -> Any:
+    """The number with these parts."""
+    return apply("complex", real, imag)
+
+
+@pointwise
+def polar(abs: Any, angle: Any) -> Any:
+    """The number with this magnitude and angle."""
+    return apply("polar", abs, angle)
+
+
+@pointwise
+def erfc(input: Any) -> Any:
+    """`1 - erf(input)`."""
+    return apply("erfc", input)
+
+
+@pointwise
+def erfcx(input: Any) -> Any:
+    """`exp(input ** 2) * erfc(input)`."""
+    return apply("erfcx", input)
+
+
+@pointwise
+def erfinv(input: Any) -> Any:
+    """The inverse of `erf`."""
+    return apply("erfinv", input)
+
+
+@pointwise
+def ndtr(input: Any) -> Any:
+    """The standard normal distribution function."""
+    return apply("ndtr", input)
+
+
+@pointwise
+def log_ndtr(input: Any) -> Any:
+    """`log(ndtr(input))`."""
+    return apply("log_ndtr", input)
+
+
+@pointwise
+def ndtri(input: Any) -> Any:
+    """The inverse of `ndtr`."""
+    return apply("ndtri", input)
+
+
+@pointwise
+def lgamma(input: Any) -> Any:
+    """The logarithm of the gamma function's magnitude."""
+    return apply("lgamma", input)
+
+
+@pointwise
+def digamma(input: Any) -> Any:
+    """The derivative of `lgamma`."""
+    return apply("digamma", input)
+
+
+@pointwise
+def polygamma(n: Any, input: Any) -> Any:
+    """The `n`th derivative of `digamma`."""
+    return apply("polygamma", n, input)
+
+
+@pointwise
+def multigammaln(input: Any, p: Any) -> Any:
+    """The logarithm of the gamma function of dimension `p`, for `input > (p - 1) / 2`."""
+    return apply("multigammaln", input, p)
+
+
+@pointwise
+def igamma(input: Any, other: Any) -> Any:
+    """The regularised lower incomplete gamma function, of shape `input`."""
+    return apply("igamma", input, other)
+
+
+@pointwise
+def igammac(input: Any, other: Any) -> Any:
+    """`1 - igamma(input, other)`."""
+    return apply("igammac", input, other)
+
+
+@pointwise
+def zeta(input: Any, other: Any) -> Any:
+    """Hurwitz's zeta function: the sum of `(other + k) ** -input`."""
+    return apply("zeta", input, other)
+
+
+@pointwise
+def bessel_j0(input: Any) -> Any:
+    """Bessel's function of the first kind, of order 0."""
+    return apply("bessel_j0", input)
+
+
+@pointwise
+def bessel_j1(input: Any) -> Any:
+    """The same, of order 1."""
+    return apply("bessel_j1", input)
+
+
+@pointwise
+def bessel_y0(input: Any) -> Any:
+    """Bessel's function of the second kind, of order 0."""
+    return apply("bessel_y0", input)
+
+
+@pointwise
+def bessel_y1(input: Any) -> Any:
+    """The same, of order 1."""
+    return apply("bessel_y1", input)
+
+
+@pointwise
+def i0(input: Any) -> Any:
+    """The modified Bessel function of the first kind, of order 0."""
+    return apply("i0", input)
+
+
+@pointwise
+def i1(input: Any) -> Any:
+    """The same, of order 1."""
+    return apply("i1", input)
+
+
+@pointwise
+def i0e(input: Any) -> Any:
+    """`exp(-abs(input)) * i0(input)`."""
+    return apply("i0e", input)
+
+
+@pointwise
+def i1e(input: Any) -> Any:
+    """`exp(-abs(input)) * i1(input)`."""
+    return apply("i1e", input)
+
+
+@pointwise
+def modified_bessel_k0(input: Any) -> Any:
+    """The modified Bessel function of the second kind, of order 0."""
+    return apply("modified_bessel_k0", input)
+
+
+@pointwise
+def modified_bessel_k1(input: Any) -> Any:
+    """The same, of order 1."""
+    return apply("modified_bessel_k1", input)
+
+
+@pointwise
+def scaled_modified_bessel_k0(input: Any) -> Any:
+    """`exp(input) * modified_bessel_k0(input)`."""
+    return apply("scaled_modified_bessel_k0", input)
+
+
+@pointwise
+def scaled_modified_bessel_k1(input: Any) -> Any:
+    """`exp(input) * modified_bessel_k1(input)`."""
+    return apply("scaled_modified_bessel_k1", input)
+
+
+@pointwise
+def spherical_bessel_j0(input: Any) -> Any:
+    """`sin(input) / input`, and 1 at 0."""
+    return apply("spherical_bessel_j0", input)
+
+
+@pointwise
+def airy_ai(input: Any) -> Any:
+    """Airy's function Ai."""
+    return apply("airy_ai", input)
+
+
+@pointwise
+def chebyshev_polynomial_t(input: Any, n: Any) -> Any:
+    """Chebyshev's polynomial of the first kind, of degree `n`."""
+    return apply("chebyshev_polynomial_t", input, n)
+
+
+@pointwise
+def chebyshev_polynomial_u(input: Any, n: Any) -> Any:
+    """That of the second kind."""
+    return apply("chebyshev_polynomial_u", input, n)
+
+
+@pointwise
+def chebyshev_polynomial_v(input: Any, n: Any) -> Any:
+    """That of the third kind."""
+    return apply("chebyshev_polynomial_v", input, n)
+
+
+@pointwise
+def chebyshev_polynomial_w(input: Any, n: Any) -> Any:
+    """That of the fourth kind."""
+    return apply("chebyshev_polynomial_w", input, n)
+
+
+@pointwise
+def shifted_chebyshev_polynomial_t(input: Any, n: Any) -> Any:
+    """That of the first kind, at `2 * input - 1`."""
+    return apply("shifted_chebyshev_polynomial_t", input, n)
+
+
+@pointwise
+def shifted_chebyshev_polynomial_u(input: Any, n: Any) -> Any:
+    """That of the second kind, at `2 * input - 1`."""
+    return apply("shifted_chebyshev_polynomial_u", input, n)
+
+
+@pointwise
+def shifted_chebyshev_polynomial_v(input: Any, n: Any) -> Any:
+    """That of the third kind, at `2 * input - 1`."""
+    return apply("shifted_chebyshev_polynomial_v", input, n)
+
+
+@pointwise
+def shifted_chebyshev_polynomial_w(input: Any, n: Any) -> Any:
+    """That of the fourth kind, at `2 * input - 1`."""
+    return apply("shifted_chebyshev_polynomial_w", input, n)
+
+
+@pointwise
+def hermite_polynomial_h(input: Any, n: Any) -> Any:
+    """Hermite's polynomial of degree `n`, as physicists define it."""
+    return apply("hermite_polynomial_h", input, n)
+
+
+@pointwise
+def hermite_polynomial_he(input: Any, n: Any) -> Any:
+    """The same, as probabilists define it."""
+    return apply("hermite_polynomial_he", input, n)
+
+
+@pointwise
+def laguerre_polynomial_l(input: Any, n: Any) -> Any:
+    """Laguerre's polynomial of degree `n`."""
+    return apply("laguerre_polynomial_l", input, n)
+
+
+@pointwise
+def legendre_polynomial_p(input: Any, n: Any) -> Any:
+    """Legendre's polynomial of degree `n`."""
+    return apply("legendre_polynomial_p", input, n)
+
+
+@pointwise
 def relu(input: Any) -> Any:
     """`input`, or 0 where it is negative."""
     return apply("relu", input)
@@ -763,6 +1156,18 @@ def relu6(input: Any) -> Any:
 def leaky_relu(input: Any, negative_slope: Any = 0.01) -> Any:
     """`input`, times the slope where it is negative."""
     return apply("leaky_relu", input, negative_slope)
+
+
+@pointwise
+def prelu(input: Any, weight: Any) -> Any:
+    """As `leaky_relu`, with a slope that is an operand. It broadcasts as any other does."""
+    return apply("prelu", input, weight)
+
+
+@pointwise
+def rrelu(input: Any, lower: Any = 0.125, upper: Any = 0.3333333333333333) -> Any:
+    """`leaky_relu` with the mean slope, as outside training. With given noise it is `prelu`."""
+    return apply("rrelu", input, lower, upper)
 
 
 @pointwise
@@ -845,7 +1250,7 @@ def selu(input: Any) -> Any:
 
 @pointwise
 def gelu(input: Any, *, approximate: Any = None) -> Any:
-    """`input` times the normal distribution function of it. With `approximate="tanh"`: its approximation by `tanh`."""
+    """`input * ndtr(input)`. With `approximate="tanh"`: its approximation by `tanh`."""
     return apply(variant("gelu", "approximate", approximate, ("tanh",)), input)
 
 
@@ -862,12 +1267,258 @@ def mish(input: Any) -> Any:
 
 
 @pointwise
+def glu(input: Any, gate: Any) -> Any:
+    """`input * sigmoid(gate)`. They are the two halves of what PyTorch's takes."""
+    return apply("glu", input, gate)
+
+
+@pointwise
 def silu_and_mul(input: Any, other: Any) -> Any:
     """`silu(input) * other`."""
     return apply("silu_and_mul", input, other)
 
 
 @pointwise
+def silu_and_mul_with_clamp(input: Any, other: Any, limit: Any) -> Any:
+    """The same, with `input` at most `limit`, and `other` within it of 0."""
+    return apply("silu_and_mul_with_clamp", input, other, limit)
+
+
+@pointwise
 def gelu_and_mul(input: Any, other: Any, *, approximate: Any = None) -> Any:
     """`gelu(input) * other`. With `approximate="tanh"`: the same, with the approximation by `tanh`."""
     return apply(variant("gelu_and_mul", "approximate", approximate, ("tanh",)), input, other)
+
+
+@pointwise
+def l1_loss(input: Any, target: Any) -> Any:
+    """`abs(input - target)`."""
+    return apply("l1_loss", input, target)
+
+
+@pointwise
+def mse_loss(input: Any, target: Any) -> Any:
+    """`(input - target) ** 2`."""
+    return apply("mse_loss", input, target)
+
+
+@pointwise
+def smooth_l1_loss(input: Any, target: Any, beta: Any = 1) -> Any:
+    """Like `l1_loss`, but a parabola within `beta` of the target."""
+    return apply("smooth_l1_loss", input, target, beta)
+
+
+@pointwise
+def huber_loss(input: Any, target: Any, delta: Any = 1) -> Any:
+    """`delta` times that, with `delta` for `beta`."""
+    return apply("huber_loss", input, target, delta)
+
+
+@pointwise
+def soft_margin_loss(input: Any, target: Any) -> Any:
+    """`log1p(exp(-input * target))`."""
+    return apply("soft_margin_loss", input, target)
+
+
+@pointwise
+def binary_cross_entropy(input: Any, target: Any, weight: Any = None) -> Any:
+    """The cross entropy, with each logarithm at least -100. NaN if `input` is no probability."""
+    return apply("binary_cross_entropy", input, target, weight)
+
+
+@pointwise
+def binary_cross_entropy_with_logits(input: Any, target: Any, weight: Any = None, pos_weight: Any = None) -> Any:
+    """The cross entropy of `sigmoid(input)`."""
+    return apply("binary_cross_entropy_with_logits", input, target, weight, pos_weight)
+
+
+@pointwise
+def kl_div(input: Any, target: Any, log_target: Any = False) -> Any:
+    """`target * (log(target) - input)`."""
+    return apply("kl_div", input, target, log_target)
+
+
+@pointwise
+def poisson_nll_loss(input: Any, target: Any, log_input: Any = True, full: Any = False, eps: Any = 1e-08) -> Any:
+    """Minus the log likelihood of a Poisson count."""
+    return apply("poisson_nll_loss", input, target, log_input, full, eps)
+
+
+@pointwise
+def gaussian_nll_loss(input: Any, target: Any, var: Any, full: Any = False, eps: Any = 1e-06) -> Any:
+    """Minus the log likelihood of a normal sample, with a variance of at least `eps`."""
+    return apply("gaussian_nll_loss", input, target, var, full, eps)
+
+
+@pointwise
+def hinge_embedding_loss(input: Any, target: Any, margin: Any = 1) -> Any:
+    """`input` for a target of 1, and `relu(margin - input)` for one of -1."""
+    return apply("hinge_embedding_loss", input, target, margin)
+
+
+@pointwise
+def margin_ranking_loss(input1: Any, input2: Any, target: Any, margin: Any = 0) -> Any:
+    """`relu(margin - target * (input1 - input2))`."""
+    return apply("margin_ranking_loss", input1, input2, target, margin)
+
+
+@pointwise
+def sigmoid_backward(grad_output: Any, output: Any) -> Any:
+    """Of `sigmoid`, from its result."""
+    return apply("sigmoid_backward", grad_output, output)
+
+
+@pointwise
+def tanh_backward(grad_output: Any, output: Any) -> Any:
+    """Of `tanh`, from its result."""
+    return apply("tanh_backward", grad_output, output)
+
+
+@pointwise
+def logit_backward(grad_output: Any, input: Any, eps: Any = None) -> Any:
+    """Of `logit`."""
+    return apply("logit_backward", grad_output, input, eps)
+
+
+@pointwise
+def threshold_backward(grad_output: Any, input: Any, threshold: Any) -> Any:
+    """Of `threshold`, and with 0, of `relu`."""
+    return apply("threshold_backward", grad_output, input, threshold)
+
+
+@pointwise
+def leaky_relu_backward(grad_output: Any, input: Any, negative_slope: Any = 0.01) -> Any:
+    """Of `leaky_relu` and `rrelu`."""
+    return apply("leaky_relu_backward", grad_output, input, negative_slope)
+
+
+@pointwise
+def prelu_backward(grad_output: Any, input: Any, weight: Any) -> Any:
+    """Two results: the gradient of `prelu`'s input and that of its weight."""
+    return apply("prelu_backward.input", grad_output, input, weight), apply("prelu_backward.weight", grad_output, input, weight)
+
+
+@pointwise
+def hardtanh_backward(grad_output: Any, input: Any, min_val: Any = -1, max_val: Any = 1) -> Any:
+    """Of `hardtanh` and `relu6`."""
+    return apply("hardtanh_backward", grad_output, input, min_val, max_val)
+
+
+@pointwise
+def hardsigmoid_backward(grad_output: Any, input: Any) -> Any:
+    """Of `hardsigmoid`."""
+    return apply("hardsigmoid_backward", grad_output, input)
+
+
+@pointwise
+def hardswish_backward(grad_output: Any, input: Any) -> Any:
+    """Of `hardswish`."""
+    return apply("hardswish_backward", grad_output, input)
+
+
+@pointwise
+def hardshrink_backward(grad_output: Any, input: Any, lambd: Any = 0.5) -> Any:
+    """Of `hardshrink`."""
+    return apply("hardshrink_backward", grad_output, input, lambd)
+
+
+@pointwise
+def softshrink_backward(grad_output: Any, input: Any, lambd: Any = 0.5) -> Any:
+    """Of `softshrink`."""
+    return apply("softshrink_backward", grad_output, input, lambd)
+
+
+@pointwise
+def softplus_backward(grad_output: Any, input: Any, beta: Any = 1, threshold: Any = 20) -> Any:
+    """Of `softplus`."""
+    return apply("softplus_backward", grad_output, input, beta, threshold)
+
+
+@pointwise
+def log_sigmoid_backward(grad_output: Any, input: Any) -> Any:
+    """Of `logsigmoid`."""
+    return apply("log_sigmoid_backward", grad_output, input)
+
+
+@pointwise
+def elu_backward(grad_output: Any, alpha: Any, scale: Any, input_scale: Any, is_result: Any, self_or_result: Any) -> Any:
+    """Of `elu`, `celu` and `selu`, from the input or the result."""
+    return apply("elu_backward", grad_output, alpha, scale, input_scale, is_result, self_or_result)
+
+
+@pointwise
+def gelu_backward(grad_output: Any, input: Any, *, approximate: Any = None) -> Any:
+    """Of `gelu`. With `approximate="tanh"`: of its approximation."""
+    return apply(variant("gelu_backward", "approximate", approximate, ("tanh",)), grad_output, input)
+
+
+@pointwise
+def silu_backward(grad_output: Any, input: Any) -> Any:
+    """Of `silu`."""
+    return apply("silu_backward", grad_output, input)
+
+
+@pointwise
+def mish_backward(grad_output: Any, input: Any) -> Any:
+    """Of `mish`."""
+    return apply("mish_backward", grad_output, input)
+
+
+@pointwise
+def native_dropout_backward(grad_output: Any, mask: Any, scale: Any) -> Any:
+    """Of dropout, from its mask."""
+    return apply("native_dropout_backward", grad_output, mask, scale)
+
+
+@pointwise
+def glu_backward(grad_output: Any, input: Any, gate: Any) -> Any:
+    """Two results: the gradient of `glu`'s input and that of its gate."""
+    return apply("glu_backward.input", grad_output, input, gate), apply("glu_backward.gate", grad_output, input, gate)
+
+
+@pointwise
+def silu_and_mul_backward(grad_output: Any, input: Any, other: Any) -> Any:
+    """Two results: the gradient of `input` and that of `other`."""
+    return apply("silu_and_mul_backward.input", grad_output, input, other), apply("silu_and_mul_backward.other", grad_output, input, other)
+
+
+@pointwise
+def silu_and_mul_with_clamp_backward(grad_output: Any, input: Any, other: Any, limit: Any) -> Any:
+    """Two results: the gradient of `input` and that of `other`."""
+    return apply("silu_and_mul_with_clamp_backward.input", grad_output, input, other, limit), apply("silu_and_mul_with_clamp_backward.other", grad_output, input, other, limit)
+
+
+@pointwise
+def gelu_and_mul_backward(grad_output: Any, input: Any, other: Any, *, approximate: Any = None) -> Any:
+    """Two results: the gradient of `input` and that of `other`. With `approximate="tanh"`: those of the approximation."""
+    return apply(variant("gelu_and_mul_backward.input", "approximate", approximate, ("tanh",)), grad_output, input, other), apply(variant("gelu_and_mul_backward.other", "approximate", approximate, ("tanh",)), grad_output, input, other)
+
+
+@pointwise
+def mse_loss_backward(grad_output: Any, input: Any, target: Any) -> Any:
+    """Of `mse_loss`."""
+    return apply("mse_loss_backward", grad_output, input, target)
+
+
+@pointwise
+def smooth_l1_loss_backward(grad_output: Any, input: Any, target: Any, beta: Any = 1) -> Any:
+    """Of `smooth_l1_loss`."""
+    return apply("smooth_l1_loss_backward", grad_output, input, target, beta)
+
+
+@pointwise
+def huber_loss_backward(grad_output: Any, input: Any, target: Any, delta: Any = 1) -> Any:
+    """Of `huber_loss`."""
+    return apply("huber_loss_backward", grad_output, input, target, delta)
+
+
+@pointwise
+def soft_margin_loss_backward(grad_output: Any, input: Any, target: Any) -> Any:
+    """Of `soft_margin_loss`."""
+    return apply("soft_margin_loss_backward", grad_output, input, target)
+
+
+@pointwise
+def binary_cross_entropy_backward(grad_output: Any, input: Any, target: Any, weight: Any = None) -> Any:
+    """Of `binary_cross_entropy`."""
+    return apply("binary_cross_entropy_backward", grad_output, input, target, weight)

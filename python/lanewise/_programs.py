@@ -144,7 +144,9 @@ class _Recording:
         if isinstance(result, Number):
             return self._given_back(self.tape.value_of(result))
         if not isinstance(result, Array):
-            if not isinstance(result, int | float | str | None) and not hasattr(result, "dtype"):
+            if not isinstance(result, int | float | complex | str | None) and not hasattr(
+                result, "dtype"
+            ):
                 raise TypeError(
                     f"{self.name}: it returns a {type(result).__name__}, which a launch could not "
                     "make again; return arrays and numbers, or lists, tuples or dicts of them"

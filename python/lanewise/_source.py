@@ -11,7 +11,7 @@ from typing import Any
 
 from lanewise import _core
 from lanewise._stand_ins import derive, only_numbers
-from lanewise._tracing import TracedDType, Tracer, is_recording, recording
+from lanewise._tracing import TracedDType, Tracer, active_recording, recording
 
 _Kind = inspect.Parameter
 
@@ -53,7 +53,9 @@ class Source:
 
     def divert(self, values: list[object], out: object, config: object) -> Any:
         """Takes a call that is not plainly on arrays. NotImplemented hands it back."""
-        if not is_recording() and not any(isinstance(x, Tracer | TracedDType) for x in values):
+        if active_recording() is None and not any(
+            isinstance(x, Tracer | TracedDType) for x in values
+        ):
             if out is None and only_numbers(values):
                 return self._derive(values)
             self.prepare_for(values, out)

@@ -17,7 +17,7 @@ _BITS = ["and", "or", "xor", "lshift", "rshift"]
 _COMPARISONS = ["lt", "le", "gt", "ge", "eq", "ne"]
 _UNARY = ["neg", "pos", "abs", "invert"]
 _CONVERSIONS = ["bool", "float", "int", "index", "complex", "array"]
-_CONSTANTS = (int, float, np.number, np.bool_)
+_CONSTANTS = (int, float, complex, np.number, np.bool_)
 
 
 class Tape:

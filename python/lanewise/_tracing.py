@@ -30,7 +30,7 @@ class Recording:
         if step is None:
             raise TypeError(
                 f"{self.name}: {role} is of type {type(value).__name__}; expected a traced value "
-                "or a real number. Pass an array to the formula as an argument."
+                "or a number. Pass an array to the formula as an argument."
             )
         return step
 
@@ -48,8 +48,8 @@ def recording(name: str, parameters: list[str]) -> Iterator[Recording]:
         _active.reset(token)
 
 
-def is_recording() -> bool:
-    return _active.get() is not None
+def active_recording() -> Recording | None:
+    return _active.get()
 
 
 def _refuse_escaped(value: Tracer) -> NoReturn:
@@ -179,6 +179,8 @@ class Tracer:
     @property
     def dtype(self) -> TracedDType:
         return TracedDType(self)
+
+    real, imag = property(_unary("real")), property(_unary("imag"))
 
     def to(self, dtype: object) -> Tracer:
         return convert(self, dtype.dtype if isinstance(dtype, Tracer) else dtype)

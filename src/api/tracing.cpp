@@ -24,6 +24,12 @@ class Recording {
 
   Expr expr(ops::StepId step) const { return {id_, step}; }
 
+  std::vector<Expr> exprs(std::span<const ops::StepId> steps) const {
+    std::vector<Expr> values;
+    for (const ops::StepId step : steps) values.push_back(expr(step));
+    return values;
+  }
+
   /// With `optional`, an omitted argument is let through.
   std::vector<ops::StepId> steps(std::span<const Expr> values, bool optional = false) {
     std::vector<ops::StepId> found;
@@ -63,6 +69,22 @@ Expr cast_like(const Expr& input, const Expr& model) {
   return recording.expr(recording.builder().cast_like(steps[0], steps[1]));
 }
 
+std::vector<Expr> promote(std::initializer_list<Expr> values, Category at_least) {
+  Recording& recording = Recording::current();
+  return recording.exprs(recording.builder().promote(recording.steps(values), at_least));
+}
+
+Expr index(std::optional<int> dimension) {
+  Recording& recording = Recording::current();
+  return recording.expr(recording.builder().index(dimension));
+}
+
+Expr grad(const Expr& output, const Expr& input, const Expr& grad_output) {
+  Recording& recording = Recording::current();
+  const auto steps = recording.steps(std::array{output, input, grad_output});
+  return recording.expr(recording.builder().gradient(steps[0], steps[1], steps[2]));
+}
+
 namespace detail {
 
 Expr apply(std::string_view op, std::initializer_list<Expr> args) {
@@ -89,11 +111,7 @@ FormulaPointer trace(std::string name, std::size_t inputs, const Function& funct
 
 std::vector<Expr> call_traced(const ops::Formula& formula, std::span<const Expr> args) {
   Recording& recording = Recording::current();
-  std::vector<Expr> results;
-  for (const ops::StepId step : recording.builder().call(formula, recording.steps(args))) {
-    results.push_back(recording.expr(step));
-  }
-  return results;
+  return recording.exprs(recording.builder().call(formula, recording.steps(args)));
 }
 
 }  // namespace detail

@@ -57,11 +57,15 @@ struct Rules {
   bool zero_dim_defers;
   /// A number with a dtype, such as `numpy.float32(2)`, counts as a Python number.
   bool scalars_are_weak;
-  bool has_bfloat16;
+  /// float8_e4m3fn has no infinity, and what is too large for it becomes its largest value, not
+  /// NaN.
+  bool float8_saturates;
+  /// Complex numbers are ordered, by their real parts and then their imaginary ones.
+  bool orders_complex;
   /// Subtraction refuses a bool beside any dtype, not just beside another bool.
   bool bool_never_subtracts;
-  /// float64 reaches float16 by way of float32, and so is rounded twice.
-  bool float16_through_float32;
+  /// float64 reaches a narrow float by way of float32, and so is rounded twice.
+  bool narrows_through_float32;
   /// A Python integer reaches float32 by way of float64, and so is rounded twice.
   bool integers_through_float64;
   /// `out` may be unsigned for a signed result.
@@ -96,9 +100,10 @@ inline constexpr std::array<Rules, 2> kRules{{
         .promotion_copies = false,
         .zero_dim_defers = false,
         .scalars_are_weak = false,
-        .has_bfloat16 = false,
+        .float8_saturates = false,
+        .orders_complex = true,
         .bool_never_subtracts = false,
-        .float16_through_float32 = false,
+        .narrows_through_float32 = false,
         .integers_through_float64 = true,
         .out_may_drop_sign = false,
         .inputs_broadcast_to_out = true,
@@ -120,9 +125,10 @@ inline constexpr std::array<Rules, 2> kRules{{
         .promotion_copies = true,
         .zero_dim_defers = true,
         .scalars_are_weak = true,
-        .has_bfloat16 = true,
+        .float8_saturates = true,
+        .orders_complex = false,
         .bool_never_subtracts = true,
-        .float16_through_float32 = true,
+        .narrows_through_float32 = true,
         .integers_through_float64 = false,
         .out_may_drop_sign = true,
         .inputs_broadcast_to_out = false,

@@ -30,6 +30,7 @@ struct Operand {
   char* data;
   /// A scalar's value, as in Scalar.
   std::uint64_t bits;
+  std::uint64_t imaginary;
   /// Not 0 if it stands in for an array or a number of the program that is being recorded.
   std::uint32_t stand_in;
 
@@ -47,16 +48,18 @@ struct Operand {
             strides,
             const_cast<char*>(static_cast<const char*>(data)),
             0,
+            0,
             0};
   }
 
-  Scalar to_scalar() const { return {dtype, number, bits}; }
+  Scalar to_scalar() const { return {dtype, number, bits, imaginary}; }
   bool is_array() const { return kind == Kind::Array; }
   std::span<const std::int64_t> shape() const { return {sizes, rank}; }
 
  private:
   static Operand of(Kind kind, Scalar value) {
-    return {kind, value.kind, value.dtype, false, 0, 0, nullptr, nullptr, nullptr, value.bits, 0};
+    return {kind,    value.kind, value.dtype, false,           0, 0, nullptr,
+            nullptr, nullptr,    value.bits,  value.imaginary, 0};
   }
 };
 

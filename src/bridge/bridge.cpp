@@ -23,10 +23,12 @@ using c10::ScalarType;
 
 /// Indexed by DType.
 constexpr std::array kScalarTypes{
-    ScalarType::Bool,   ScalarType::Char, ScalarType::Short,    ScalarType::Int,
-    ScalarType::Long,   ScalarType::Byte, ScalarType::UInt16,   ScalarType::UInt32,
-    ScalarType::UInt64, ScalarType::Half, ScalarType::BFloat16, ScalarType::Float,
-    ScalarType::Double,
+    ScalarType::Bool,          ScalarType::Char,          ScalarType::Short,
+    ScalarType::Int,           ScalarType::Long,          ScalarType::Byte,
+    ScalarType::UInt16,        ScalarType::UInt32,        ScalarType::UInt64,
+    ScalarType::Float8_e4m3fn, ScalarType::Float8_e5m2,   ScalarType::Half,
+    ScalarType::BFloat16,      ScalarType::Float,         ScalarType::Double,
+    ScalarType::ComplexFloat,  ScalarType::ComplexDouble,
 };
 static_assert(kScalarTypes.size() == detail::kDTypes.size());
 
@@ -50,6 +52,7 @@ DType to_dtype(ScalarType type) {
   if (tensor.layout() != c10::kStrided)
     what = c10::str("has layout ", tensor.layout(), ", not Strided");
   if (tensor.is_neg()) what = "is a lazily negated view; pass its resolve_neg()";
+  if (tensor.is_conj()) what = "is a lazily conjugated view; pass its resolve_conj()";
   throw Error(ErrorKind::Type, what);
 }
 

@@ -20,7 +20,7 @@ void BoundCall::allocate_outputs() {
     const std::size_t index = plan.operand_slots[k];
     const auto& slot = plan.slots[index];
     if (!slot.fresh) {
-      data_[k] = call_.operands[index].data;
+      data_[k] = index < call_.operands.size() ? call_.operands[index].data : nullptr;
       continue;
     }
     const std::size_t result = index - call_.formula.parameters.size();

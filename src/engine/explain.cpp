@@ -34,6 +34,7 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
   const std::size_t inputs = call.formula.parameters.size();
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
     const std::size_t slot = made.plan.operand_slots[k];
+    if (iteration.operands[k].is_index) continue;
     out += text("\n  {}: {} {}, steps of {} bytes", call.formula.operand_name(slot),
                 slot < inputs ? call.operands[slot].dtype : plan.dtypes[slot - inputs],
                 tuple_text(made.plan.slots[slot].layout.shape),

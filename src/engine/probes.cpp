@@ -10,6 +10,27 @@
 #include "ir/interpreter.hpp"
 
 namespace lanewise::engine {
+namespace {
+
+/// An element's bits, and those of its imaginary part.
+std::pair<std::uint64_t, std::uint64_t> load(const char* place, DType dtype) {
+  const auto bytes = static_cast<std::size_t>(itemsize(part_dtype(dtype)));
+  std::uint64_t bits = 0;
+  std::uint64_t imaginary = 0;
+  std::memcpy(&bits, place, bytes);
+  if (is_complex(dtype)) std::memcpy(&imaginary, place + bytes, bytes);
+  return {dtype == DType::Bool && bits != 0 ? 1 : bits, imaginary};
+}
+
+void store(char* place, const ir::Program& kernel, std::size_t result,
+           std::span<const std::uint64_t> values) {
+  const ir::Node& node = kernel.nodes[kernel.results[result]];
+  const auto bytes = static_cast<std::size_t>(itemsize(part_dtype(node.dtype)));
+  std::memcpy(place, &values[kernel.results[result]], bytes);
+  if (is_complex(node.dtype)) std::memcpy(place + bytes, &values[node.args[1]], bytes);
+}
+
+}  // namespace
 
 void interpret(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(call, Target::Cpu)));
@@ -22,29 +43,30 @@ void interpret(const Call& call, Frontend& frontend) {
     strides.push_back(plan::broadcast_strides(plan.slots[slot].layout, plan.shape));
   }
 
-  std::vector<std::uint64_t> inputs(lowered.inputs.size());
+  const std::size_t count = lowered.inputs.size();
+  std::vector<std::uint64_t> inputs(2 * count);
   std::vector<std::uint64_t> values(lowered.kernel.nodes.size());
   Faults faults = 0;
   for (std::int64_t element = 0; element < plan.iteration.elements; ++element) {
-    const auto address = [&](std::size_t k) {
-      char* place = bound.data()[k];
+    const auto offset = [&](std::size_t k) {
+      std::int64_t bytes = 0;
       std::int64_t rest = element;
       for (std::size_t dim = plan.shape.size(); dim-- > 0; rest /= plan.shape[dim]) {
-        place += rest % plan.shape[dim] * strides[k][dim];
+        bytes += rest % plan.shape[dim] * strides[k][dim];
       }
-      return place;
+      return bytes;
     };
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      const DType dtype = call.operands[lowered.inputs[k]].dtype;
-      inputs[k] = 0;
-      std::memcpy(&inputs[k], address(k), static_cast<std::size_t>(itemsize(dtype)));
-      if (dtype == DType::Bool) inputs[k] = inputs[k] != 0 ? 1 : 0;
+    for (std::size_t k = 0; k < count; ++k) {
+      if (plan.iteration.operands[k].is_index) {
+        inputs[k] = static_cast<std::uint64_t>(offset(k) / itemsize(DType::Int64));
+      } else {
+        std::tie(inputs[k], inputs[count + k]) =
+            load(bound.data()[k] + offset(k), call.operands[lowered.inputs[k]].dtype);
+      }
     }
     faults |= static_cast<Faults>(ir::interpret(lowered.kernel, inputs, bound.uniforms(), values));
-    for (std::size_t i = 0; i < lowered.kernel.results.size(); ++i) {
-      std::memcpy(address(inputs.size() + i), &values[lowered.kernel.results[i]],
-                  static_cast<std::size_t>(itemsize(lowered.output_dtype(i))));
-    }
+    for (std::size_t i = 0; i < lowered.kernel.results.size(); ++i)
+      store(bound.data()[count + i] + offset(count + i), lowered.kernel, i, values);
   }
   bound.report(faults);
 }

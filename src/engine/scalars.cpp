@@ -33,12 +33,12 @@ Uniforms::Uniforms(const ops::Lowered& lowered, std::span<const Operand> operand
   const std::size_t nodes = lowered.host.nodes.size();
   if (nodes == 0) return;
   const std::size_t count = uniform_count(lowered);
-  const std::size_t needed = operands.size() + nodes + count;
+  const std::size_t words = 2 * operands.size();
+  const std::size_t needed = words + nodes + count;
   if (needed > nearby_.size()) spilled_.resize(needed);
   const std::span<std::uint64_t> room(spilled_.empty() ? nearby_.data() : spilled_.data(), needed);
-  for (std::size_t i = 0; i < operands.size(); ++i) room[i] = operands[i].bits;
-  compute_uniforms(lowered, room.first(operands.size()), room.subspan(operands.size(), nodes),
-                   room.last(count).data());
+  for (std::size_t i = 0; i < operands.size(); ++i) put_scalar(room, i, operands[i].to_scalar());
+  compute_uniforms(lowered, room.first(words), room.subspan(words, nodes), room.last(count).data());
   values_ = room.last(count);
 }
 

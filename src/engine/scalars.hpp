@@ -9,8 +9,14 @@
 
 namespace lanewise::engine {
 
-/// Computes a kernel's uniforms from the bits of a call's operands, and refuses scalars that fail a
-/// check. `nodes` is room for each node of the host program.
+/// The host program reads two words for each operand.
+inline void put_scalar(std::span<std::uint64_t> words, std::size_t operand, const Scalar& value) {
+  words[2 * operand] = value.bits;
+  words[2 * operand + 1] = value.imaginary;
+}
+
+/// Computes a kernel's uniforms from the words of a call's operands, and refuses scalars that fail
+/// a check. `nodes` is room for each node of the host program.
 void compute_uniforms(const ops::Lowered& lowered, std::span<const std::uint64_t> operands,
                       std::span<std::uint64_t> nodes, std::uint64_t* uniforms);
 

@@ -9,6 +9,7 @@ namespace lanewise::ir {
 namespace {
 
 bool castable(DType from, DType to) {
+  if (is_float8(from) || is_float8(to) || is_complex(from) || is_complex(to)) return false;
   if (is_half(from)) return to == DType::Float32;
   if (is_half(to)) return from == DType::Float32;
   if (!is_float(from) || !is_integer(to)) return true;
@@ -53,7 +54,7 @@ Program Builder::finish(std::vector<Id> results) && {
 bool Builder::well_typed(const Node& node) const {
   const DType first = (*this)[node.args[0]].dtype;
   const auto all = [&](std::span<const Id> args, DType dtype) {
-    return !is_half(dtype) &&
+    return !is_narrow(dtype) && !is_complex(dtype) &&
            std::all_of(args.begin(), args.end(), [&](Id id) { return (*this)[id].dtype == dtype; });
   };
   const bool uniform = all(node.arguments(), node.dtype);
@@ -96,12 +97,18 @@ bool Builder::well_typed(const Node& node) const {
     case Primitive::Bitcast:
       return itemsize(first) == itemsize(node.dtype) && first != DType::Bool &&
              node.dtype != DType::Bool;
+    case Primitive::Real:
+    case Primitive::Imag: return is_complex(first) && node.dtype == part_dtype(first);
+    case Primitive::Complex:
+      return is_complex(node.dtype) && all(node.arguments(), part_dtype(node.dtype));
     default: return false;
   }
 }
 
 std::optional<Id> Builder::fold(const Node& node) {
-  if (node.primitive == Primitive::Carry || node.primitive == Primitive::Flag) return std::nullopt;
+  if (node.primitive == Primitive::Carry || node.primitive == Primitive::Flag ||
+      is_complex(node.dtype))
+    return std::nullopt;
   std::array<std::uint64_t, kMostArguments> values{};
   for (std::size_t i = 0; i < arity(node.primitive); ++i) {
     const Node& argument = (*this)[node.args[i]];
@@ -137,6 +144,10 @@ std::optional<Id> Builder::identity(const Node& node) const {
     case Primitive::Flag:
       if (first.primitive == Primitive::Const && first.bits == 0) return node.args[1];
       break;
+    case Primitive::Real:
+    case Primitive::Imag:
+      if (first.primitive != Primitive::Complex) break;
+      return first.args[node.primitive == Primitive::Real ? 0 : 1];
     case Primitive::And:
     case Primitive::Or: return with_constant_mask(node);
     case Primitive::Cast:

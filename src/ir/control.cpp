@@ -30,25 +30,27 @@ Value call_if(Value condition, Value otherwise, Function* function, Value a, Val
 }
 
 Value Loop::carry(Value first) {
+  if (!first.present()) return first;
   Builder& builder = first.builder();
   return {builder, builder.apply(Primitive::Carry, first.dtype(), {first.id()}, carried_++)};
 }
 
 void Loop::repeat_while(Value again, std::initializer_list<Value> next) {
-  ensure(next.size() == carried_ && carried_ != 0, "a loop lacks a next value");
   results_ = {again.id()};
-  for (const Value value : next) results_.push_back(value.id());
+  for (const Value value : next) {
+    if (value.present()) results_.push_back(value.id());
+  }
+  ensure(results_.size() == carried_ + 1 && carried_ <= kMostCarried, "a loop is not valid");
 }
 
-Value iterate(LoopFunction* function, Value a, Value b) {
+Value iterate_if(Value condition, Value otherwise, LoopFunction* function, Value a, Value b) {
   const auto results = [&](Value x, Value y) {
     Loop loop;
     std::vector all{function(loop, x, y).id()};
     all.insert(all.end(), loop.results().begin(), loop.results().end());
     return all;
   };
-  return call_routine(cast(a.constant(1), DType::Bool), a, reinterpret_cast<const void*>(function),
-                      a, b, results);
+  return call_routine(condition, otherwise, reinterpret_cast<const void*>(function), a, b, results);
 }
 
 }  // namespace lanewise::ir

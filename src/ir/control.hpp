@@ -18,7 +18,7 @@ inline Value call_if(Value condition, Value otherwise, Function* function, Value
 /// The state of a routine that loops.
 class Loop {
  public:
-  /// A value that is `first` in the first pass.
+  /// A value that is `first` in the first pass. One that is not present is passed over.
   Value carry(Value first);
   /// Makes another pass while `again` holds, with a next value for each carried one, in their
   /// order. The routine's result is that of the pass in which it does not.
@@ -33,7 +33,11 @@ class Loop {
 
 using LoopFunction = Value(Loop& loop, Value a, Value b);
 
+Value iterate_if(Value condition, Value otherwise, LoopFunction* function, Value a, Value b);
+
 /// The result has the dtype of `a`.
-Value iterate(LoopFunction* function, Value a, Value b);
+inline Value iterate(LoopFunction* function, Value a, Value b) {
+  return iterate_if(cast(a.constant(1), DType::Bool), a, function, a, b);
+}
 
 }  // namespace lanewise::ir

@@ -145,7 +145,7 @@ std::uint64_t evaluate(const Node& node, DType argument_dtype,
 
 std::uint64_t call(const Program& routine, std::uint64_t a, std::uint64_t b) {
   std::array<Bits, kLongestRoutine> values;  // NOLINT(*-member-init)
-  std::array<Bits, kLongestRoutine> state;   // NOLINT(*-member-init)
+  std::array<Bits, kMostCarried> state;      // NOLINT(*-member-init)
   const std::array inputs{a, b};
   interpret(routine, inputs, {}, values);
   while (routine.loops() && values[routine.results[1]] != 0) {
@@ -168,6 +168,11 @@ std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> i
       case Primitive::Input: values[id] = inputs[node.bits]; break;
       case Primitive::Uniform: values[id] = uniforms[node.bits]; break;
       case Primitive::Carry: values[id] = uniforms.empty() ? arg(0) : uniforms[node.bits]; break;
+      case Primitive::Real:
+      case Primitive::Complex: values[id] = arg(0); break;
+      case Primitive::Imag:
+        values[id] = inputs[inputs.size() / 2 + program.nodes[node.args[0]].bits];
+        break;
       case Primitive::Call:
         values[id] = arg(0) != 0 ? call(program.routines[node.bits], arg(2), arg(3)) : arg(1);
         break;

@@ -17,6 +17,8 @@ std::uint64_t evaluate(const Node& node, DType argument_dtype,
 
 /// Computes every node for one element into `values`, which has a place for each, and returns the
 /// faults. For a routine, `uniforms` are the state after its first pass.
+/// A complex node's value is its real part. If an input is complex, the second half of `inputs` has
+/// the imaginary parts.
 std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> inputs,
                         std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values);
 

@@ -20,7 +20,7 @@ constexpr auto kInfo = std::to_array<Info>({
     {"and", 2}, {"or", 2}, {"xor", 2}, {"shl", 2}, {"shr", 2},
     {"mul_high", 2}, {"leading_zeros", 1}, {"count_ones", 1},
     {"eq", 2}, {"ne", 2}, {"lt", 2}, {"le", 2},
-    {"select", 3}, {"cast", 1}, {"bitcast", 1},
+    {"select", 3}, {"cast", 1}, {"bitcast", 1}, {"real", 1}, {"imag", 1}, {"complex", 2},
     {"call", 4}, {"carry", 1}, {"flag", 2},
 });
 // clang-format on

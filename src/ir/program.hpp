@@ -12,7 +12,8 @@ namespace lanewise::ir {
 
 /// What every target implements. Each is defined for every value and none traps: integers wrap,
 /// and floats follow IEEE 754, rounding once. The bits of a NaN result are unspecified.
-/// Half-precision values may only be loaded, cast to and from float32, bitcast and stored.
+/// A narrow float may only be loaded, bitcast, stored and, unless it is a float8, cast to and from
+/// float32. A complex number may only be loaded and taken apart, or put together and stored.
 enum class Primitive : std::uint8_t {
   /// `bits` holds the value.
   Const,
@@ -61,6 +62,10 @@ enum class Primitive : std::uint8_t {
   Cast,
   /// The same bits as another dtype of the same size. Not for bool.
   Bitcast,
+  // The parts of a complex Input, and the number with two parts.
+  Real,
+  Imag,
+  Complex,
   /// Arguments: a bool, the value if it is false, and two inputs. If it is true, the value is that
   /// of the routine numbered `bits`. A target runs the routine only for the vectors that need it.
   Call,
@@ -85,8 +90,9 @@ std::size_t arity(Primitive primitive);
 using Id = std::uint32_t;
 
 inline constexpr std::size_t kMostArguments = 4;
-/// The nodes of one routine.
-inline constexpr std::size_t kLongestRoutine = 512;
+/// The nodes of one routine, and the values that it carries if it loops.
+inline constexpr std::size_t kLongestRoutine = 1024;
+inline constexpr std::size_t kMostCarried = 16;
 
 struct Node {
   Primitive primitive = Primitive::Const;

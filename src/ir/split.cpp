@@ -69,7 +69,7 @@ Split split(const Program& program, std::size_t host_results) {
     const auto args = node.arguments();
     varies[id] = node.primitive == Primitive::Input || node.primitive == Primitive::Flag ||
                  std::any_of(args.begin(), args.end(), [&](Id arg) { return varies[arg]; });
-    on_host[id] = !varies[id] && node.primitive != Primitive::Const;
+    on_host[id] = !varies[id] && node.primitive != Primitive::Const && !is_complex(node.dtype);
   }
 
   const std::span<const Id> results = program.results;

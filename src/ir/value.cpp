@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "ir/complex.hpp"
+
 namespace lanewise::ir {
 namespace {
 
@@ -11,6 +13,8 @@ Value unary(Primitive primitive, Value a, DType dtype) {
 
 Value binary(Primitive primitive, Arg a, Arg b, std::optional<DType> dtype = std::nullopt) {
   const Value model = a.value_or(b);
+  if (a.is_complex() || b.is_complex())
+    return on_complex(primitive, a.like(real(model)), b.like(real(model)));
   return {model.builder(), model.builder().apply(primitive, dtype.value_or(model.dtype()),
                                                  {a.like(model).id(), b.like(model).id()})};
 }
@@ -18,6 +22,7 @@ Value binary(Primitive primitive, Arg a, Arg b, std::optional<DType> dtype = std
 }  // namespace
 
 Value Value::constant(double number) const {
+  if (is_complex(dtype())) return complex(real(*this).constant(number), 0);
   if (!is_float(dtype())) {
     return constant_bits(static_cast<std::uint64_t>(static_cast<std::int64_t>(number)));
   }
@@ -42,7 +47,6 @@ Value operator<(Arg a, Arg b) { return binary(Primitive::Lt, a, b, DType::Bool);
 Value operator<=(Arg a, Arg b) { return binary(Primitive::Le, a, b, DType::Bool); }
 Value operator>(Arg a, Arg b) { return b < a; }
 Value operator>=(Arg a, Arg b) { return b <= a; }
-Value operator-(Value a) { return unary(Primitive::Neg, a, a.dtype()); }
 Value operator~(Value a) { return a ^ a.constant_bits(~std::uint64_t{0}); }
 Value operator<<(Value a, Arg shift) { return binary(Primitive::Shl, a, shift); }
 Value operator>>(Value a, Arg shift) { return binary(Primitive::Shr, a, shift); }
@@ -58,9 +62,33 @@ Value round(Value a) { return unary(Primitive::Round, a, a.dtype()); }
 Value mul_high(Value a, Value b) { return binary(Primitive::MulHigh, a, b); }
 Value leading_zeros(Value a) { return unary(Primitive::LeadingZeros, a, a.dtype()); }
 Value count_ones(Value a) { return unary(Primitive::CountOnes, a, a.dtype()); }
-Value cast(Value a, DType dtype) { return unary(Primitive::Cast, a, dtype); }
 Value bitcast(Value a, DType dtype) { return unary(Primitive::Bitcast, a, dtype); }
 // clang-format on
+
+Value operator-(Value a) {
+  return is_complex(a.dtype()) ? complex(-real(a), -imag(a)) : unary(Primitive::Neg, a, a.dtype());
+}
+
+Value cast(Value a, DType dtype) {
+  if (a.dtype() == dtype) return a;
+  const DType part = part_dtype(dtype);
+  if (is_complex(dtype)) return complex(cast(real(a), part), cast(imag(a), part));
+  if (!is_complex(a.dtype())) return unary(Primitive::Cast, a, dtype);
+  return dtype == DType::Bool ? not_equal(a, 0) : cast(real(a), dtype);
+}
+
+Value real(Value a) {
+  return is_complex(a.dtype()) ? unary(Primitive::Real, a, part_dtype(a.dtype())) : a;
+}
+
+Value imag(Value a) {
+  return is_complex(a.dtype()) ? unary(Primitive::Imag, a, part_dtype(a.dtype())) : a.constant(0);
+}
+
+Value complex(Arg real, Arg imaginary) {
+  return binary(Primitive::Complex, real, imaginary,
+                complex_dtype(real.value_or(imaginary).dtype()));
+}
 
 Value flag(Value failed, Value value, Fault fault) {
   return {value.builder(),
@@ -69,6 +97,7 @@ Value flag(Value failed, Value value, Fault fault) {
 }
 
 Value fma(Arg a, Arg b, Arg c) {
+  if (a.is_complex() || b.is_complex() || c.is_complex()) return a * b + c;
   const Value model = a.value_or(b);
   return {model.builder(),
           model.builder().apply(Primitive::Fma, model.dtype(),
@@ -77,6 +106,11 @@ Value fma(Arg a, Arg b, Arg c) {
 
 Value select(Value condition, Arg if_true, Arg if_false) {
   const Value model = if_true.value_or(if_false);
+  if (if_true.is_complex() || if_false.is_complex()) {
+    const Value a = if_true.like(model);
+    const Value b = if_false.like(model);
+    return complex(select(condition, real(a), real(b)), select(condition, imag(a), imag(b)));
+  }
   return {model.builder(), model.builder().apply(Primitive::Select, model.dtype(),
                                                  {condition.id(), if_true.like(model).id(),
                                                   if_false.like(model).id()})};

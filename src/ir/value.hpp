@@ -6,6 +6,7 @@ namespace lanewise::ir {
 
 /// A node under construction, with operators, so that ops read as formulas. Nothing here promotes:
 /// both sides have one dtype, and a plain number takes the dtype of the value beside it.
+/// Arithmetic, comparisons, `select` and `cast` take complex values too, and work on their parts.
 class Value {
  public:
   Value() = default;
@@ -37,6 +38,7 @@ class Arg {
   Arg(Value value) : value_(value) {}
   Arg(double number) : number_(number) {}
 
+  bool is_complex() const { return value_.present() && lanewise::is_complex(value_.dtype()); }
   Value like(Value other) const { return value_.present() ? value_ : other.constant(number_); }
   /// This one's value, or if it is a number, the other's.
   Value value_or(const Arg& other) const { return value_.present() ? value_ : other.value_; }
@@ -77,6 +79,10 @@ Value fma(Arg a, Arg b, Arg c);
 Value select(Value condition, Arg if_true, Arg if_false);
 Value cast(Value a, DType dtype);
 Value bitcast(Value a, DType dtype);
+/// A value that is not complex is its own real part, and has an imaginary part of 0.
+Value real(Value a);
+Value imag(Value a);
+Value complex(Arg real, Arg imaginary);
 /// `value`, with the fault reported wherever `failed` holds.
 Value flag(Value failed, Value value, Fault fault);
 

@@ -11,6 +11,8 @@ Value sign_of(Value x) {
 
 Format format_of(DType dtype) {
   switch (dtype) {
+    case DType::Float8E4M3FN: return {DType::UInt8, 3, 7};
+    case DType::Float8E5M2: return {DType::UInt8, 2, 15};
     case DType::Float16: return {DType::UInt16, 10, 15};
     case DType::BFloat16: return {DType::UInt16, 7, 127};
     case DType::Float32: return {DType::UInt32, 23, 127};
@@ -23,10 +25,11 @@ Value bits_of(Value x) {
 }
 
 Value is_nan(Value x) {
-  return is_float(x.dtype()) ? not_equal(x, x) : cast(x.constant(0), DType::Bool);
+  return is_inexact(x.dtype()) ? not_equal(x, x) : cast(x.constant(0), DType::Bool);
 }
 
 Value is_finite(Value x) {
+  if (is_complex(x.dtype())) return is_finite(real(x)) & is_finite(imag(x));
   return is_float(x.dtype()) ? abs(x) < kInfinity : cast(x.constant(1), DType::Bool);
 }
 
@@ -83,17 +86,6 @@ Value ldexp(Value x, Value n) {
   // The first half of the scaling is exact.
   const Value half = floor(total * 0.5);
   return mantissa * two_to(half) * two_to(total - half);
-}
-
-Value nextafter(Value from, Value toward, DType dtype) {
-  const auto rounded = [&](Value x) { return cast(cast(x, dtype), x.dtype()); };
-  const Value a = rounded(from);
-  const Value b = rounded(toward);
-  const Value start = select(equal(a, 0), with_sign_of(b, a.constant(0)), a);
-  const Value bits = bitcast(cast(start, dtype), format_of(dtype).bits);
-  const Value outward = equal(a, 0) | equal(a < b, 0 < a);
-  const Value next = cast(bitcast(select(outward, bits + 1, bits - 1), dtype), a.dtype());
-  return select(is_nan(a) | is_nan(b), kNan, select(equal(a, b), b, next));
 }
 
 }  // namespace lanewise::ops

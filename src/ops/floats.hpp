@@ -21,7 +21,11 @@ struct Format {
   /// Adding this to a small number rounds it to an integer, and leaves that in the low bits.
   double rounder() const { return std::ldexp(1.5, mantissa); }
   double least_normal() const { return std::ldexp(1, 1 - bias); }
-  double largest() const { return std::ldexp(2 - std::ldexp(1, -mantissa), bias); }
+  double least() const { return std::ldexp(1, 1 - bias - mantissa); }
+  double largest() const {
+    // float8_e4m3fn has numbers where the others have infinities and NaN.
+    return bias == 7 ? 448 : std::ldexp(2 - std::ldexp(1, -mantissa), bias);
+  }
 };
 
 Format format_of(DType dtype);
@@ -63,7 +67,5 @@ struct Parts {
 Parts frexp(Value x);
 /// x * 2^n, rounded once, for a float `n` that is any whole number.
 Value ldexp(Value x, Value n);
-/// The next value of `dtype`, which may be a half-precision one that they are carried for.
-Value nextafter(Value from, Value toward, DType dtype);
 
 }  // namespace lanewise::ops

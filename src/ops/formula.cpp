@@ -19,6 +19,7 @@ void check_operand_count(const Formula& formula, std::size_t outputs) {
 
 std::string Formula::operand_name(std::size_t operand) const {
   if (operand < parameters.size()) return text("argument '{}'", parameters[operand]);
+  if (operand >= parameters.size() + results.size()) return "an index";
   return results.size() == 1 ? "'out'" : text("'out[{}]'", operand - parameters.size());
 }
 
@@ -72,6 +73,27 @@ StepId FormulaBuilder::update(const Op& op, StepId target, StepId other) {
   return append({.kind = Step::Kind::Update, .args = step_ids({value, target}), .op = &op});
 }
 
+std::vector<StepId> FormulaBuilder::promote(std::span<const StepId> values, Category least) {
+  if (values.size() > kMaxOperands) {
+    refuse(ErrorKind::Value, "promote: {} values are past the limit of {}", values.size(),
+           kMaxOperands);
+  }
+  StepId link = kOmitted;
+  for (const StepId value : values)
+    link = append({.kind = Step::Kind::Link, .least = least, .args = step_ids({value, link})});
+  std::vector<StepId> promoted;
+  for (const StepId value : values) promoted.push_back(cast_like(value, link));
+  return promoted;
+}
+
+StepId FormulaBuilder::index(std::optional<int> dimension) {
+  return append({.kind = Step::Kind::Index, .dimension = dimension});
+}
+
+StepId FormulaBuilder::gradient(StepId output, StepId input, StepId seed) {
+  return append({.kind = Step::Kind::Gradient, .args = step_ids({output, input, seed})});
+}
+
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
   std::vector<StepId> moved(args.begin(), args.end());
@@ -100,7 +122,8 @@ StepId FormulaBuilder::append(const Step& step) {
   for (const StepId arg : step.args) {
     if (arg != kOmitted) check_recorded(arg);
   }
-  const bool counts = step.kind == Step::Kind::Apply || step.kind == Step::Kind::Cast;
+  const bool counts = step.kind == Step::Kind::Apply || step.kind == Step::Kind::Cast ||
+                      step.kind == Step::Kind::Gradient;
   if (counts && ++operations_ > kMaxOperations) {
     refuse(ErrorKind::Value, "{}: the formula is past the limit of {} operations", formula_.name,
            kMaxOperations);

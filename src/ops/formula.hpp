@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,10 +40,19 @@ struct Step {
     Cast,
     /// What `args[1]` holds after an operator such as `+=` has computed `args[0]`.
     Update,
+    /// `args[0]`, as a link of a chain whose dtypes are promoted together. `args[1]` is the link
+    /// before it. A Cast like the last link has their common dtype, in at least `least`.
+    Link,
+    /// The element's index along `dimension`.
+    Index,
+    /// The gradient of `args[1]`, where that of `args[0]` is `args[2]`.
+    Gradient,
   };
 
   Kind kind = Kind::Parameter;
   DType dtype = DType::Bool;
+  Category least = Category::Bool;
+  std::optional<int> dimension{};
   StepIds args = step_ids({});
   const Op* op = nullptr;
   Scalar constant{};
@@ -58,7 +68,7 @@ struct Formula {
   std::vector<Step> steps;
   std::vector<StepId> results;
 
-  /// How a message names an operand: inputs come first, then outputs.
+  /// How a message names an operand: inputs come first, then outputs, then indices.
   std::string operand_name(std::size_t operand) const;
 };
 
@@ -75,6 +85,12 @@ class FormulaBuilder {
   StepId cast_like(StepId value, StepId model);
   /// `target op= other`. An array keeps its dtype, as it does in the frameworks.
   StepId update(const Op& op, StepId target, StepId other);
+  /// Each value in the dtype that all of them promote to, raised to the category `least`.
+  std::vector<StepId> promote(std::span<const StepId> values, Category least);
+  /// With no dimension, the element's position in row-major order.
+  StepId index(std::optional<int> dimension);
+  /// The gradient of `input`, where that of `output` is `seed`.
+  StepId gradient(StepId output, StepId input, StepId seed);
   /// Copies in the steps of another formula, and returns its results.
   std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
 

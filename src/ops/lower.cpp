@@ -4,6 +4,9 @@
 
 #include "base/error.hpp"
 #include "ir/split.hpp"
+#include "lanewise/limits.hpp"
+#include "ops/convert.hpp"
+#include "ops/tape.hpp"
 #include "ops/typing.hpp"
 
 namespace lanewise::ops {
@@ -12,7 +15,15 @@ namespace {
 class Lowering {
  public:
   Lowering(const Formula& formula, std::span<const Operand> operands, Dialect dialect)
-      : formula_(formula), operands_(operands), rules_(dialect.rules()), typer_(dialect) {}
+      : formula_(formula),
+        operands_(operands),
+        dialect_(dialect),
+        rules_(dialect.rules()),
+        typer_(dialect) {
+    const auto is_gradient = [](const Step& step) { return step.kind == Step::Kind::Gradient; };
+    if (std::any_of(formula.steps.begin(), formula.steps.end(), is_gradient))
+      tape_.emplace(formula);
+  }
 
   Lowered run() && {
     for (const Step& step : formula_.steps) lower_step(step);
@@ -24,8 +35,8 @@ class Lowering {
     const std::vector<ir::Id>& checked = typer_.check_values();
     results.insert(results.end(), checked.begin(), checked.end());
     ir::Split parts = ir::split(std::move(builder_).finish(std::move(results)), checked.size());
-    return {std::move(parts.host), typer_.checks(), std::move(parts.kernel),
-            std::move(parts.inputs), std::move(dataflow_)};
+    return {std::move(parts.host),   typer_.checks(),     std::move(parts.kernel),
+            std::move(parts.inputs), std::move(indices_), std::move(dataflow_)};
   }
 
  private:
@@ -35,7 +46,8 @@ class Lowering {
 
   std::int32_t array(StepId id) const { return arrays_[static_cast<std::size_t>(id)]; }
 
-  void define(const Term& term, std::int32_t array) {
+  void define(const Term& term, std::int32_t array, const Values& operands = {}) {
+    if (tape_) tape_->record(term.value, operands);
     terms_.push_back(term);
     arrays_.push_back(array);
   }
@@ -45,29 +57,46 @@ class Lowering {
       case Step::Kind::Parameter: lower_parameter(terms_.size()); break;
       case Step::Kind::Constant: {
         const Scalar& value = step.constant;
-        define(scalar(leaf(ir::Primitive::Const, value.dtype, value.bits), value.dtype, value.kind),
-               Dataflow::kScalar);
+        define(scalar(value, ir::Primitive::Const, value.bits, value.imaginary), Dataflow::kScalar);
         break;
       }
+      case Step::Kind::Link: define(term(step.args[0]), array(step.args[0])); break;
+      case Step::Kind::Index: lower_index(step.dimension); break;
+      case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
       case Step::Kind::Update: lower_update(step); break;
       case Step::Kind::Cast: {
         const bool like = step.args[1] != kOmitted;
-        const DType dtype = like ? typer_.dtype_of(term(step.args[1])) : step.dtype;
+        const DType dtype = like ? dtype_like(step.args[1]) : step.dtype;
         define(typer_.cast(term(step.args[0]), dtype), array_as(step.args[0], dtype));
         break;
       }
     }
   }
 
-  ir::Value leaf(ir::Primitive primitive, DType dtype, std::uint64_t bits) {
-    return cast(ir::Value(builder_, builder_.leaf(primitive, dtype, bits)), compute_dtype(dtype));
+  DType dtype_like(StepId model) const {
+    const auto step = [&](StepId id) { return formula_.steps[static_cast<std::size_t>(id)]; };
+    if (step(model).kind != Step::Kind::Link) return typer_.dtype_of(term(model));
+    std::vector<Type> types;
+    for (StepId link = model; link != kOmitted; link = step(link).args[1])
+      types.push_back(term(link).type);
+    return raised_to(step(model).least, promote(types, dialect_), dialect_);
   }
 
-  Term scalar(ir::Value value, DType dtype, Scalar::Kind kind) const {
-    if (kind == Scalar::Kind::Huge) return {value, {DType::Int64, Standing::Weak}};
-    if (kind == Scalar::Kind::Typed && !rules_.scalars_are_weak)
+  ir::Value leaf(ir::Primitive primitive, DType dtype, std::uint64_t bits) {
+    return {builder_, builder_.leaf(primitive, dtype, bits)};
+  }
+
+  /// A number of the kind of `model`, from leaves with these immediates.
+  Term scalar(const Scalar& model, ir::Primitive primitive, std::uint64_t real,
+              std::uint64_t imaginary) {
+    DType dtype = model.dtype;
+    ir::Value value = from_stored(leaf(primitive, part_dtype(dtype), real));
+    if (is_complex(dtype)) value = complex(value, leaf(primitive, part_dtype(dtype), imaginary));
+    if (model.kind == Scalar::Kind::Huge) return {value, {DType::Int64, Standing::Weak}};
+    if (model.kind == Scalar::Kind::Typed && !rules_.scalars_are_weak)
       return {value, {dtype, Standing::ZeroDim}};
+    if (is_complex(dtype)) dtype = DType::Complex128;
     if (is_float(dtype)) dtype = DType::Float64;
     if (is_integer(dtype) && dtype != DType::UInt64) dtype = DType::Int64;
     return {cast(value, dtype), {dtype, Standing::Weak}};
@@ -77,20 +106,50 @@ class Lowering {
     const Operand& operand = operands_[index];
     Term parameter;
     if (operand.is_array()) {
-      parameter = {leaf(ir::Primitive::Input, operand.dtype, index),
-                   {operand.dtype, operand.rank == 0 ? Standing::ZeroDim : Standing::Dimensioned}};
+      parameter.stored = leaf(ir::Primitive::Input, operand.dtype, index);
+      parameter.value = from_stored(parameter.stored);
+      parameter.type = {operand.dtype,
+                        operand.rank == 0 ? Standing::ZeroDim : Standing::Dimensioned};
     } else {
-      parameter =
-          scalar(leaf(ir::Primitive::Uniform, operand.dtype, index), operand.dtype, operand.number);
+      parameter = scalar(operand.to_scalar(), ir::Primitive::Uniform, 2 * index, 2 * index + 1);
     }
     parameter.origin = &formula_.parameters[index];
     define(parameter, operand.is_array() ? static_cast<std::int32_t>(index) : Dataflow::kScalar);
   }
 
+  void lower_index(std::optional<int> dimension) {
+    const auto known = std::find(indices_.begin(), indices_.end(), dimension);
+    const std::size_t operand =
+        operands_.size() + static_cast<std::size_t>(known - indices_.begin());
+    if (known == indices_.end()) indices_.push_back(dimension);
+    if (operand >= kMaxOperands) {
+      refuse(ErrorKind::Value, "its inputs, outputs and indices are past the limit of {} operands",
+             kMaxOperands);
+    }
+    define(
+        {leaf(ir::Primitive::Input, DType::Int64, operand), {DType::Int64, Standing::Dimensioned}},
+        Dataflow::kScalar);
+  }
+
+  void lower_gradient(StepId output, StepId input, StepId seed) {
+    const Term of = term(input);
+    if (!is_inexact(of.type.dtype)) {
+      refuse(ErrorKind::Type,
+             "grad: an input has dtype {}; only floats and complex numbers have gradients",
+             of.type.dtype);
+    }
+    const Standing standing =
+        std::max({of.type.standing, term(output).type.standing, term(seed).type.standing});
+    const DType dtype = standing == Standing::Weak ? of.type.dtype : typer_.dtype_of(of);
+    const ir::Value value = cast(tape_.value().gradient(output, input, seed), compute_dtype(dtype));
+    define({value, {dtype, standing}, of.origin},
+           record({false, {array(seed), array(output), array(input)}}));
+  }
+
   void lower_op(const Step& step) {
     std::vector<Term> args;
     for (std::size_t i = 0; i < step.op->arity(); ++i) args.push_back(term(step.args[i]));
-    const auto [result, common] = typer_.apply(*step.op, args);
+    const auto [result, common, operands] = typer_.apply(*step.op, args);
     Dataflow::Temporary temporary;
     for (std::size_t i = 0; i < args.size(); ++i) {
       const StepId arg = step.args[i];
@@ -100,7 +159,7 @@ class Lowering {
       temporary.sources.push_back(converted ? array_as(arg, tested ? DType::Bool : common)
                                             : array(arg));
     }
-    define(result, result.type.weak() ? Dataflow::kScalar : record(temporary));
+    define(result, result.type.weak() ? Dataflow::kScalar : record(temporary), operands);
   }
 
   void lower_update(const Step& step) {
@@ -137,20 +196,22 @@ class Lowering {
       refuse(ErrorKind::Type, "{} has dtype {}, and {} does not cast a {} result to that",
              formula_.operand_name(operand), dtype, rules_.name, natural);
     }
-    if (dtype == DType::BFloat16 && !rules_.has_bfloat16) {
-      refuse(ErrorKind::Type, "the result has dtype bfloat16, which {} lacks", rules_.name);
-    }
-    return cast(typer_.cast(result, dtype).value, dtype).id();
+    const ir::Value stored = typer_.cast(result, dtype).stored;
+    return (is_complex(dtype) ? complex(real(stored), imag(stored)) : stored).id();
   }
 
   const Formula& formula_;
   std::span<const Operand> operands_;
+  Dialect dialect_;
   const Rules& rules_;
   ir::Builder builder_;
   Typer typer_;
   /// For each step so far: its value, and its place in the dataflow.
   std::vector<Term> terms_;
   std::vector<std::int32_t> arrays_;
+  /// Only for a formula that takes a gradient.
+  std::optional<Tape> tape_;
+  std::vector<std::optional<int>> indices_;
   Dataflow dataflow_;
   std::map<Dataflow::Temporary, std::int32_t> recorded_;
 };

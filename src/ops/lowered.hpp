@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -40,13 +41,15 @@ struct Dataflow {
 
 /// A formula for one framework and one set of argument dtypes. It holds no shape and no value.
 struct Lowered {
-  /// Uniform `i` is argument `i`. The results are the kernel's uniforms and then, for each check,
-  /// whether it failed and the value at fault.
+  /// Uniform `2 i` is argument `i`, and the next is its imaginary part. The results are the
+  /// kernel's uniforms and then, for each check, whether it failed and the value at fault.
   ir::Program host;
   std::vector<ScalarCheck> checks;
   ir::Program kernel;
-  /// The parameter behind each of the kernel's inputs.
+  /// The parameter behind each of the kernel's inputs, or past the outputs, one of `indices`.
   std::vector<std::uint32_t> inputs;
+  /// The dimension of each index that the formula reads. None stands for the row-major position.
+  std::vector<std::optional<int>> indices;
   Dataflow dataflow;
 
   DType output_dtype(std::size_t output) const {

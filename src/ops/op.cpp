@@ -19,8 +19,9 @@ std::size_t Op::arity() const {
 
 std::span<const Family> op_table() {
   static const std::array families{
-      table::arithmetic(), table::division(),   table::comparison(), table::bits(),
-      table::rounding(),   table::elementary(), table::activation(),
+      table::arithmetic(),  table::division(),   table::comparison(), table::bits(),
+      table::rounding(),    table::elementary(), table::complexes(),  table::special(),
+      table::polynomials(), table::activation(), table::losses(),     table::backward(),
   };
   return families;
 }

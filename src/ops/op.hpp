@@ -10,7 +10,7 @@
 
 namespace lanewise::ops {
 
-inline constexpr std::size_t kMostParameters = 5;
+inline constexpr std::size_t kMostParameters = 6;
 
 /// How an op's operands are brought to one dtype. The result has that dtype too, unless the body
 /// gives another, such as bool.
@@ -49,12 +49,35 @@ enum class Domain : std::uint8_t {
   Bits,
 };
 
+enum class Complexes : std::uint8_t {
+  Refused,
+  Complex,
+  /// Taken where the framework gives them an order.
+  OrderedComplex,
+};
+
+/// A Domain, which `| Complex` extends.
+struct Takes {
+  Domain domain;
+  Complexes complexes;
+
+  constexpr Takes(Domain reals, Complexes more = Complexes::Refused)
+      : domain(reals), complexes(more) {}
+};
+
+constexpr Takes operator|(Domain reals, Complexes more) {
+  return {reals, more};
+}
+
+/// One for each parameter.
+using Values = std::array<ir::Value, kMostParameters>;
+
 /// What an op's body is given.
 struct Operands {
   /// Each has the dtype that `dtype` is computed in, but for those that the typing sets apart.
-  std::array<ir::Value, kMostParameters> values;
+  Values values;
   /// Before they were converted.
-  std::array<ir::Value, kMostParameters> given;
+  Values given;
   /// That they were promoted to.
   DType dtype;
   const Rules& rules;
@@ -64,7 +87,17 @@ struct Operands {
   ir::Value operator[](std::size_t index) const { return values[index]; }
 };
 
-/// An op over the primitives: a lambda that takes up to four values, or the Operands.
+/// Calls a stateless lambda with `leading` and then as many of `values` as it takes.
+template <class Lambda, std::size_t kNext = 0, class... Leading>
+auto call_with(const Values& values, const Leading&... leading) {
+  if constexpr (std::is_invocable_v<Lambda, Leading...>) {
+    return Lambda{}(leading...);
+  } else {
+    return call_with<Lambda, kNext + 1>(values, leading..., std::get<kNext>(values));
+  }
+}
+
+/// An op over the primitives: a lambda that takes its operands, or the Operands.
 class Body {
  public:
   template <class Lambda>
@@ -75,21 +108,41 @@ class Body {
  private:
   template <class Lambda>
   static ir::Value adapt(const Operands& x) {
-    using V = ir::Value;
-    if constexpr (std::is_invocable_v<Lambda, V>) {
-      return Lambda{}(x[0]);
-    } else if constexpr (std::is_invocable_v<Lambda, V, V>) {
-      return Lambda{}(x[0], x[1]);
-    } else if constexpr (std::is_invocable_v<Lambda, V, V, V>) {
-      return Lambda{}(x[0], x[1], x[2]);
-    } else if constexpr (std::is_invocable_v<Lambda, V, V, V, V>) {
-      return Lambda{}(x[0], x[1], x[2], x[3]);
-    } else {
+    if constexpr (std::is_invocable_v<Lambda, Operands>) {
       return Lambda{}(x);
+    } else {
+      return call_with<Lambda>(x.values);
     }
   }
 
   ir::Value (*call_)(const Operands&);
+};
+
+/// The gradient of an op's result, with that result.
+struct Gradient : ir::Value {
+  ir::Value result;
+};
+
+/// A lambda from the Gradient and the first operands to the gradient of the first, or to Values
+/// with one for each. One that it leaves out is not known. For complex numbers it multiplies by the
+/// derivative, with no conjugate.
+class Derivative {
+ public:
+  template <class Lambda>
+  constexpr Derivative(Lambda /*stateless*/) : call_(adapt<Lambda>) {}
+  /// For an op that is constant between its steps.
+  constexpr Derivative() = default;
+
+  bool is_flat() const { return call_ == nullptr; }
+  Values operator()(const Gradient& gradient, const Values& x) const { return call_(gradient, x); }
+
+ private:
+  template <class Lambda>
+  static Values adapt(const Gradient& gradient, const Values& x) {
+    return {call_with<Lambda>(x, gradient)};
+  }
+
+  Values (*call_)(const Gradient&, const Values&) = nullptr;
 };
 
 /// How a parameter is written in the table:
@@ -119,9 +172,10 @@ struct Op {
   /// Empty past the last.
   std::array<Parameter, kMostParameters> parameters;
   Typing typing;
-  Domain domain;
+  Takes takes;
   ScalarUse scalar_use;
   Body body;
+  Derivative derivative;
   std::string_view summary;
 
   std::size_t arity() const;

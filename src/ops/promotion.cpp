@@ -14,8 +14,9 @@ DType smallest_float_holding(DType dtype) {
 }
 
 DType promote_floats(DType a, DType b) {
-  if (a != b && is_half(a) && is_half(b)) return DType::Float32;
-  return itemsize(a) >= itemsize(b) ? a : b;
+  const auto [lesser, greater] = std::minmax(a, b);
+  const bool holds = !is_narrow(greater) || (is_float8(lesser) && greater == DType::BFloat16);
+  return a == b || holds ? greater : DType::Float32;
 }
 
 DType promote_integers(DType a, DType b) {
@@ -28,16 +29,16 @@ DType promote_integers(DType a, DType b) {
 DType promote_pair(DType a, DType b, const Rules& rules) {
   if (a == b) return a;
   if (category(a) < category(b)) std::swap(a, b);
-  if (is_float(b)) return promote_floats(a, b);
   if (rules.promotion == Promotion::ByCategory) {
-    if (is_float(a)) return a;
     const auto wide_unsigned = [](DType dtype) {
       return is_unsigned(dtype) && itemsize(dtype) > 1;
     };
-    if (wide_unsigned(a) || wide_unsigned(b)) {
+    if (is_float8(a) || is_float8(b) || (!is_float(a) && (wide_unsigned(a) || wide_unsigned(b))))
       refuse(ErrorKind::Type, "{} does not promote {} with {}; cast one of them", rules.name, a, b);
-    }
+    if (is_inexact(a) && !is_inexact(b)) return a;
   }
+  if (is_complex(a)) return complex_dtype(promote_pair(part_dtype(a), part_dtype(b), rules));
+  if (is_float(b)) return promote_floats(a, b);
   if (b == DType::Bool) return a;
   if (!is_float(a)) return promote_integers(a, b);
   return itemsize(b) == 1 ? a : promote_floats(a, smallest_float_holding(b));
@@ -55,7 +56,7 @@ std::optional<DType> promote_peers(std::span<const Type> types, Standing standin
   std::optional<DType> result;
   for (const bool floats : {true, false}) {
     for (const Type& type : types) {
-      if (standing_in(type, rules) != standing || is_float(type.dtype) != floats) continue;
+      if (standing_in(type, rules) != standing || is_inexact(type.dtype) != floats) continue;
       result = result ? promote_pair(*result, type.dtype, rules) : type.dtype;
     }
   }
@@ -68,6 +69,7 @@ std::optional<DType> default_for_weak(std::span<const Type> types, Dialect diale
     if (type.weak()) highest = std::max(highest.value_or(Category::Bool), category(type.dtype));
   }
   if (!highest) return std::nullopt;
+  if (*highest == Category::Complex) return complex_dtype(dialect.default_float);
   if (*highest == Category::Float) return dialect.default_float;
   return *highest == Category::Integer ? DType::Int64 : DType::Bool;
 }
@@ -79,8 +81,13 @@ DType promote(std::span<const Type> types, Dialect dialect) {
   for (const Standing standing : {Standing::ZeroDim, Standing::Dimensioned}) {
     const auto senior = promote_peers(types, standing, dialect.rules());
     if (!senior) continue;
-    const bool junior_counts = result && category(*result) > category(*senior);
-    result = junior_counts ? promote_pair(*senior, *result, dialect.rules()) : *senior;
+    if (!result || category(*result) <= category(*senior)) {
+      result = senior;
+    } else if (is_float(*senior)) {
+      result = complex_dtype(*senior);
+    } else if (!is_complex(*result)) {
+      result = promote_pair(*senior, *result, dialect.rules());
+    }
   }
   if (!result) throw InternalError("there is nothing to promote");
   return *result;
@@ -98,6 +105,13 @@ DType float_for(std::span<const Type> types, Dialect dialect) {
     any_decides = true;
   }
   return any_decides ? dtype : smallest_float_holding(whole);
+}
+
+DType raised_to(Category least, DType dtype, Dialect dialect) {
+  if (category(dtype) >= least) return dtype;
+  if (least == Category::Integer) return DType::Int64;
+  const DType real = is_float(dtype) ? dtype : dialect.default_float;
+  return least == Category::Complex ? complex_dtype(real) : real;
 }
 
 bool can_store(DType result, DType out, const Rules& rules) {

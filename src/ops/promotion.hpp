@@ -32,6 +32,9 @@ DType promote(std::span<const Type> types, Dialect dialect);
 /// The float that the framework's `sqrt` gives for bools and integers.
 DType float_for(std::span<const Type> types, Dialect dialect);
 
+/// `dtype`, or if its category is lower, what a Python number of category `least` makes of it.
+DType raised_to(Category least, DType dtype, Dialect dialect);
+
 /// Whether the framework writes a result of one dtype to an `out` of another.
 bool can_store(DType result, DType out, const Rules& rules);
 

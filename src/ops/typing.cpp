@@ -26,7 +26,7 @@ Role role_of(const Op& op, std::size_t position, const Term& term) {
   if (op.parameters[position].is_setting()) return Role::Setting;
   if (op.typing == Typing::Logical || (op.typing == Typing::Choose && position == 0))
     return Role::Tested;
-  const bool exponent = op.typing == Typing::Scale && position == 1 && !is_float(term.type.dtype);
+  const bool exponent = op.typing == Typing::Scale && position == 1 && !is_inexact(term.type.dtype);
   return exponent ? Role::Untouched : Role::Promoted;
 }
 
@@ -71,14 +71,20 @@ std::string origin_text(const std::string* origin) {
 
 void check_domain(const Op& op, std::span<const Term> args, DType common, bool python,
                   const Rules& rules) {
-  const bool bool_subtracts = op.domain == Domain::Signed && !python &&
+  const Complexes complexes = op.takes.complexes;
+  if (is_complex(common) && complexes != Complexes::Complex &&
+      !(complexes == Complexes::OrderedComplex && rules.orders_complex)) {
+    refuse(ErrorKind::Type, "{} does not take {}; expected real numbers", op.function(), common);
+  }
+  const bool bool_subtracts = op.takes.domain == Domain::Signed && !python &&
                               (common == DType::Bool || (rules.bool_never_subtracts &&
                                                          any_of_category(args, Category::Bool)));
   if (bool_subtracts) {
     refuse(ErrorKind::Type, "{} does not take bool; cast it, or use logical_not or logical_xor",
            op.function());
   }
-  if ((op.domain == Domain::Bits || op.domain == Domain::Integers) && is_float(common)) {
+  if ((op.takes.domain == Domain::Bits || op.takes.domain == Domain::Integers) &&
+      is_float(common)) {
     refuse(ErrorKind::Type, "{} does not take {}; expected bools or integers", op.function(),
            common);
   }
@@ -114,7 +120,7 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
   if (highest_standing(promoted) == Standing::Weak) {
     narrowing = op.scalar_use == ScalarUse::Comparand ? Narrowing::Exact : Narrowing::Refuse;
   }
-  if (narrowing == Narrowing::Exact && common != DType::Bool &&
+  if (narrowing == Narrowing::Exact && common != DType::Bool && !is_complex(common) &&
       !any_of_category(args, Category::Float) && !(args[0].huge() && args[1].huge())) {
     // int64 with uint64 promotes to float64, which holds neither.
     const bool unsigned64 =
@@ -141,20 +147,24 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
   const Value result = op.body(operands);
   if (python) check_fits_int64(op, args, operands, result);
   const DType dtype = result.dtype() == compute_dtype(common) ? common : result.dtype();
-  return {{result, {dtype, standing}, first_origin(args)}, common};
+  return {{result, {dtype, standing}, first_origin(args)}, common, operands.values};
 }
 
 Term Typer::cast(const Term& term, DType dtype) const {
   const DType own = term.type.dtype;
-  const Value rounded = is_half(own) ? convert(term.value, own, dialect_.rules()) : term.value;
-  return {convert(rounded, dtype, dialect_.rules()),
+  const Rules& rules = dialect_.rules();
+  Value stored = term.stored;
+  if (!stored.present()) stored = is_narrow(own) ? to_stored(term.value, own, rules) : term.value;
+  if (stored.dtype() != dtype) stored = to_stored(from_stored(stored), dtype, rules);
+  return {from_stored(stored),
           {dtype, std::max(term.type.standing, Standing::ZeroDim)},
-          term.origin};
+          term.origin,
+          stored};
 }
 
 DType Typer::dtype_of(const Term& term) const {
-  return term.type.weak() && is_float(term.value.dtype()) ? dialect_.default_float
-                                                          : term.type.dtype;
+  if (!term.type.weak() || !is_inexact(term.value.dtype())) return term.type.dtype;
+  return raised_to(category(term.value.dtype()), dialect_.default_float, dialect_);
 }
 
 DType Typer::common_dtype(const Op& op, std::span<const Term> promoted, bool python) const {
@@ -162,23 +172,29 @@ DType Typer::common_dtype(const Op& op, std::span<const Term> promoted, bool pyt
   std::vector<Type> types;
   for (const Term& term : promoted) types.push_back(term.type);
   const Typing typing = typing_in(op, dialect_.rules(), python);
-  if (typing == Typing::Double) return DType::Float64;
+  if (typing == Typing::Double)
+    return any_of_category(promoted, Category::Complex) ? DType::Complex128 : DType::Float64;
   const DType dtype = promote(types, dialect_);
-  if (is_float(dtype)) return dtype;
+  if (is_inexact(dtype)) return dtype;
   if (typing == Typing::Quotient) return dialect_.default_float;
   if (typing == Typing::Float) return python ? DType::Float64 : float_for(types, dialect_);
-  if (python && op.domain != Domain::Any && op.domain != Domain::Bits) return DType::Int64;
-  const bool counts = op.domain == Domain::Counting || op.domain == Domain::Integers;
+  if (python && op.takes.domain != Domain::Any && op.takes.domain != Domain::Bits)
+    return DType::Int64;
+  const bool counts = op.takes.domain == Domain::Counting || op.takes.domain == Domain::Integers;
   return counts && dtype == DType::Bool ? dialect_.rules().counting_bool : dtype;
 }
 
 Value Typer::setting(const Op& op, std::size_t position, const Term& term, DType dtype) {
   const Parameter& parameter = op.parameters[position];
-  if (parameter.by_keyword() && is_float(term.type.dtype) && !is_float(dtype)) {
+  if (is_complex(term.type.dtype) && !is_complex(dtype)) {
+    refuse(ErrorKind::Type, "{} on {} does not take a complex number for '{}'", op.function(),
+           dtype, parameter.name());
+  }
+  if (parameter.by_keyword() && is_float(term.type.dtype) && !is_inexact(dtype)) {
     refuse(ErrorKind::Type, "{} on {} does not take a float for '{}'", op.function(), dtype,
            parameter.name());
   }
-  if (op.scalar_use == ScalarUse::Bound && !is_float(dtype) && !term.value.varies()) {
+  if (op.scalar_use == ScalarUse::Bound && is_integer(dtype) && !term.value.varies()) {
     const Value size = ir::cast(term.value, DType::Float64);
     const Value fits = (size >= static_cast<double>(integer_min(dtype))) &
                        (size <= static_cast<double>(integer_max(dtype)));
@@ -198,7 +214,7 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
     dtype = compute_dtype(dtype);
   }
   if (!term.type.weak() || !is_integer(term.type.dtype)) return convert(value, dtype, rules);
-  if (is_float(dtype)) {
+  if (is_inexact(dtype)) {
     if (rules.integers_through_float64) value = ir::cast(value, DType::Float64);
     return convert(value, dtype, rules);
   }
@@ -225,7 +241,7 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
 Value Typer::guard(const Op& op, std::span<const Term> args, Value failed, Value result,
                    ir::Fault fault) {
   const bool python = highest_standing(args) == Standing::Weak;
-  if (!python && (is_float(result.dtype()) || fault == ir::Fault::Overflow)) return result;
+  if (!python && (is_inexact(result.dtype()) || fault == ir::Fault::Overflow)) return result;
   const bool warns =
       !python && fault == ir::Fault::DivisionByZero && dialect_.rules().zero_division_warns;
   if (failed.varies() || warns) return flag(failed, result, fault);
@@ -252,8 +268,8 @@ Value Typer::guard(const Op& op, std::span<const Term> args, Value failed, Value
 /// Python's integers do not wrap.
 void Typer::check_fits_int64(const Op& op, std::span<const Term> args, Operands operands,
                              Value result) {
-  const bool arithmetic = op.domain == Domain::Arithmetic || op.domain == Domain::Signed ||
-                          op.domain == Domain::Counting;
+  const bool arithmetic = op.takes.domain == Domain::Arithmetic ||
+                          op.takes.domain == Domain::Signed || op.takes.domain == Domain::Counting;
   if (!arithmetic || !is_integer(result.dtype())) return;
   for (Value& value : operands.values) {
     if (value.present()) value = ir::cast(value, DType::Float64);
@@ -270,7 +286,7 @@ void Typer::check_fits_int64(const Op& op, std::span<const Term> args, Operands 
 
 void Typer::check(Value failed, Value culprit, ScalarCheck error) {
   if (failed.id() == failed.constant(0).id()) return;
-  check_values_.insert(check_values_.end(), {failed.id(), culprit.id()});
+  check_values_.insert(check_values_.end(), {failed.id(), real(culprit).id()});
   checks_.push_back(std::move(error));
 }
 

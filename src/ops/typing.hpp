@@ -17,6 +17,8 @@ struct Term {
   Type type;
   /// For messages: the name of a parameter that it comes from, or null.
   const std::string* origin = nullptr;
+  /// As memory holds it, if it was loaded or cast.
+  ir::Value stored{};
 
   /// A Python integer past 64 bits, whose value is a float64.
   bool huge() const { return is_integer(type.dtype) && is_float(value.dtype()); }
@@ -31,10 +33,12 @@ class Typer {
     Term result;
     /// The dtype that the operands were promoted to.
     DType common = DType::Bool;
+    /// As the body was given them.
+    Values operands{};
   };
   Applied apply(const Op& op, std::span<const Term> args);
 
-  /// An explicit cast, which first rounds a half-precision value to its own dtype.
+  /// An explicit cast, which first rounds a narrow float to its own dtype.
   Term cast(const Term& term, DType dtype) const;
   /// The dtype of an array made from this term.
   DType dtype_of(const Term& term) const;

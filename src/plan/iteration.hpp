@@ -16,6 +16,8 @@ struct Iteration {
     Dims strides;
     std::int64_t itemsize = 1;
     bool is_output = false;
+    /// It is in no memory: each element is the int64 that counts its offset in elements.
+    bool is_index = false;
 
     /// The dimension with the least stride other than 0. Dimension 0 if there is none.
     std::size_t fastest() const;

@@ -35,6 +35,19 @@ void check_out(const ops::Formula& formula, std::size_t index, const Layout& out
   }
 }
 
+Layout index_layout(const Dims& shape, std::optional<int> dimension) {
+  const int size = itemsize(DType::Int64);
+  if (!dimension) return dense_layout(shape, row_major_order(shape.size()), size);
+  const auto rank = std::ssize(shape);
+  if (*dimension < -rank || *dimension >= rank) {
+    refuse(ErrorKind::Value, "it reads the index of dimension {}, but the result has shape {}",
+           *dimension, tuple_text(shape));
+  }
+  Layout layout{shape, Dims(shape.size()), size};
+  layout.strides[static_cast<std::size_t>((*dimension + rank) % rank)] = size;
+  return layout;
+}
+
 }  // namespace
 
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
@@ -70,7 +83,7 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
       broadcast_operand(plan.shape, formula, layouts, i);
     }
   }
-  if (element_count(plan.shape).value_or(kMaxSpan) > kMaxSpan / 8) {
+  if (element_count(plan.shape).value_or(kMaxSpan) > kMaxSpan / 16) {
     refuse(ErrorKind::Memory, "an output of shape {} is too large to allocate",
            tuple_text(plan.shape));
   }
@@ -94,12 +107,16 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
     }
     plan.slots.push_back({layout, extent_of(layout).value_or(Extent{}), fresh});
   }
+  for (const std::optional<int> dimension : lowered.indices)
+    plan.slots.push_back({layouts.emplace_back(index_layout(plan.shape, dimension)), {}});
 
   plan.operand_slots.assign(lowered.inputs.begin(), lowered.inputs.end());
   for (std::size_t i = inputs; i < operands.size(); ++i) plan.operand_slots.push_back(i);
   std::vector<Layout> walked;
   for (const std::size_t slot : plan.operand_slots) walked.push_back(std::move(layouts[slot]));
   plan.iteration = make_iteration(plan.shape, walked, lowered.inputs.size());
+  for (std::size_t k = 0; k < walked.size(); ++k)
+    plan.iteration.operands[k].is_index = plan.operand_slots[k] >= operands.size();
   plan.choice = choose_addressing(plan.iteration, target, prefer_block, [&](std::size_t operand) {
     return formula.operand_name(plan.operand_slots[operand]);
   });

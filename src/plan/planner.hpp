@@ -22,7 +22,7 @@ struct CallPlan {
 
   /// Of every output.
   Dims shape;
-  /// One for each input, 0-d for a scalar, then one for each output.
+  /// One for each input, 0-d for a scalar, then one for each output and for each index.
   std::vector<Slot> slots;
   /// The slot behind each operand of `iteration`: the inputs that are read, then the outputs.
   std::vector<std::size_t> operand_slots;

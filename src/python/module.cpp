@@ -55,6 +55,10 @@ void bind_tracing(nb::module_& module) {
                       std::string_view dtype) { return self.cast(value, to_dtype(dtype)); })
       .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
                         StepId other) { return self.update(ops::find_op(op), target, other); })
+      .def("promote", [](FormulaBuilder& self, const std::vector<StepId>& values,
+                         int least) { return self.promote(values, static_cast<Category>(least)); })
+      .def("index", &FormulaBuilder::index, nb::arg().none())
+      .def("gradient", &FormulaBuilder::gradient)
       .def("cast_like", &FormulaBuilder::cast_like)
       .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {
         return Trace{std::move(self).finish(std::move(results)), returns_tuple};
@@ -66,7 +70,8 @@ void bind_tracing(nb::module_& module) {
       for (const ops::Op& op : family.ops) {
         nb::list parameters;
         for (std::size_t i = 0; i < op.arity(); ++i) parameters.append(op.parameters[i].spelling);
-        rows.append(nb::make_tuple(family.title, op.name, parameters, op.summary));
+        rows.append(nb::make_tuple(family.title, op.name, parameters, op.summary,
+                                   op.takes.complexes == ops::Complexes::Complex));
       }
     }
     return rows;

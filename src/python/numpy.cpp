@@ -19,25 +19,45 @@ namespace cpu = runtime::cpu;
 
 static_assert(std::is_same_v<npy_intp, std::int64_t>);
 
-/// Indexed by DType.
-constexpr std::array<int, kDTypeCount> kTypeNumbers{
-    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,  NPY_INT64,   NPY_UINT8,   NPY_UINT16,
-    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64,
+/// Indexed by DType. Those of ml_dtypes are filled in at their first use, under the GIL.
+constinit std::array<int, kDTypeCount> type_numbers{
+    NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,     NPY_INT64,      NPY_UINT8,
+    NPY_UINT16, NPY_UINT32,  NPY_UINT64,  NPY_NOTYPE,    NPY_NOTYPE,     NPY_FLOAT16,
+    NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128,
 };
 
 // Set at import, and never released.
 PyObject* memmap_type = nullptr;
 PyObject* pool_handler = nullptr;
 
-DType to_dtype(PyArray_Descr* descriptor) {
-  int number = descriptor->type_num;
+int type_number(DType dtype) {
+  int& number = type_numbers[static_cast<std::size_t>(dtype)];
+  if (number != NPY_NOTYPE) return number;
+  const nb::object module = nb::steal(PyImport_ImportModule("ml_dtypes"));
+  if (!module.is_valid()) {
+    PyErr_Clear();
+    refuse(ErrorKind::Type, "NumPy needs the package ml_dtypes, which cannot be imported");
+  }
+  const nb::object type = module.attr(std::string(name(dtype)).c_str());
+  return number = nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(type).attr("num"));
+}
+
+std::optional<DType> find_dtype(const PyArray_Descr& descriptor) {
+  int number = descriptor.type_num;
   if (number == NPY_LONGLONG) number = NPY_INT64;
   if (number == NPY_ULONGLONG) number = NPY_UINT64;
-  const auto* found = std::find(kTypeNumbers.begin(), kTypeNumbers.end(), number);
-  const bool known = found != kTypeNumbers.end();
-  if (known && PyArray_ISNBO(descriptor->byteorder)) {
-    return static_cast<DType>(found - kTypeNumbers.begin());
+  const auto* found = std::find(type_numbers.cbegin(), type_numbers.cend(), number);
+  if (found != type_numbers.cend()) return static_cast<DType>(found - type_numbers.cbegin());
+  if (!std::string_view(descriptor.typeobj->tp_name).starts_with("ml_dtypes.")) return std::nullopt;
+  for (const DType dtype : {DType::BFloat16, DType::Float8E4M3FN, DType::Float8E5M2}) {
+    if (type_number(dtype) == number) return dtype;
   }
+  return std::nullopt;
+}
+
+DType to_dtype(PyArray_Descr* descriptor) {
+  const std::optional<DType> known = find_dtype(*descriptor);
+  if (known && PyArray_ISNBO(descriptor->byteorder)) return *known;
   refuse(ErrorKind::Type, "has dtype {}, which is not supported{}",
          nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str(),
          known ? " in that byte order" : "");
@@ -105,17 +125,18 @@ std::optional<Scalar> to_scalar(PyObject* object) {
   const nb::object descriptor =
       nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(object)));
   if (!descriptor.is_valid()) throw nb::python_error();
-  Scalar scalar{to_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())), Scalar::Kind::Typed,
-                0};
-  PyArray_ScalarAsCtype(object, &scalar.bits);
-  return scalar;
+  const DType dtype = to_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
+  std::array<std::uint64_t, 2> words{};
+  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()), words.data(), object) < 0)
+    throw nb::python_error();
+  if (dtype == DType::Complex64) words = {words[0] & value_mask(DType::Float32), words[0] >> 32U};
+  return Scalar{dtype, Scalar::Kind::Typed, words[0], words[1]};
 }
 
 char* Frontend::allocate(const engine::NewOutput& output) {
   cpu::Buffer pooled;
   if (output.bytes >= cpu::kLeastPooledBytes) pooled = cpu::make_buffer(output.bytes);
-  PyArray_Descr* descriptor =
-      PyArray_DescrFromType(kTypeNumbers[static_cast<std::size_t>(output.dtype)]);
+  PyArray_Descr* descriptor = PyArray_DescrFromType(type_number(output.dtype));
   PyObject* made = PyArray_NewFromDescr(
       &PyArray_Type, descriptor, static_cast<int>(output.layout.rank()), output.layout.shape.data(),
       output.layout.strides.data(), pooled.get(), pooled ? NPY_ARRAY_WRITEABLE : 0, nullptr);
@@ -132,7 +153,8 @@ char* Frontend::allocate(const engine::NewOutput& output) {
 PyObject* Frontend::take(std::size_t index) {
   if (unwrap_ == Unwrap::No) return PythonFrontend::take(index);
   auto* array = reinterpret_cast<PyArrayObject*>(made(index));
-  const bool python_has_it = PyArray_ITEMSIZE(array) == 8 || PyArray_ISBOOL(array);
+  const bool python_has_it =
+      PyArray_ISBOOL(array) || PyArray_ITEMSIZE(array) == (PyArray_ISCOMPLEX(array) ? 16 : 8);
   if (unwrap_ == Unwrap::ToPythonNumber && python_has_it)
     return PyArray_GETITEM(array, PyArray_BYTES(array));
   return PyArray_ToScalar(PyArray_DATA(array), array);

@@ -40,7 +40,7 @@ Scalar integer_scalar(PyObject* object) {
            nb::type_name(type).c_str(), name);
   }
   refuse(ErrorKind::Type, "is of type {}; expected a NumPy array{}", nb::type_name(type).c_str(),
-         is_output ? " or a tensor" : ", a tensor or a real number");
+         is_output ? " or a tensor" : ", a tensor or a number");
 }
 
 }  // namespace
@@ -51,7 +51,10 @@ std::optional<Scalar> to_scalar(PyObject* object) {
   if (PyLong_Check(object)) return integer_scalar(object);
   if (const auto typed = numpy::to_scalar(object)) return typed;
   if (PyFloat_Check(object)) return Scalar::of(PyFloat_AS_DOUBLE(object));
-  return std::nullopt;
+  if (!PyComplex_Check(object)) return std::nullopt;
+  const Py_complex value = PyComplex_AsCComplex(object);
+  return Scalar{DType::Complex128, Scalar::Kind::Weak, Scalar::of(value.real).bits,
+                Scalar::of(value.imag).bits};
 }
 
 std::optional<Framework> framework_of(PyObject* object) {
@@ -98,7 +101,7 @@ bool Operands::are_plain(const Arguments& arguments) {
     if (is_array(object)) {
       any_array = true;
     } else if (!PyFloat_Check(object) && !PyLong_Check(object) && !is_selector(object) &&
-               !numpy::is_scalar(object)) {
+               !numpy::is_scalar(object) && !PyComplex_Check(object)) {
       return false;
     }
   }

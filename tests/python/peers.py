@@ -1,5 +1,8 @@
 """Each op as NumPy and PyTorch spell it."""
 
+import functools
+import re
+
 import numpy as np
 import scipy.special
 import torch
@@ -7,7 +10,7 @@ from torch.nn import functional
 
 from lanewise import _core
 
-_NUMPY_NAMES = {
+NUMPY_NAMES = {
     "sub": "subtract",
     "mul": "multiply",
     "div": "divide",
@@ -20,10 +23,12 @@ _NUMPY_NAMES = {
     "ge": "greater_equal",
     "clamp": "clip",
 }
-_ROUNDED_FAMILIES = ("Elementary functions", "Activations")
+FAMILIES = {re.split("[./]", row)[0]: family for family, row, *_ in _core.op_table()}
+_EXACT_FAMILIES = ("Arithmetic", "Division", "Comparison", "Logic", "Rounding", "Complex")
 #: Ops whose floats need not be the frameworks' to the bit.
 INEXACT = {
-    *(row.split("/")[0] for family, row, *_ in _core.op_table() if family in _ROUNDED_FAMILIES),
+    *(op for op, family in FAMILIES.items() if not family.startswith(_EXACT_FAMILIES)),
+    *("angle", "polar"),
     *("fma", "addcmul", "addcdiv", "lerp", "pow", "float_power", "deg2rad", "rad2deg", "ldexp"),
 }
 
@@ -39,9 +44,9 @@ def numpy_op(op, *args):
         if op in ("erf", "sigmoid"):
             function = scipy.special.erf if op == "erf" else scipy.special.expit
             return function(args[0].astype(np.float64)).astype(np.exp(args[0]).dtype)
-        if not hasattr(np, _NUMPY_NAMES.get(op, op)):
+        if not hasattr(np, NUMPY_NAMES.get(op, op)):
             raise AbsentError
-        return getattr(np, _NUMPY_NAMES.get(op, op))(*args)
+        return getattr(np, NUMPY_NAMES.get(op, op))(*args)
 
 
 def as_tensors(args):
@@ -54,9 +59,65 @@ def as_tensors(args):
     ]
 
 
+def _gated(activation):
+    return lambda x, y, **options: activation(x, **options) * y
+
+
+def _autograds(op):
+    """A backward op of Lanewise's own, as what autograd gives for its forward."""
+
+    def backward(g, *args, **options):
+        leaves = [x.detach().requires_grad_() for x in args[:2]]
+        result = torch_function(op)(*leaves, *args[2:], **options)
+        return torch.autograd.grad(result, leaves, g)
+
+    return backward
+
+
+_aten = torch.ops.aten
+_TORCH_FUNCTIONS = {
+    "conj": torch.conj_physical,
+    "sign": torch.sgn,
+    "fill": _aten.fill,
+    "prelu": _aten._prelu_kernel,
+    "glu": lambda x, gate: functional.glu(torch.stack([x, gate]), 0)[0],
+    "silu_and_mul": _gated(functional.silu),
+    "gelu_and_mul": _gated(functional.gelu),
+    "silu_and_mul_with_clamp": lambda x, y, limit: (
+        functional.silu(x.clamp(max=limit)) * y.clamp(-limit, limit)
+    ),
+    "prelu_backward": _aten._prelu_kernel_backward,
+    "log_sigmoid_backward": lambda g, x: _aten.log_sigmoid_backward(
+        g, x, _aten.log_sigmoid_forward(x)[1]
+    ),
+    "leaky_relu_backward": lambda g, x, slope=0.01: _aten.leaky_relu_backward(g, x, slope, False),
+    "hardtanh_backward": lambda g, x, low=-1, high=1: _aten.hardtanh_backward(g, x, low, high),
+    "hardshrink_backward": lambda g, x, lambd=0.5: _aten.hardshrink_backward(g, x, lambd),
+    "softshrink_backward": lambda g, x, lambd=0.5: _aten.softshrink_backward(g, x, lambd),
+    "softplus_backward": lambda g, x, beta=1, most=20: _aten.softplus_backward(g, x, beta, most),
+    "mse_loss_backward": lambda g, x, t: _aten.mse_loss_backward(g, x, t, 0),
+    "smooth_l1_loss_backward": lambda g, x, t, beta=1: _aten.smooth_l1_loss_backward(
+        g, x, t, 0, beta
+    ),
+    "huber_loss_backward": lambda g, x, t, delta=1: _aten.huber_loss_backward(g, x, t, 0, delta),
+    "soft_margin_loss_backward": lambda g, x, t: _aten.soft_margin_loss_backward(g, x, t, 0),
+    "binary_cross_entropy_backward": lambda *args: _aten.binary_cross_entropy_backward(
+        *args, reduction=0
+    ),
+    **{
+        f"{op}_backward": _autograds(op)
+        for op in ("glu", "silu_and_mul", "gelu_and_mul", "silu_and_mul_with_clamp")
+    },
+}
+
+
 def torch_function(op):
-    if op.endswith("_and_mul"):
-        return lambda x, y: torch_function(op.removesuffix("_and_mul"))(x) * y
+    if op in _TORCH_FUNCTIONS:
+        return _TORCH_FUNCTIONS[op]
+    if FAMILIES[op].startswith("Losses"):
+        return functools.partial(getattr(functional, op), reduction="none")
+    if op.endswith("_backward"):
+        return getattr(_aten, op)
     for module in (torch, torch.special, functional):
         if hasattr(module, op):
             return getattr(module, op)
@@ -80,7 +141,23 @@ def torch_op(op, *args):
 DIVISIONS = ("floor_divide", "remainder", "fmod", "gcd", "lcm")
 
 
+#: PyTorch's own overflow or refuse extreme values, which have tests of their own.
+TAMED = ("Special functions", "Orthogonal polynomials", "Losses of each element", "Backward ops")
+
+
+def _tame(x, most, *, signed):
+    if isinstance(x, np.ndarray):
+        return _tame(torch.from_numpy(x), most, signed=signed).numpy()
+    if not isinstance(x, torch.Tensor) or x.is_complex():
+        return x
+    return x.double().nan_to_num().clamp(-most * signed, most).round(decimals=3).to(x.dtype)
+
+
 def safe_for(op, args):
+    if FAMILIES[op] in TAMED:
+        return [
+            _tame(x, 1 if "cross_entropy" in op else 9, signed="entropy" not in op) for x in args
+        ]
     if op == "ldexp" and isinstance(args[1], torch.Tensor) and not args[1].is_floating_point():
         # PyTorch wraps an exponent to 32 bits.
         return [args[0], args[1].double().clamp(-(2**20), 2**20).to(args[1].dtype)]

@@ -16,11 +16,11 @@ EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 16, 17, 31, 32, 33, 64, 65, 70, 129, 513, 110
 #: How many operands each op takes. Those that need a setting are tested apart.
 ARITIES = {
     row.partition(".")[0]: sum("=" not in parameter for parameter in parameters)
-    for _, row, parameters, _ in _core.op_table()
+    for _, row, parameters, *_ in _core.op_table()
     if "/" not in row and not any(parameter.endswith("=") for parameter in parameters)
 }
 #: Those with one result.
-OPS = {op: arity for op, arity in ARITIES.items() if op not in ("divmod", "frexp", "modf")}
+OPS = {op: ARITIES[op] for _, op, *_ in _core.op_table() if op in ARITIES}
 CONSTANTS = [0, 1, 2, 100, True, 0.5, -1.5, 1 / 3]
 
 

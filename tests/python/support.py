@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[2]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 ARRAY_DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
 TENSOR_DTYPES = [*ARRAY_DTYPES, "bfloat16"]
+COMPLEX_DTYPES = ["complex64", "complex128"]
 SPECIAL_FLOATS = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 6e-8, 65504, 3e38, 2.0**31, -(2.0**63)]
 
 
@@ -25,6 +26,12 @@ def values(dtype, shape, seed=0):
     rng = np.random.default_rng(seed)
     if dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
+    if dtype in COMPLEX_DTYPES:
+        numbers = np.empty(shape, dtype)
+        numbers.real, numbers.imag = (
+            values(numbers.real.dtype.name, shape, 2 * seed + i) for i in (0, 1)
+        )
+        return numbers
     if dtype in INTEGERS:
         info = np.iinfo(dtype)
         usual = rng.integers(max(info.min, -5), 6, shape, dtype)
@@ -53,6 +60,9 @@ def assert_same(ours, expected, *, signed_zeros=True):
         ours, expected = ours.to(wide).numpy(), expected.to(wide).numpy()
     assert isinstance(ours, np.ndarray | np.generic)
     np.testing.assert_array_equal(ours, expected, strict=True)
+    if ours.dtype.kind == "c":
+        assert_same(ours.real, expected.real, signed_zeros=signed_zeros)
+        assert_same(ours.imag, expected.imag, signed_zeros=signed_zeros)
     if signed_zeros and ours.dtype.kind == "f":
         np.testing.assert_array_equal(
             np.signbit(ours) & ~np.isnan(ours), np.signbit(expected) & ~np.isnan(expected)

@@ -41,9 +41,11 @@ def blend(low, high):
 REFUSED = [
     (ValueError, r"'high' has shape \(3,\).*broadcast.*\(4,\) of argument 'low'", X, X[:3]),
     (ValueError, r"'high' has shape \(3,\).*broadcast", T, T[:3]),
-    (TypeError, "'high' has dtype complex64", X, X.astype(np.complex64)),
-    (TypeError, "'high' has dtype complex64", T, T.to(torch.complex64)),
-    (TypeError, "'high' has dtype complex128", X, np.complex128(1)),
+    (TypeError, "'high' has dtype float128", X, X.astype(np.longdouble)),
+    (TypeError, "'high' has dtype float8_e5m2fnuz", T, T.to(torch.float8_e5m2fnuz)),
+    (TypeError, "'high' has dtype complex256", X, np.clongdouble(1)),
+    (TypeError, "does not cast a complex64 result", X, 1j),
+    (TypeError, "'high' is a lazily conjugated view", T, T.cfloat().conj()),
     (TypeError, "'low' has dtype object", X.astype(object), X),
     (TypeError, r"'low' has dtype datetime64\[s\]", np.zeros(4, "M8[s]"), X),
     (TypeError, "'low' has dtype >f4.*byte order", X.astype(">f4"), X),
@@ -145,7 +147,6 @@ def test_nothing_is_written_if_another_output_cannot_be_allocated():
     [
         (TypeError, "sub does not take bool", lambda: lw.sub(X > 0, X > 0)),
         (TypeError, "bitwise_and does not take float32", lambda: lw.bitwise_and(X, X)),
-        (TypeError, "bfloat16, which NumPy lacks", lambda: lw.cast(X, "bfloat16")),
         (ValueError, "at least one of 'min' and 'max'", lambda: lw.clamp(X)),
         (ValueError, "returns nothing", lambda: lw.pointwise(lambda x: ())(X)),
         (ValueError, "'target' is 'tpu'; expected one of", lambda: lw.neg.explain(X, target="tpu")),

@@ -9,12 +9,17 @@ import torch
 from torch.nn import functional as F  # noqa: N812
 
 import lanewise as lw
+from lanewise import _interop
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(-3, 3, (2, 60)).astype(np.float32)
 X[:3] = [np.nan, np.inf, 0]
 
 ON_ARRAYS = [
+    lambda x, y: (
+        np.angle(np.exp(1j * y), deg=True) / 90 + np.conj(y + 2j).imag + np.real(y) + np.i0(y)
+    ),
+    lambda x, y: scipy.special.j0(y) + scipy.special.gammaln(y) + scipy.special.ndtr(x),
     lambda x, y: np.where(x > 0, np.sin(x), np.float32(2) * y) ** 2,
     lambda x, y: np.clip(x, -1, y) + np.clip(x, a_min=None, a_max=1) + x.clip(min=0),
     lambda x, y: np.round(x, 2) + np.around(y * 100, -1) + y.round() + np.fix(y),
@@ -26,6 +31,19 @@ ON_ARRAYS = [
     lambda x, y: divmod(y, 0.7)[1] + np.modf(y)[0] + np.ldexp(*np.frexp(y)) + 2**y,
 ]
 ON_TENSORS = [
+    lambda x, y: torch.special.erfcx(y) + torch.special.gammaln(y) + y.abs().add(2).mvlgamma(2),
+    lambda x, y: (
+        torch.polygamma(2, y.abs() + 1) + y.abs().add(1).polygamma(3) + torch.special.i0e(y)
+    ),
+    lambda x, y: torch.special.gammainc(y.abs(), y * y) + torch.special.legendre_polynomial_p(y, 3),
+    lambda x, y: torch.complex(y, y * 2).mul(1j).conj().imag + torch.polar(y, y).real,
+    lambda x, y: (
+        F.huber_loss(y, y * y, reduction="none", delta=2) + F.mse_loss(x, y, reduction="none")
+    ),
+    lambda x, y: F.binary_cross_entropy_with_logits(
+        y, y.sigmoid(), y, reduction="none", pos_weight=y
+    ),
+    lambda x, y: F.rrelu(x) + F.dropout(y, 0.5, training=False),
     lambda x, y: torch.where(x > 0, torch.sin(x), y).abs().pow(2) + torch.pow(2, y),
     lambda x, y: F.gelu(y) + F.gelu(y, approximate="tanh") + torch.special.expit(x),
     lambda x, y: torch.add(x, y, alpha=2) + x.sub(y, alpha=0.5) + torch.rsub(x, 1, alpha=3),
@@ -74,6 +92,26 @@ def test_every_elementwise_ufunc_on_numbers():
         np.testing.assert_allclose(ours, expected, 1e-14, err_msg=ufunc.__name__, strict=True)
 
 
+def test_every_op_that_pytorch_tags_as_pointwise():
+    def is_pointwise(name):
+        packet = getattr(torch.ops.aten, name)
+        return any(torch.Tag.pointwise in getattr(packet, each).tags for each in packet.overloads())
+
+    listed = {name.partition(".")[0] for name in torch._C._dispatch_get_all_op_names()}
+    names = {name.removeprefix("aten::") for name in listed if name.startswith("aten::")}
+    wanted = {name for name in names if not name.startswith("_") and is_pointwise(name)}
+    wanted |= {f"special_{name}" for name in torch.special.__all__}
+    plain = {name.removeprefix("special_").removesuffix("_") for name in wanted}
+    assert len(plain) > 150
+    assert plain - _interop._FUNCTIONS.keys() == {
+        "max",
+        "min",
+        "log_softmax",
+        "logsumexp",
+        "softmax",
+    }
+
+
 @pytest.mark.parametrize(
     ("function", "error", "words"),
     [
@@ -81,6 +119,9 @@ def test_every_elementwise_ufunc_on_numbers():
         (lambda x: np.add.reduce(x), TypeError, "'add.reduce' is not an elementwise op"),
         (lambda x: torch.softmax(x, 0), TypeError, "'softmax' is not an elementwise op"),
         (lambda x: torch.equal(x, x), TypeError, "'equal' is not an elementwise op"),
+        (lambda x: F.mse_loss(x, x), TypeError, "mse_loss reduces"),
+        (lambda x: F.dropout(x), TypeError, "dropout is random in training"),
+        (lambda x: F.glu(x), TypeError, "'glu' is not an elementwise op"),
         (lambda x: x.max(0), TypeError, "reduce it"),
         (lambda x: x.mean(), AttributeError, "no 'mean'"),
         (lambda x: x.shape, AttributeError, "no 'shape'"),

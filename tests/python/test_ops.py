@@ -11,19 +11,23 @@ import torch
 import lanewise as lw
 from lanewise._probes import interpret
 
-from peers import INEXACT, AbsentError, numpy_op, safe_for, torch_op
+from peers import FAMILIES, INEXACT, NUMPY_NAMES, TAMED, AbsentError, numpy_op, safe_for, torch_op
 from strategies import ARITIES, OPS
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values, values
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
+pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero", "ignore:Using a target size")
 
 BINARY = [op for op, arity in ARITIES.items() if arity == 2]
+IN_NUMPY = [op for op in BINARY if hasattr(np, NUMPY_NAMES.get(op, op))]
 SCALARS = [True, 3, -2, 300, 2**40, 0.1, -0.0, 70000.0, float("nan")]
 SIZE = 75
 # The manual lists where Lanewise departs from a framework. These are those ops.
 #: They take dtypes that a framework refuses.
 LENIENT = {"sign", "heaviside", "addcdiv", "gcd", "lcm", "isclose", "frexp", "ldexp", "relu"}
-LENIENT |= {"relu6", "tanhshrink", "hardtanh"}
+LENIENT |= {"relu6", "tanhshrink", "hardtanh", "imag", "complex", "polar", "prelu", "glu", "rrelu"}
+#: PyTorch's are meant for operands of one float dtype.
+SAME_FLOATS = {op for op, family in FAMILIES.items() if family.startswith(("Losses", "Backward"))}
+LENIENT |= SAME_FLOATS
 #: They have a result where a framework overflows on the way to it.
 STURDY = {"remainder", "fmod", "ldexp", "sinc", "sinh", "cosh", "gelu", "gelu_and_mul"}
 #: Which zero they give is not the same in all of a framework's loops.
@@ -33,7 +37,13 @@ TIES = {"minimum", "maximum", "clamp", "fmin", "fmax", "nextafter"}
 def departs(op, args, expected):
     half = "float16" in str(expected.dtype)
     integers = not any(map(is_floating, args))
+    if op in SAME_FLOATS and not is_floating(args[0]):
+        return True
     return {
+        "angle": isinstance(args[0], np.ndarray),
+        "complex": "complex32" in str(expected.dtype),
+        "i0": integers and isinstance(expected, np.ndarray),
+        "conj": isinstance(expected, np.ndarray) and np.result_type(args[0]) == np.bool_,
         "floor_divide": half and isinstance(expected, torch.Tensor),
         "isclose": any("float16" in str(getattr(x, "dtype", "")) for x in args),
         "lcm": isinstance(expected, torch.Tensor),
@@ -44,31 +54,32 @@ def departs(op, args, expected):
     }.get(op, False)
 
 
-def in_one_rounding(op, args, peer, dtype):
+def in_one_rounding(op, args, peer, dtype, place):
     """The peer's result, computed in at least float32 from arguments of the promoted dtype."""
-    wide = torch.promote_types(dtype, torch.float32)
+    wide = torch.float64 if FAMILIES[op] in TAMED else torch.promote_types(dtype, torch.float32)
     tensors = [torch.as_tensor(x, dtype=torch.float64) for x in args]
     widened = [x.to(dtype).to(wide) for x in tensors]
-    return torch.as_tensor(peer(op, *(x if peer is torch_op else x.numpy() for x in widened))).to(
-        dtype
-    )
+    result = peer(op, *(x if peer is torch_op else x.numpy() for x in widened))
+    return torch.as_tensor(result[place] if isinstance(result, tuple) else result).to(dtype)
 
 
-def compare(op, args, peer, ours, expected):
+def compare(op, args, peer, place, ours, expected):
     if departs(op, args, expected):
         return
     assert ours.dtype == expected.dtype
     ours, expected = (
         torch.as_tensor(ours),
-        torch.as_tensor(np.asarray(expected) if peer is numpy_op else expected),
+        torch.as_tensor(np.array(expected) if peer is numpy_op else expected),
     )
-    inexact = op in INEXACT and expected.is_floating_point()
-    if inexact and op != "ldexp":
-        expected = in_one_rounding(op, args, peer, expected.dtype)
+    inexact = op in INEXACT and (expected.is_floating_point() or expected.is_complex())
+    if inexact and op not in ("ldexp", "polar"):
+        expected = in_one_rounding(op, args, peer, expected.dtype, place)
     if op in STURDY and expected.is_floating_point():
         expected = expected.where(expected.isfinite(), ours)
     if inexact:
         tolerance = {"rtol": 2e-2, "atol": 1e-3} if op == "ldexp" or op.endswith("_mul") else {}
+        if op.startswith(("bessel", "airy")):  # PyTorch's float64 has about six digits.
+            tolerance = {"rtol": 1e-3, "atol": 1e-5}
         torch.testing.assert_close(ours, expected, equal_nan=True, **tolerance)
     else:
         assert_same(ours, expected, signed_zeros=op not in TIES)
@@ -91,8 +102,9 @@ def check(op, args, peer, run=interpret):
                 run(formula, *args)
         return
     ours = run(formula, *args)
-    for pair in zip(ours, expected, strict=True) if isinstance(ours, tuple) else [(ours, expected)]:
-        compare(op, args, peer, *pair)
+    pairs = zip(ours, expected, strict=True) if isinstance(ours, tuple) else [(ours, expected)]
+    for place, pair in enumerate(pairs):
+        compare(op, args, peer, place, *pair)
 
 
 def is_floating(x):
@@ -124,7 +136,7 @@ def test_each_op_compiled_agrees_with_the_interpreter(op):
             assert_same(getattr(lw, op)(*args), expected)
 
 
-@pytest.mark.parametrize("op", [*BINARY, "where"])
+@pytest.mark.parametrize("op", [*IN_NUMPY, "where"])
 def test_promotion_of_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
     for a, b in itertools.product(ARRAY_DTYPES, repeat=2):
@@ -132,7 +144,9 @@ def test_promotion_of_arrays(op):
             check(op, [*mask, values(a, SIZE, 1), values(b, shape, 2)], numpy_op)
 
 
-@pytest.mark.parametrize("op", [*(op for op in BINARY if "logical" not in op), "where"])
+@pytest.mark.parametrize(
+    "op", [*(op for op in BINARY if "logical" not in op and op not in SAME_FLOATS), "where"]
+)
 def test_promotion_of_tensors(op):
     mask = [tensor_values("bool", SIZE)] * (op == "where")
     for a, b in itertools.product(TENSOR_DTYPES, repeat=2):
@@ -140,7 +154,7 @@ def test_promotion_of_tensors(op):
             check(op, [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)], torch_op)
 
 
-@pytest.mark.parametrize("op", [*(op for op in BINARY if "logical" not in op), "where"])
+@pytest.mark.parametrize("op", [*(op for op in IN_NUMPY if "logical" not in op), "where"])
 def test_python_scalars_beside_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
     for dtype, scalar in itertools.product(ARRAY_DTYPES, SCALARS):

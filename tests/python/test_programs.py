@@ -295,9 +295,9 @@ def test_bad_arguments_of_prepare():
         ((3,), TypeError, "takes a function"),
         ((lambda x: x, {}), TypeError, "argument 'x' is of type dict"),
         (
-            (lambda *xs: xs, 1, [np.ones(1, complex)]),
+            (lambda *xs: xs, 1, [np.ones(1, object)]),
             TypeError,
-            r"'xs\[1\]\[0\]' has dtype complex",
+            r"'xs\[1\]\[0\]' has dtype object",
         ),
         ((lambda x: x, looped), ValueError, "past the limit of 32"),
         ((object,), TypeError, "could not make again"),

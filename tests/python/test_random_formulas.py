@@ -6,16 +6,20 @@ import torch
 from hypothesis import assume, given
 
 import lanewise as lw
+from lanewise import _core
 from lanewise._probes import assembly, interpret
 
 from peers import numpy_op, torch_op
 from strategies import OPS, broadcast_from, random_formula, random_shape, random_view, randoms
-from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values
+from support import ARRAY_DTYPES, COMPLEX_DTYPES, TENSOR_DTYPES, assert_same, tensor_values
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
 
-# The sign of a NaN is unspecified, so the two ops that can show it are left out.
-ALL_OPS = [op for op in OPS if op not in ("signbit", "copysign")] + ["cast"] * 10
+# The sign of a NaN is unspecified, so the ops that can show it are left out. So are the polynomials,
+# whose degrees would be thousands.
+ALL_OPS = [op for op in OPS if op not in ("signbit", "copysign") and "polynomial" not in op]
+ALL_OPS += ["cast"] * 10
+COMPLEX_OPS = [op for _, op, *_, takes_complex in _core.op_table() if takes_complex and op in OPS]
 # Ops whose every result is one that both frameworks compute too, to the bit.
 EXACT_OPS = [
     *("add", "sub", "mul", "div", "neg", "abs", "square", "floor", "ceil", "trunc"),
@@ -46,8 +50,9 @@ def strides_that_matter(array):
 
 @given(randoms)
 def test_kernels_agree_with_the_interpreter(rng):
-    formula = random_formula(rng, ALL_OPS, ARRAY_DTYPES)
-    inputs = random_inputs(rng, formula, ARRAY_DTYPES, random_shape(rng))
+    ops, dtypes = rng.choice([(ALL_OPS, ARRAY_DTYPES), (COMPLEX_OPS, ["float32", *COMPLEX_DTYPES])])
+    formula = random_formula(rng, ops, dtypes)
+    inputs = random_inputs(rng, formula, dtypes, random_shape(rng))
     fused = formula.fused()
     expected = unless_refused(interpret, fused, *inputs)
     outs = tuple(rng.choice([None, random_view(rng, str(x.dtype), x.shape)]) for x in expected)

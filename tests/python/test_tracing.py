@@ -133,10 +133,10 @@ def test_branching_on_a_traced_value_points_to_where(formula):
     [
         (lambda x: float(x), "no number to give"),
         (lambda x: x + X, "an operand of add is of type ndarray.*as an argument"),
-        (lambda x: x * 1j, "an operand of mul is of type complex"),
+        (lambda x: x * [1], "an operand of mul is of type list"),
         (lambda x: None, "a result is of type NoneType"),
         (lambda x: x + None, "add: argument 'other' is None"),
-        (lambda x: x.to("complex64"), "dtype complex64 is not supported"),
+        (lambda x: x.to("complex32"), "dtype complex32 is not supported"),
         (lambda x: x.to(3), "'dtype' is 3"),
         (lambda x: x if x.dtype == np.float32 else -x, "dtype of a traced value is not known"),
         (lambda x: lw.neg(x, out=x), "'out' and 'config' cannot be used inside a formula"),

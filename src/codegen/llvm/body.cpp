@@ -32,7 +32,7 @@ void Body::assign_slots() {
   const auto keep = [&](ir::Id id) {
     if (slots_[id] >= 0 || levels_[id] < Level::Row) return;
     slots_[id] = workspace_end_;
-    workspace_end_ += kWorkspaceAlignment;
+    workspace_end_ += kWorkspaceAlignment * (is_complex(program_.nodes[id].dtype) ? 2 : 1);
   };
   for (ir::Id id = 0; id < program_.nodes.size(); ++id) {
     if (program_.nodes[id].primitive == Primitive::Input) keep(id);

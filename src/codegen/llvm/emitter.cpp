@@ -104,7 +104,7 @@ class KernelEmitter {
 
   bool is_masked(const Operand& operand) const {
     return operand.access == Access::Contiguous && isa_.least_masked_itemsize != 0 &&
-           itemsize(operand.dtype) >= isa_.least_masked_itemsize;
+           !is_complex(operand.dtype) && itemsize(operand.dtype) >= isa_.least_masked_itemsize;
   }
 
   bool streams(const Operand& operand) const {
@@ -302,7 +302,7 @@ class KernelEmitter {
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       if (!streams(operands_[k])) continue;
       const Name address = w_.value("ptrtoint i8* {} to i64", starts[k].address());
-      const int alignment = step_.lanes * itemsize(operands_[k].dtype);
+      const int alignment = streaming_alignment(operands_[k].dtype, step_.lanes);
       stray = w_.value("or i64 {}, {}", stray, w_.value("and i64 {}, {}", address, alignment - 1));
     }
     return w_.value("and i1 {}, {}", has_flag(kStreamStores), w_.value("icmp eq i64 {}, 0", stray));
@@ -335,7 +335,8 @@ class KernelEmitter {
 
 Step step_of(const ir::Program& program, const Isa& isa) {
   int widest = 1;
-  for (const ir::Node& node : program.nodes) widest = std::max(widest, itemsize(node.dtype));
+  for (const ir::Node& node : program.nodes)
+    widest = std::max(widest, itemsize(part_dtype(node.dtype)));
   const int lanes = isa.vector_bytes / widest;
   // Four chains hide most of an instruction's latency, but each copy adds to the compile time.
   int parts = 4;

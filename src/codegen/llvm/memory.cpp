@@ -34,8 +34,12 @@ void Cursor::store(int part, const Name& value, bool streaming) const {
     const std::string element = Writer::element_type(stored());
     int lane = 0;
     for (const Name& place : lane_pointers(part)) {
-      const Name one = writer_->value("extractelement {} {}, i32 {}", type, bits, lane++);
+      const Name one =
+          is_complex(dtype_)
+              ? writer_->shuffle(type, bits, "undef", 2, [&](int i) { return 2 * lane + i; })
+              : writer_->value("extractelement {} {}, i32 {}", type, bits, lane);
       writer_->effect("store {} {}, {}* {}, align 1", element, one, element, place);
+      ++lane;
     }
     return;
   }
@@ -44,7 +48,7 @@ void Cursor::store(int part, const Name& value, bool streaming) const {
   if (streaming) {
     writer_->declare("!0 = !{i32 1}");
     writer_->effect("store {} {}, {}* {}, align {}, !nontemporal !0", type, bits, type, place,
-                    writer_->lanes() * itemsize(dtype_));
+                    streaming_alignment(dtype_, writer_->lanes()));
   } else {
     writer_->effect("store {} {}, {}* {}, align 1", type, bits, type, place);
   }
@@ -127,8 +131,14 @@ Name Cursor::load_stored(int part) const {
     Name vector = "undef";
     int lane = 0;
     for (const Name& place : lane_pointers(part)) {
-      vector = writer_->value("insertelement {} {}, {} {}, i32 {}", type, vector, element,
-                              load_one(place), lane++);
+      const Name one = load_one(place);
+      const int count = 2 * writer_->lanes();
+      vector = is_complex(dtype_)
+                   ? writer_->shuffle(type, vector, writer_->splat(dtype_, one), count,
+                                      [&](int i) { return i / 2 == lane ? count + i : i; })
+                   : writer_->value("insertelement {} {}, {} {}, i32 {}", type, vector, element,
+                                    one, lane);
+      ++lane;
     }
     return vector;
   }
@@ -137,9 +147,10 @@ Name Cursor::load_stored(int part) const {
 }
 
 Name Cursor::reverse(const Name& value) const {
-  const std::string type = writer_->type(stored());
-  return writer_->value("shufflevector {} {}, {} undef, {} {}", type, value, type,
-                        writer_->vector_of("i32"), writer_->sequence(writer_->lanes() - 1, -1));
+  const int parts = is_complex(dtype_) ? 2 : 1;
+  const int count = parts * writer_->lanes();
+  return writer_->shuffle(writer_->type(stored()), value, "undef", count,
+                          [&](int i) { return (count - 1 - i) ^ (parts - 1); });
 }
 
 }  // namespace lanewise::codegen::llvm

@@ -2,10 +2,15 @@
 
 #include <vector>
 
+#include "base/dtype.hpp"
 #include "codegen/llvm/abi.hpp"
 #include "codegen/llvm/writer.hpp"
 
 namespace lanewise::codegen::llvm {
+
+inline int streaming_alignment(DType dtype, int lanes) {
+  return lanes * itemsize(part_dtype(dtype));
+}
 
 /// A place in a row of one operand, from which loads and stores are emitted. A `part` counts whole
 /// vectors from that place. No alignment is assumed.

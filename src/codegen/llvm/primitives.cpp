@@ -198,6 +198,14 @@ Name emit_primitive(Writer& writer, const ir::Node& node, DType argument_dtype,
     case Primitive::Select: return Instructions(writer, node.dtype).select(a, b, c);
     case Primitive::Cast: return cast(writer, a, dtype, node.dtype);
     case Primitive::Bitcast: return on.convert("bitcast", a, node.dtype);
+    case Primitive::Real:
+    case Primitive::Imag:
+      return writer.shuffle(writer.type(dtype), a, "undef", writer.lanes(), [&](int i) {
+        return 2 * i + (node.primitive == Primitive::Imag ? 1 : 0);
+      });
+    case Primitive::Complex:
+      return writer.shuffle(writer.type(dtype), a, b, 2 * writer.lanes(),
+                            [&](int i) { return i / 2 + i % 2 * writer.lanes(); });
     default: return on.binary(opcode(node.primitive, dtype), a, b);
   }
 }

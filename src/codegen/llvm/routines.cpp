@@ -8,8 +8,8 @@ namespace {
 using ir::Id;
 using ir::Primitive;
 
-/// Emits one routine, for one vector. Lanes outside `%active` are computed too, but hold no loop
-/// up.
+/// Emits one routine, for one vector. Lanes outside `%active` are computed too, but prolong no
+/// loop.
 class RoutineEmitter {
  public:
   RoutineEmitter(Writer& writer, const ir::Program& routine, std::string name)
@@ -148,8 +148,9 @@ std::vector<Name> emit_call(Writer& writer, const ir::Program& program, const ir
         is_comparison(test)
             ? emit_primitive(writer, test, program.nodes[test.args[0]].dtype, {left, right})
             : condition;
+    const Name wanted = prefix.empty() ? active : writer.value("and {} {}, %active", mask, active);
     const Name value = writer.value("call {} @routine{}{}({} {}, {} {}, {} {})", type, prefix,
-                                    node.bits, mask, active, type_of(2), a, type_of(3), b);
+                                    node.bits, mask, wanted, type_of(2), a, type_of(3), b);
     results.push_back(
         writer.value("select {} {}, {} {}, {} {}", mask, active, type, value, type, otherwise));
   }

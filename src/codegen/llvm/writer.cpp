@@ -11,7 +11,7 @@ namespace lanewise::codegen::llvm {
 namespace {
 
 bool is_native_float(DType dtype) {
-  return is_float(dtype) && !is_half(dtype);
+  return is_float(dtype) && !is_narrow(dtype);
 }
 
 std::string element_constant(DType dtype, std::uint64_t bits) {
@@ -25,7 +25,12 @@ std::string element_constant(DType dtype, std::uint64_t bits) {
 
 }  // namespace
 
+std::string Writer::type(DType dtype) const {
+  return text("<{} x {}>", lanes_ * (is_complex(dtype) ? 2 : 1), element_type(part_dtype(dtype)));
+}
+
 std::string Writer::element_type(DType dtype) {
+  if (is_complex(dtype)) return text("<2 x {}>", element_type(part_dtype(dtype)));
   if (is_native_float(dtype)) return dtype == DType::Float32 ? "float" : "double";
   return dtype == DType::Bool ? "i1" : text("i{}", 8 * itemsize(dtype));
 }
@@ -57,7 +62,16 @@ Name Writer::sequence(int first, int step) const {
   return out + ">";
 }
 
+Name Writer::shuffle(std::string_view type, const Name& a, const Name& b, int count,
+                     FunctionRef<int(int)> source) {
+  std::string order;
+  for (int i = 0; i < count; ++i) order += text(i == 0 ? "i32 {}" : ", i32 {}", source(i));
+  return value("shufflevector {} {}, {} {}, <{} x i32> <{}>", type, a, type, b, count, order);
+}
+
 Name Writer::splat(DType dtype, const Name& element) {
+  if (is_complex(dtype))
+    return shuffle(element_type(dtype), element, "undef", 2 * lanes_, [](int i) { return i % 2; });
   const std::string vector = type(dtype);
   const Name first =
       value("insertelement {} undef, {} {}, i32 0", vector, element_type(dtype), element);

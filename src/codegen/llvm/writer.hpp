@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/function_ref.hpp"
 #include "base/text.hpp"
 
 namespace lanewise::codegen::llvm {
@@ -41,9 +42,10 @@ class Writer {
 
   void declare(std::string declaration) { declarations_.insert(std::move(declaration)); }
 
-  /// The type of one element in a register. A half-precision value is its 16 bits.
+  /// The type of one element in a register. A narrow float is its bits.
   static std::string element_type(DType dtype);
-  std::string type(DType dtype) const { return vector_of(element_type(dtype)); }
+  /// A vector of complex numbers has twice the lanes, with the parts side by side as in memory.
+  std::string type(DType dtype) const;
   std::string vector_of(std::string_view element) const;
   /// As an overloaded intrinsic's name spells the vector type, such as "v8f32".
   std::string suffix(DType dtype) const;
@@ -58,6 +60,9 @@ class Writer {
   /// A vector of i32 that holds `first`, `first + step` and so on.
   Name sequence(int first, int step) const;
   Name splat(DType dtype, const Name& element);
+  /// `count` lanes of `a` and then `b`, which have one type: lane `i` is `source(i)`.
+  Name shuffle(std::string_view type, const Name& a, const Name& b, int count,
+               FunctionRef<int(int)> source);
   /// A call to `@llvm.<name>` on vectors of one dtype, and then on a false if it `has_option`.
   Name intrinsic(std::string_view name, DType dtype, std::initializer_list<Name> args,
                  bool has_option = false);

@@ -12,7 +12,8 @@ void with_item(std::int64_t itemsize, Function function) {
     case 1: return function(std::uint8_t{});
     case 2: return function(std::uint16_t{});
     case 4: return function(std::uint32_t{});
-    default: return function(std::uint64_t{});
+    case 8: return function(std::uint64_t{});
+    default: return function(__uint128_t{});
   }
 }
 

@@ -41,8 +41,7 @@ class Walker {
     std::int64_t rest = first;
     std::int64_t across = divide(rest, schedule_.tiles_across);
     std::int64_t down = divide(rest, schedule_.tiles_down);
-    for (std::size_t k = 0; k < count_; ++k)
-      plane_[k] = arguments_.data[k] + planes_.operands[k].offset;
+    for (std::size_t k = 0; k < count_; ++k) plane_[k] = planes_.operands[k].offset;
     for (std::size_t dim = 0; dim < planes_.outer.size(); ++dim) {
       index_[dim] = 0;
       move_plane(dim, divide(rest, planes_.outer[dim]));
@@ -94,13 +93,18 @@ class Walker {
     };
     for (std::size_t k = 0; k < count_; ++k) {
       const Planes::Operand& operand = planes_.operands[k];
-      data_[k] = operand.route == Route::Direct ? corner(k) : scratch_ + schedule_.tile_offsets[k];
-      if (operand.route != Route::Direct && !operand.is_output) fill_tile(k, corner(k));
+      data_[k] = operand.route == Route::Direct ? arguments_.data[k] + corner(k)
+                                                : scratch_ + schedule_.tile_offsets[k];
+      if (operand.route == Route::Counted) {
+        count_tile(k, corner(k));
+      } else if (operand.route != Route::Direct && !operand.is_output) {
+        fill_tile(k, arguments_.data[k] + corner(k));
+      }
     }
     faults_ |= kernel_.function(data_.data(), schedule_.kernel_strides.data(), arguments_.uniforms,
                                 columns_, rows_, flags_, scratch_ + schedule_.scratch_bytes);
     for (std::size_t k = count_; k-- > 0 && planes_.operands[k].is_output;) {
-      if (planes_.operands[k].route != Route::Direct) drain_tile(k, corner(k));
+      if (planes_.operands[k].route != Route::Direct) drain_tile(k, arguments_.data[k] + corner(k));
     }
   }
 
@@ -119,6 +123,23 @@ class Walker {
       }
     } else if (std::exchange(packed_from_[k], corner) != corner) {
       operand.pattern.pack(corner, data_[k], planes_.columns);
+    }
+  }
+
+  void count_tile(std::size_t k, std::int64_t corner) const {
+    const Planes::Operand& operand = planes_.operands[k];
+    constexpr int kToElements = 3;
+    const std::int64_t* uneven = operand.pattern.offsets().data();
+    const std::int64_t step = operand.column_stride >> kToElements;
+    const std::int64_t columns = columns_;
+    for (std::int64_t r = 0; r < rows_; ++r) {
+      auto* row = reinterpret_cast<std::int64_t*>(data_[k] + r * pitch(k));
+      const std::int64_t first = (corner + r * operand.row_stride) >> kToElements;
+      if (operand.pattern.offsets().empty()) {
+        for (std::int64_t c = 0; c < columns; ++c) row[c] = first + c * step;
+      } else {
+        for (std::int64_t c = 0; c < columns; ++c) row[c] = first + (uneven[c] >> kToElements);
+      }
     }
   }
 
@@ -145,9 +166,9 @@ class Walker {
   /// The size of the present tile.
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
-  /// Which plane this is, and where it starts in each operand.
+  /// Which plane this is, and its offset in each operand.
   std::array<std::int64_t, kMaxRank> index_;
-  std::array<char*, kMaxOperands> plane_;
+  std::array<std::int64_t, kMaxOperands> plane_;
   /// The present tile, as the kernel is given it.
   std::array<char*, kMaxOperands> data_;
   /// The row that a repeated operand's tile now holds.

@@ -33,6 +33,7 @@ Planes cut(const Iteration& iteration, std::size_t row_dimension, std::size_t fi
   planes.outer = outer_part(iteration.shape);
   for (const Iteration::Operand& operand : iteration.operands) {
     planes.operands.push_back({
+        .route = operand.is_index ? Route::Counted : Route::Direct,
         .is_output = operand.is_output,
         .itemsize = operand.itemsize,
         .offset = operand.offset,
@@ -87,8 +88,9 @@ Planes fold(const Iteration& iteration) {
     operand.row_stride *= slice;
     Dims offsets = uneven_offsets(sizes, iteration.operands[k].strides);
     if (offsets.empty()) continue;
-    operand.route = operand.row_stride == 0 && !operand.is_output ? Route::Repeated : Route::Packed;
     operand.pattern = RowPattern(std::move(offsets), operand.itemsize);
+    if (operand.route == Route::Counted) continue;
+    operand.route = operand.row_stride == 0 && !operand.is_output ? Route::Repeated : Route::Packed;
   }
   return planes;
 }
@@ -108,7 +110,8 @@ Planes make_planes(const Iteration& iteration, const plan::Choice& choice, int s
   if (choice.addressing == Addressing::Block) {
     Planes planes = cut(iteration, choice.tile_dimension, 1);
     for (Planes::Operand& operand : planes.operands) {
-      const bool crosses = operand.row_stride == operand.itemsize &&
+      const bool crosses = operand.route == Route::Direct &&
+                           operand.row_stride == operand.itemsize &&
                            std::abs(operand.column_stride) > operand.itemsize;
       if (crosses && planes.rows * operand.itemsize >= kSquareBytes)
         operand.route = Route::Transposed;

@@ -18,6 +18,8 @@ enum class Route : std::uint8_t {
   Packed,
   /// An input that is the same in every row, such as one value per colour: packed once.
   Repeated,
+  /// An index, which is written out from its strides or its pattern.
+  Counted,
 };
 
 /// An iteration as a stack of planes, each with rows and columns, which is what a kernel computes.
@@ -31,7 +33,7 @@ struct Planes {
     std::int64_t column_stride = 0;
     std::int64_t row_stride = 0;
     plan::Dims outer_strides{};
-    /// For Packed and Repeated.
+    /// Where its elements lie, if a folded row has them unevenly spaced.
     RowPattern pattern{};
   };
 

@@ -21,6 +21,7 @@ class RowPattern {
   void pack(const char* row, char* dense, std::int64_t count) const;
   void unpack(const char* dense, char* row, std::int64_t count) const;
 
+  const std::vector<std::int64_t>& offsets() const { return offsets_; }
   std::size_t bytes_held() const;
 
   /// Consecutive elements that lie within 16 bytes, and so move by one load and one byte shuffle.

@@ -38,6 +38,7 @@ Access access_of(std::int64_t stride, std::int64_t itemsize) {
 double footprint(const plan::Iteration& iteration) {
   double total = 0;
   for (const auto& operand : iteration.operands) {
+    if (operand.is_index) continue;
     auto bytes = static_cast<double>(operand.itemsize);
     for (std::size_t dim = 0; dim < iteration.rank(); ++dim) {
       if (operand.strides[dim] != 0) bytes *= static_cast<double>(iteration.shape[dim]);
@@ -80,6 +81,7 @@ std::int64_t even_part(std::int64_t length, std::int64_t most, std::int64_t mult
 
 void choose_tiles(Schedule& schedule, bool blocked, std::int64_t share) {
   const Planes& planes = schedule.planes;
+  if (planes.has(Route::Counted)) share = std::min(share, kPackedTile);
   if (planes.folded) {
     schedule.tile_columns = planes.columns;
     if (planes.has(Route::Packed)) share = std::min(share, kPackedTile);

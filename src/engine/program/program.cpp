@@ -29,6 +29,7 @@ std::string kind_text(Scalar value) {
   if (value.kind == Scalar::Kind::Typed) return text("a {} scalar", value.dtype);
   if (value.dtype == DType::UInt64) return "an integer past int64";
   if (value.dtype == DType::Bool) return "a bool";
+  if (is_complex(value.dtype)) return "a complex number";
   return is_float(value.dtype) ? "a float" : "an integer";
 }
 
@@ -194,19 +195,19 @@ std::shared_ptr<const CachedProgram> Program::lower_again(const Recording::Unifo
 }
 
 void Program::write_uniforms(const Recording::Uniforms& uniforms, const Launch& launch) {
-  std::array<std::uint64_t, kMaxOperands> bits;  // NOLINT(*-member-init)
+  std::array<std::uint64_t, 2 * kMaxOperands> bits;  // NOLINT(*-member-init)
   bool as_prepared = true;
   for (std::size_t i = 0; i < uniforms.operands.size(); ++i) {
     const Scalar prepared = uniforms.operands[i].to_scalar();
     const Scalar* number = number_for(uniforms.operands[i], launch);
-    bits[i] = number != nullptr ? number->bits : prepared.bits;
+    put_scalar(bits, i, number != nullptr ? *number : prepared);
     as_prepared = as_prepared && (number == nullptr || same_kind(*number, prepared));
   }
   const auto other = as_prepared ? nullptr : lower_again(uniforms, launch);
   const ops::Lowered& lowered = (other ? other : uniforms.program)->lowered;
   scalar_room_.resize(std::max(scalar_room_.size(), lowered.host.nodes.size()));
   naming_errors(uniforms.formula->name, [&] {
-    compute_uniforms(lowered, std::span(bits).first(uniforms.operands.size()), scalar_room_,
+    compute_uniforms(lowered, bits, scalar_room_,
                      packet_at<std::uint64_t>(layout_.uniforms) + uniforms.first);
   });
 }

@@ -109,7 +109,7 @@ std::size_t Recorder::uniforms_for(const BoundCall& bound) {
   for (const Operand& operand : call.operands) {
     if (operand.is_array()) continue;
     varies = varies || operand.stand_in != 0;
-    key.insert(key.end(), {operand.stand_in, operand.bits});
+    key.insert(key.end(), {operand.stand_in, operand.bits, operand.imaginary});
   }
   std::vector<std::uint64_t>& values = recording_.uniform_values;
   const auto [entry, added] = uniforms_.try_emplace(std::move(key), values.size());
@@ -142,6 +142,11 @@ void Recorder::accept(const BoundCall& bound, Frontend& frontend) {
   const std::size_t inputs = call.formula.parameters.size();
   for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
     const std::size_t slot = plan.operand_slots[k];
+    if (plan.iteration.operands[k].is_index) {
+      kernel.buffers.push_back(
+          buffer_for(Role::Fixed, "an index", DType::Int64, {{0}, {0}}, nullptr));
+      continue;
+    }
     const Operand& operand = call.operands[slot];
     const DType dtype =
         slot < inputs ? operand.dtype : bound.cached().program->lowered.output_dtype(slot - inputs);

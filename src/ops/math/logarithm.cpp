@@ -59,6 +59,28 @@ Logarithm reduced_log(Value x, bool may_be_tiny) {
           bitcast((offset & fraction_mask) + lowest, x.dtype()) - 1};
 }
 
+Pair fine_log(Logarithm x) {
+  const auto [e, f] = x;
+  // log(1 + f) = 2 atanh(s) = 2 s + s^3 (2/3 + ...), with s = f / (2 + f).
+  const Pair sum = ordered_sum(f.constant(2), f);
+  const Value reciprocal = 1 / sum.high;
+  const Value quotient = f * reciprocal;
+  const Pair s{quotient, fma(-quotient, sum.low, fma(-quotient, sum.high, f)) * reciprocal};
+  const Pair square = product(s, s);
+  const Pair two_thirds = pair_of(kTwoThirds, f);
+  Pair series = ordered_sum(two_thirds.high,
+                            square.high * polynomial(square.high, kAtanhFine32, kAtanhFine64));
+  series.low = series.low + two_thirds.low;
+  const Pair tail = product(product(square, s), series);
+
+  const Pair ln2 = pair_of(kLn2, f);
+  const Pair whole = product(e, ln2.high);
+  const Pair first = ordered_sum(whole.high, s.high * 2);
+  const Pair second = ordered_sum(first.high, tail.high);
+  return {second.high,
+          (fma(e, ln2.low, whole.low) + fma(s.low, 2, tail.low)) + (first.low + second.low)};
+}
+
 Value log(Value x) {
   return with_special_cases(x, natural(reduced_log(x, true), {}));
 }

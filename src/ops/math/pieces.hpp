@@ -39,6 +39,12 @@ inline Pair ordered_sum(Value large, Value small) {
   return {sum, (large - sum) + small};
 }
 
+inline Pair exact_sum(Value a, Value b) {
+  const Value sum = a + b;
+  const Value from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
 /// Exact, unless it underflows.
 inline Pair product(Value a, Value b) {
   const Value rounded = a * b;
@@ -68,5 +74,7 @@ struct Logarithm {
 };
 /// For a positive, finite `x`, which must be normal unless it `may_be_tiny`.
 Logarithm reduced_log(Value x, bool may_be_tiny);
+/// To about 11 bits more than the dtype has.
+Pair fine_log(Logarithm x);
 
 }  // namespace lanewise::ops

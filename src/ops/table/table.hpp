@@ -1,6 +1,9 @@
 #pragma once
 
+#include <numbers>
+
 #include "ops/floats.hpp"
+#include "ops/math/complex.hpp"
 #include "ops/op.hpp"
 
 /// The op table, a file for each family, and the short names that its rows are written in.
@@ -12,16 +15,27 @@ Family comparison();
 Family bits();
 Family rounding();
 Family elementary();
+Family complexes();
+Family special();
+Family polynomials();
 Family activation();
+Family losses();
+Family backward();
 
 using V = ir::Value;
 using X = const Operands&;
+using G = const Gradient&;
+using std::numbers::ln2;
+using std::numbers::pi;
 using enum Typing;
 using enum Domain;
+using enum Complexes;
 using enum ScalarUse;
 
-inline bool is_real(V a) {
-  return is_float(a.dtype());
+inline constexpr Derivative kFlat;
+
+inline bool is_inexact(V a) {
+  return lanewise::is_inexact(a.dtype());
 }
 
 /// `a` if `take_a` holds or `a` is NaN. A NaN in `b` fails the comparison, so it is kept too.
@@ -35,5 +49,8 @@ inline V clamp(V x, V low, V high) {
   if (high.present()) x = either(high < x, high, x);
   return x;
 }
+
+/// The derivative of sin(u) / u, which is `ratio`. Near 0 the plain formula cancels.
+V sinc_slope(V u, V ratio);
 
 }  // namespace lanewise::ops::table

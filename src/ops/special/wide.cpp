@@ -1,0 +1,128 @@
+#include "ops/special/wide.hpp"
+
+#include "ops/math/pieces.hpp"
+#include "ops/special/series.hpp"
+
+namespace lanewise::ops {
+namespace {
+
+Value plus(Value a, Value b) {
+  if (a.is(0) || a.is(-0.0)) return b;
+  return b.is(0) || b.is(-0.0) ? a : a + b;
+}
+
+/// a * b + c.
+Value plus_product(Value a, Value b, Value c) {
+  return a.is(0) || b.is(0) ? c : fma(a, b, c);
+}
+
+Wide normal(Wide x) {
+  const auto [high, low] = ordered_sum(x.high, x.low);
+  return {high, low};
+}
+
+Wide loose_sum(Wide a, Wide b) {
+  const auto [high, low] = exact_sum(a.high, b.high);
+  return {high, plus(low, plus(a.low, b.low))};
+}
+
+Value rounded(Wide x) {
+  return x.fine() ? plus(x.high, x.low) : x.high;
+}
+
+}  // namespace
+
+Wide widen(Value x) {
+  return is_single(x) ? Wide{cast(x, DType::Float64), {}} : Wide{x, x.constant(0)};
+}
+
+Value narrow(Wide x) {
+  return x.fine() ? rounded(x) : cast(x.high, DType::Float32);
+}
+
+Wide operator-(Wide a) {
+  return {-a.high, a.fine() && !a.low.is(0) ? -a.low : a.low};
+}
+
+Wide operator+(Wide a, Wide b) {
+  return a.fine() ? normal(loose_sum(a, b)) : Wide{a.high + b.high, {}};
+}
+
+Wide operator*(Wide a, Wide b) {
+  if (!a.fine()) return {a.high * b.high, {}};
+  const auto [high, low] = product(a.high, b.high);
+  return {high, plus_product(a.low, b.high, plus_product(a.high, b.low, low))};
+}
+
+Wide operator/(Wide a, Wide b) {
+  const Value quotient = a.high / b.high;
+  if (!a.fine()) return {quotient, {}};
+  const Value rest = plus_product(-quotient, b.low, plus(fma(-quotient, b.high, a.high), a.low));
+  return {quotient, a.high.is(1) ? rest * quotient : rest / b.high};
+}
+
+Wide select(Value condition, Wide if_true, Wide if_false) {
+  return {select(condition, if_true.high, if_false.high),
+          if_true.fine() ? select(condition, if_true.low, if_false.low) : Value{}};
+}
+
+Wide carry(ir::Loop& loop, Wide first) {
+  const Value high = loop.carry(first.high);
+  return {high, loop.carry(first.low)};
+}
+
+Wide scale(Wide x, ir::Arg factor) {
+  return {x.high * factor, x.fine() && !x.low.is(0) ? x.low * factor : x.low};
+}
+
+Wide sqrt(Wide x) {
+  const Value root = sqrt(x.high);
+  return {root, x.fine() ? plus(fma(-root, root, x.high), x.low) / (root * 2) : Value{}};
+}
+
+Wide log(Wide x) {
+  if (!x.fine()) return {log(x.high), {}};
+  const auto [high, low] = fine_log(reduced_log(x.high, true));
+  return x.low.is(0) ? Wide{high, low} : Wide{high, low} + x.like(x.low / x.high);
+}
+
+Wide sin_pi(Wide r) {
+  return r * series::kSinPi(r * r);
+}
+
+Scaled exp(Wide x) {
+  constexpr double kFar = 4000;
+  x = select(abs(x.high) > kFar, x.like(with_sign_of(x.high, x.high.constant(kFar))), x);
+  const Value n = round(x.high * std::numbers::log2e);
+  const auto [high, low] = pair_of(coefficients::kLn2, n);
+  const Wide rest =
+      x.like(fma(n, -high, x.high)) + x.like(x.fine() ? fma(n, -low, x.low) : n * -low);
+  return {series::kExp(rest), n};
+}
+
+Wide flatten(Scaled x) {
+  return scale(x.fraction, two_to(at_least(at_most(x.exponent, 1000), -1000)));
+}
+
+Value narrow(Scaled x) {
+  if (!x.fraction.fine()) return narrow(flatten(x));
+  const Value bounded = at_least(at_most(x.exponent, 2040), -2040);
+  const Value half = floor(bounded * 0.5);
+  const Wide most = scale(x.fraction, two_to(half));
+  const Value rest = two_to(bounded - half);
+  // A subnormal result is rounded from both parts at once.
+  const Value result = rounded(most) * rest;
+  const Value back = result * two_to(half - bounded);
+  const Value tiny = (abs(result) <= format_of(result).least_normal()) & (bounded > -2040);
+  return select(tiny, result + ((most.high - back) + most.low) * rest, result);
+}
+
+Wide Series::operator()(Wide x) const {
+  const Wide u = origin == 0 ? x : x - origin;
+  if (!x.fine()) return {polynomial(u.high, coarse), {}};
+  Wide sum = u.like(polynomial(u.high, high.subspan(low.size())));
+  for (std::size_t i = low.size(); i-- > 0;) sum = loose_sum(sum * u, u.like({high[i], low[i]}));
+  return normal(sum);
+}
+
+}  // namespace lanewise::ops

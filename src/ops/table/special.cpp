@@ -1,0 +1,122 @@
+#include "ops/special/special.hpp"
+
+#include "ops/math/math.hpp"
+#include "ops/table/table.hpp"
+
+namespace lanewise::ops::table {
+namespace {
+
+using std::numbers::inv_sqrtpi;
+using std::numbers::sqrt2;
+
+/// f / x, for an f that is x / 2 near 0.
+V over(V f, V x) {
+  return select(abs(x) < 0x1p-60, 0.5, f / x);
+}
+
+/// The plain formula cancels for a large x.
+V erfcx_slope(V x, V value) {
+  const V wide = cast(x, DType::Float64);
+  const V z = 0.5 / (wide * wide);
+  V series = z.constant(1);
+  for (int odd = 15; odd > 1; odd -= 2) series = fma(z * -odd, series, 1);
+  const V near = fma(wide * 2, is_single(x) ? erfcx(wide) : value, -2 * inv_sqrtpi);
+  return cast(select(wide > 20, z * series * (-2 * inv_sqrtpi), near), x.dtype());
+}
+
+// clang-format off
+constexpr auto kOps = std::to_array<Op>({
+    {"erfc", {"input"}, Float, Any, Term,
+     [](V a) { return erfc(a); }, [](G g, V a) { return g * (-2 * inv_sqrtpi) * exp(-(a * a)); },
+     "`1 - erf(input)`."},
+    {"erfcx", {"input"}, Float, Any, Term,
+     [](V a) { return erfcx(a); }, [](G g, V a) { return g * erfcx_slope(a, g.result); },
+     "`exp(input ** 2) * erfc(input)`."},
+    {"erfinv", {"input"}, Float, Any, Term,
+     [](V a) { return erfinv(a); }, [](G g) { return g * (0.5 / inv_sqrtpi) * exp(g.result * g.result); },
+     "The inverse of `erf`."},
+    {"ndtr", {"input"}, Float, Any, Term,
+     [](V a) { return ndtr(a); }, [](G g, V a) { return g * (inv_sqrtpi / sqrt2) * exp(a * a * -0.5); },
+     "The standard normal distribution function."},
+    {"log_ndtr", {"input"}, Float, Any, Term,
+     [](V a) { return log_ndtr(a); }, [](G g, V a) { return g * (inv_sqrtpi * sqrt2) / erfcx(a * (-sqrt2 / 2)); },
+     "`log(ndtr(input))`."},
+    {"ndtri", {"input"}, Float, Any, Term,
+     [](V a) { return ndtri(a); }, [](G g) { return g * (sqrt2 / inv_sqrtpi) * exp(g.result * g.result * 0.5); },
+     "The inverse of `ndtr`."},
+
+    {"lgamma", {"input"}, Float, Any, Term,
+     [](V a) { return lgamma(a); }, [](G g, V a) { return g * digamma(a); },
+     "The logarithm of the gamma function's magnitude."},
+    {"digamma", {"input"}, Float, Any, Term,
+     [](V a) { return digamma(a); }, [](G g, V a) { return g * trigamma(a); }, "The derivative of `lgamma`."},
+    {"polygamma", {"n=", "input"}, Float, Any, Term,
+     [](V n, V a) { return polygamma(n, a); }, [](G g, V n, V a) { return Values{V{}, g * polygamma(n + 1, a)}; },
+     "The `n`th derivative of `digamma`."},
+    {"multigammaln", {"input", "p="}, Float, Any, Term,
+     [](V a, V p) { return multigammaln(a, p); }, [](G g, V a, V p) { return g * multidigamma(a, p); },
+     "The logarithm of the gamma function of dimension `p`, for `input > (p - 1) / 2`."},
+    {"igamma", {"input", "other"}, Float, Any, Term,
+     [](V a, V x) { return igamma(a, x); }, [](G g, V a, V x) { return Values{V{}, g * gamma_density(a, x)}; },
+     "The regularised lower incomplete gamma function, of shape `input`."},
+    {"igammac", {"input", "other"}, Float, Any, Term,
+     [](V a, V x) { return igammac(a, x); }, [](G g, V a, V x) { return Values{V{}, -g * gamma_density(a, x)}; },
+     "`1 - igamma(input, other)`."},
+    {"zeta", {"input", "other"}, Float, Any, Term,
+     [](V s, V q) { return zeta(s, q); }, [](G g, V s, V q) { return Values{V{}, -g * s * zeta(s + 1, q)}; },
+     "Hurwitz's zeta function: the sum of `(other + k) ** -input`."},
+
+    {"bessel_j0", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_j(0, a); }, [](G g, V a) { return -g * bessel_j(1, a); },
+     "Bessel's function of the first kind, of order 0."},
+    {"bessel_j1", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_j(1, a); }, [](G g, V a) { return g * (bessel_j(0, a) - over(g.result, a)); },
+     "The same, of order 1."},
+    {"bessel_y0", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_y(0, a); }, [](G g, V a) { return -g * bessel_y(1, a); },
+     "Bessel's function of the second kind, of order 0."},
+    {"bessel_y1", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_y(1, a); }, [](G g, V a) { return g * (bessel_y(0, a) - g.result / a); },
+     "The same, of order 1."},
+    {"i0", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_i(0, a, false); }, [](G g, V a) { return g * bessel_i(1, a, false); },
+     "The modified Bessel function of the first kind, of order 0."},
+    {"i1", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_i(1, a, false); },
+     [](G g, V a) { return g * (bessel_i(0, a, false) - over(g.result, a)); }, "The same, of order 1."},
+    {"i0e", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_i(0, a, true); },
+     [](G g, V a) { return g * (bessel_i(1, a, true) - any::direction(a) * g.result); },
+     "`exp(-abs(input)) * i0(input)`."},
+    {"i1e", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_i(1, a, true); },
+     [](G g, V a) { return g * (bessel_i(0, a, true) - abs(g.result) - over(g.result, a)); },
+     "`exp(-abs(input)) * i1(input)`."},
+    {"modified_bessel_k0", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_k(0, a, false); }, [](G g, V a) { return -g * bessel_k(1, a, false); },
+     "The modified Bessel function of the second kind, of order 0."},
+    {"modified_bessel_k1", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_k(1, a, false); },
+     [](G g, V a) { return -g * (bessel_k(0, a, false) + g.result / a); }, "The same, of order 1."},
+    {"scaled_modified_bessel_k0", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_k(0, a, true); }, [](G g, V a) { return g * (g.result - bessel_k(1, a, true)); },
+     "`exp(input) * modified_bessel_k0(input)`."},
+    {"scaled_modified_bessel_k1", {"input"}, Float, Any, Term,
+     [](V a) { return bessel_k(1, a, true); },
+     [](G g, V a) { return g * (g.result - bessel_k(0, a, true) - g.result / a); },
+     "`exp(input) * modified_bessel_k1(input)`."},
+    {"spherical_bessel_j0", {"input"}, Float, Any, Term,
+     [](V a) { return spherical_j0(a); },
+     [](G g, V a) { return g * sinc_slope(a, g.result); }, "`sin(input) / input`, and 1 at 0."},
+    {"airy_ai", {"input"}, Float, Any, Term,
+     [](V a) { return airy(0, a); }, [](G g, V a) { return g * airy(1, a); }, "Airy's function Ai."},
+});
+// clang-format on
+
+}  // namespace
+
+Family special() {
+  return {"Special functions", kOps};
+}
+
+}  // namespace lanewise::ops::table
