@@ -11,7 +11,8 @@ CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
            $(wildcard python/lanewise/*.py)
 # The tests that run kernels, which run again under each lower instruction set.
-KERNEL_TESTS := $(addprefix tests/python/test_,layouts.py math.py ops.py random_formulas.py)
+KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py math.py \
+                  narrow_floats.py ops.py random_formulas.py)
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 

@@ -1,6 +1,7 @@
 #include <lanewise/lanewise.hpp>
 
 #include <cmath>
+#include <complex>
 #include <numeric>
 #include <thread>
 
@@ -30,6 +31,30 @@ TEST(Api, TakesNumbersRangesAndViews) {
   EXPECT_THAT(z.shape(), ElementsAre(2, 3));
   EXPECT_THAT(elements<float>(z), ElementsAre(12, 14, 16, 22, 24, 26));
   EXPECT_THAT(elements<float>(make_axpy()(z, 0, z)), ElementsAre(12, 14, 16, 22, 24, 26));
+}
+
+TEST(Api, TakesComplexNumbersAndFloat8) {
+  using Z = std::complex<float>;
+  const std::vector<Z> z{{1, 2}, {-4, 0}};
+  const auto turn = pointwise([](auto a, auto w) { return conj(w) * a + Z(0, 1); });
+  EXPECT_THAT(elements<Z>(turn(std::complex(0.0, 2.0), z)), ElementsAre(Z(4, 3), Z(0, -7)));
+
+  const Array small = pointwise([](auto w) { return cast<Float8E4M3FN>(real(w) * 200); })(z);
+  EXPECT_EQ(elements<Float8E4M3FN>(small)[1].bits, 0xfe);
+  EXPECT_THAT(elements<float>(pointwise([](auto x) { return cast<float>(x); })(small)),
+              ElementsAre(192, -448));
+}
+
+TEST(Api, HasIndicesPromotionAndGradients) {
+  const std::vector<std::int8_t> x{100, -7, 100, 9};
+  const auto formula = pointwise([](auto n) {
+    const Expr wide = promote({n, 2}, Category::Float)[0];
+    return std::tuple(grad(wide * wide, wide), (index() << 4) + index(-2), n % 4);
+  });
+  const auto [slope, place, rest] = formula(View(x.data(), {2, 2}));
+  EXPECT_THAT(elements<float>(slope), ElementsAre(200, -14, 200, 18));
+  EXPECT_THAT(elements<std::int64_t>(place), ElementsAre(0, 16, 33, 49));
+  EXPECT_THAT(elements<std::int8_t>(rest), ElementsAre(0, -3, 0, 1));
 }
 
 TEST(Api, WritesInPlaceAndBackward) {

@@ -11,6 +11,10 @@
 #include "ir/printer.hpp"
 #include "ir/split.hpp"
 #include "ops/convert.hpp"
+#include "ops/division.hpp"
+#include "ops/floats.hpp"
+#include "ops/integers.hpp"
+#include "ops/math/math.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "support.hpp"
 
@@ -35,9 +39,23 @@ Value random_operation(Random& random, Value a, Value b, Value c) {
     return random.pick({a < b, a <= b, equal(a, b), not_equal(a, b), select(condition, a, b)});
   }
   if (a.dtype() == DType::Bool) return random.pick({a & b, a | b, a ^ b, ~a});
+  if (is_complex(a.dtype())) return random.pick({a + b, a * b, a / b, -a, imag(a)});
   if (random.one_in(2)) return random.pick({a + b, a - b, a * b, -a, abs(a), a * 3});
-  if (is_float(a.dtype())) return random.pick({a / b, sqrt(a), fma(a, b, as(c, a.dtype()))});
-  return random.pick({a & b, a | b, a ^ b, a << 3, a >> 5});
+  if (is_float(a.dtype())) {
+    // The last two have a branch and a loop.
+    return random.pick({a / b, sqrt(a), fma(a, b, as(c, a.dtype())), floor(a), ceil(a), trunc(a),
+                        round(a), ops::sin(a), ops::fmod(a, b)});
+  }
+  if (is_unsigned(a.dtype()) && random.one_in(2))
+    return random.pick({a / b, mul_high(a, b), leading_zeros(a), count_ones(a)});
+  return random.pick({a & b, a | b, a ^ b, a << b, a >> b, ops::integers::gcd(a, b)});
+}
+
+/// The sign of a NaN is unspecified, and a float8 would show it.
+Value stored_as(Value value, DType dtype) {
+  if (is_float8(dtype)) value = select(ops::is_nan(value), 0, value);
+  const Value stored = ops::to_stored(value, dtype, rules_of(Framework::NumPy));
+  return is_complex(dtype) ? complex(real(stored), imag(stored)) : stored;
 }
 
 ir::Program random_program(Random& random) {
@@ -46,14 +64,14 @@ ir::Program random_program(Random& random) {
   for (std::uint64_t i = 0; i < 3; ++i) {
     const DType dtype = random_dtype(random);
     const Value input(builder, builder.leaf(ir::Primitive::Input, dtype, i));
-    values.push_back(cast(input, compute_dtype(dtype)));
+    values.push_back(ops::from_stored(input));
   }
   const auto any = [&] { return values[random.bits() % values.size()]; };
   for (auto count = random.between(1, 10); count > 0; --count) {
     values.push_back(random_operation(random, values.back(), any(), any()));
   }
-  const DType stored = random_dtype(random);
-  const std::vector results{values.back().id(), cast(as(any(), stored), stored).id()};
+  const std::vector results{stored_as(values.back(), values.back().dtype()).id(),
+                            stored_as(any(), random_dtype(random)).id()};
   return ir::split(std::move(builder).finish(results), 0).kernel;
 }
 
@@ -102,44 +120,58 @@ class Trial {
       const std::int64_t reach = (length - 1) * strides_[2 * k];
       const std::int64_t last = GuardedPage::kBytes - itemsize(dtypes_[k]) - std::max(reach, 0L);
       data_[k] = pages_[k].begin() + (at_end ? last : std::max(-reach, 0L));
-      for (std::int64_t i = 0; i < length; ++i) write(k, i, random_bits(dtypes_[k]));
+      for (std::int64_t i = 0; i < length; ++i) write_random(k, i);
     }
     const auto workspace =
         runtime::cpu::make_buffer(static_cast<std::size_t>(kernel_->workspace_bytes));
     kernel_->function(data_.data(), strides_.data(), nullptr, length, 1, flags, workspace.get());
 
-    std::vector<std::uint64_t> inputs(inputs_);
+    std::vector<std::uint64_t> inputs(2 * inputs_);
     std::vector<std::uint64_t> values(program_.nodes.size());
     for (std::int64_t i = 0; i < length; ++i) {
-      for (std::size_t k = 0; k < inputs_; ++k) inputs[k] = read(k, i);
+      for (std::size_t k = 0; k < inputs.size(); ++k) inputs[k] = read(k % inputs_, i, k / inputs_);
       ir::interpret(program_, inputs, {}, values);
-      for (std::size_t k = inputs_; k < dtypes_.size(); ++k) {
-        const std::uint64_t expected = values[program_.results[k - inputs_]];
-        if (is_nan(expected, dtypes_[k]) && is_nan(read(k, i), dtypes_[k])) continue;
-        ASSERT_EQ(read(k, i), expected) << i << " of " << length << " in\n" << print(program_);
-      }
+      for (std::size_t k = inputs_; k < dtypes_.size(); ++k) check_element(k, i, values);
+      ASSERT_FALSE(testing::Test::HasFailure()) << i << " of " << length << " in\n"
+                                                << print(program_);
     }
   }
 
  private:
-  static bool is_nan(std::uint64_t bits, DType dtype) {
-    return is_float(dtype) && std::isnan(ir::to_double(bits, dtype));
+  void check_element(std::size_t k, std::int64_t i, std::span<const std::uint64_t> values) const {
+    const ir::Id result = program_.results[k - inputs_];
+    const DType dtype = part_dtype(dtypes_[k]);
+    const auto is_nan = [&](std::uint64_t bits) {
+      return is_float(dtype) && !is_float8(dtype) && std::isnan(ir::to_double(bits, dtype));
+    };
+    for (std::size_t part = 0; part < parts(k); ++part) {
+      const std::uint64_t expected = values[part == 0 ? result : program_.nodes[result].args[1]];
+      if (is_nan(expected) && is_nan(read(k, i, part))) continue;
+      EXPECT_EQ(read(k, i, part), expected);
+    }
   }
 
   /// Small numbers as often as any bits at all, so that comparisons go both ways.
   std::uint64_t random_bits(DType dtype) {
-    if (random_.one_in(2)) return random_.bits() & value_mask(dtype);
+    if (random_.one_in(2) || is_float8(dtype)) return random_.bits() & value_mask(dtype);
     const auto small = static_cast<std::uint64_t>(random_.between(-3, 3));
     return ir::evaluate({ir::Primitive::Cast, dtype}, DType::Int64, {small});
   }
 
-  std::size_t size(std::size_t k) const { return static_cast<std::size_t>(itemsize(dtypes_[k])); }
-  void write(std::size_t k, std::int64_t i, std::uint64_t bits) {
-    std::memcpy(data_[k] + i * strides_[2 * k], &bits, size(k));
+  std::size_t parts(std::size_t k) const { return is_complex(dtypes_[k]) ? 2 : 1; }
+  std::size_t size(std::size_t k) const {
+    return static_cast<std::size_t>(itemsize(part_dtype(dtypes_[k])));
   }
-  std::uint64_t read(std::size_t k, std::int64_t i) const {
+  void write_random(std::size_t k, std::int64_t i) {
+    for (std::size_t part = 0; part < parts(k); ++part) {
+      const std::uint64_t bits = random_bits(part_dtype(dtypes_[k]));
+      std::memcpy(data_[k] + i * strides_[2 * k] + part * size(k), &bits, size(k));
+    }
+  }
+  std::uint64_t read(std::size_t k, std::int64_t i, std::size_t part) const {
     std::uint64_t bits = 0;
-    std::memcpy(&bits, data_[k] + i * strides_[2 * k], size(k));
+    if (part < parts(k))
+      std::memcpy(&bits, data_[k] + i * strides_[2 * k] + part * size(k), size(k));
     return bits;
   }
 
