@@ -282,7 +282,8 @@ def declare(series: Series) -> list[str]:
         *array(f"{name}Coarse", coarse),
         *array(f"{name}High", fine),
         *array(f"{name}Low", [c - float(c) for c in fine[:paired]]),
-        f"inline constexpr Series k{name}{{{float(origin)!r}, k{name}Coarse, k{name}High, k{name}Low}};",
+        f"inline constexpr Series k{name}{{{float(origin)!r}, "
+        f"k{name}Coarse, k{name}High, k{name}Low}};",
     ]
 
 

@@ -99,7 +99,9 @@ def every_float32(step: int = 1) -> Iterator[tuple[Array]]:
     """Every `step`th bit pattern, in batches that fit the cache."""
     chunk = step << 16
     for start in range(0, 1 << 32, chunk):
-        yield (np.arange(start, min(start + chunk, 1 << 32), step, np.uint32).view(np.float32),)
+        yield (
+            np.arange(start, min(start + chunk, 1 << 32), step, dtype=np.uint32).view(np.float32),
+        )
 
 
 def samples(name: str, dtype: type[Any], count: int) -> Iterator[tuple[Array, ...]]:
@@ -110,7 +112,9 @@ def samples(name: str, dtype: type[Any], count: int) -> Iterator[tuple[Array, ..
     def spread(least: int, most: int) -> Array:
         return np.ldexp(rng.uniform(-1, 1, count), rng.integers(least, most, count))
 
-    ranges = [rng.uniform(-end, end, count) for end in (1, 3, 7, 40, info.maxexp * 1.1)]
+    ranges: list[Array] = [
+        rng.uniform(-end, end, count) for end in (1, 3, 7, 40, info.maxexp * 1.1)
+    ]
     ranges += [spread(info.minexp - info.nmant, info.maxexp), spread(-60, 60)]
     ranges += [1 + spread(-info.nmant, 0), spread(-info.nmant, 0) - 1]
     ranges.append(rng.integers(-(10**6), 10**6, count) * (np.pi / 2))

@@ -75,7 +75,10 @@ def _zeta(s: Any, q: Any) -> Any:
 
 
 def _polynomial(exact: Function, low: float, high: float) -> Special:
-    ranges = [(even(low, high), whole(0, 20)), (even(3 * low - 1, 3 * high), whole(0, 12))]
+    ranges: list[tuple[Sampler, ...]] = [
+        (even(low, high), whole(0, 20)),
+        (even(3 * low - 1, 3 * high), whole(0, 12)),
+    ]
     return Special(lambda x, n: exact(n, x), ranges, lambda x, n: abs(exact(max(n - 1, 0), x)))
 
 

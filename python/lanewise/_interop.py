@@ -6,8 +6,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from lanewise import _ops
-from lanewise._tracing import Tracer, convert
+from lanewise._tracing import Tracer, alias, assign, convert, detach
 
 Function = Callable[..., Any]
 
@@ -79,18 +81,21 @@ _DTYPE_METHODS = {
 
 
 def _same(x: Tracer) -> Tracer:
-    return Tracer(x._recording, x._step)
+    return x
 
 
 def _full_like(x: Tracer, fill_value: object, dtype: object = None) -> Any:
-    model = x if dtype is None else x.to(dtype)
-    # The choice is made at once, but leaves the model's say in promotion.
-    return _ops.where(True, convert(fill_value, model.dtype), model)
+    model = detach(x if dtype is None else x.to(dtype))
+    return _ops.fill(model, fill_value).to(model.dtype)
+
+
+def _filled(value: int, x: Tracer, dtype: object = None) -> Any:
+    return _full_like(x, value, dtype)
 
 
 def _extreme(op: Function) -> Function:
     def of_two(x: Tracer, other: object = None, **options: object) -> Any:
-        if options or not isinstance(other, Tracer):
+        if options or isinstance(other, int | None):
             raise TypeError("max and min of one tensor reduce it, which a formula cannot do")
         return op(x, other)
 
@@ -121,14 +126,17 @@ _FUNCTIONS: dict[str, Function] = {name: getattr(_ops, name) for name in _ops.__
 _FUNCTIONS |= {
     other: _FUNCTIONS[name] for name, others in _OTHER_NAMES.items() for other in others.split()
 }
-_FUNCTIONS |= dict.fromkeys(["clone", "contiguous", "copy", "resolve_conj"], _same)
+_FUNCTIONS |= dict.fromkeys(["contiguous", "resolve_conj"], _same)
 _FUNCTIONS |= {
     "astype": Tracer.to,
     "clamp_max": lambda x, max: _ops.clamp(x, max=max),
     "clamp_min": lambda x, min: _ops.clamp(x, min=min),
+    "clone": alias,
+    "copy": alias,
+    "detach": detach,
     "full_like": _full_like,
-    "ones_like": lambda x, dtype=None: _full_like(x, 1, dtype),
-    "zeros_like": lambda x, dtype=None: _full_like(x, 0, dtype),
+    "ones_like": functools.partial(_filled, 1),
+    "zeros_like": functools.partial(_filled, 0),
 }
 #: Where one name means something else in one place. None is no elementwise op.
 _NUMPY: dict[str, Function | None] = {
@@ -146,8 +154,11 @@ _TORCH: dict[str, Function | None] = {
     "dropout": _not_random("dropout", lambda x, p: _same(x)),
     "rrelu": _not_random("rrelu", _ops.rrelu),
     "equal": None,
-    # These two work along a dimension.
+    # These take a mean by default.
+    **{f"{name}_backward": None for name in _LOSSES},
+    # These work along a dimension.
     "glu": None,
+    "glu_backward": None,
     "prelu": None,
     "max": _extreme(_ops.maximum),
     "min": _extreme(_ops.minimum),
@@ -155,6 +166,8 @@ _TORCH: dict[str, Function | None] = {
 _METHODS: dict[str, Function | None] = {
     **_TORCH,
     **{name: functools.partial(convert, dtype=dtype) for name, dtype in _DTYPE_METHODS.items()},
+    "copy": lambda x, source=None: alias(x) if source is None else convert(source, x.dtype),
+    "fill": lambda x, value: assign(x, _ops.fill(x, value)),
     "polygamma": lambda x, n: _ops.polygamma(n, x),
     "where": lambda x, condition, other: _ops.where(condition, x, other),
 }
@@ -167,20 +180,18 @@ def _run(name: str, function: Function | None, args: Sequence[Any], kwargs: dict
         )
     options = {key: value for key, value in kwargs.items() if key != "inplace"}
     result = function(*args, **options)
-    return _assign(args[0], result) if kwargs.get("inplace") else result
-
-
-def _assign(target: Tracer, result: Tracer) -> Tracer:
-    """Changes the value for each name that it has. No array is written."""
-    target._step = result.to(target.dtype)._step
-    return target
+    return assign(args[0], result) if kwargs.get("inplace") else result
 
 
 def call(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    return _run(name, _FUNCTIONS.get(name), args, kwargs)
+    """For a ufunc. SciPy's `kl_div` is not PyTorch's."""
+    return _run(name, None if name in _LOSSES else _FUNCTIONS.get(name), args, kwargs)
 
 
-def call_numpy(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def call_numpy(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    name = function.__name__
+    if getattr(np, name, None) is not function:
+        return _run(f"{function.__module__}.{name}", None, args, kwargs)
     return _run(name, _NUMPY.get(name, _FUNCTIONS.get(name)), args, kwargs)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from lanewise import _core
 from lanewise._stand_ins import derive, only_numbers
-from lanewise._tracing import TracedDType, Tracer, active_recording, recording
+from lanewise._tracing import TracedDType, Tracer, active_recording, alias, recording
 
 _Kind = inspect.Parameter
 
@@ -62,6 +62,8 @@ class Source:
             return NotImplemented
         if out is not None or config is not None:
             raise TypeError(f"{self.name}: 'out' and 'config' cannot be used inside a formula")
+        if getattr(self.function, "__module__", "") != "lanewise._ops":
+            values = [alias(x) if isinstance(x, Tracer) else x for x in values]
         return self._run(values)
 
     def prepare_for(self, values: list[object], out: object) -> None:

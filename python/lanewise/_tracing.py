@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import importlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -92,11 +93,32 @@ def convert(value: object, dtype: object) -> Tracer:
     return Tracer(active, active.builder.cast(step, _dtype_name(dtype)))
 
 
+def alias(value: Tracer) -> Tracer:
+    """The same value, with a gradient of its own, and out of reach of an op in place."""
+    active = _recording_for(value)
+    return Tracer(active, active.builder.alias(active.step_of(value, "an argument")))
+
+
+def detach(value: Tracer) -> Tracer:
+    active = _recording_for(value)
+    return Tracer(active, active.builder.detach(active.step_of(value, "an argument")))
+
+
+def assign(target: Tracer, value: Tracer) -> Tracer:
+    """Changes the value for each name that it has. No array is written."""
+    if isinstance(target, _Part):
+        raise TypeError("a formula cannot change the .real or .imag of a value in place")
+    active = _recording_for(target)
+    target._step = active.builder.assign(*(active.step_of(x, "a value") for x in (target, value)))
+    return target
+
+
 def _dtype_name(dtype: Any) -> str:
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
     if isinstance(dtype, str):
-        return dtype
+        is_code = re.fullmatch(r"[<=]?[iufc](1|2|4|8|16)", dtype)
+        return np.dtype(dtype).name if is_code else dtype
     if not isinstance(dtype, np.dtype | type):
         raise TypeError(f"cast: argument 'dtype' is {dtype!r}; expected a dtype or its name")
     return str(np.dtype(dtype))
@@ -119,6 +141,10 @@ class TracedDType:
 
 def _unary(op: str) -> Callable[[Tracer], Tracer]:
     return lambda self: apply(op, self)
+
+
+def _part(op: str) -> property:
+    return property(lambda self: _Part(self._recording, apply(op, self)._step))
 
 
 def _binary(op: str) -> Callable[[Tracer, object], Tracer]:
@@ -180,9 +206,9 @@ class Tracer:
     def dtype(self) -> TracedDType:
         return TracedDType(self)
 
-    real, imag = property(_unary("real")), property(_unary("imag"))
+    real, imag = _part("real"), _part("imag")
 
-    def to(self, dtype: object) -> Tracer:
+    def to(self, dtype: object, *, copy: bool = False, non_blocking: bool = False) -> Tracer:
         return convert(self, dtype.dtype if isinstance(dtype, Tracer) else dtype)
 
     astype = type_as = to
@@ -190,7 +216,7 @@ class Tracer:
     def __divmod__(self, other: object) -> tuple[Tracer, Tracer]:
         return self // other, self % other
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Any:
         return _interop().method(self, name)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: object, **kwargs: object) -> Any:
@@ -198,7 +224,7 @@ class Tracer:
         return _interop().call(name, args, kwargs)
 
     def __array_function__(self, function: Any, _: object, args: Any, kwargs: Any) -> Any:
-        return _interop().call_numpy(function.__name__, args, kwargs)
+        return _interop().call_numpy(function, args, kwargs)
 
     @classmethod
     def __torch_function__(
@@ -224,3 +250,9 @@ class Tracer:
 
     def __repr__(self) -> str:
         return f"<traced value {self._step} of {self._recording.name}>"
+
+
+class _Part(Tracer):
+    """What the frameworks give as a view."""
+
+    __slots__ = ()

@@ -69,8 +69,19 @@ StepId FormulaBuilder::cast_like(StepId value, StepId model) {
 }
 
 StepId FormulaBuilder::update(const Op& op, StepId target, StepId other) {
-  const StepId value = apply(op, std::array{target, other});
-  return append({.kind = Step::Kind::Update, .args = step_ids({value, target}), .op = &op});
+  return assign(target, apply(op, std::array{target, other}));
+}
+
+StepId FormulaBuilder::assign(StepId target, StepId value) {
+  return append({.kind = Step::Kind::Update, .args = step_ids({value, target})});
+}
+
+StepId FormulaBuilder::alias(StepId value) {
+  return append({.kind = Step::Kind::Alias, .args = step_ids({value})});
+}
+
+StepId FormulaBuilder::detach(StepId value) {
+  return append({.kind = Step::Kind::Detach, .args = step_ids({value})});
 }
 
 std::vector<StepId> FormulaBuilder::promote(std::span<const StepId> values, Category least) {
@@ -96,7 +107,8 @@ StepId FormulaBuilder::gradient(StepId output, StepId input, StepId seed) {
 
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
-  std::vector<StepId> moved(args.begin(), args.end());
+  std::vector<StepId> moved;
+  for (const StepId arg : args) moved.push_back(alias(arg));
   for (Step step : std::span(callee.steps).subspan(args.size())) {
     for (StepId& arg : step.args) {
       if (arg != kOmitted) arg = moved[static_cast<std::size_t>(arg)];

@@ -40,6 +40,10 @@ struct Step {
     Cast,
     /// What `args[1]` holds after an operator such as `+=` has computed `args[0]`.
     Update,
+    /// `args[0]` under another name, which has a gradient of its own.
+    Alias,
+    /// The same, but no gradient passes through it.
+    Detach,
     /// `args[0]`, as a link of a chain whose dtypes are promoted together. `args[1]` is the link
     /// before it. A Cast like the last link has their common dtype, in at least `least`.
     Link,
@@ -85,6 +89,10 @@ class FormulaBuilder {
   StepId cast_like(StepId value, StepId model);
   /// `target op= other`. An array keeps its dtype, as it does in the frameworks.
   StepId update(const Op& op, StepId target, StepId other);
+  /// What `target` holds once an op in place has computed `value`.
+  StepId assign(StepId target, StepId value);
+  StepId alias(StepId value);
+  StepId detach(StepId value);
   /// Each value in the dtype that all of them promote to, raised to the category `least`.
   std::vector<StepId> promote(std::span<const StepId> values, Category least);
   /// With no dimension, the element's position in row-major order.

@@ -60,27 +60,29 @@ class Lowering {
         define(scalar(value, ir::Primitive::Const, value.bits, value.imaginary), Dataflow::kScalar);
         break;
       }
+      case Step::Kind::Alias:
+      case Step::Kind::Detach:
       case Step::Kind::Link: define(term(step.args[0]), array(step.args[0])); break;
       case Step::Kind::Index: lower_index(step.dimension); break;
       case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
       case Step::Kind::Update: lower_update(step); break;
-      case Step::Kind::Cast: {
-        const bool like = step.args[1] != kOmitted;
-        const DType dtype = like ? dtype_like(step.args[1]) : step.dtype;
-        define(typer_.cast(term(step.args[0]), dtype), array_as(step.args[0], dtype));
-        break;
-      }
+      case Step::Kind::Cast: lower_cast(step.args[0], step.args[1], step.dtype); break;
     }
   }
 
-  DType dtype_like(StepId model) const {
-    const auto step = [&](StepId id) { return formula_.steps[static_cast<std::size_t>(id)]; };
-    if (step(model).kind != Step::Kind::Link) return typer_.dtype_of(term(model));
+  const Step& step_at(StepId id) const { return formula_.steps[static_cast<std::size_t>(id)]; }
+
+  void lower_cast(StepId value, StepId model, DType dtype) {
+    if (model == kOmitted || step_at(model).kind != Step::Kind::Link) {
+      if (model != kOmitted) dtype = typer_.dtype_of(term(model));
+      return define(typer_.cast(term(value), dtype), array_as(value, dtype));
+    }
     std::vector<Type> types;
-    for (StepId link = model; link != kOmitted; link = step(link).args[1])
+    for (StepId link = model; link != kOmitted; link = step_at(link).args[1])
       types.push_back(term(link).type);
-    return raised_to(step(model).least, promote(types, dialect_), dialect_);
+    dtype = raised_to(step_at(model).least, promote(types, dialect_), dialect_);
+    define(typer_.promoted(term(value), dtype), array_as(value, dtype));
   }
 
   ir::Value leaf(ir::Primitive primitive, DType dtype, std::uint64_t bits) {
@@ -140,7 +142,11 @@ class Lowering {
     }
     const Standing standing =
         std::max({of.type.standing, term(output).type.standing, term(seed).type.standing});
-    const DType dtype = standing == Standing::Weak ? of.type.dtype : typer_.dtype_of(of);
+    DType dtype = of.type.dtype;
+    if (of.type.weak() && standing != Standing::Weak) {
+      const DType precision = part_dtype(typer_.dtype_of(term(output)));
+      dtype = raised_to(category(dtype), precision, dialect_);
+    }
     const ir::Value value = cast(tape_.value().gradient(output, input, seed), compute_dtype(dtype));
     define({value, {dtype, standing}, of.origin},
            record({false, {array(seed), array(output), array(input)}}));
@@ -169,8 +175,9 @@ class Lowering {
     const DType from = term(value).type.dtype;
     const DType to = term(target).type.dtype;
     if (!can_store(from, to, rules_)) {
+      const Op* op = step_at(value).op;
       refuse(ErrorKind::Type, "{} in place gives {}, and {} does not cast that to its target's {}",
-             step.op->name, from, rules_.name, to);
+             op != nullptr ? op->function() : "an op", from, rules_.name, to);
     }
     define(from == to ? term(value) : typer_.cast(term(value), to),
            record({false, {array(target), array(value)}}));

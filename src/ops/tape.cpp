@@ -27,7 +27,7 @@ Tape::Adjoints Tape::sweep(StepId output, Value seed) const {
 void Tape::pass_back(StepId id, Adjoints& adjoints) const {
   const Step& step = formula_.steps[static_cast<std::size_t>(id)];
   const Adjoint own = adjoints[static_cast<std::size_t>(id)];
-  if (!own.value.present() && own.obstacle == nullptr) return;
+  if (step.kind == Step::Kind::Detach || (!own.value.present() && own.obstacle == nullptr)) return;
   if (step.kind == Step::Kind::Gradient) {
     add(adjoints, step.args[0], {.obstacle = &step});
     add(adjoints, step.args[2], {.obstacle = &step});

@@ -138,7 +138,7 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
     Value& value = operands.values[i];
     value = operands.given[i] = args[i].value;
     switch (role_of(op, i, args[i])) {
-      case Role::Promoted: value = narrow(op, args[i], i, common, narrowing); break;
+      case Role::Promoted: value = narrow(op.function(), args[i], i, common, narrowing); break;
       case Role::Setting: value = setting(op, i, args[i], common); break;
       case Role::Tested: value = ir::cast(value, DType::Bool); break;
       default: break;
@@ -160,6 +160,15 @@ Term Typer::cast(const Term& term, DType dtype) const {
           {dtype, std::max(term.type.standing, Standing::ZeroDim)},
           term.origin,
           stored};
+}
+
+Term Typer::promoted(Term term, DType dtype) {
+  if (term.type.weak()) {
+    const Narrowing narrowing =
+        dialect_.rules().narrowing[static_cast<std::size_t>(ScalarUse::Term)];
+    term = {narrow("promote", term, 0, dtype, narrowing), {dtype, Standing::Weak}, term.origin};
+  }
+  return cast(term, dtype);
 }
 
 DType Typer::dtype_of(const Term& term) const {
@@ -205,7 +214,7 @@ Value Typer::setting(const Op& op, std::size_t position, const Term& term, DType
   return convert(term.value, compute_dtype(dtype), dialect_.rules());
 }
 
-Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType dtype,
+Value Typer::narrow(std::string_view function, const Term& term, std::size_t position, DType dtype,
                     Narrowing narrowing) {
   const Rules& rules = dialect_.rules();
   Value value = term.value;
@@ -233,7 +242,7 @@ Value Typer::narrow(const Op& op, const Term& term, std::size_t position, DType 
   }
   check(not_equal(side, 0), value,
         {ErrorKind::Overflow, "the Python integer ",
-         text("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, op.function())});
+         text("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, function)});
   return narrowed;
 }
 

@@ -40,6 +40,8 @@ class Typer {
 
   /// An explicit cast, which first rounds a narrow float to its own dtype.
   Term cast(const Term& term, DType dtype) const;
+  /// A cast that treats a Python number as arithmetic does.
+  Term promoted(Term term, DType dtype);
   /// The dtype of an array made from this term.
   DType dtype_of(const Term& term) const;
 
@@ -49,7 +51,7 @@ class Typer {
 
  private:
   DType common_dtype(const Op& op, std::span<const Term> promoted, bool python) const;
-  ir::Value narrow(const Op& op, const Term& term, std::size_t position, DType dtype,
+  ir::Value narrow(std::string_view function, const Term& term, std::size_t position, DType dtype,
                    Narrowing narrowing);
   ir::Value setting(const Op& op, std::size_t position, const Term& term, DType dtype);
   ir::Value guard(const Op& op, std::span<const Term> args, ir::Value failed, ir::Value result,

@@ -58,6 +58,9 @@ void bind_tracing(nb::module_& module) {
       .def("promote", [](FormulaBuilder& self, const std::vector<StepId>& values,
                          int least) { return self.promote(values, static_cast<Category>(least)); })
       .def("index", &FormulaBuilder::index, nb::arg().none())
+      .def("assign", &FormulaBuilder::assign)
+      .def("alias", &FormulaBuilder::alias)
+      .def("detach", &FormulaBuilder::detach)
       .def("gradient", &FormulaBuilder::gradient)
       .def("cast_like", &FormulaBuilder::cast_like)
       .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {

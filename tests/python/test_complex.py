@@ -194,3 +194,11 @@ def test_a_complex_number_changes_between_launches_of_a_program():
     with lw.prepare(step, z, out, 1j) as program:
         program(z, out, 2 + 3j)
     np.testing.assert_allclose(out, z + 4 + 9j, 1e-6)
+
+
+def test_powers_that_would_overflow_or_round_on_the_way():
+    assert lw.pow(np.array([3e4 + 4e4j]), -60) == pytest.approx(
+        (0.6 + 0.8j) ** -60 * 5e4**-60, rel=1e-13, abs=0
+    )
+    assert lw.pow(np.complex64([3 + 4j]), -70) == 0
+    assert lw.pow(np.complex64([-4, np.inf]), 0.5).tolist() == [2j, np.inf]

@@ -15,7 +15,10 @@ RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(-3, 3, (2, 60)).astype(np.float32)
 X[:3] = [np.nan, np.inf, 0]
 
+RECTIFY = lw.pointwise(lambda x: F.relu(x, inplace=True))
+
 ON_ARRAYS = [
+    lambda x, y: (lambda z: (z.fill(2), z + y)[1])(x.astype("f8", copy=True)),
     lambda x, y: (
         np.angle(np.exp(1j * y), deg=True) / 90 + np.conj(y + 2j).imag + np.real(y) + np.i0(y)
     ),
@@ -31,6 +34,9 @@ ON_ARRAYS = [
     lambda x, y: divmod(y, 0.7)[1] + np.modf(y)[0] + np.ldexp(*np.frexp(y)) + 2**y,
 ]
 ON_TENSORS = [
+    lambda x, y: (lambda z: (z.contiguous().add_(1), z.clone().mul_(2), z)[2])(x * y),
+    lambda x, y: torch.zeros_like(x).copy_(y.double()) + (x * 2).fill_(3),
+    lambda x, y: (lambda z: RECTIFY(z) + z)(x * y),
     lambda x, y: torch.special.erfcx(y) + torch.special.gammaln(y) + y.abs().add(2).mvlgamma(2),
     lambda x, y: (
         torch.polygamma(2, y.abs() + 1) + y.abs().add(1).polygamma(3) + torch.special.i0e(y)
@@ -122,6 +128,16 @@ def test_every_op_that_pytorch_tags_as_pointwise():
         (lambda x: F.mse_loss(x, x), TypeError, "mse_loss reduces"),
         (lambda x: F.dropout(x), TypeError, "dropout is random in training"),
         (lambda x: F.glu(x), TypeError, "'glu' is not an elementwise op"),
+        (lambda x: scipy.special.kl_div(x, x), TypeError, "'kl_div' is not an elementwise op"),
+        (lambda x: np.emath.sqrt(x), TypeError, r"math\.sqrt' is not an elementwise op"),
+        (
+            lambda x: torch.ops.aten.binary_cross_entropy_backward(x, x, x),
+            TypeError,
+            "is not an elementwise",
+        ),
+        (lambda x: np.full_like(x, 300), OverflowError, "300, which is out of bounds for uint8"),
+        (lambda x: x.div_(2), TypeError, "div in place gives float32"),
+        (lambda x: x.cfloat().real.mul_(2), TypeError, "cannot change the .real or .imag"),
         (lambda x: x.max(0), TypeError, "reduce it"),
         (lambda x: x.mean(), AttributeError, "no 'mean'"),
         (lambda x: x.shape, AttributeError, "no 'shape'"),

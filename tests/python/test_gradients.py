@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import scipy.stats
 import torch
 
 import lanewise as lw
@@ -238,3 +239,55 @@ def test_a_gradient_has_its_inputs_dtype_and_can_be_used_at_once():
 def test_what_has_no_gradient_is_refused_by_name(function, error, words):
     with pytest.raises(error, match=words):
         lw.pointwise(function)(np.ones(2))
+
+
+def test_a_formula_takes_the_same_gradient_when_another_calls_it():
+    partial = lw.pointwise(lambda a, b: lw.grad(a * b, a))
+    x = np.array([-1.5, 0.5])
+    assert_same(lw.pointwise(lambda x: partial(x, x))(x), x)
+    assert_same(lw.pointwise(lambda x: partial(x, x * 3))(x), x * 3)
+
+
+def test_no_gradient_passes_a_constant_like_a_value_or_a_detached_one():
+    @lw.pointwise
+    def gradients(x):
+        copy = x.clone()
+        y = x + torch.ones_like(x.sqrt()) + x.detach() * x
+        return lw.grad(y, x), lw.grad(x * copy, copy)
+
+    x = torch.tensor([-1.5, 0, 2])
+    torch.testing.assert_close(gradients(x), (1 + x, x))
+
+
+def test_the_gradient_of_a_number_has_the_precision_of_the_output():
+    gradient = lw.pointwise(lambda x, a: lw.grad(x * a, a))
+    for dtype in (torch.float64, torch.float16):
+        assert_same(
+            gradient(torch.tensor([1 / 3], dtype=dtype), 2.0), torch.tensor([1 / 3], dtype=dtype)
+        )
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        (lambda x: lw.igamma(x.detach(), x), 1e20, (2e20 * np.pi) ** -0.5),
+        (lambda x: lw.igamma(100, x), 110, scipy.stats.gamma.pdf(110, 100)),
+        (lambda x: lw.igamma(1, x), 1e-44, 1),
+        (lambda x: lw.igamma(1, x), np.inf, 0),
+        (lambda x: lw.atan2(x, x.detach()), 1e-25, 5e24),
+        (lambda x: lw.atan2(x, x.detach()), 1e23, 5e-24),
+        (lambda x: lw.logit(x, -1), -0.5, np.nan),
+        (lw.mish, -3e38, 0),
+        (lw.i0e, 1e7, -6.30783e-12),
+        (lw.i1e, 1e20, -1.994711e-31),
+        (lw.scaled_modified_bessel_k0, 1e7, -1.981664e-11),
+        (lw.scaled_modified_bessel_k1, 0, -np.inf),
+        (lw.bessel_y1, 0, np.inf),
+        (lw.i1, -100, np.inf),
+        (lw.erfcx, 1e6, -5.641896e-13),
+        (lw.log_ndtr, 13.25, scipy.stats.norm.pdf(13.25)),
+    ],
+)
+def test_gradients_that_would_overflow_or_cancel_on_the_way(function, x, expected):
+    found = interpret(lw.pointwise(lambda x: lw.grad(function(x), x)), np.float32([x]))
+    np.testing.assert_allclose(found, expected, rtol=1e-5)

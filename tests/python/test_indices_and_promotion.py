@@ -86,6 +86,11 @@ def test_a_least_category(dtype, at_least, expected):
         (lambda _: lw.index(10**30), ValueError, "past the limit of 64"),
         (lambda x: lw.index(x), TypeError, "an integer fixed while tracing"),
         (lambda x: lw.promote(x, at_least="real"), ValueError, "'at_least' is 'real'"),
+        (
+            lambda x: lw.promote(x.byte(), 300),
+            OverflowError,
+            "300 is out of bounds for uint8 in promote",
+        ),
         (lambda x: lw.promote(*[x] * 300), ValueError, "past the limit of 256"),
     ],
 )

@@ -27,7 +27,7 @@ LENIENT = {"sign", "heaviside", "addcdiv", "gcd", "lcm", "isclose", "frexp", "ld
 LENIENT |= {"relu6", "tanhshrink", "hardtanh", "imag", "complex", "polar", "prelu", "glu", "rrelu"}
 #: PyTorch's are meant for operands of one float dtype.
 SAME_FLOATS = {op for op, family in FAMILIES.items() if family.startswith(("Losses", "Backward"))}
-LENIENT |= SAME_FLOATS
+LENIENT |= SAME_FLOATS | {op for op in FAMILIES if "polynomial" in op}
 #: They have a result where a framework overflows on the way to it.
 STURDY = {"remainder", "fmod", "ldexp", "sinc", "sinh", "cosh", "gelu", "gelu_and_mul"}
 #: Which zero they give is not the same in all of a framework's loops.
@@ -247,3 +247,12 @@ def test_any_nonzero_byte_is_true():
     odd = np.array([0, 1, 2, 255] * 20, np.uint8).view(bool)
     assert lw.logical_not(odd).tolist() == [True, False, False, False] * 20
     assert lw.where(odd, 1, 0).tolist() == [0, 1, 1, 1] * 20
+
+
+def test_values_that_a_conversion_on_the_way_would_lose():
+    assert lw.ldexp(np.float32(1e-45), np.float32(100.5)) == pytest.approx(
+        2**-48.5, rel=2e-7, abs=0
+    )
+    assert not lw.isclose(torch.tensor([1700000001]), torch.tensor([1700000060]), 0.0, 0.0)
+    assert lw.legendre_polynomial_p(torch.tensor([-1.0]).bfloat16(), 257) == -1
+    assert lw.chebyshev_polynomial_t(np.float16([-1, 0.5]), np.int64([2049])).tolist() == [-1, -1]

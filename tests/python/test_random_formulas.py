@@ -15,8 +15,8 @@ from support import ARRAY_DTYPES, COMPLEX_DTYPES, TENSOR_DTYPES, assert_same, te
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
 
-# The sign of a NaN is unspecified, so the ops that can show it are left out. So are the polynomials,
-# whose degrees would be thousands.
+# The sign of a NaN is unspecified, so the ops that can show it are left out. So are the
+# polynomials, whose degrees would be thousands.
 ALL_OPS = [op for op in OPS if op not in ("signbit", "copysign") and "polynomial" not in op]
 ALL_OPS += ["cast"] * 10
 COMPLEX_OPS = [op for _, op, *_, takes_complex in _core.op_table() if takes_complex and op in OPS]

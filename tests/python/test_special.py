@@ -86,6 +86,10 @@ def test_limits_where_pytorch_gives_nan():
     ]
 
 
+def test_airy_keeps_its_amplitude_where_its_phase_is_lost():
+    assert 0 < abs(lw.airy_ai(-1e300)) < 1e-75
+
+
 def test_outside_its_domain_a_function_is_nan():
     results = [
         *(lw.erfinv(1.5), lw.ndtri(-0.1), lw.digamma(-3.0), lw.bessel_y0(-1.0)),

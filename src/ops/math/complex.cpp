@@ -105,11 +105,14 @@ Arc arc_of(Value z) {
 Value whole_power(Value z, Value n) {
   const Value bits = cast(abs(n), DType::Int32);
   Value power = z.constant(1);
+  // A power that would overflow is not inverted, but made from the inverse.
+  const Value inverts = (n < 0) & (larger_part(z) > 1);
+  z = select(inverts, 1 / z, z);
   for (int bit = 1; bit < 128; bit *= 2, z = z * z) {
     const Value first = equal(bits & bits.constant(bit - 1), 0);
     power = select(equal(bits & bits.constant(bit), 0), power, select(first, z, power * z));
   }
-  return select(n < 0, 1 / power, power);
+  return select((n < 0) & ~inverts, 1 / power, power);
 }
 
 }  // namespace
@@ -153,7 +156,8 @@ Value pow(Value z, Value w) {
   const Value n = real(w);
   const Value whole = equal(imag(w), 0) & equal(trunc(n), n) & (abs(n) < 100);
   const Value at_zero = select(n > 0, 0, complex(n.constant(kNan), kNan));
-  const Value usual = select(whole, whole_power(z, n), exp(w * log(z)));
+  const Value other = select(equal(w, 0.5), root(z), exp(w * log(z)));
+  const Value usual = select(whole, whole_power(z, n), other);
   return select(equal(z, 0) & not_equal(w, 0), at_zero, usual);
 }
 

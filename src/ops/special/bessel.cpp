@@ -70,8 +70,8 @@ Value beyond_pole(Value x, double sign, Value positive) {
 template <int kOrder>
 Value far_airy(Value t, bool oscillates) {
   const Wide size = widen(at_most(abs(t), 0x1p100));
-  const Wide root = sqrt(size);
-  const Wide x = size * root * size.like(coefficients::kTwoThirds);
+  const Wide root = sqrt(widen(at_most(abs(t), format_of(t).largest())));
+  const Wide x = size * sqrt(size) * size.like(coefficients::kTwoThirds);
   const Wide power = kOrder == 0 ? 1 / sqrt(root) : sqrt(root);
   if (!oscillates) return narrow(exp(-x) * (power * (kOrder == 0 ? kAiFar : kAiSlopeFar)(1 / x)));
   const Wide part =

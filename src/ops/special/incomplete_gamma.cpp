@@ -69,6 +69,10 @@ Value upper_near_zero(Value a, Value x) {
   return narrow(-most - power * widen(a) * widen(iterate(alternating_series, a, x)));
 }
 
+Value is_uniform(Value a, Value x) {
+  return (a > 50) & (abs(x - a) < a * 0.4);
+}
+
 /// Temme's uniform expansion, of the tail away from `a`, for a large `a` and an `x` near it.
 Value uniform_tail(Value a, Value x) {
   const Wide offset = widen(abs(x - a)) / widen(a);
@@ -95,7 +99,7 @@ Value incomplete(Value shape, Value point, bool upper) {
   const Value a = cast(shape, DType::Float64);
   const Value x = cast(point, DType::Float64);
   const Value usual = (a > 0) & (x > 0) & is_finite(a) & is_finite(x);
-  const Value uniform = (a > 50) & (abs(x - a) < a * 0.4);
+  const Value uniform = is_uniform(a, x);
   const Value near_zero = (a < 1) & (x < 1) & cast(a.constant(upper ? 1 : 0), DType::Bool);
   const Value defined = (a >= 0) & (x >= 0) & not_equal(a, x);
   Value tail = select(defined, a.constant(0), kNan);
@@ -116,10 +120,21 @@ Value igammac(Value a, Value x) {
   return incomplete(a, x, true);
 }
 
-Value gamma_density(Value a, Value x) {
-  const Value usual = narrow(weight(a, x) * (widen(a) / widen(x)));
+Value gamma_density(Value shape, Value point) {
+  const Value a = cast(shape, DType::Float64);
+  const Value x = cast(point, DType::Float64);
+  // Far out, the terms of the plain logarithm cancel, and Stirling's form takes over.
+  const Wide offset = (widen(x) - widen(a)) / widen(a);
+  const Wide eta = offset * kEta(offset);
+  const Value stirling = kLogGammaFar(widen(1 / (a * a))).high / a;
+  const Wide large = scale(log(widen(a)), 0.5) - widen(a * 0.5) * eta * eta - widen(stirling) -
+                     eta.like(kStirlingOffset) - 0.5;
+  const Wide plain = log_power(a, x) - widen(x) + log(widen(a));
+  const Wide logarithm = select(is_uniform(a, x), large, plain) - log(widen(x));
+  const Value usual = select(is_nan(logarithm.high), 0, narrow(exp(logarithm)));
   const Value at_zero = select(a < 1, kInfinity, cast(equal(a, 1), a.dtype()));
-  return select((a >= 0) & (x >= 0), select(equal(x, 0), at_zero, usual), kNan);
+  return cast(select((a >= 0) & (x >= 0), select(equal(x, 0), at_zero, usual), kNan),
+              shape.dtype());
 }
 
 }  // namespace lanewise::ops

@@ -38,7 +38,7 @@ Recurrence recurrence(Orthogonal family, Value k) {
 Value recur(ir::Loop& loop, Orthogonal family, bool slope, Value point, Value degree) {
   const Value given = widen(point).high;
   const Wide x = widen(point).like(at_least(at_most(given, kHuge), -kHuge));
-  const Value n = widen(trunc(degree)).high;
+  const Value n = trunc(cast(degree, DType::Float64));
   const Value k = loop.carry(n.constant(0));
   const Value exponent = loop.carry(n.constant(0));
   const Wide p = carry(loop, x.like(1));

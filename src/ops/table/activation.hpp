@@ -17,8 +17,8 @@ inline V tanh_backward(V g, V y) {
 
 inline V logit_backward(V g, V x, V eps) {
   const V slope = g / (x * (1 - x));
-  if (!eps.present()) return select((x < 0) | (x > 1), kNan, slope);
-  return select((x < eps) | (x > 1 - eps), 0, slope);
+  const V plain = select((x < 0) | (x > 1), kNan, slope);
+  return eps.present() ? select((eps >= 0) & ((x < eps) | (x > 1 - eps)), 0, plain) : plain;
 }
 
 inline V hardtanh_backward(V g, V x, V low, V high) {
@@ -95,7 +95,7 @@ inline V mish_backward(V g, V x) {
   const V e = exp(at_most(x, 40));
   const V n = e * (e + 2);
   const V r = 1 / (n + 2);
-  return g * fma(at_most(x, 40) * 4 * r, e * (e + 1) * r, n * r);
+  return g * fma(at_most(x, 40) * r, e * (e + 1) * r * 4, n * r);
 }
 
 inline Values glu_backward(V g, V x, V gate) {

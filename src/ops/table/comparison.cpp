@@ -17,6 +17,11 @@ V is_close(X x) {
   const V b = x[1];
   const V error = any::magnitude(a - b);
   const V close = (error <= real(x[3]) + real(x[2]) * any::magnitude(b)) & is_finite(error);
+  if (is_integer(x.given[0].dtype()) && is_integer(x.given[1].dtype()) && is_single(error)) {
+    // Integers that differ may be the same float32.
+    const V same = equal(cast(x.given[0], DType::Int64), cast(x.given[1], DType::Int64));
+    return same | (close & (not_equal(x[2], 0) | not_equal(x[3], 0)));
+  }
   return close | equal(a, b) | (not_equal(x[4], 0) & is_nan(a) & is_nan(b));
 }
 

@@ -22,8 +22,8 @@ Values times_log_gradients(V g, V a, V argument, V logarithm) {
 
 Values angle_gradients(V g, V y, V x) {
   const V size = hypot(y, x);
-  const V share = select(equal(size, 0), 0, g / size / size);
-  return {share * x, -share * y};
+  const auto share = [&](V side) { return select(equal(size, 0), 0, g * (side / size) / size); };
+  return {share(x), share(-y)};
 }
 
 /// The root of 1 - a^2, on the side of the cut that the inverse sine takes.

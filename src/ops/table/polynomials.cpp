@@ -10,9 +10,9 @@ template <Orthogonal kFamily>
 constexpr Op row(std::string_view name, std::string_view summary) {
   return {name,
           {"input", "n"},
-          Float,
+          Scale,
           Any,
-          Term,
+          Factor,
           [](V x, V n) { return orthogonal(kFamily, x, n); },
           [](G g, V x, V n) {
             return Values{g * orthogonal(kFamily, x, n, true), g.constant(0)};

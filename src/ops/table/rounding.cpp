@@ -29,7 +29,8 @@ V round_to(X x) {
 V scale(V a, V exponent) {
   const V n = cast(exponent, a.dtype());
   if (!is_inexact(exponent)) return ldexp(a, n);
-  return select(is_finite(n), ldexp(a * exp2(n - ceil(n)), ceil(n)), a * exp2(n));
+  const auto [mantissa, own] = frexp(a);
+  return select(is_finite(n), ldexp(mantissa * exp2(n - ceil(n)), ceil(n) + own), a * exp2(n));
 }
 
 V next_after(X x, V toward) {

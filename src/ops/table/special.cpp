@@ -24,6 +24,40 @@ V erfcx_slope(V x, V value) {
   return cast(select(wide > 20, z * series * (-2 * inv_sqrtpi), near), x.dtype());
 }
 
+/// The slope of a scaled Bessel function that has `value` at `x`. It is a difference of two that
+/// are all but equal, so it is taken in float64, and far out from the envelope 1 / sqrt(x).
+V scaled_slope(V x, V value, V (*difference)(V)) {
+  const V near = cast(difference(cast(x, DType::Float64)), x.dtype());
+  return select(abs(x) > 1e8, value * -0.5 / x, select(equal(value, kInfinity), -kInfinity, near));
+}
+
+V i0e_slope(V x) {
+  return bessel_i(1, x, true) - any::direction(x) * bessel_i(0, x, true);
+}
+
+V i1e_slope(V x) {
+  return bessel_i(0, x, true) - abs(bessel_i(1, x, true)) - over(bessel_i(1, x, true), x);
+}
+
+V k0e_slope(V x) {
+  return bessel_k(0, x, true) - bessel_k(1, x, true);
+}
+
+V k1e_slope(V x) {
+  return -k0e_slope(x) - bessel_k(1, x, true) / x;
+}
+
+/// f0 - f1 / x, which is the slope of Y1 and I1. Where f1 is infinite, they rise.
+V first_order_slope(V zeroth, V first, V ratio) {
+  return select(equal(abs(first), kInfinity), kInfinity, zeroth - ratio);
+}
+
+V log_ndtr_slope(V x) {
+  const V wide = cast(x, DType::Float64);
+  const V right = exp(wide * wide * -0.5) * (inv_sqrtpi / sqrt2);
+  return cast(select(wide > 9, right, inv_sqrtpi * sqrt2 / erfcx(wide * (-sqrt2 / 2))), x.dtype());
+}
+
 // clang-format off
 constexpr auto kOps = std::to_array<Op>({
     {"erfc", {"input"}, Float, Any, Term,
@@ -39,7 +73,7 @@ constexpr auto kOps = std::to_array<Op>({
      [](V a) { return ndtr(a); }, [](G g, V a) { return g * (inv_sqrtpi / sqrt2) * exp(a * a * -0.5); },
      "The standard normal distribution function."},
     {"log_ndtr", {"input"}, Float, Any, Term,
-     [](V a) { return log_ndtr(a); }, [](G g, V a) { return g * (inv_sqrtpi * sqrt2) / erfcx(a * (-sqrt2 / 2)); },
+     [](V a) { return log_ndtr(a); }, [](G g, V a) { return g * log_ndtr_slope(a); },
      "`log(ndtr(input))`."},
     {"ndtri", {"input"}, Float, Any, Term,
      [](V a) { return ndtri(a); }, [](G g) { return g * (sqrt2 / inv_sqrtpi) * exp(g.result * g.result * 0.5); },
@@ -76,21 +110,23 @@ constexpr auto kOps = std::to_array<Op>({
      [](V a) { return bessel_y(0, a); }, [](G g, V a) { return -g * bessel_y(1, a); },
      "Bessel's function of the second kind, of order 0."},
     {"bessel_y1", {"input"}, Float, Any, Term,
-     [](V a) { return bessel_y(1, a); }, [](G g, V a) { return g * (bessel_y(0, a) - g.result / a); },
+     [](V a) { return bessel_y(1, a); },
+     [](G g, V a) { return g * first_order_slope(bessel_y(0, a), g.result, g.result / a); },
      "The same, of order 1."},
     {"i0", {"input"}, Float, Any, Term,
      [](V a) { return bessel_i(0, a, false); }, [](G g, V a) { return g * bessel_i(1, a, false); },
      "The modified Bessel function of the first kind, of order 0."},
     {"i1", {"input"}, Float, Any, Term,
      [](V a) { return bessel_i(1, a, false); },
-     [](G g, V a) { return g * (bessel_i(0, a, false) - over(g.result, a)); }, "The same, of order 1."},
+     [](G g, V a) { return g * first_order_slope(bessel_i(0, a, false), g.result, over(g.result, a)); },
+     "The same, of order 1."},
     {"i0e", {"input"}, Float, Any, Term,
      [](V a) { return bessel_i(0, a, true); },
-     [](G g, V a) { return g * (bessel_i(1, a, true) - any::direction(a) * g.result); },
+     [](G g, V a) { return g * scaled_slope(a, g.result, i0e_slope); },
      "`exp(-abs(input)) * i0(input)`."},
     {"i1e", {"input"}, Float, Any, Term,
      [](V a) { return bessel_i(1, a, true); },
-     [](G g, V a) { return g * (bessel_i(0, a, true) - abs(g.result) - over(g.result, a)); },
+     [](G g, V a) { return g * scaled_slope(a, g.result, i1e_slope); },
      "`exp(-abs(input)) * i1(input)`."},
     {"modified_bessel_k0", {"input"}, Float, Any, Term,
      [](V a) { return bessel_k(0, a, false); }, [](G g, V a) { return -g * bessel_k(1, a, false); },
@@ -99,11 +135,11 @@ constexpr auto kOps = std::to_array<Op>({
      [](V a) { return bessel_k(1, a, false); },
      [](G g, V a) { return -g * (bessel_k(0, a, false) + g.result / a); }, "The same, of order 1."},
     {"scaled_modified_bessel_k0", {"input"}, Float, Any, Term,
-     [](V a) { return bessel_k(0, a, true); }, [](G g, V a) { return g * (g.result - bessel_k(1, a, true)); },
+     [](V a) { return bessel_k(0, a, true); }, [](G g, V a) { return g * scaled_slope(a, g.result, k0e_slope); },
      "`exp(input) * modified_bessel_k0(input)`."},
     {"scaled_modified_bessel_k1", {"input"}, Float, Any, Term,
      [](V a) { return bessel_k(1, a, true); },
-     [](G g, V a) { return g * (g.result - bessel_k(0, a, true) - g.result / a); },
+     [](G g, V a) { return g * scaled_slope(a, g.result, k1e_slope); },
      "`exp(input) * modified_bessel_k1(input)`."},
     {"spherical_bessel_j0", {"input"}, Float, Any, Term,
      [](V a) { return spherical_j0(a); },
