@@ -217,7 +217,7 @@ def row(name: str, count: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=2000, help="inputs in each range")
+    parser.add_argument("--samples", type=int, default=1000, help="inputs in each range")
     with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as pool:
         measure = functools.partial(row, count=parser.parse_args().samples)
         write_table(HEADING, pool.imap(measure, SPECIALS))

@@ -1,6 +1,8 @@
 """Runs clang-tidy on every C++ file. Run with `make lint`.
 
 One set of flags serves them all, since the bridge and the example are not part of the CMake build.
+Most of the time goes on the standard headers, so a folder's files are first checked as one. If that
+finds anything, which may be just two private names that clash, each is checked alone.
 """
 
 from __future__ import annotations
@@ -16,6 +18,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # It is meant not to compile.
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
+# It defines a function of the C library.
+APART = ROOT / "tests/cpp/launcher/freestanding.cpp"
 
 
 def package_folder(name: str) -> Path:
@@ -46,16 +50,24 @@ def main() -> int:
     files = options.files or [path for path in found if path != SKIPPED]
     flags = compiler_flags()
 
-    def is_clean(path: Path) -> bool:
-        command = ["clang-tidy-14", "--quiet", str(path), "--", *flags]
+    def findings(path: Path, *others: Path) -> str:
+        included = [f"-include{other}" for other in others]
+        command = ["clang-tidy-14", "--quiet", str(path), "--", *flags, *included]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            print(done.stdout or done.stderr, flush=True)
-        return done.returncode == 0
+        return (done.stdout or done.stderr or "clang-tidy failed") if done.returncode else ""
+
+    def suspects(folder: Path) -> list[Path]:
+        members = sorted(path for path in files if path.parent == folder and path != APART)
+        return members if len(members) <= 1 or findings(*members) else []
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        clean = sum(pool.map(is_clean, files))
-    print(f"clang-tidy: {clean} of {len(files)} files are clean")
+        folders = dict.fromkeys(path.parent for path in files)
+        alone = [path for group in pool.map(suspects, folders) for path in group]
+        alone += [APART] * (APART in files)
+        reports = [report for report in pool.map(findings, alone) if report]
+    print(*reports, sep="\n")
+    clean = len(files) - len(reports)
+    print(f"clang-tidy: {clean} of {len(files)} files are clean; {len(alone)} were checked alone")
     return 0 if clean == len(files) else 1
 
 

@@ -22,10 +22,10 @@ struct Scalar {
     Typed,
   };
 
-  DType dtype;
-  Kind kind;
+  DType dtype = DType::Bool;
+  Kind kind = Kind::Weak;
   /// The value as `dtype` stores it, zero-extended.
-  std::uint64_t bits;
+  std::uint64_t bits = 0;
   /// For a complex number, whose real part is `bits`.
   std::uint64_t imaginary = 0;
 

@@ -56,6 +56,12 @@ class Number:
         """Makes `isinstance` take the branch that it would for the number itself."""
         return type(self._sample)
 
+    real = property(lambda self: derive(getattr, self, "real"))
+    imag = property(lambda self: derive(getattr, self, "imag"))
+
+    def conjugate(self) -> Any:
+        return derive(operator.methodcaller("conjugate"), self)
+
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: object, **options: object) -> Any:
         if method != "__call__" or options or not only_numbers(inputs):
             self._refuse()

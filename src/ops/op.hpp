@@ -73,7 +73,7 @@ constexpr Takes operator|(Domain reals, Complexes more) {
 using Values = std::array<ir::Value, kMostParameters>;
 
 /// What an op's body is given.
-struct Operands {
+struct Operands {  // NOLINT(*-member-init): it has no default.
   /// Each has the dtype that `dtype` is computed in, but for those that the typing sets apart.
   Values values;
   /// Before they were converted.

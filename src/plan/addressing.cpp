@@ -15,11 +15,11 @@ std::string_view name(Addressing addressing) {
 namespace plan {
 namespace {
 
-using Operand = Iteration::Operand;
+using Walked = Iteration::Operand;
 
 /// The largest offset between two elements. It is in elements, or in bytes for an array whose
 /// strides are not whole elements.
-std::int64_t span_of(const Operand& operand, const Dims& shape) {
+std::int64_t span_of(const Walked& operand, const Dims& shape) {
   std::int64_t bytes = 0;
   bool whole = true;
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {
@@ -29,18 +29,18 @@ std::int64_t span_of(const Operand& operand, const Dims& shape) {
   return whole ? bytes / operand.itemsize : bytes;
 }
 
-bool has_stride(const Operand& operand, bool (*wanted)(std::int64_t)) {
+bool has_stride(const Walked& operand, bool (*wanted)(std::int64_t)) {
   return std::any_of(operand.strides.begin(), operand.strides.end(), wanted);
 }
-bool is_broadcast(const Operand& operand) {
+bool is_broadcast(const Walked& operand) {
   return has_stride(operand, [](std::int64_t stride) { return stride == 0; });
 }
-bool is_reversed(const Operand& operand) {
+bool is_reversed(const Walked& operand) {
   return has_stride(operand, [](std::int64_t stride) { return stride < 0; });
 }
 
 /// Why the operand cannot be tiled, or "" if it can.
-std::string broken_limit(const Operand& operand, const Dims& shape, const BlockLimits& limits) {
+std::string broken_limit(const Walked& operand, const Dims& shape, const BlockLimits& limits) {
   if (!limits.zero_stride && is_broadcast(operand)) return "a stride of 0 (it is broadcast)";
   if (!limits.negative_stride && is_reversed(operand)) return "a negative stride";
   if (const std::int64_t span = span_of(operand, shape); span > limits.max_span) {
@@ -54,7 +54,7 @@ std::string broken_limit(const Operand& operand, const Dims& shape, const BlockL
 
 int index_bits(const Iteration& iteration) {
   std::int64_t largest = iteration.elements - 1;
-  for (const Operand& operand : iteration.operands) {
+  for (const Walked& operand : iteration.operands) {
     largest = std::max(largest, span_of(operand, iteration.shape));
   }
   return largest > std::numeric_limits<std::int32_t>::max() ? 64 : 32;
@@ -77,7 +77,7 @@ std::string why_not_contiguous(const Iteration& iteration,
   if (const auto k = find_operand(iteration, is_reversed)) {
     return text("{} runs against the output, by a negative stride", operand_name(*k));
   }
-  const auto k = find_operand(iteration, [&](const Operand& operand) {
+  const auto k = find_operand(iteration, [&](const Walked& operand) {
     const Layout dense = dense_layout(Dims(iteration.shape.rbegin(), iteration.shape.rend()),
                                       row_major_order(iteration.rank()), operand.itemsize);
     return !std::equal(operand.strides.begin(), operand.strides.end(), dense.strides.rbegin());
@@ -91,7 +91,7 @@ Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, b
                          FunctionRef<std::string(std::size_t)> operand_name) {
   if (iteration.elements == 0) return {Addressing::Contiguous, 32, 0, "there are no elements"};
   const int bits = index_bits(iteration);
-  const auto crossing = find_operand(iteration, [](const Operand& operand) {
+  const auto crossing = find_operand(iteration, [](const Walked& operand) {
     return operand.strides[0] != 0 && operand.fastest() != 0;
   });
 

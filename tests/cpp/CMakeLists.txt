@@ -14,6 +14,13 @@ add_executable(allocation_test allocation_test.cpp)
 target_link_options(allocation_test PRIVATE 
   LINKER:--wrap=aligned_alloc,--wrap=calloc,--wrap=malloc,--wrap=mmap,--wrap=pthread_create)
 
+# Only here, so that the release build still shows a missing include.
+target_precompile_headers(lanewise_core PRIVATE
+  <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional>
+  <span> <stdexcept> <string> <unordered_map> <vector>)
+target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
+target_precompile_headers(launcher_tests PRIVATE <gmock/gmock.h>)
+
 foreach(test unit_tests launcher_tests allocation_test)
   target_link_libraries(${test} PRIVATE lanewise_core GTest::gmock GTest::gtest_main)
   add_test(NAME ${test} COMMAND ${test} --gtest_brief=1)

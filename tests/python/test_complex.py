@@ -187,7 +187,7 @@ def test_a_complex_number_changes_between_launches_of_a_program():
     z, out = ordinary("complex64", 9), np.empty(9, np.complex64)
 
     def step(z, out, turn):
-        lw.add(z, turn * 2, out=out)
+        lw.add(z, turn.conjugate() + turn.real + turn.imag * 3j, out=out)
         lw.add(out, 1j, out=out)
         lw.add(out, 2j, out=out)
 

@@ -6,11 +6,11 @@ namespace {
 using namespace coefficients;
 
 /// Past this, x^2 + 1 is x^2, and that has not overflowed yet.
-constexpr double kHuge = 0x1p30;
+constexpr double kSquareSwamps = 0x1p30;
 
 /// log(1 + x), or for a huge `a`, log(2 a).
 Value log1p_unless_huge(Value a, Value x) {
-  const Value huge = a > kHuge;
+  const Value huge = a > kSquareSwamps;
   return log1p(select(huge, a - 1, x)) + select(huge, a.constant(std::numbers::ln2), 0);
 }
 

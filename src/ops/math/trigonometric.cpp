@@ -8,7 +8,7 @@ namespace {
 using namespace coefficients;
 
 /// |x| = n pi/2 + rest, with n modulo 4 in the low bits of `quadrant`.
-struct Reduced {
+struct Angle {
   Pair rest;
   Value quadrant;
 };
@@ -31,7 +31,7 @@ std::array<Value, 3> window(Value first) {
 
 /// Payne and Hanek's reduction, for any finite float64 of 1/2 or more. Only those bits of 2/pi that
 /// reach the last two of n, and the 126 after them, are multiplied by the mantissa.
-Reduced reduce_exactly(Value a) {
+Angle reduce_exactly(Value a) {
   const Value bits = bits_of(a);
   const Value hidden = bits.constant(0x1p52);
   const Value mantissa = (bits & (hidden - 1)) | hidden;
@@ -53,7 +53,7 @@ Reduced reduce_exactly(Value a) {
 }
 
 /// Cody and Waite's reduction. It holds if the rest is not tiny beside `a`.
-Reduced reduce_quickly(Value a) {
+Angle reduce_quickly(Value a) {
   const double rounder = format_of(a).rounder();
   const Value shifted = fma(a, 2 / std::numbers::pi, rounder);
   const Value n = shifted - rounder;
@@ -67,7 +67,7 @@ Value is_odd(Value quadrant) {
   return not_equal(quadrant & quadrant.constant(1), 0);
 }
 
-Value sine(Reduced x) {
+Value sine(Angle x) {
   const auto [r, low] = x.rest;
   const Value z = r * r;
   const Value even = r + fma(r * z, polynomial(z, kSin32, kSin64), low);
@@ -76,11 +76,11 @@ Value sine(Reduced x) {
   return times_sign_of(sign, select(is_odd(x.quadrant), odd, even));
 }
 
-Value cosine(Reduced x) {
+Value cosine(Angle x) {
   return sine({x.rest, x.quadrant + 1});
 }
 
-Value tangent(Reduced x) {
+Value tangent(Angle x) {
   const auto [r, low] = x.rest;
   const Value z = r * r;
   const Pair t = ordered_sum(r, fma(r * z, polynomial(z, kTan32, kTan64), fma(low, z, low)));
@@ -90,13 +90,13 @@ Value tangent(Reduced x) {
 
 /// `kFunction` of an `a` that is not negative. A huge one, or one very near a multiple of pi/2,
 /// goes on to float64, and from there to the exact reduction.
-template <Value (*kFunction)(Reduced)>
+template <Value (*kFunction)(Angle)>
 Value of_angle(Value a) {
   const auto slowly = [](Value angle, Value /*same*/) {
     if (!is_single(angle)) return kFunction(reduce_exactly(angle));
     return cast(of_angle<kFunction>(cast(angle, DType::Float64)), DType::Float32);
   };
-  const Reduced reduced = reduce_quickly(a);
+  const Angle reduced = reduce_quickly(a);
   const Value lost = abs(reduced.rest.high) * std::ldexp(1, format_of(a).mantissa - 3) < a;
   return call_if(lost, kFunction(reduced), slowly, a);
 }

@@ -11,7 +11,7 @@ namespace {
 
 using namespace series;
 
-constexpr double kFar = 8;
+constexpr double kNearEnd = 8;
 
 /// x^order times a series in x^2.
 Wide by_order(int order, Wide x, const Series& even, const Series& odd) {
@@ -93,7 +93,7 @@ Value airy_of_order(Value t) {
 
 Value bessel_j(int order, Value x) {
   const Value a = abs(x);
-  const Value value = call_if(a > kFar, narrow(by_order(order, widen(a), kJ0, kJ1)),
+  const Value value = call_if(a > kNearEnd, narrow(by_order(order, widen(a), kJ0, kJ1)),
                               order == 0 ? far_bessel<0, false> : far_bessel<1, false>, a);
   return order == 0 ? value : times_sign_of(x, value);
 }
@@ -103,7 +103,7 @@ Value bessel_y(int order, Value x) {
   const Wide factor = a.like(kTwoOverPi);
   Wide near = factor * log(a) * by_order(order, a, kJ0, kJ1) + by_order(order, a, kY0, kY1);
   if (order == 1) near = near - factor / a;
-  return call_if(x > kFar, beyond_pole(x, -1, narrow(near)),
+  return call_if(x > kNearEnd, beyond_pole(x, -1, narrow(near)),
                  order == 0 ? far_bessel<0, true> : far_bessel<1, true>, x);
 }
 
@@ -111,7 +111,7 @@ Value bessel_i(int order, Value x, bool scaled) {
   constexpr std::array kFarForms{far_i<0, false>, far_i<0, true>, far_i<1, false>, far_i<1, true>};
   const Wide a = widen(abs(x));
   const Wide near = by_order(order, a, kI0Near, kI1Near);
-  const Value value = call_if(abs(x) > kFar, narrow(scaled ? near * flatten(exp(-a)) : near),
+  const Value value = call_if(abs(x) > kNearEnd, narrow(scaled ? near * flatten(exp(-a)) : near),
                               kFarForms[(order == 0 ? 0U : 2U) + (scaled ? 1U : 0U)], abs(x));
   return order == 0 ? value : times_sign_of(x, value);
 }

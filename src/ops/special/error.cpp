@@ -9,7 +9,7 @@ namespace {
 using namespace series;
 
 /// Past this, exp(-x^2) is 0 in any dtype.
-constexpr double kFar = 60;
+constexpr double kTailEnd = 60;
 
 /// erfc, of an `x` that is not negative.
 Scaled tail(Wide x) {
@@ -60,16 +60,16 @@ Wide scaled_tail(Wide x) {
 }
 
 Value erfc(Value x) {
-  return complement(x < 0, widen(at_most(abs(x), kFar)), 1);
+  return complement(x < 0, widen(at_most(abs(x), kTailEnd)), 1);
 }
 
 Value ndtr(Value x) {
-  return complement(x > 0, over_root2(at_most(abs(x), kFar)), 0.5);
+  return complement(x > 0, over_root2(at_most(abs(x), kTailEnd)), 0.5);
 }
 
 Value erfcx(Value x) {
   const auto left = [](Value negative, Value /*same*/) {
-    const Wide a = widen(at_most(-negative, kFar));
+    const Wide a = widen(at_most(-negative, kTailEnd));
     const auto [growth, exponent] = exp(a * a);
     return narrow(Scaled{scale(growth, 2) - flatten({scaled_tail(a), -exponent}), exponent});
   };
@@ -79,7 +79,7 @@ Value erfcx(Value x) {
 
 Value log_ndtr(Value x) {
   const auto right = [](Value positive, Value /*same*/) {
-    const Scaled twice = tail(over_root2(at_most(positive, kFar)));
+    const Scaled twice = tail(over_root2(at_most(positive, kTailEnd)));
     const Scaled rest{twice.fraction, twice.exponent - 1};
     const Wide q = flatten(rest);
     return select(positive > 5, -narrow(rest * (scale(q, 0.5) + q * q * (1.0 / 3) + 1)),

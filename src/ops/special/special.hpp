@@ -32,8 +32,8 @@ Value polygamma(Value n, Value x);
 
 Value igamma(Value a, Value x);
 Value igammac(Value a, Value x);
-/// The derivative of `igamma` in `x`.
-Value gamma_density(Value a, Value x);
+/// The derivative of `igamma` in its second argument.
+Value gamma_density(Value shape, Value point);
 
 // `order` is 0 or 1. Where it is `scaled`, I is divided by exp(|x|) and K is multiplied by it.
 Value bessel_j(int order, Value x);

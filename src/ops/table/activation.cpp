@@ -15,7 +15,7 @@ V relu6(V x) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kActivation = std::to_array<Op>({
     {"relu", {"input"}, Promote, Any, Term,
      [](V x) { return at_least(x, 0); }, [](G g, V x) { return select(x <= 0, 0, g); },
      "`input`, or 0 where it is negative."},
@@ -111,7 +111,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family activation() {
-  return {"Activations", kOps};
+  return {"Activations", kActivation};
 }
 
 }  // namespace lanewise::ops::table

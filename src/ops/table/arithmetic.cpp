@@ -62,7 +62,7 @@ V lerp(V start, V end, V weight) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kArithmetic = std::to_array<Op>({
     {"add", {"input", "other", "*alpha=None"}, Promote, Arithmetic | Complex, Term,
      [](V a, V b, V alpha) { return alpha.present() ? multiply_add(b, alpha, a) : add(a, b); },
      [](G g, V, V b, V alpha) { return Values{g, times(g, alpha), g * b}; },
@@ -135,7 +135,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family arithmetic() {
-  return {"Arithmetic", kOps};
+  return {"Arithmetic", kArithmetic};
 }
 
 }  // namespace lanewise::ops::table

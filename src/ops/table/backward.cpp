@@ -17,7 +17,7 @@ V elu_backward(X x) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kBackward = std::to_array<Op>({
     row("sigmoid_backward", {"grad_output", "output"},
         [](V g, V y) { return sigmoid_backward(g, any::conj(y)); }, "Of `sigmoid`, from its result.", Any | Complex),
     row("tanh_backward", {"grad_output", "output"},
@@ -94,7 +94,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family backward() {
-  return {"Backward ops", kOps};
+  return {"Backward ops", kBackward};
 }
 
 }  // namespace lanewise::ops::table

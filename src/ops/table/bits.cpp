@@ -15,7 +15,7 @@ V count_bits(V a) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kBits = std::to_array<Op>({
     {"logical_and", {"input", "other"}, Logical, Any | Complex, Term,
      [](V a, V b) { return a & b; }, kFlat, "Whether both are nonzero."},
     {"logical_or", {"input", "other"}, Logical, Any | Complex, Term,
@@ -46,7 +46,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family bits() {
-  return {"Logic and bits", kOps};
+  return {"Logic and bits", kBits};
 }
 
 }  // namespace lanewise::ops::table

@@ -54,7 +54,7 @@ Values clamp_gradients(G g, V a, V least, V most) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kComparison = std::to_array<Op>({
     {"eq", {"input", "other"}, Promote, Any | Complex, Comparand,
      [](V a, V b) { return equal(a, b); }, kFlat, "Whether `input == other`."},
     {"ne", {"input", "other"}, Promote, Any | Complex, Comparand,
@@ -121,7 +121,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family comparison() {
-  return {"Comparison and choice", kOps};
+  return {"Comparison and choice", kComparison};
 }
 
 }  // namespace lanewise::ops::table

@@ -18,7 +18,7 @@ V unit(V angle) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kComplex = std::to_array<Op>({
     {"real", {"input"}, Promote, Any | Complex, Term,
      [](V a) { return real(a); }, [](G g) -> V { return g; }, "The real part."},
     {"imag", {"input"}, Promote, Any | Complex, Term,
@@ -44,7 +44,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family complexes() {
-  return {"Complex numbers", kOps};
+  return {"Complex numbers", kComplex};
 }
 
 }  // namespace lanewise::ops::table

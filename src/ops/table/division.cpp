@@ -44,7 +44,7 @@ Values remainder_gradients(G g, V a, V b) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kDivision = std::to_array<Op>({
     {"div", {"input", "other"}, Quotient, Any | Complex, Factor,
      [](X x) { return unless_by_zero(x, divide(x[0], x[1])); },
      [](G g, V, V b) { return Values{g / b, -g * (g.result / b)}; },
@@ -79,7 +79,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family division() {
-  return {"Division", kOps};
+  return {"Division", kDivision};
 }
 
 }  // namespace lanewise::ops::table

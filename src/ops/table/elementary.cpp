@@ -40,7 +40,7 @@ V clamped_logit(V a, V eps) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kElementary = std::to_array<Op>({
     {"sqrt", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::root(a); }, [](G g) { return g / (g.result * 2); }, "The square root."},
     {"rsqrt", {"input"}, Float, Any | Complex, Term,
@@ -148,7 +148,7 @@ V sinc_slope(V u, V ratio) {
 }
 
 Family elementary() {
-  return {"Elementary functions", kOps};
+  return {"Elementary functions", kElementary};
 }
 
 }  // namespace lanewise::ops::table

@@ -65,7 +65,7 @@ Values ranking_gradients(G g, V gap, V target, V margin) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kLosses = std::to_array<Op>({
     {"l1_loss", {"input", "target"}, Float, Any, Term,
      [](V x, V t) { return abs(x - t); }, [](G g, V x, V t) { return opposed(g * any::direction(x - t)); },
      "`abs(input - target)`."},
@@ -122,7 +122,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family losses() {
-  return {"Losses of each element", kOps};
+  return {"Losses of each element", kLosses};
 }
 
 }  // namespace lanewise::ops::table

@@ -21,7 +21,7 @@ constexpr Op row(std::string_view name, std::string_view summary) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kPolynomials = std::to_array<Op>({
     row<ChebyshevT>("chebyshev_polynomial_t", "Chebyshev's polynomial of the first kind, of degree `n`."),
     row<ChebyshevU>("chebyshev_polynomial_u", "That of the second kind."),
     row<ChebyshevV>("chebyshev_polynomial_v", "That of the third kind."),
@@ -40,7 +40,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family polynomials() {
-  return {"Orthogonal polynomials", kOps};
+  return {"Orthogonal polynomials", kPolynomials};
 }
 
 }  // namespace lanewise::ops::table

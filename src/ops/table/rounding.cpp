@@ -26,7 +26,7 @@ V round_to(X x) {
                 is_inexact(a) ? any::by_parts(a * scale, ir::round) / scale : a);
 }
 
-V scale(V a, V exponent) {
+V times_power_of_two(V a, V exponent) {
   const V n = cast(exponent, a.dtype());
   if (!is_inexact(exponent)) return ldexp(a, n);
   const auto [mantissa, own] = frexp(a);
@@ -61,7 +61,7 @@ Values quantising_gradients(G g, V a, V scale, V zero_point, V least, V most) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kRounding = std::to_array<Op>({
     {"floor", {"input"}, Promote, Any, Term,
      [](V a) { return is_inexact(a) ? floor(a) : a; }, kFlat, "Rounded down."},
     {"ceil", {"input"}, Promote, Any, Term,
@@ -86,7 +86,7 @@ constexpr auto kOps = std::to_array<Op>({
      [](X x) { return cast(frexp(convert(x[0], x.dtype, x.rules)).exponent, DType::Int32); }, kFlat,
      "its power of two, as int32"},
     {"ldexp", {"input", "other"}, Scale, Any, Term,
-     [](V a, V n) { return scale(a, n); }, [](G g, V, V n) { return Values{scale(g, n), g * g.result * ln2}; },
+     [](V a, V n) { return times_power_of_two(a, n); }, [](G g, V, V n) { return Values{times_power_of_two(g, n), g * g.result * ln2}; },
      "`input * 2 ** other`."},
     {"nextafter", {"input", "other"}, Float, Any, Term,
      [](X x) { return next_after(x, convert(x[1], x.dtype, x.rules)); },
@@ -104,7 +104,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family rounding() {
-  return {"Rounding and the parts of a float", kOps};
+  return {"Rounding and the parts of a float", kRounding};
 }
 
 }  // namespace lanewise::ops::table

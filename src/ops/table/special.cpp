@@ -59,7 +59,7 @@ V log_ndtr_slope(V x) {
 }
 
 // clang-format off
-constexpr auto kOps = std::to_array<Op>({
+constexpr auto kSpecial = std::to_array<Op>({
     {"erfc", {"input"}, Float, Any, Term,
      [](V a) { return erfc(a); }, [](G g, V a) { return g * (-2 * inv_sqrtpi) * exp(-(a * a)); },
      "`1 - erf(input)`."},
@@ -152,7 +152,7 @@ constexpr auto kOps = std::to_array<Op>({
 }  // namespace
 
 Family special() {
-  return {"Special functions", kOps};
+  return {"Special functions", kSpecial};
 }
 
 }  // namespace lanewise::ops::table
