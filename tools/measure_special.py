@@ -60,7 +60,8 @@ def one(*samplers: Sampler) -> list[tuple[Sampler, ...]]:
 
 
 def _erfcx(x: Any) -> Any:
-    return mp.exp(x * x) * mp.erfc(x) if x < 1e12 else 1 / (mp.sqrt(mp.pi) * x)
+    with mp.extraprec(100):  # So that the square is exact.
+        return mp.exp(x * x) * mp.erfc(x) if x < 1e12 else 1 / (mp.sqrt(mp.pi) * x)
 
 
 def _ndtri(p: Any) -> Any:
@@ -217,7 +218,7 @@ def row(name: str, count: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=1000, help="inputs in each range")
+    parser.add_argument("--samples", type=int, default=500, help="inputs in each range")
     with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as pool:
         measure = functools.partial(row, count=parser.parse_args().samples)
         write_table(HEADING, pool.imap(measure, SPECIALS))
