@@ -52,7 +52,7 @@ Status check_events(std::span<const EventHandle> events) noexcept {
 
 Status preflight(const Request& request, const Lease& lease) noexcept {
   const std::array streams{request.caller, lease.control, lease.compute};
-  const auto& [prepare_tail, start, control_done, compute_done, serial_tail] = lease.events;
+  auto [prepare_tail, start, control_done, compute_done, serial_tail] = lease.events;
   const bool bound =
       lease.driver != nullptr && lease.scheduler != nullptr && lease.workers != nullptr;
   const bool regions_fit =
