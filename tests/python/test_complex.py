@@ -8,7 +8,7 @@ import torch
 
 import lanewise as lw
 from lanewise import _core
-from lanewise._probes import interpret
+from lanewise._probes import assembly, interpret
 
 from peers import AbsentError, numpy_op, torch_op
 from strategies import ARITIES, OPS
@@ -38,7 +38,7 @@ def test_each_op_against_both_frameworks(op):
             if op == "sigmoid" and peer is numpy_op:
                 continue
             try:
-                expected = torch.as_tensor(np.array(peer(op, *args)))
+                expected = torch.from_numpy(np.asarray(peer(op, *args)).copy())
             except (AbsentError, TypeError, RuntimeError):
                 continue
             ours = getattr(lw, op)(*args)
@@ -202,3 +202,12 @@ def test_powers_that_would_overflow_or_round_on_the_way():
     )
     assert lw.pow(np.complex64([3 + 4j]), -70) == 0
     assert lw.pow(np.complex64([-4, np.inf]), 0.5).tolist() == [2j, np.inf]
+
+
+@pytest.mark.parametrize("dtype", COMPLEX_DTYPES)
+def test_each_access_compiles_for_every_instruction_set(dtype):
+    formula = lw.pointwise(lambda a, b, c, d: (lw.exp(a * b + c * d), lw.cast(a, "float8_e5m2")))
+    z = ordinary(dtype, 600)
+    args = z[:200], z[::3], z[:200][::-1], z[:1]
+    for isa, instruction in (("avx512", "zmm"), ("neon", "\tret\n")):
+        assert instruction in assembly(formula, isa, *args, out=(z.copy()[::3], None))
