@@ -112,7 +112,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/lanewise.stamp: .venv/build.stamp $(SOURCES) | build-packages
-	@echo "Building Lanewise, which takes about two minutes the first time"
+	@echo "Building Lanewise, which takes a few minutes the first time"
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install -q --no-build-isolation --no-deps -e . \
 	  --config-settings=build-dir=build/release --config-settings=install.strip=false
 	$(BIN)/python -m lanewise._torch
