@@ -9,7 +9,7 @@ TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
-           $(wildcard python/lanewise/*.py)
+           $(shell find python -name '*.py' -o -name '*.json')
 # The tests that run kernels, which run again under each lower instruction set.
 KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py math.py \
                   narrow_floats.py ops.py random_formulas.py)
@@ -115,7 +115,6 @@ $(BIN)/pip:
 	@echo "Building Lanewise, which takes a few minutes the first time"
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install -q --no-build-isolation --no-deps -e . \
 	  --config-settings=build-dir=build/release --config-settings=install.strip=false
-	$(BIN)/python -m lanewise._torch
 	@touch $@
 
 build/sanitize/build.ninja: SANITIZERS := address,undefined

@@ -14,7 +14,7 @@ struct Stats {
   std::uint64_t plan_hits = 0;
   std::uint64_t plan_misses = 0;
   std::uint64_t launches = 0;
-  /// Calls handed to a framework's own op. A direct call never is, so this stays 0.
+  /// Calls of PyTorch's ops that Lanewise took over and handed back. A direct call never is.
   std::uint64_t fallbacks = 0;
 
   std::uint64_t cached_plans = 0;

@@ -4,9 +4,11 @@ from lanewise import _core, _ops
 from lanewise._cast import cast
 from lanewise._config import Config
 from lanewise._core import Plan, Pointwise
+from lanewise._enable import disable, enable, use
 from lanewise._intrinsics import grad, index, promote
 from lanewise._ops import *  # noqa: F403
 from lanewise._programs import Context, Program, prepare
+from lanewise._report import OpReport, Report, report
 from lanewise._source import pointwise
 from lanewise._streams import Event, Graph, Stream, capture
 from lanewise._trace import Trace
@@ -18,20 +20,26 @@ __all__ = [
     "Context",
     "Event",
     "Graph",
+    "OpReport",
     "Plan",
     "Pointwise",
     "Program",
+    "Report",
     "Stream",
     "Trace",
     "capture",
     "cast",
+    "disable",
     "empty_pool",
+    "enable",
     "grad",
     "index",
     "pointwise",
     "prepare",
     "promote",
+    "report",
     "stats",
+    "use",
 ]
 __all__ += _ops.__all__
 

@@ -173,6 +173,12 @@ _METHODS: dict[str, Function | None] = {
 }
 
 
+def own_name(name: str) -> str | None:
+    """Lanewise's name for an op that NumPy or PyTorch calls this."""
+    plain = name.removeprefix("special_").removesuffix("_")
+    return next((own for own in _ops.__all__ if _FUNCTIONS.get(plain) is _FUNCTIONS[own]), None)
+
+
 def _run(name: str, function: Function | None, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     if function is None:
         raise TypeError(

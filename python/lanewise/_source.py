@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import sys
 import weakref
 from collections.abc import Callable, Sequence
@@ -20,6 +21,8 @@ class Source:
     """Values reach it in the order of `names`, followed by those that `*args` took."""
 
     formula: weakref.ref[_core.Pointwise]
+    #: Whether it runs beneath PyTorch's dispatcher: at once, and whatever follows its tensors.
+    is_bare = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -59,6 +62,8 @@ class Source:
             if out is None and only_numbers(values):
                 return self._derive(values)
             self.prepare_for(values, out)
+            if any(map(_core.needs_dispatcher, _tensors(*values, *_outs(out)))):
+                return self._dispatch(values, out, config)
             return NotImplemented
         if out is not None or config is not None:
             raise TypeError(f"{self.name}: 'out' and 'config' cannot be used inside a formula")
@@ -67,8 +72,14 @@ class Source:
         return self._run(values)
 
     def prepare_for(self, values: list[object], out: object) -> None:
-        outs = out if isinstance(out, tuple) else (out,)
-        connect_for(*values, *outs)
+        connect_for(*values, *_outs(out))
+
+    def _dispatch(self, values: list[object], out: object, config: object) -> Any:
+        from lanewise._torch import formulas
+
+        formula = self.formula()
+        assert formula is not None
+        return formulas.call(*formula._trace_for(values), out, config)
 
     def _run(self, values: Sequence[object], function: Callable[..., Any] | None = None) -> Any:
         keywords = zip(self.names[self.positional :], values[self.positional :], strict=False)
@@ -82,13 +93,45 @@ class Source:
         return derive(lambda *numbers: self._run(numbers, formula), *values, key=formula)
 
 
-def connect_for(*values: object) -> None:
-    """Loads the PyTorch bridge if there is a tensor. It never imports PyTorch."""
-    tensor = getattr(sys.modules.get("torch"), "Tensor", None)
-    if tensor is not None and any(isinstance(x, tensor) for x in values):
-        from lanewise import _torch
+def _outs(out: object) -> tuple[object, ...]:
+    return out if isinstance(out, tuple) else (out,)
 
-        _torch.connect()
+
+def _tensors(*values: object) -> list[object]:
+    """It never imports PyTorch."""
+    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+    return [x for x in values if isinstance(x, tensor)]
+
+
+def connect_for(*values: object) -> None:
+    """Loads the PyTorch bridge if there is a tensor."""
+    if _tensors(*values):
+        from lanewise._torch import bridge
+
+        bridge.connect()
+
+
+#: Each formula by its `_token`, which TorchDynamo can guard on and hand back as a constant.
+by_token: weakref.WeakValueDictionary[str, _core.Pointwise] = weakref.WeakValueDictionary()
+_serial = itertools.count()
+_call = _core.Pointwise.__call__
+
+
+def _shown_call(self: _core.Pointwise, /, *args: Any, **kwargs: Any) -> Any:
+    """What TorchDynamo follows when it meets a formula."""
+    if "torch" in sys.modules:
+        import torch
+
+        if torch.compiler.is_dynamo_compiling():
+            from lanewise._torch.dynamo import call_in_graph
+
+            returned = call_in_graph(self._token, args, kwargs)
+            if returned is not None:
+                return returned
+    return _call(self, *args, **kwargs)
+
+
+_core.Pointwise._show_call_as(_shown_call)
 
 
 def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
@@ -112,4 +155,6 @@ def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
     source.formula = weakref.ref(formula)
     formula.__name__ = formula.__qualname__ = source.name
     functools.update_wrapper(formula, function)
+    formula._token = f"formula {next(_serial)}"
+    by_token[formula._token] = formula
     return formula

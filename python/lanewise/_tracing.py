@@ -6,7 +6,7 @@ import contextlib
 import contextvars
 import importlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -72,6 +72,13 @@ def apply(op: str, *operands: object) -> Tracer:
     role = f"an operand of {op}"
     steps = [_core.OMITTED if x is None else active.step_of(x, role) for x in operands]
     return Tracer(active, active.builder.apply(op, steps))
+
+
+def inline(trace: _core.Trace, operands: Sequence[object]) -> list[Tracer]:
+    """Records the steps of a finished trace, and returns its results."""
+    active = _recording_for(*operands)
+    steps = [active.step_of(x, f"an operand of {trace.name}") for x in operands]
+    return [Tracer(active, step) for step in active.builder.call(trace, steps)]
 
 
 def variant(op: str, keyword: str, value: object, choices: tuple[str, ...]) -> str:

@@ -7,6 +7,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/operand.hpp"
+#include "bridge/takeover.hpp"
 
 namespace lanewise::bridge {
 
@@ -28,13 +29,19 @@ class Torch {
 
   /// False for a subclass other than Parameter.
   virtual bool is_tensor(PyObject* object) const = 0;
-  /// Throws an Error, whose message continues the argument's name, for a tensor that a kernel
-  /// cannot treat as plain memory.
+  /// Whether a call on it has to go through PyTorch's dispatcher, for autograd, a tracer or a
+  /// transform to see.
+  virtual bool needs_dispatcher(PyObject* tensor) const = 0;
+
+  // These two throw an Error whose message continues the argument's name.
+  /// Refuses a tensor that autograd or a tracer follows.
+  virtual void check_unwatched(PyObject* tensor) const = 0;
+  /// Refuses a tensor that a kernel cannot treat as plain memory.
   virtual Operand describe(PyObject* tensor, bool is_output) const = 0;
 
   /// A new reference to an ordinary tensor. `strides` are in bytes.
   virtual PyObject* allocate(DType dtype, std::span<const std::int64_t> shape,
-                             std::span<const std::int64_t> strides, bool pooled, char*& data) = 0;
+                             std::span<const std::int64_t> strides, char*& data) = 0;
   /// Tells autograd that the tensor changes.
   virtual void mark_written(PyObject* tensor) const = 0;
   /// Keeps the tensor's present storage alive, until `release_storage` is given what this returns.
@@ -48,6 +55,8 @@ class Torch {
   virtual int threads() const = 0;
   /// A runtime::cpu::Team of PyTorch's own threads.
   virtual void run_team(int members, FunctionRef<void(int)> work) const = 0;
+
+  virtual Dispatcher& dispatcher() = 0;
 };
 
 /// The one function that the library exports. What it returns is never destroyed.

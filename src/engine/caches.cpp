@@ -10,13 +10,10 @@
 namespace lanewise::engine {
 namespace {
 
-/// Weights are rough bytes. Every entry weighs at least this, which bounds their number too.
-constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
-constexpr std::size_t kMostPlans = 4096;
 constexpr std::size_t kMostKernels = 2048;
 
 // Never destroyed, since other threads may still be calling while the process exits.
-auto& plans = *new LruCache<CachedPlan>(Lock::Plans, kMostPlans* kLeastWeight);
+auto& plans = *new LruCache<CachedPlan>(Lock::Plans, kPlanBudget);
 auto& programs = *new LruCache<CachedProgram>(Lock::Programs, kMostKernels* kLeastWeight);
 auto& kernels = *new LruCache<CachedKernel>(Lock::Kernels, kMostKernels* kLeastWeight);
 
@@ -101,8 +98,7 @@ auto has_key_of(const Call& call) {
   std::shared_ptr<const CachedPlan> served;
   frontend.blocking([&] {
     CachedPlan plan = make_plan(call, Target::Cpu);
-    if (plan.plan.iteration.elements != 0)
-      plan.kernel = find_kernel(plan.program, plan.schedule.access);
+    add_kernel(plan);
     if (!call.config.plan_cache) {
       served = std::make_shared<const CachedPlan>(std::move(plan));
       return;
@@ -139,6 +135,15 @@ CachedPlan make_plan(const Call& call, Target target) {
                                        codegen::llvm::host_isa(), call.threads);
   }
   return made;
+}
+
+void add_kernel(CachedPlan& plan) {
+  if (plan.plan.iteration.elements != 0)
+    plan.kernel = find_kernel(plan.program, plan.schedule.access);
+}
+
+std::size_t weight_of(const CachedPlan& plan) {
+  return std::max(kLeastWeight, bytes_held(plan));
 }
 
 std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend) {

@@ -16,6 +16,10 @@ namespace lanewise::engine {
 //   programs  formula and dtypes
 //   kernels   the lowered IR itself and how each operand is stepped through
 
+/// Weights are rough bytes. Every entry weighs at least this, which bounds their number too.
+inline constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
+inline constexpr std::size_t kPlanBudget = 4096 * kLeastWeight;
+
 struct CachedProgram {
   StoredKey key;
   ops::Lowered lowered;
@@ -46,6 +50,9 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call);
 
 /// A plan for `target`, without a kernel. Nothing is cached but the program.
 CachedPlan make_plan(const Call& call, Target target);
+/// Finds or compiles the kernel of a plan for the CPU.
+void add_kernel(CachedPlan& plan);
+std::size_t weight_of(const CachedPlan& plan);
 
 /// A plan for the CPU, with its kernel. A miss is served inside `frontend.blocking`.
 std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend);

@@ -20,6 +20,7 @@ struct Counters {
   Counter plan_hits;
   Counter plan_misses;
   Counter launches;
+  Counter fallbacks;
 };
 
 inline constinit Counters counters;

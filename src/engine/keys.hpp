@@ -10,17 +10,31 @@ namespace lanewise::engine {
 // A key is a function that feeds its words to a visitor. So it is hashed and compared straight from
 // the call's arguments, and is copied only when it is stored.
 
+inline void dtypes_key(std::span<const Operand> operands, auto& word) {
+  for (const Operand& operand : operands) {
+    word(static_cast<std::uint64_t>(operand.kind) << 24U |
+         static_cast<std::uint64_t>(operand.number) << 16U |
+         static_cast<std::uint64_t>(operand.dtype) << 8U | (operand.rank == 0 ? 1U : 0U));
+  }
+}
+
+inline void layouts_key(std::span<const Operand> operands, auto& word) {
+  for (const Operand& operand : operands) {
+    word(std::uint64_t{operand.rank} << 8U | operand.stride_unit);
+    for (std::size_t dim = 0; dim < operand.rank; ++dim) {
+      word(static_cast<std::uint64_t>(operand.sizes[dim]));
+      word(static_cast<std::uint64_t>(operand.strides[dim]));
+    }
+  }
+}
+
 /// All that lowering depends on.
 inline auto program_key(const Call& call) {
   return [&call](auto&& word) {
     word(call.formula.id);
     word(static_cast<std::uint64_t>(call.dialect.framework) << 8U |
          static_cast<std::uint64_t>(call.dialect.default_float));
-    for (const Operand& operand : call.operands) {
-      word(static_cast<std::uint64_t>(operand.kind) << 24U |
-           static_cast<std::uint64_t>(operand.number) << 16U |
-           static_cast<std::uint64_t>(operand.dtype) << 8U | (operand.rank == 0 ? 1U : 0U));
-    }
+    dtypes_key(call.operands, word);
   };
 }
 
@@ -33,13 +47,7 @@ inline auto plan_key(const Call& call) {
     program_key(call)(word);
     word(static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
          option(call.config.prefer_block));
-    for (const Operand& operand : call.operands) {
-      word(std::uint64_t{operand.rank} << 8U | operand.stride_unit);
-      for (std::size_t dim = 0; dim < operand.rank; ++dim) {
-        word(static_cast<std::uint64_t>(operand.sizes[dim]));
-        word(static_cast<std::uint64_t>(operand.strides[dim]));
-      }
-    }
+    layouts_key(call.operands, word);
   };
 }
 

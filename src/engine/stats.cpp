@@ -12,6 +12,7 @@ Stats stats() {
       .plan_hits = engine::counters.plan_hits.read(),
       .plan_misses = engine::counters.plan_misses.read(),
       .launches = engine::counters.launches.read(),
+      .fallbacks = engine::counters.fallbacks.read(),
       .cached_plans = engine::cached_plans(),
       .cached_kernels = engine::cached_kernels(),
       .pooled_bytes = runtime::cpu::idle_buffer_bytes(),

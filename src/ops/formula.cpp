@@ -23,6 +23,21 @@ std::string Formula::operand_name(std::size_t operand) const {
   return results.size() == 1 ? "'out'" : text("'out[{}]'", operand - parameters.size());
 }
 
+std::string spell(const Formula& formula) {
+  std::string spelling;
+  for (const Step& step : formula.steps) {
+    spelling += text("{} {} {} {} {}", static_cast<int>(step.kind), step.dtype,
+                     static_cast<int>(step.least), step.dimension.value_or(kMaxRank),
+                     step.op != nullptr ? step.op->name : "-");
+    for (const StepId arg : step.args) spelling += text(" {}", arg);
+    const Scalar& value = step.constant;
+    spelling += text(" {} {} {} {}\n", value.dtype, static_cast<int>(value.kind), value.bits,
+                     value.imaginary);
+  }
+  for (const StepId result : formula.results) spelling += text("{} ", result);
+  return spelling;
+}
+
 FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parameters) {
   formula_.name = std::move(name);
   formula_.parameters = std::move(parameters);
@@ -118,6 +133,12 @@ std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const 
   std::vector<StepId> results = callee.results;
   for (StepId& result : results) result = moved[static_cast<std::size_t>(result)];
   return results;
+}
+
+void FormulaBuilder::take_strides_from(StridesFrom source) {
+  ensure(!source.is_copy || source.parameters.size() == 1, "a copy has one source");
+  for (const StepId parameter : source.parameters) check_recorded(parameter);
+  formula_.strides = std::move(source);
 }
 
 std::shared_ptr<const Formula> FormulaBuilder::finish(std::vector<StepId> results) && {

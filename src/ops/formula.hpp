@@ -62,6 +62,14 @@ struct Step {
   Scalar constant{};
 };
 
+/// What the strides of new results follow, in place of the formula's own steps.
+struct StridesFrom {
+  /// As those of a copy of one parameter. Otherwise as those of one op on these, or with none,
+  /// row-major.
+  bool is_copy = false;
+  std::vector<StepId> parameters;
+};
+
 /// A traced function, before any dtype is known. Python and C++ both trace to this. Immutable.
 struct Formula {
   /// Never reused in a process, so it can key a cache that outlives the formula.
@@ -71,10 +79,14 @@ struct Formula {
   std::vector<std::string> parameters;
   std::vector<Step> steps;
   std::vector<StepId> results;
+  std::optional<StridesFrom> strides;
 
   /// How a message names an operand: inputs come first, then outputs, then indices.
   std::string operand_name(std::size_t operand) const;
 };
+
+/// The same for two formulas only if they compute the same. It holds no address and no name.
+std::string spell(const Formula& formula);
 
 /// Records a trace, and refuses one that passes the limits as soon as it does.
 class FormulaBuilder {
@@ -101,6 +113,8 @@ class FormulaBuilder {
   StepId gradient(StepId output, StepId input, StepId seed);
   /// Copies in the steps of another formula, and returns its results.
   std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
+
+  void take_strides_from(StridesFrom source);
 
   std::shared_ptr<const Formula> finish(std::vector<StepId> results) &&;
 

@@ -30,7 +30,7 @@ class Lowering {
     std::vector<ir::Id> results;
     for (const StepId result : formula_.results) {
       results.push_back(store(term(result), formula_.parameters.size() + results.size()));
-      dataflow_.results.push_back(array(result));
+      dataflow_.results.push_back(formula_.strides ? array_from(*formula_.strides) : array(result));
     }
     const std::vector<ir::Id>& checked = typer_.check_values();
     results.insert(results.end(), checked.begin(), checked.end());
@@ -187,6 +187,12 @@ class Lowering {
   std::int32_t array_as(StepId id, DType dtype) {
     if (array(id) < 0 || term(id).type.dtype == dtype) return array(id);
     return record({true, {array(id)}});
+  }
+
+  std::int32_t array_from(const StridesFrom& source) {
+    Dataflow::Temporary temporary{source.is_copy};
+    for (const StepId parameter : source.parameters) temporary.sources.push_back(array(parameter));
+    return temporary.sources.empty() ? Dataflow::kRowMajor : record(temporary);
   }
 
   std::int32_t record(const Dataflow::Temporary& temporary) {

@@ -24,6 +24,8 @@ struct ScalarCheck {
 struct Dataflow {
   /// A Python number or a constant.
   static constexpr std::int32_t kScalar = -1;
+  /// A result that is row-major whatever the inputs are.
+  static constexpr std::int32_t kRowMajor = -2;
 
   struct Temporary {
     /// A change of dtype, with one source. Otherwise an elementwise op.

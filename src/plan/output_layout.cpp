@@ -155,6 +155,10 @@ std::vector<Layout> output_layouts(const ops::Dataflow& dataflow, std::span<cons
   for (const auto& temporary : dataflow.temporaries) propagation.add(temporary);
   std::vector<Layout> outputs;
   for (const std::int32_t result : dataflow.results) {
+    if (result == ops::Dataflow::kRowMajor) {
+      outputs.push_back(dense_layout(shape, row_major_order(shape.size()), 1));
+      continue;
+    }
     const Layout* natural = propagation.find(result);
     if (natural->shape == shape) {
       outputs.push_back(copy_layout(*natural, order));

@@ -11,7 +11,7 @@
 #include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise::python {
@@ -76,10 +76,38 @@ Target to_target(nb::handle name, std::string_view what) {
   refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(), known);
 }
 
+DType to_dtype(std::string_view wanted) {
+  for (std::size_t i = 0; i < kDTypeCount; ++i) {
+    if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
+  }
+  std::string known;
+  for (std::size_t i = 0; i < kDTypeCount; ++i) known += text(i == 0 ? "{}" : ", {}", static_cast<DType>(i));
+  refuse(ErrorKind::Type, "dtype {} is not supported; expected one of {}", wanted, known);
+}
+
+Function::Function(nb::handle source)
+    : source_(source), signature_(source), is_bare_(nb::cast<bool>(source.attr("is_bare"))) {}
+
+nb::tuple Function::trace_for(const nb::list& values) {
+  std::vector<PyObject*> selectors;
+  nb::list operands;
+  for (const nb::handle value : values) {
+    selectors.push_back(is_selector(value.ptr()) ? value.ptr() : nullptr);
+    if (selectors.back() == nullptr) operands.append(value);
+  }
+  return nb::make_tuple(traces_.find(source_, selectors), operands);
+}
+
+nb::list Function::bind(PyObject* const* args, std::size_t count, PyObject* keywords) const {
+  Arguments arguments;
+  signature_.bind(args, count, keywords, false, arguments);
+  return values_of(arguments);
+}
+
 nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
-  if (!Operands::are_plain(arguments)) {
+  if (!is_bare_ && !Operands::are_plain(arguments)) {
     nb::object inlined = source_.attr("divert")(values_of(arguments), or_none(arguments.out),
                                                 or_none(arguments.config));
     if (!inlined.is(nb::handle(Py_NotImplemented))) return inlined;
@@ -88,7 +116,7 @@ nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* ke
     engine::run(call, frontend);
     return true;
   };
-  return perform(arguments, run, true);
+  return perform(arguments, run, !is_bare_);
 }
 
 Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {
@@ -136,7 +164,8 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
   if (stream) runtime::collect();
   Operands operands(signature_, arguments);
   const Trace trace = traces_.find(source_, operands.selectors());
-  operands.describe(trace.formula->results.size());
+  operands.describe(trace.formula->results.size(),
+                    may_defer && (stream || engine::this_thread.recorder != nullptr));
 
   const std::optional<Framework> framework = operands.framework();
   const bridge::Torch* torch = framework == Framework::PyTorch ? torch::installed() : nullptr;

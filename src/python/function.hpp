@@ -13,10 +13,15 @@ namespace lanewise::python {
 class Function {
  public:
   /// `source` is a `lanewise._source.Source`, which must outlive this.
-  explicit Function(nanobind::handle source) : source_(source), signature_(source) {}
+  explicit Function(nanobind::handle source);
+
+  /// The trace that values in the order of the parameters select, and those that are its operands.
+  nanobind::tuple trace_for(const nanobind::list& values);
 
   // The first three arguments of each are those of a vectorcall.
   nanobind::object call(PyObject* const* args, std::size_t count, PyObject* keywords);
+  /// The values in the order of the parameters.
+  nanobind::list bind(PyObject* const* args, std::size_t count, PyObject* keywords) const;
   Plan explain(PyObject* const* args, std::size_t count, PyObject* keywords);
   /// Carries the call out by `probe`, a name from engine/probes.hpp, which `setting` is given to.
   nanobind::object probe(PyObject* const* args, std::size_t count, PyObject* keywords,
@@ -32,9 +37,13 @@ class Function {
 
   nanobind::handle source_;
   Signature signature_;
+  /// It runs beneath PyTorch's dispatcher: at once, and whatever follows its tensors.
+  bool is_bare_;
   Traces traces_;
 };
 
+/// Refuses a name that no dtype has.
+DType to_dtype(std::string_view wanted);
 /// Refuses a name that no target has. `what` names the argument.
 Target to_target(nanobind::handle name, std::string_view what);
 

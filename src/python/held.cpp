@@ -1,7 +1,7 @@
 #include "python/held.hpp"
 
 #include "base/error.hpp"
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 
 namespace lanewise::python {
 

@@ -14,7 +14,7 @@
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
 #include "python/pointwise_type.hpp"
-#include "python/torch.hpp"
+#include "python/torch/bindings.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -22,16 +22,6 @@ namespace {
 namespace nb = nanobind;
 using ops::FormulaBuilder;
 using ops::StepId;
-
-DType to_dtype(std::string_view wanted) {
-  std::string known;
-  for (std::size_t i = 0; i < kDTypeCount; ++i) {
-    const auto dtype = static_cast<DType>(i);
-    if (name(dtype) == wanted) return dtype;
-    known += text(i == 0 ? "{}" : ", {}", dtype);
-  }
-  refuse(ErrorKind::Type, "cast: dtype {} is not supported; expected one of {}", wanted, known);
-}
 
 std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value) {
   try {
@@ -43,7 +33,20 @@ std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value)
 }
 
 void bind_tracing(nb::module_& module) {
-  const nb::class_<Trace> trace(module, "Trace");
+  nb::class_<Trace>(module, "Trace")
+      .def_prop_ro("name", [](const Trace& self) { return self.formula->name; })
+      .def_prop_ro("parameters", [](const Trace& self) { return self.formula->parameters; })
+      .def_prop_ro("results", [](const Trace& self) { return self.formula->results.size(); })
+      .def_prop_ro("reads_index",
+                   [](const Trace& self) {
+                     return std::ranges::count(self.formula->steps, ops::Step::Kind::Index,
+                                               &ops::Step::kind) != 0;
+                   })
+      .def_ro("returns_tuple", &Trace::returns_tuple)
+      .def("spell", [](const Trace& self) { return ops::spell(*self.formula); })
+      .def("__hash__", [](const Trace& self) { return self.formula->id; })
+      .def("__eq__", [](const Trace& self, const Trace& other) { return self.formula == other.formula; },
+           nb::is_operator());
   nb::class_<FormulaBuilder>(module, "Builder")
       .def(nb::init<std::string, std::vector<std::string>>())
       .def("constant", record_constant, nb::arg().none())
@@ -52,11 +55,13 @@ void bind_tracing(nb::module_& module) {
              return self.apply(ops::find_op(op), args);
            })
       .def("cast", [](FormulaBuilder& self, StepId value,
-                      std::string_view dtype) { return self.cast(value, to_dtype(dtype)); })
+                      std::string_view dtype) { return self.cast(value, naming("cast:", [&] { return to_dtype(dtype); })); })
       .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
                         StepId other) { return self.update(ops::find_op(op), target, other); })
       .def("promote", [](FormulaBuilder& self, const std::vector<StepId>& values,
                          int least) { return self.promote(values, static_cast<Category>(least)); })
+      .def("call", [](FormulaBuilder& self, const Trace& callee, const std::vector<StepId>& args) { return self.call(*callee.formula, args); })
+      .def("take_strides_from", [](FormulaBuilder& self, bool is_copy, std::vector<StepId> parameters) { self.take_strides_from({is_copy, std::move(parameters)}); })
       .def("index", &FormulaBuilder::index, nb::arg().none())
       .def("assign", &FormulaBuilder::assign)
       .def("alias", &FormulaBuilder::alias)
@@ -112,6 +117,10 @@ void bind_settings(nb::module_& module) {
       },
       nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());
   module.attr("MAX_THREADS") = kMaxThreads;
+  module.attr("MAX_OPERANDS") = kMaxOperands;
+  nb::list dtypes;
+  for (std::size_t i = 0; i < kDTypeCount; ++i) dtypes.append(name(static_cast<DType>(i)));
+  module.attr("DTYPES") = nb::tuple(dtypes);
   module.def("host_isa", [] { return codegen::llvm::host_isa().name; });
   module.def("isa_table", [] {
     nb::dict runs;
@@ -157,7 +166,8 @@ void bind(nb::module_& module) {
   module.attr("VERSION") = LANEWISE_VERSION;
   module.def("stats", stats_dict);
   module.def("empty_pool", empty_pool);
-  module.def("connect_torch", torch::connect);
+  torch::bind_tensors(module);
+  torch::bind_takeover(module);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -15,6 +15,11 @@ namespace nb = nanobind;
 
 bool is_array(PyObject* object) {
   return framework_of(object).has_value();
+}
+
+bool is_plain_array(PyObject* object) {
+  return numpy::is_array(object) ||
+         (torch::is_tensor(object) && !torch::installed()->needs_dispatcher(object));
 }
 
 Scalar integer_scalar(PyObject* object) {
@@ -63,9 +68,10 @@ std::optional<Framework> framework_of(PyObject* object) {
   return std::nullopt;
 }
 
-Operand describe_array(PyObject* object, Framework framework, bool is_output) {
-  return framework == Framework::NumPy ? numpy::describe(object)
-                                       : torch::installed()->describe(object, is_output);
+Operand describe_array(PyObject* object, Framework framework, bool is_output, bool is_deferred) {
+  if (framework == Framework::NumPy) return numpy::describe(object);
+  if (is_deferred) torch::installed()->check_unwatched(object);
+  return torch::installed()->describe(object, is_output);
 }
 
 Operand describe_number(PyObject* object) {
@@ -98,7 +104,7 @@ Operands::Operands(const Signature& signature, const Arguments& arguments)
 bool Operands::are_plain(const Arguments& arguments) {
   bool any_array = false;
   for (PyObject* object : arguments.values()) {
-    if (is_array(object)) {
+    if (is_plain_array(object)) {
       any_array = true;
     } else if (!PyFloat_Check(object) && !PyLong_Check(object) && !is_selector(object) &&
                !numpy::is_scalar(object) && !PyComplex_Check(object)) {
@@ -106,14 +112,15 @@ bool Operands::are_plain(const Arguments& arguments) {
     }
   }
   PyObject* out = arguments.out;
-  if (out == nullptr || !PyTuple_Check(out)) return any_array && (out == nullptr || is_array(out));
+  if (out == nullptr || !PyTuple_Check(out)) return any_array && (out == nullptr || is_plain_array(out));
   for (const nb::handle item : nb::borrow<nb::tuple>(out)) {
-    if (!item.is_none() && !is_array(item.ptr())) return false;
+    if (!item.is_none() && !is_plain_array(item.ptr())) return false;
   }
   return any_array;
 }
 
-void Operands::describe(std::size_t results) {
+void Operands::describe(std::size_t results, bool is_deferred) {
+  is_deferred_ = is_deferred;
   output_count_ = results;
   find_outputs();
   // Outputs go first: making a tensor writable can move the memory of an input that shares it.
@@ -158,7 +165,7 @@ Operand Operands::describe_unnamed(PyObject* object, std::size_t index) {
   const bool is_output = index >= arguments_.count;
   if (const auto framework = framework_of(object)) {
     join(*framework, index);
-    return describe_array(object, *framework, is_output);
+    return describe_array(object, *framework, is_output, is_deferred_);
   }
   if (const auto scalar = is_output ? std::nullopt : to_scalar(object))
     return Operand::scalar(*scalar);

@@ -15,7 +15,8 @@ namespace lanewise::python {
 std::optional<Framework> framework_of(PyObject* object);
 
 // What these three throw has a message that continues the argument's name.
-Operand describe_array(PyObject* object, Framework framework, bool is_output);
+/// A call that is deferred, to a stream or a program, cannot be seen by autograd.
+Operand describe_array(PyObject* object, Framework framework, bool is_output, bool is_deferred = true);
 Operand describe_number(PyObject* object);
 /// Nothing if the object is not a number.
 std::optional<Scalar> to_scalar(PyObject* object);
@@ -48,11 +49,11 @@ class Operands {
 
   Operands(const Signature& signature, const Arguments& arguments);
 
-  /// Whether Python need not be asked first: each argument is of a known kind, and one is an array.
+  /// Whether Python need not be asked first: each argument is of a known kind, one is an array, and none needs PyTorch's dispatcher.
   static bool are_plain(const Arguments& arguments);
 
   /// Describes the inputs, and `out` for this many results.
-  void describe(std::size_t results);
+  void describe(std::size_t results, bool is_deferred);
 
  private:
   void find_outputs();
@@ -66,6 +67,7 @@ class Operands {
   const Arguments& arguments_;
   std::size_t input_count_ = 0;
   std::size_t output_count_ = 0;
+  bool is_deferred_ = false;
   std::optional<Framework> framework_;
   /// The operand that set `framework_`.
   std::size_t first_array_ = 0;

@@ -58,6 +58,26 @@ PyObject* probe(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObjec
   });
 }
 
+PyObject* bind_values(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
+  return at_boundary([&] {
+    return as_pointwise(self).function->bind(args, static_cast<std::size_t>(count), keywords);
+  });
+}
+
+PyObject* trace_for(PyObject* self, PyObject* values) {
+  return at_boundary(
+      [&] { return as_pointwise(self).function->trace_for(nb::list(nb::handle(values))); });
+}
+
+/// Calls go through the type's slots, and never read this. TorchDynamo does, and can follow only a
+/// function that is written in Python.
+PyObject* show_call_as(PyObject* type, PyObject* function) {
+  auto* pointwise = reinterpret_cast<PyTypeObject*>(type);
+  if (PyDict_SetItemString(pointwise->tp_dict, "__call__", function) < 0) return nullptr;
+  PyType_Modified(pointwise);
+  Py_RETURN_NONE;
+}
+
 /// By name, as a function is. `copy` then treats it as immutable.
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
   return PyObject_GetAttrString(self, "__qualname__");
@@ -120,6 +140,9 @@ nb::object make_pointwise_type() {
   static auto methods = std::to_array<PyMethodDef>({
       {"explain", as_method(explain), METH_FASTCALL | METH_KEYWORDS, kExplainDoc},
       {"_probe", as_method(probe), METH_FASTCALL | METH_KEYWORDS, nullptr},
+      {"_bind", as_method(bind_values), METH_FASTCALL | METH_KEYWORDS, nullptr},
+      {"_trace_for", trace_for, METH_O, nullptr},
+      {"_show_call_as", show_call_as, METH_O | METH_CLASS, nullptr},
       {"__reduce__", reduce, METH_NOARGS, nullptr},
       {},
   });

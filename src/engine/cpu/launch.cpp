@@ -1,13 +1,11 @@
 #include "engine/cpu/launch.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <utility>
 
-#include "base/fork.hpp"
+#include "base/per_thread.hpp"
 #include "engine/cpu/transpose.hpp"
 #include "lanewise/limits.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
@@ -182,52 +180,64 @@ struct alignas(64) Stretch {
   std::int64_t end;
 };
 
-/// Freed when its thread ends. A thread_local object would be gone before the main thread's static
-/// destructors run, and those may still call.
 char* scratch_for(std::int64_t bytes) {
-  static constinit PerProcess<pthread_key_t> keys;
-  const pthread_key_t key = keys.get([] {
-    pthread_key_t made{};
-    if (pthread_key_create(&made, runtime::cpu::free_buffer) != 0) throw std::bad_alloc();
-    return made;
-  });
-  void* held = pthread_getspecific(key);
+  static constinit PerThread<runtime::cpu::Buffer> scratches;
+  runtime::cpu::Buffer& held = scratches.get();
   const auto size = static_cast<std::size_t>(bytes);
-  if (held != nullptr && runtime::cpu::buffer_capacity(held) >= size)
-    return static_cast<char*>(held);
-  runtime::cpu::Buffer larger = runtime::cpu::make_buffer(size);
-  if (pthread_setspecific(key, larger.get()) != 0) throw std::bad_alloc();
-  runtime::cpu::free_buffer(held);
-  return larger.release();
+  if (!held || runtime::cpu::buffer_capacity(held.get()) < size)
+    held = runtime::cpu::make_buffer(size);
+  return held.get();
+}
+
+/// Most small calls are one tile that lies in the operands themselves, and need no walk.
+Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments) {
+  std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
+  const Planes& planes = schedule.planes;
+  for (std::size_t k = 0; k < planes.operands.size(); ++k)
+    data[k] = arguments.data[k] + planes.operands[k].offset;
+  return kernel.function(data.data(), schedule.kernel_strides.data(), arguments.uniforms,
+                         planes.columns, planes.rows,
+                         arguments.in_place ? 0 : codegen::llvm::kMayRecompute, nullptr);
+}
+
+/// Shares out the units in [0, count), `grain` at a time. Each member of the team calls
+/// `work(member, each)`, and `each(run)` calls `run(first, end)` for the units that it gets.
+template <class Work>
+Faults share_out(std::int64_t count, std::int64_t grain, int members, Team team, const Work& work) {
+  const auto threads = static_cast<std::size_t>(members);
+  std::array<Stretch, kMaxThreads> stretches;  // NOLINT(*-member-init)
+  for (std::int64_t i = 0; i < members; ++i)
+    stretches[static_cast<std::size_t>(i)] = {count * i / members, count * (i + 1) / members};
+  const std::fenv_t callers = current_environment();
+  std::atomic<Faults> faults = 0;
+
+  team(members, [&](int member) {
+    const BorrowedEnvironment as_caller(callers);
+    const auto each = [&](const auto& run) {
+      for (std::size_t i = 0; i < threads; ++i) {
+        Stretch& stretch = stretches[(static_cast<std::size_t>(member) + i) % threads];
+        const std::atomic_ref next(stretch.next);
+        for (std::int64_t first = 0;
+             (first = next.fetch_add(grain, std::memory_order_relaxed)) < stretch.end;) {
+          run(first, std::min(first + grain, stretch.end));
+        }
+      }
+    };
+    if (const Faults found = work(member, each)) faults |= found;
+  });
+  return faults;
 }
 
 Faults launch_team(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
                    Team team) {
   const std::int64_t apart = scratch_apart(schedule, kernel);
-  const auto threads = static_cast<std::size_t>(schedule.threads);
   char* scratch = scratch_for(apart * schedule.threads);
-  std::array<Stretch, kMaxThreads> stretches;  // NOLINT(*-member-init)
-  for (std::int64_t i = 0; i < schedule.threads; ++i) {
-    stretches[static_cast<std::size_t>(i)] = {schedule.tiles * i / schedule.threads,
-                                              schedule.tiles * (i + 1) / schedule.threads};
-  }
-  const std::fenv_t callers = current_environment();
-  std::atomic<Faults> faults = 0;
-
-  team(schedule.threads, [&](int member) {
-    const BorrowedEnvironment as_caller(callers);
+  const auto work = [&](int member, const auto& each) {
     Walker walker(schedule, kernel, arguments, scratch + apart * member);
-    for (std::size_t i = 0; i < threads; ++i) {
-      Stretch& stretch = stretches[(static_cast<std::size_t>(member) + i) % threads];
-      const std::atomic_ref next(stretch.next);
-      for (std::int64_t first = 0;
-           (first = next.fetch_add(schedule.grain, std::memory_order_relaxed)) < stretch.end;) {
-        walker.run(first, std::min(first + schedule.grain, stretch.end));
-      }
-    }
-    if (const Faults found = walker.finish()) faults |= found;
-  });
-  return faults;
+    each([&](std::int64_t first, std::int64_t end) { walker.run(first, end); });
+    return walker.finish();
+  };
+  return share_out(schedule.tiles, schedule.grain, schedule.threads, team, work);
 }
 
 }  // namespace
@@ -235,8 +245,42 @@ Faults launch_team(const Schedule& schedule, const Kernel& kernel, const Argumen
 Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
               Team team) {
   if (schedule.threads > 1) return launch_team(schedule, kernel, arguments, team);
-  char* scratch = scratch_for(schedule.scratch_bytes + kernel.workspace_bytes);
+  const std::int64_t bytes = schedule.scratch_bytes + kernel.workspace_bytes;
+  if (bytes == 0 && schedule.tiles == 1 && schedule.planes.leftover == 0 && !schedule.streams)
+    return run_whole(schedule, kernel, arguments);
+  char* scratch = scratch_for(bytes);
   return run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
+}
+
+Faults launch_all(std::span<const Launch> launches, int threads, Team team) {
+  std::int64_t apart = 0;
+  for (const Launch& one : launches) {
+    const int members = threads == 1 ? one.schedule.threads : 1;
+    apart = std::max(apart, scratch_apart(one.schedule, one.kernel) * members);
+  }
+  char* scratch = scratch_for(apart * threads);
+  if (threads == 1) {
+    Faults faults = 0;
+    for (const Launch& one : launches) faults |= launch(one.schedule, one.kernel, one.arguments, team);
+    return faults;
+  }
+
+  std::vector<std::pair<const Launch*, std::int64_t>> pieces;
+  pieces.reserve(launches.size());
+  for (const Launch& one : launches) {
+    for (std::int64_t tile = 0; tile < one.schedule.tiles; tile += one.schedule.grain)
+      pieces.emplace_back(&one, tile);
+  }
+  const auto work = [&](int member, const auto& each) {
+    Faults faults = 0;
+    each([&](std::int64_t piece, std::int64_t /*end*/) {
+      const auto [one, tile] = pieces[static_cast<std::size_t>(piece)];
+      faults |= run_tiles(one->schedule, one->kernel, one->arguments, scratch + apart * member, tile,
+                          std::min(tile + one->schedule.grain, one->schedule.tiles));
+    });
+    return faults;
+  };
+  return share_out(std::ssize(pieces), 1, threads, team, work);
 }
 
 Faults run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,

@@ -24,6 +24,16 @@ struct Arguments {
 Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
               Team team);
 
+struct Launch {
+  const Schedule& schedule;
+  const Kernel& kernel;
+  Arguments arguments;
+};
+
+/// With one thread, makes the launches in order. With more, shares all their tiles among one team,
+/// so none may depend on another.
+Faults launch_all(std::span<const Launch> launches, int threads, Team team);
+
 /// Computes the tiles in [first, end), which is not empty, on this thread.
 Faults run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
                  char* scratch, std::int64_t first, std::int64_t end);

@@ -126,6 +126,11 @@ void place_operands(Schedule& schedule) {
 
 }  // namespace
 
+int threads_worth(double nanoseconds, int max_threads) {
+  return static_cast<int>(
+      std::clamp(nanoseconds / kWorthAThread, 1.0, static_cast<double>(max_threads)));
+}
+
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,
                        const ir::Program& kernel, const codegen::llvm::Isa& isa, int max_threads) {
   const codegen::llvm::Step step = codegen::llvm::step_of(kernel, isa);
@@ -133,8 +138,7 @@ Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& cho
   schedule.planes = make_planes(iteration, choice, step.elements());
   schedule.nanoseconds = static_cast<double>(iteration.elements) *
                          nanoseconds_per_element(schedule.planes, kernel, step.lanes);
-  const auto threads = static_cast<std::int64_t>(
-      std::clamp(schedule.nanoseconds / kWorthAThread, 1.0, static_cast<double>(max_threads)));
+  const std::int64_t threads = threads_worth(schedule.nanoseconds, max_threads);
 
   // Several shares to a thread let the others make up for one that starts late.
   const std::int64_t share = threads == 1

@@ -36,6 +36,9 @@ struct Schedule {
   double nanoseconds = 0;
 };
 
+/// How many threads pay for themselves on work that would take one of them this long.
+int threads_worth(double nanoseconds, int max_threads);
+
 /// For an iteration with at least one element.
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,
                        const ir::Program& kernel, const codegen::llvm::Isa& isa, int max_threads);

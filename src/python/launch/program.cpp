@@ -6,7 +6,7 @@
 #include "python/launch/bindings.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/operands.hpp"
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 
 namespace lanewise::python {
 namespace {

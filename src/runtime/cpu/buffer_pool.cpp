@@ -23,8 +23,9 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 /// Stands just before each buffer.
 struct alignas(64) Header {
   std::size_t capacity;
-  /// The mapping that holds the buffer. Null for a small one from the heap.
-  void* mapping = nullptr;
+  /// The mapping that holds the buffer, or for a small one, its block of the heap.
+  void* mapping;
+  /// 0 for a small one.
   std::size_t mapped_bytes = 0;
   /// Links the idle buffers, the most recently freed first.
   Header* next = nullptr;
@@ -107,8 +108,11 @@ Header* map_buffer(std::size_t capacity) {
 Header* allocate(std::size_t bytes) {
   if (bytes < kLeastPooledBytes) {
     const std::size_t capacity = align_up(bytes, sizeof(Header));
-    void* block = std::aligned_alloc(alignof(Header), sizeof(Header) + capacity);
-    return block != nullptr ? new (block) Header{capacity} : nullptr;
+    // `aligned_alloc` passes by the thread's cache of blocks, and takes several times as long.
+    char* block = static_cast<char*>(std::malloc(alignof(Header) + sizeof(Header) + capacity));
+    if (block == nullptr) return nullptr;
+    const auto start = reinterpret_cast<std::uintptr_t>(block);
+    return new (block + (align_up(start, alignof(Header)) - start)) Header{capacity, block};
   }
   check_buffer_size(bytes);
   const std::size_t capacity = size_class(bytes);
@@ -135,7 +139,7 @@ void* allocate_buffer(std::size_t bytes) {
 void free_buffer(void* buffer) noexcept {
   if (buffer == nullptr) return;
   Header* header = static_cast<Header*>(buffer) - 1;
-  if (header->mapping == nullptr) return std::free(header);
+  if (header->mapped_bytes == 0) return std::free(header->mapping);
   header->next = nullptr;
   {
     const std::lock_guard lock(mutex(Lock::Buffers));

@@ -19,13 +19,16 @@ inline bool is_tensor(PyObject* object) {
   return installed() != nullptr && installed()->is_tensor(object);
 }
 
+/// The threads that work on tensors. It needs no GIL.
+runtime::cpu::Team torch_team();
+
 class Frontend final : public PythonFrontend {
  public:
   using PythonFrontend::PythonFrontend;
 
   char* allocate(const engine::NewOutput& output) override;
   void before_writing() override;
-  runtime::cpu::Team team() const override;
+  runtime::cpu::Team team() const override { return torch_team(); }
   PyObject* take(std::size_t index) override;
 };
 

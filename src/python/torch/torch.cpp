@@ -1,4 +1,4 @@
-#include "python/torch.hpp"
+#include "python/torch/torch.hpp"
 
 #include <dlfcn.h>
 
@@ -35,7 +35,7 @@ bridge::Torch* installed() {
 char* Frontend::allocate(const engine::NewOutput& output) {
   char* data = nullptr;
   keep(output.index, connected->allocate(output.dtype, output.layout.shape, output.layout.strides,
-                                         output.bytes >= runtime::cpu::kLeastPooledBytes, data));
+                                         data));
   return data;
 }
 
@@ -45,7 +45,7 @@ void Frontend::before_writing() {
   }
 }
 
-runtime::cpu::Team Frontend::team() const {
+runtime::cpu::Team torch_team() {
   // PyTorch's OpenMP threads do not survive a fork, and it would wait for them forever.
   if (fork_depth() != 0) return runtime::cpu::run_on_pool;
   return [](int members, FunctionRef<void(int)> work) { connected->run_team(members, work); };

@@ -1,0 +1,66 @@
+"""The switches that let PyTorch's own pointwise ops run in Lanewise."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Literal
+
+from lanewise._config import Config
+
+_TAKEOVER = "lanewise._torch.takeover"
+
+
+def enable(
+    *,
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    config: Config | None = None,
+    fallback: Literal["auto", "never"] = "auto",
+) -> None:
+    """Run PyTorch's pointwise ops on CPU tensors in Lanewise, in the whole process.
+
+    `include` and `exclude` name ops; a name covers the op's in-place, `out=` and `_foreach_` forms.
+    With `fallback="auto"`, PyTorch keeps the calls for which it is faster, and those too rare to
+    pay for a compile. A second call replaces the options of the first.
+
+    >>> import torch
+    >>> import lanewise as lw
+    >>> lw.enable(include=["tanh"], fallback="never")
+    >>> before = lw.stats()["launches"]
+    >>> torch.tanh(torch.zeros(2)).tolist(), lw.stats()["launches"] - before
+    ([0.0, 0.0], 1)
+    >>> lw.disable()
+    """
+    takeover = importlib.import_module(_TAKEOVER)
+    takeover.enable(takeover.make_scope(include, exclude, config, fallback))
+
+
+def disable() -> None:
+    """Undo `enable`, and take Lanewise's kernels out of PyTorch once no `use` is open."""
+    if _TAKEOVER in sys.modules:
+        sys.modules[_TAKEOVER].disable()
+
+
+def use(
+    *,
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    config: Config | None = None,
+    fallback: Literal["auto", "never"] = "auto",
+) -> AbstractContextManager[None]:
+    """As `enable`, within a `with`: for this thread, and for the backward passes that it starts.
+
+    >>> import torch
+    >>> import lanewise as lw
+    >>> with lw.use(fallback="never"):
+    ...     torch.ones(2) + 1
+    tensor([2., 2.])
+    """
+    takeover = importlib.import_module(_TAKEOVER)
+    manager: AbstractContextManager[None] = takeover.use(
+        takeover.make_scope(include, exclude, config, fallback)
+    )
+    return manager

@@ -1,0 +1,1 @@
+"""All of the package that knows PyTorch. Importing this module alone imports nothing."""

@@ -1,0 +1,154 @@
+"""ATen's pointwise ops as formulas. Both `enable` and the compile backend read this table.
+
+Each op of the op table stands for the ATen op of the same name, with its arguments in the same
+order. What follows is the exceptions.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from lanewise import _core, _ops
+from lanewise._intrinsics import promote
+from lanewise._tracing import apply, convert
+
+Function = Callable[..., Any]
+
+
+class Known(NamedTuple):
+    """A number whose value the formula may rely on."""
+
+    traced: Any
+    value: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    #: Its name in `include`, `exclude`, the report and the tuning file.
+    op: str
+    #: It takes ATen's arguments in order: a traced value, a Known, a word or None.
+    function: Function
+    #: For an argument, the values that get a formula of their own.
+    known: Mapping[str, tuple[float, ...]] = dataclasses.field(default_factory=dict)
+    #: What a new result's strides follow, if not the formula: a copy of the argument at this
+    #: place, one op on the arguments at these places, or nothing.
+    strides: int | tuple[int, ...] | Literal["row-major"] | None = None
+    #: It serves only tensors that have one shape and one dtype.
+    uniform: bool = False
+
+
+def _scaled(op: str) -> Rule:
+    def function(a: Any, b: Any, alpha: Any = None) -> Any:
+        return apply(op, a, b, None if isinstance(alpha, Known) else alpha)
+
+    return Rule(op, function, known={"alpha": (1,)})
+
+
+def _pow(base: Any, exponent: Any) -> Any:
+    if isinstance(exponent, Known):
+        return _ops.pow(promote(base, exponent.traced)[0], exponent.value)
+    return _ops.pow(base, exponent)
+
+
+def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
+    return _ops.where(x > 0, x * scale, _ops.expm1(x * input_scale) * (alpha * 1.0 * scale))
+
+
+def _to_copy(x: Any, dtype: str | None, *_: object) -> Any:
+    return x if dtype is None else convert(x, dtype)
+
+
+def _full_like(x: Any, value: Any, dtype: str | None, *_: object) -> Any:
+    return _ops.fill(_to_copy(x, dtype), value)
+
+
+def _unreduced(op: str, place: int, **options: Any) -> Rule:
+    """`place` is that of `reduction`."""
+    return Rule(op, lambda *x: apply(op, *x[:place], *x[place + 1 :]), uniform=True, **options)
+
+
+def _plain(op: str, **options: Any) -> Rule:
+    return Rule(op, functools.partial(apply, op), **options)
+
+
+_EXCEPTIONS: dict[str, Rule | None] = {
+    **{op: _scaled(op) for op in ("add", "sub", "rsub")},
+    "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}),
+    "pow.Scalar": _plain("pow", strides="row-major"),
+    "pow.Scalar_out": _plain("pow", strides="row-major"),
+    "_foreach_pow.ScalarAndTensor": _plain("pow", strides="row-major"),
+    "div": Rule("div", lambda a, b, mode=None: _ops.div(a, b, rounding_mode=mode)),
+    "clamp_min": Rule("clamp", lambda x, least: _ops.clamp(x, min=least)),
+    "clamp_max": Rule("clamp", lambda x, most: _ops.clamp(x, max=most)),
+    "sgn": _plain("sign"),
+    "frexp": Rule("frexp", _ops.frexp, strides=0),
+    "conj_physical": _plain("conj"),
+    **{f"__{i}lshift__": _plain("bitwise_left_shift") for i in ("", "i")},
+    **{f"__{i}rshift__": _plain("bitwise_right_shift") for i in ("", "i")},
+    "special_modified_bessel_i0": _plain("i0"),
+    "special_modified_bessel_i1": _plain("i1"),
+    **{op: _plain(op, strides=0) for op in ("deg2rad", "rad2deg", "hardtanh", "fill")},
+    "nan_to_num": Rule(
+        "nan_to_num",
+        lambda x, nan, *ends: _ops.nan_to_num(x, 0 if nan is None else nan, *ends),
+        strides=0,
+    ),
+    "masked_fill": _plain("masked_fill", strides="row-major"),
+    "zero": Rule("fill", lambda x: _ops.fill(x, False)),
+    "full_like": Rule("fill", _full_like, strides=0),
+    "zeros_like": Rule("fill", lambda x, *rest: _full_like(x, False, *rest), strides=0),
+    "ones_like": Rule("fill", lambda x, *rest: _full_like(x, True, *rest), strides=0),
+    "copy": Rule("copy", lambda x, source, *_: convert(source, x.dtype), strides=0),
+    "clone": Rule("copy", lambda x, *_: x, strides=0),
+    "_to_copy": Rule("copy", _to_copy, strides=0),
+    "elu": Rule("elu", _elu, strides=(0,)),
+    "gelu": Rule("gelu", lambda x, form: _ops.gelu(x, approximate=form)),
+    "gelu_backward": Rule(
+        "gelu_backward", lambda g, x, form: _ops.gelu_backward(g, x, approximate=form), uniform=True
+    ),
+    "log_sigmoid_forward": Rule(
+        "logsigmoid", lambda x: (_ops.logsigmoid(x), _ops.exp(-abs(x))), strides="row-major"
+    ),
+    "log_sigmoid_backward": Rule(
+        "log_sigmoid_backward", lambda g, x, _: _ops.log_sigmoid_backward(g, x), uniform=True, strides=0
+    ),
+    "_prelu_kernel": _plain("prelu", strides=0),
+    "_prelu_kernel_backward": Rule("prelu_backward", _ops.prelu_backward, strides=(1, 2, 0)),
+    "threshold_backward": _plain("threshold_backward", uniform=True, strides=(1, 0)),
+    "leaky_relu_backward": Rule(
+        "leaky_relu_backward",
+        lambda g, x, slope, _: _ops.leaky_relu_backward(g, x, slope),
+        uniform=True,
+        strides=(1, 0),
+    ),
+    "native_dropout_backward": _plain("native_dropout_backward"),
+    **{op: _unreduced(op, 2) for op in ("mse_loss", "smooth_l1_loss")},
+    **{op: _unreduced(op, 2, strides=0) for op in ("huber_loss",)},
+    "mse_loss_backward": _unreduced("mse_loss_backward", 3, strides="row-major"),
+    "smooth_l1_loss_backward": _unreduced("smooth_l1_loss_backward", 3, strides="row-major"),
+    "huber_loss_backward": _unreduced("huber_loss_backward", 3, strides="row-major"),
+    # PyTorch makes these of other ops, each of which may run here.
+    **dict.fromkeys(["soft_margin_loss", "soft_margin_loss_backward"]),
+    **dict.fromkeys(["binary_cross_entropy_with_logits", "ldexp", "_foreach_clone"]),
+    # These check the values in a tensor.
+    **dict.fromkeys(["binary_cross_entropy", "binary_cross_entropy_backward"]),
+    **dict.fromkeys(["fill.Tensor", "fill_.Tensor", "masked_fill.Tensor", "masked_fill_.Tensor"]),
+    # These have a tensor of scalars, one for each item of the lists.
+    **{f"_foreach_{op}{i}.Tensor": None for op in ("addcmul", "addcdiv") for i in ("", "_")},
+    # These work along a dimension, or give a view.
+    **dict.fromkeys(["glu", "glu_backward", "conj", "real", "imag"]),
+}
+_ROWS = {row for _, row, *_ in _core.op_table()}
+
+
+def find_rule(name: str, overload: str) -> Rule | None:
+    """For a name such as `_foreach_add_`, and an overload such as `List`."""
+    plain = name if name.endswith("__") else name.removesuffix("_").removeprefix("_foreach_")
+    for key in (f"{name}.{overload}", name, plain):
+        if key in _EXCEPTIONS:
+            return _EXCEPTIONS[key]
+    op = plain.removeprefix("special_")
+    return _plain(op, uniform=op.endswith("_backward")) if op in _ROWS else None

@@ -1,0 +1,43 @@
+"""Finds the bridge library for the PyTorch that is imported, or builds it, and loads it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+
+from lanewise import _core
+from lanewise._folders import data_folder
+from lanewise._torch import building
+
+_PACKAGE = Path(_core.__file__).parent
+_ROOT = _PACKAGE / "_bridge_source"
+
+
+@functools.cache
+def connect() -> None:
+    installed = building.Installed(
+        Path(torch.__file__).parent, str(torch.__version__), torch.version.git_version
+    )
+    if installed.minor < building.OLDEST:
+        raise RuntimeError(
+            f"Lanewise cannot serve PyTorch {installed.version}. {building.what_to_install()}"
+        )
+    name = building.library_name(_ROOT, installed)
+    for library in (_PACKAGE / "_bridges" / name, data_folder() / "bridges" / name):
+        if os.path.exists(library):
+            _core.connect_torch(str(library))
+            return
+
+    print(f"lanewise: building the bridge to PyTorch {installed.version}, once", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as spare:
+        try:
+            building.build(_ROOT, installed, library)
+        except OSError:  # With no folder to keep it in, it serves this process alone.
+            library = Path(spare) / name
+            building.build(_ROOT, installed, library)
+        _core.connect_torch(str(library))

@@ -1,0 +1,133 @@
+"""Writes the new graph. A pointwise op or a view enters it only when something asks for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import fx
+
+from lanewise import _core, _ops
+from lanewise._torch.fusion import views
+from lanewise._torch.fusion.group import MOST_DEPTH, Group, Term
+from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
+from lanewise._torch.fusion.survey import Survey
+from lanewise._torch.kernels import bare
+from lanewise._torch.shapes import name_of
+from lanewise._tracing import Tracer, convert, inline, recording
+
+
+def _launcher(trace: _core.Trace) -> Callable[..., None]:
+    kernel, label = bare(trace), f"lanewise::{trace.name}"
+
+    def fused(*operands: Any, out: tuple[torch.Tensor, ...]) -> None:
+        if torch.autograd.profiler._is_profiler_enabled:
+            with torch._C._profiler._RecordFunctionFast(label):
+                kernel(*operands, out=out)
+        else:
+            kernel(*operands, out=out)
+
+    return fused
+
+
+def empty(shape: list[int], strides: list[int], dtype: str) -> Any:
+    return _core.empty_tensor(shape, strides, dtype)
+
+
+class _Rewriter:
+    def __init__(self, old: fx.Graph) -> None:
+        self.graph = fx.Graph()
+        self._stored: dict[fx.Node, Any] = {}
+        self._spent: set[fx.Node] = set()
+        self._sizes = Sizes(old.find_nodes(op="placeholder"), self.graph, self._stored.__getitem__)
+        self._survey = survey = Survey(old, self._sizes)
+        depths: dict[fx.Node, int] = {}
+        for node in old.nodes:
+            if survey.is_lazy(node) or node in survey.tuples:
+                pending = (depths.get(x, 0) for x in node.all_input_nodes if x not in self._stored)
+                depths[node] = 1 + max(pending, default=0)
+                if depths[node] >= MOST_DEPTH and node in survey.ops:
+                    self._need(node)
+            elif node in survey.measures:
+                self._stored[node] = self._sizes.node(size_of(node.meta["val"]))
+            else:
+                self._copy(node)
+
+    def _copy(self, node: fx.Node) -> None:
+        # The latest first, since its kernel may make the earlier ones on its way.
+        for source in sorted(node.all_input_nodes, key=self._survey.places.__getitem__, reverse=True):
+            self._need(source)
+        self._stored[node] = self.graph.node_copy(node, self._stored.__getitem__)
+
+    def _need(self, node: fx.Node) -> None:
+        while node not in self._stored:
+            if node not in self._survey.ops:
+                self._copy(node)
+                continue
+            group = Group(node, self._survey, self._sizes, self._stored, self._spent)
+            if missing := group.waits_for():
+                self._need(max(missing, key=self._survey.places.__getitem__))
+            else:
+                self._launch(group)
+
+    def _viewed(self, tensor: fx.Node, chain: views.Chain, reshape: str) -> Any:
+        def call(target: Any, *arguments: Any) -> fx.Node:
+            kind = "call_method" if isinstance(target, str) else "call_function"
+            return self.graph.create_node(kind, target, arguments)
+
+        for step in chain:
+            tensor = step.take(call, tensor, self._sizes.node, reshape)
+        return tensor
+
+    def _input(self, term: Term) -> Any:
+        """The kernel broadcasts by itself. `reshape` is right even if a later call cannot view."""
+        is_implied = term.chain and term.chain[-1].kind == "broadcast"
+        chain = term.chain[:-1] if is_implied else term.chain
+        return self._viewed(self._stored[term.node], chain, "reshape")
+
+    def _launch(self, group: Group) -> None:
+        loads = [term for term in group.terms if term.operands is None]
+        operands = (x for term in group.terms for x in term.operands or ())
+        symbols = list(dict.fromkeys(x for x in operands if isinstance(x, fx.Node)))
+        inputs = [self._input(term) for term in loads]
+        inputs += [self._sizes.node(size_of(x.meta["val"])) for x in symbols]
+        outputs = []
+        for term in group.outputs:
+            node = term.node
+            shape = [self._sizes.node(size) for size in shape_of(node)]
+            form = shape, self._sizes.strides(node), name_of(node.meta["val"].dtype)
+            self._stored[node] = self.graph.call_function(empty, form)
+            outputs.append(self._viewed(self._stored[node], term.chain, "view"))
+        launcher = _launcher(self._trace(group, [*loads, *symbols]))
+        self.graph.call_function(launcher, tuple(inputs), {"out": tuple(outputs)})
+        self._spent.update(
+            term.node
+            for term in group.terms
+            if term.operands is not None and views.keeps_each_element_once(term.chain)
+        )
+
+    def _trace(self, group: Group, parameters: list[Any]) -> _core.Trace:
+        computed = [term for term in group.terms if term.operands is not None]
+        names = dict.fromkeys(self._survey.ops[term.node].trace.name for term in computed)
+        labels = [(x.node if isinstance(x, Term) else x).name for x in parameters]
+        with recording("_".join(["fused", *list(names)[:8]]), labels) as active:
+            values: dict[Any, Any] = {x: Tracer(active, i) for i, x in enumerate(parameters)}
+            for term in computed:
+                pointwise, operands = self._survey.ops[term.node], term.operands or ()
+                given = [values[x] if isinstance(x, Term | fx.Node) else x for x in operands]
+                values[term] = inline(pointwise.trace, given)[pointwise.result]
+                # A result has dimensions if any operand does, even one that it does not read.
+                model = next((x for x in operands if isinstance(x, Term) and shape_of(x.node)), None)
+                dtype = term.node.meta["val"].dtype
+                if model is None:
+                    values[term] = convert(values[term], dtype)
+                else:
+                    values[term] = _ops.fill(convert(values[model], dtype), values[term])
+            steps = [active.step_of(values[term], "a result") for term in group.outputs]
+        return active.builder.finish(steps, True)
+
+
+def fuse(module: fx.GraphModule) -> fx.GraphModule:
+    """The graph must be functional, and each node must have its fake value."""
+    return fx.GraphModule(module, _Rewriter(module.graph).graph)

@@ -1,0 +1,156 @@
+"""The op `lanewise::pointwise`, through which autograd, tracers and transforms see a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+
+from lanewise import _core
+from lanewise._torch import bridge
+from lanewise._torch.kernels import Kernel, by_key
+from lanewise._torch.shapes import infer
+
+bridge.connect()
+_library = torch.library.Library("lanewise", "DEF")  # type: ignore[no-untyped-call]
+_library.define(  # type: ignore[no-untyped-call]
+    "pointwise(str kernel, Tensor[] tensors, Scalar[] numbers) -> Tensor[]",
+    tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides),
+)
+OP = torch.ops.lanewise.pointwise.default
+
+
+def kernel_of(key: str) -> Kernel:
+    if key not in by_key:
+        raise RuntimeError(
+            f"a graph calls the Lanewise formula {key}, which this process has not traced; a saved "
+            "graph does not hold its formulas"
+        )
+    return by_key[key]
+
+
+def _is_recorded(tensors: Sequence[Tensor]) -> bool:
+    if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
+        return True
+    dual = torch.autograd.forward_ad
+    return dual._current_level >= 0 and any(dual.unpack_dual(x).tangent is not None for x in tensors)
+
+
+def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> Sequence[Tensor]:
+    """Calls a kernel in the cheapest way that all who follow the tensors can see."""
+    if torch._C._are_functorch_transforms_active():
+        return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
+    if _is_recorded(tensors) and not torch.jit.is_tracing():
+        return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
+    if any(map(_core.needs_dispatcher, tensors)):
+        return OP(kernel.key, tensors, numbers)  # type: ignore[no-any-return]
+    return kernel.run(tensors, numbers)
+
+
+def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
+    ctx.kernel, ctx.numbers, *tensors = inputs
+    ctx.save_for_backward(*tensors)
+    ctx.set_materialize_grads(False)
+    ctx.mark_non_differentiable(*(x for x in output if not (x.is_floating_point() or x.is_complex())))
+
+
+class _Recorded(torch.autograd.Function):
+    """It saves only the inputs, and its backward is one kernel that computes the formula again."""
+
+    @staticmethod
+    def forward(ctx: Any, kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:
+        results = tuple(apply(kernel, tensors, numbers))
+        _remember(ctx, (kernel, numbers, *tensors), results)
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, *seeds: Tensor | None) -> Any:
+        tensors = ctx.saved_tensors
+        seeded = {i: seed for i, seed in enumerate(seeds) if seed is not None}
+        wanted = [i for i, needed in enumerate(ctx.needs_input_grad[2:]) if needed and seeded]
+        gradients: list[Tensor | None] = [None] * len(tensors)
+        room = max(1, _core.MAX_OPERANDS - len(ctx.kernel.is_tensor) - len(seeded))
+        for first in range(0, len(wanted), room):
+            some = tuple(wanted[first : first + room])
+            backward = ctx.kernel.backward(tuple(seeded), some)
+            results = apply(backward, [*tensors, *seeded.values()], ctx.numbers)
+            for i, gradient in zip(some, results, strict=True):
+                gradients[i] = gradient.sum_to_size(tensors[i].shape)
+        return None, None, *gradients
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> NoReturn:
+        raise NotImplementedError(
+            f"{ctx.kernel.trace.name}: an argument has a forward gradient, and a formula has only "
+            "reverse-mode ones"
+        )
+
+
+class _Transformable(_Recorded):
+    """The form that `torch.func` needs, which costs more to call."""
+
+    setup_context = staticmethod(_remember)
+
+    @staticmethod
+    def forward(kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:
+        return tuple(apply(kernel, tensors, numbers))
+
+    @staticmethod
+    def vmap(info: Any, dims: Any, kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:
+        return tuple(_batched(kernel, tensors, numbers, dims[2:], info.batch_size)), 0
+
+
+def _batched(
+    kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any], dims: Sequence[int | None], size: int
+) -> Sequence[Tensor]:
+    """The results, with the batch first."""
+    pairs = list(zip(tensors, dims, strict=True))
+    rank = max(x.dim() - (dim is not None) for x, dim in pairs)
+    # A batch would shift an index, and a batch of 0-d tensors would promote as others do.
+    promotes_apart = len({x.dtype for x in tensors}) > 1 and any(
+        dim is not None and x.dim() == 1 for x, dim in pairs
+    )
+    if size != 0 and (kernel.trace.reads_index or promotes_apart):
+        rows = ([x if dim is None else x.select(dim, i) for x, dim in pairs] for i in range(size))
+        return [torch.stack(each) for each in zip(*(apply(kernel, row, numbers) for row in rows), strict=True)]
+    aligned = [
+        x if dim is None else x.movedim(dim, 0)[(slice(None), *[None] * (rank + 1 - x.dim()))]
+        for x, dim in pairs
+    ]
+    return apply(kernel, aligned, numbers)
+
+
+def _on_cpu(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    plain = [x if type(x) is Tensor else x.as_subclass(Tensor) for x in tensors]
+    return list(kernel_of(key).run(plain, numbers))
+
+
+def _with_autograd(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    if _is_recorded(tensors):
+        return list(apply(kernel_of(key), tensors, numbers))
+    with torch._C._AutoDispatchBelowAutograd():
+        return OP(key, tensors, numbers)  # type: ignore[no-any-return]
+
+
+def _under_transforms(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    return list(_Transformable.apply(kernel_of(key), numbers, *tensors))
+
+
+def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    kernel = kernel_of(key)
+    if len({x.device for x in tensors}) > 1:
+        raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")
+    forms = infer(kernel.trace, kernel.operands(tensors, numbers))
+    shape = torch.broadcast_shapes(*(x.shape for x in tensors))  # type: ignore[no-untyped-call]
+    return [
+        torch.empty_permuted(shape, order, dtype=dtype, device=tensors[0].device)
+        for dtype, order in forms
+    ]
+
+
+_library.impl("pointwise", _on_cpu, "CPU")  # type: ignore[no-untyped-call]
+_library.impl("pointwise", _with_autograd, "Autograd")  # type: ignore[no-untyped-call]
+_library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")  # type: ignore[no-untyped-call]
+torch.library.register_fake(OP, _without_data, lib=_library)

@@ -1,0 +1,160 @@
+"""Matches the table of ATen's ops with the overloads that the installed PyTorch has."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from lanewise import _core
+from lanewise._torch.aten import Known, Rule, find_rule
+from lanewise._tracing import Tracer, recording
+
+DTYPES: dict[torch.dtype, str] = {getattr(torch, name): name for name in _core.DTYPES}
+
+_OPERAND = "an operand"
+_NONE = b"\0"
+_GIVEN = bytes(range(1, 256))
+_WORDS = {
+    torch.preserve_format: "preserve",
+    torch.contiguous_format: "contiguous",
+    torch.strided: "strided",
+    **DTYPES,
+}
+
+
+class _Option(NamedTuple):
+    """What a rule's function is given for an argument, and the codes that stand for it."""
+
+    value: object
+    codes: bytes
+    is_operand: bool = False
+
+
+def _words(*words: str | None) -> bytes:
+    return bytes(0 if word is None else _core.word_code(word) for word in words)
+
+
+def _one_of(*words: str | None) -> list[_Option]:
+    return [_Option(word, _words(word)) for word in words]
+
+
+def _number(value: float) -> _Option:
+    return _Option(value, bytes([_core.number_code(value)]), is_operand=True)
+
+
+_CHOICES = {
+    "approximate": _one_of("none", "tanh"),
+    "rounding_mode": _one_of(None, "trunc", "floor"),
+    "dtype": _one_of(None, *DTYPES.values()),
+    "layout": [_Option(None, _words(None, "strided"))],
+    "device": [_Option(None, _words(None, "cpu"))],
+    "pin_memory": [_Option(None, _words(None) + _number(0).codes)],
+    "memory_format": [_Option(None, _words(None, "preserve")), *_one_of("contiguous")],
+    "reduction": [_number(0)],
+}
+
+
+class Variant(NamedTuple):
+    #: For each argument, the codes that it may have, and whether it is an operand.
+    accepts: list[bytes]
+    is_operand: list[bool]
+    trace: _core.Trace
+
+
+class Overload(NamedTuple):
+    name: str
+    overload_name: str
+    rule: Rule
+    variants: list[Variant]
+    #: PyTorch derives it from another overload, which it calls.
+    is_generated: bool
+
+    @property
+    def takes_lists(self) -> bool:
+        return self.name.startswith("aten::_foreach_")
+
+    def variant_for(self, values: Sequence[object]) -> Variant | None:
+        """The bridge makes the same choice for each call under `enable`."""
+        codes = [_code_of(value) for value in values]
+        matches = (v for v in self.variants if all(map(bytes.__contains__, v.accepts, codes)))
+        return next(matches, None)
+
+
+def _code_of(value: Any) -> int:
+    if value is None:
+        return 0
+    if isinstance(value, int | float):
+        return _core.number_code(value)
+    if isinstance(value, str | torch.device):
+        return _core.word_code(str(value))
+    is_word = isinstance(value, torch.dtype | torch.layout | torch.memory_format)
+    return _core.word_code(_WORDS.get(value, "")) if is_word else _GIVEN[-1]
+
+
+def _options(rule: Rule, name: str, is_optional: bool) -> list[_Option]:
+    if name in _CHOICES:
+        return _CHOICES[name]
+    known = [_number(value) for value in rule.known.get(name, ())]
+    return [*known, _Option(_OPERAND, _GIVEN, True), *[_Option(None, _NONE)] * is_optional]
+
+
+def _trace(rule: Rule, names: Sequence[str], options: Sequence[_Option]) -> _core.Trace:
+    places = [i for i, option in enumerate(options) if option.is_operand]
+    with recording(rule.op, [names[i] for i in places]) as active:
+        values = [option.value for option in options]
+        for step, i in enumerate(places):
+            traced = Tracer(active, step)
+            value: Any = values[i]
+            values[i] = traced if value is _OPERAND else Known(traced, value)
+        returned = rule.function(*values)
+        results = returned if isinstance(returned, tuple) else (returned,)
+        steps = [active.step_of(x, "a result") for x in results]
+    strides = "row-major" if any(o.value == "contiguous" for o in options) else rule.strides
+    if isinstance(strides, int):
+        active.builder.take_strides_from(True, [strides])
+    elif strides is not None:
+        active.builder.take_strides_from(False, () if isinstance(strides, str) else strides)
+    return active.builder.finish(steps, isinstance(returned, tuple))
+
+
+def _variants(rule: Rule, arguments: Sequence[tuple[str, bool]]) -> list[Variant]:
+    names = [name for name, _ in arguments]
+    variants = []
+    for options in itertools.product(*(_options(rule, *argument) for argument in arguments)):
+        if rule.op == "clamp" and sum(option.is_operand for option in options) == 1:
+            continue
+        accepts, is_operand = [o.codes for o in options], [o.is_operand for o in options]
+        variants.append(Variant(accepts, is_operand, _trace(rule, names, options)))
+    return variants
+
+
+@functools.cache
+def describe(qualified: str) -> Overload | None:
+    """For a name such as `aten::add.Tensor`. None if no rule serves it."""
+    name, _, overload_name = qualified.partition(".")
+    rule = find_rule(name.removeprefix("aten::"), overload_name)
+    if rule is None or not name.startswith("aten::"):
+        return None
+    has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, qualified)
+    # An op with none of these is made of others above autograd, and a kernel would hide them.
+    keys = "CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"
+    if not any(map(has_kernel, keys)):
+        return None
+    schema = torch._C._get_schema(name, overload_name)
+    inputs = [x for x in schema.arguments if not x.is_out]
+    is_generated = torch.Tag.generated in torch._C._get_operation_overload(name, overload_name)[2]
+    if is_generated and len(inputs) != len(schema.arguments):
+        return None
+    arguments = [(x.name, isinstance(x.type, torch.OptionalType)) for x in inputs]
+    return Overload(name, overload_name, rule, _variants(rule, arguments), is_generated)
+
+
+@functools.cache
+def to_override() -> list[Overload]:
+    overloads = filter(None, map(describe, sorted(torch._C._dispatch_get_all_op_names())))
+    # The functional `copy` keeps the gaps in its tensor's strides.
+    return [x for x in overloads if not x.is_generated and x.name != "aten::copy"]

@@ -1,0 +1,40 @@
+"""What a formula gives for tensors that have no data, and whose sizes may be symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+
+from lanewise import _core
+
+#: Stands for a size that depends on data.
+_SOME_SIZE = 2
+
+
+def hint(number: Any) -> Any:
+    """The value that a symbol has in the call that is being traced. It adds no guard."""
+    if not isinstance(number, torch.SymInt | torch.SymFloat | torch.SymBool):
+        return number
+    return number.node.pytype(_SOME_SIZE if number.node.hint is None else number.node.hint)
+
+
+def hints(numbers: Iterable[Any]) -> list[int]:
+    return [hint(number) for number in numbers]
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def infer(trace: _core.Trace, operands: Sequence[Any]) -> list[tuple[torch.dtype, list[int]]]:
+    """For each result, its dtype and its dimensions from the slowest to the fastest."""
+    forms = [
+        (name_of(x.dtype), hints(x.shape), hints(x.stride())) if isinstance(x, torch.Tensor) else hint(x)
+        for x in operands
+    ]
+    return [
+        (getattr(torch, dtype), sorted(range(len(shape)), key=lambda i: (-strides[i], shape[i] == 1)))
+        for dtype, shape, strides in _core.infer(trace, forms)
+    ]

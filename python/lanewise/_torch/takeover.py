@@ -1,0 +1,150 @@
+"""Puts Lanewise's kernels into PyTorch's dispatcher, and takes them out."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import functools
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+
+from lanewise import _core, _interop, _tuning
+from lanewise._config import Config
+from lanewise._torch import bridge
+from lanewise._torch.aten import find_rule
+from lanewise._torch.overloads import to_override
+
+Names = str | Iterable[str] | None
+
+
+@functools.cache
+def ops() -> list[str]:
+    """The ops that can be taken over, by the names that a user gives."""
+    return sorted({overload.rule.op for overload in to_override()})
+
+
+def _op_named(name: object, keyword: str) -> str | None:
+    """Takes Lanewise's name for an op, or any of PyTorch's."""
+    if not isinstance(name, str):
+        raise TypeError(f"'{keyword}' has {name!r}; expected the name of an op, as a string")
+    base, _, overload = name.removeprefix("aten::").partition(".")
+    rule = find_rule(base, overload)
+    own = "copy" if base in ("cast", "to") else rule.op if rule else _interop.own_name(base)
+    if own in ops():
+        return own
+    if own is None:
+        nearest = difflib.get_close_matches(base.lower(), ops(), n=1, cutoff=0)[0]
+        raise ValueError(f"'{keyword}' names '{name}', which is no op; did you mean '{nearest}'?")
+    warnings.warn(
+        f"'{name}' in '{keyword}' has no effect: PyTorch has no kernel for it that Lanewise "
+        "replaces. If it is made of other ops, name those.",
+        stacklevel=5,
+    )
+    return None
+
+
+def _ops_named(names: str | Iterable[str], keyword: str) -> set[str | None]:
+    if not isinstance(names, Iterable):
+        raise TypeError(f"'{keyword}' is {names!r}; expected names of ops")
+    return {_op_named(name, keyword) for name in ([names] if isinstance(names, str) else names)}
+
+
+@functools.cache
+def _register_overloads() -> None:
+    for overload in to_override():
+        _core.add_overload(
+            overload.name,
+            overload.overload_name,
+            ops().index(overload.rule.op),
+            overload.takes_lists,
+            overload.rule.uniform,
+            [(variant.accepts, variant.trace) for variant in overload.variants],
+        )
+
+
+@functools.cache
+def _scope(chosen: frozenset[str], config: Config, ranges: _tuning.Ranges | None) -> int:
+    """A scope is never freed, so equal ones are made once."""
+    rows: dict[str, list[tuple[str, int, int, int]]] = {op: [] for op in chosen}
+    for each in ranges or ():
+        if each.op in rows:
+            layout = _tuning.LAYOUTS.index(each.layout)
+            rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1))
+    return _core.add_scope([rows.get(op) for op in ops()], vars(config)["_native"], ranges is not None)
+
+
+def make_scope(include: Names, exclude: Names, config: Config | None, fallback: str) -> int:
+    if fallback not in ("auto", "never"):
+        raise ValueError(f"'fallback' is {fallback!r}; expected 'auto' or 'never'")
+    if config is not None and not isinstance(config, Config):
+        raise TypeError(f"'config' is of type {type(config).__name__}; expected a lanewise.Config")
+    with _state.lock:
+        bridge.connect()
+        _register_overloads()
+        included = set(ops()) if include is None else _ops_named(include, "include")
+        excluded = set() if exclude is None else _ops_named(exclude, "exclude")
+        chosen = frozenset(filter(None, included - excluded))
+        return _scope(chosen, config or Config(), _tuning.load() if fallback == "auto" else None)
+
+
+class _State:
+    """The kernels stay in the dispatcher after a `use`, idle, since installing takes a while."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.installed = False
+        #: Whether they are to go once the last `use` ends.
+        self.leaving = False
+        self.users = 0
+
+    def install(self) -> None:
+        if not self.installed:
+            _core.install_overrides()
+            self.installed = True
+
+    def tidy(self) -> None:
+        if self.leaving and self.users == 0:
+            _core.uninstall_overrides()
+            self.installed = self.leaving = False
+
+
+_state = _State()
+os.register_at_fork(after_in_child=lambda: setattr(_state, "lock", threading.RLock()))
+
+
+def enable(scope: int) -> None:
+    with _state.lock:
+        _state.install()
+        _state.leaving = False
+        _core.set_process_scope(scope)
+
+
+def disable() -> None:
+    with _state.lock:
+        if _state.installed:
+            _core.set_process_scope(None)
+            _state.leaving = True
+            _state.tidy()
+
+
+@contextlib.contextmanager
+def use(scope: int) -> Iterator[None]:
+    with _state.lock:
+        _state.install()
+        last = _core.swap_thread_scope(scope)
+        _state.users += 1
+    try:
+        yield
+    finally:
+        with _state.lock:
+            _core.swap_thread_scope(last)
+            _state.users -= 1
+            _state.tidy()
+
+
+def outcomes() -> Iterator[tuple[str, list[int], str]]:
+    """For each overload: its op, the count of each outcome, and why its last compile failed."""
+    for overload, (counts, failure) in zip(to_override(), _core.outcomes(), strict=False):
+        yield overload.rule.op, counts, failure

@@ -1,0 +1,142 @@
+"""The tuning file, which lists the calls for which PyTorch's own kernel is the faster."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lanewise import _core
+from lanewise._folders import data_folder
+
+FORMAT = "lanewise tuning"
+VERSION = 1
+#: In the order of the extension's LayoutKind.
+LAYOUTS = ("contiguous", "rows", "short rows", "strided", "transposed")
+DEFAULTS = Path(__file__).with_name("_default_tuning.json")
+_MOST_BYTES = 16 << 20
+
+
+class Range(NamedTuple):
+    """Calls of `least` elements or more, and fewer than `below` if that is given."""
+
+    op: str
+    dtype: str
+    layout: str
+    least: int
+    below: int | None
+
+
+Ranges = tuple[Range, ...]
+
+
+def path() -> Path:
+    return Path(os.environ.get("LANEWISE_TUNING") or data_folder() / "tuning.json")
+
+
+@functools.cache
+def machine() -> dict[str, str]:
+    try:
+        facts = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    except OSError:
+        facts = ""
+    found = dict(re.findall(r"^(.+?)\s*: (.+)$", facts, re.MULTILINE))
+    name, family, model = (found.get(key, "unknown") for key in ("model name", "cpu family", "model"))
+    return {"processor": f"{name} (family {family}, model {model})", "isa": _core.host_isa()}
+
+
+def _range(row: Any, place: int) -> Range:
+    def is_count(value: object) -> bool:
+        return type(value) is int and 0 <= value < 2**63
+
+    if not isinstance(row, dict):
+        raise ValueError(f"entry {place} of 'native' is not an object")
+    found = Range(*(row.get(field) for field in Range._fields))  # type: ignore[arg-type]
+    holds = {
+        "op": isinstance(found.op, str),
+        "dtype": found.dtype in _core.DTYPES,
+        "layout": found.layout in LAYOUTS,
+        "least": is_count(found.least),
+        "below": found.below is None or (is_count(found.below) and found.below > 0),
+    }
+    for field, is_valid in holds.items():
+        if not is_valid:
+            raise ValueError(f"entry {place} of 'native' has {row.get(field)!r:.40} for '{field}'")
+    return found
+
+
+def parse(data: bytes) -> tuple[object, Ranges]:
+    """The machine that it was measured on, and its ranges. Raises ValueError if it is damaged."""
+    if len(data) > _MOST_BYTES:
+        raise ValueError(f"it is past the limit of {_MOST_BYTES} bytes")
+    try:
+        content = json.loads(data)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError("it is not a tuning file")
+    if content.get("version") != VERSION:
+        raise ValueError(f"its version is {content.get('version')!r:.40}, and this release reads {VERSION}")
+    if not isinstance(content.get("native"), list):
+        raise ValueError("it has no list 'native'")
+    ranges = (_range(row, place) for place, row in enumerate(content["native"], 1))
+    return content.get("machine"), tuple(ranges)
+
+
+def read(file: Path) -> Ranges:
+    """Raises OSError, or ValueError if it is damaged or from another machine."""
+    if file.exists() and not file.is_file():
+        raise ValueError("it is not a regular file")
+    with file.open("rb") as stream:
+        measured_on, ranges = parse(stream.read(_MOST_BYTES + 1))
+    if measured_on != machine():
+        raise ValueError(f"it is from another machine, {measured_on!r:.200}")
+    return ranges
+
+
+@functools.cache
+def defaults() -> Ranges:
+    return parse(DEFAULTS.read_bytes())[1]
+
+
+@functools.lru_cache(16)
+def _load(file: Path, stamp: object) -> Ranges:
+    """`stamp` changes with the file, so each state of it is read, and warned of, once."""
+    try:
+        return read(file)
+    except (OSError, ValueError) as error:
+        warnings.warn(
+            f"the tuning file {file} is ignored, and the defaults are used: {error}. "
+            "`lanewise tune` writes a new one.",
+            stacklevel=5,
+        )
+        return defaults()
+
+
+def load() -> Ranges:
+    file = path()
+    try:
+        status = file.stat()
+    except OSError:
+        return _load(file, None) if os.environ.get("LANEWISE_TUNING") else defaults()
+    return _load(file, (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def write(file: Path, ranges: Iterable[Range]) -> None:
+    """One range to a line. The file is replaced whole, or not at all."""
+    head = {"format": FORMAT, "version": VERSION, "machine": machine()}
+    fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
+    rows = ",\n".join(f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4]))
+    file = file.resolve()
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder) / file.name
+        draft.write_text(f'{{\n{fields}  "native": [\n{rows}\n  ]\n}}\n')
+        if file.exists():
+            draft.chmod(file.stat().st_mode)
+        draft.replace(file)

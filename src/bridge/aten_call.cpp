@@ -1,0 +1,219 @@
+#include "bridge/aten_call.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/Parallel.h>
+#include <ATen/record_function.h>
+#include <c10/core/InferenceMode.h>
+
+#include "bridge/tensors.hpp"
+
+namespace lanewise::bridge {
+namespace {
+
+/// A Python number reaches an op that wants a tensor as one with a mark.
+bool is_wrapped_number(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number();
+}
+
+Argument unwrapped(const at::Tensor& tensor) {
+  const void* data = tensor.const_data_ptr();
+  const auto as = [&]<class T>(T /*model*/) {
+    return Argument::of(c10::Scalar(*static_cast<const T*>(data)));
+  };
+  switch (tensor.scalar_type()) {
+    case c10::ScalarType::Double: return as(double{});
+    case c10::ScalarType::Long: return as(std::int64_t{});
+    case c10::ScalarType::Bool: return as(bool{});
+    case c10::ScalarType::ComplexDouble: return as(c10::complex<double>{});
+    default: return {.code = kUnknown};
+  }
+}
+
+/// A Number or a Choice, or a Tensor that is no Python number.
+Argument for_entry(const Argument& argument, std::size_t entry) {
+  if (argument.kind == Argument::Kind::List)
+    return for_entry(Argument::of(argument.list[entry], '?'), entry);
+  const bool wrapped = argument.kind == Argument::Kind::Tensor &&
+                       has_plain_keys(*argument.tensor) && is_wrapped_number(*argument.tensor);
+  return wrapped ? unwrapped(*argument.tensor) : argument;
+}
+
+bool describe_tensor(const at::Tensor& tensor, bool is_output, Operand& operand) {
+  const std::optional<DType> dtype = find_dtype(tensor.scalar_type());
+  if (!dtype || !has_plain_keys(tensor) || storage_was_freed(tensor)) return false;
+  operand = to_operand(tensor, *dtype, is_output);
+  return true;
+}
+
+/// PyTorch refuses some overlaps that are harmless, and a resize could move an input.
+bool clashes(const at::Tensor& written, const at::Tensor& read) {
+  return !written.is_same(read) && written.storage().is_alias_of(read.storage()) &&
+         (written.numel() == 0 ||
+          at::get_overlap_status(written, read) == at::MemOverlapStatus::Partial);
+}
+
+/// Of the same dtype, and 0-d only if the model is.
+at::Tensor one_like(const at::Tensor& model, bool is_out) {
+  if (is_wrapped_number(model)) return model;
+  const DType dtype = find_dtype(model.scalar_type()).value();
+  const std::array<std::int64_t, 1> shape{is_out ? 0 : 1};
+  const std::array<std::int64_t, 1> strides{itemsize(dtype)};
+  const std::size_t rank = is_out || model.dim() != 0 ? 1 : 0;
+  at::Tensor one = new_tensor(dtype, {shape.data(), rank}, {strides.data(), rank});
+  // Not zero in any dtype, so that it can divide.
+  if (!is_out) std::memset(one.mutable_data_ptr(), 1, one.nbytes());
+  return one;
+}
+
+class KeptWarnings final : public c10::WarningHandler {
+ public:
+  void process(const c10::Warning& warning) override { kept.push_back(warning); }
+
+  std::vector<c10::Warning> kept;
+};
+
+}  // namespace
+
+Convention::Convention(const c10::FunctionSchema& schema) : spelling(spell(schema)) {
+  for (const c10::Argument& argument : schema.arguments()) inputs += argument.is_out() ? 0 : 1;
+  const std::size_t first = spelling.find_first_of("WM");
+  if (first != std::string::npos) written = first;
+  takes_lists = spelling.find_first_of("LM") != std::string::npos;
+  results = std::max<std::size_t>(1, schema.returns().size());
+  TORCH_CHECK(schema.arguments().size() <= kMostArguments && results <= kMostResults,
+              "Lanewise cannot take over ", schema);
+}
+
+AtenCall::State DispatchedCall::state() const {
+  return {default_dtype(), at::get_num_threads(), at::globalContext().deterministicAlgorithms(),
+          c10::WarningUtils::get_warnAlways()};
+}
+
+std::size_t DispatchedCall::entries() const {
+  std::optional<std::size_t> length;
+  for (const Argument& argument : arguments_) {
+    if (argument.kind != Argument::Kind::List) continue;
+    if (length.value_or(argument.list.size()) != argument.list.size()) return 0;
+    length = argument.list.size();
+  }
+  return length.value_or(1);
+}
+
+const at::Tensor* DispatchedCall::destination(std::size_t entry, std::size_t result) const {
+  if (!convention_.written) return nullptr;
+  const Argument& argument = arguments_[*convention_.written + result];
+  return convention_.takes_lists ? &argument.list[entry].toTensor() : argument.tensor;
+}
+
+Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
+  // Outputs go first: making a tensor writable can move the memory of an input that shares it.
+  std::array<Operand, kMostResults> outputs;  // NOLINT(*-member-init)
+  std::array<const at::Tensor*, kMostResults> written{};
+  for (std::size_t i = 0; i < convention_.results; ++i) {
+    const at::Tensor* out = written[i] = destination(entry, i);
+    if (out == nullptr) {
+      if (convention_.written) return Outcome::Refused;
+      outputs[i] = Operand::absent();
+    } else if (!describe_tensor(*out, true, outputs[i]) || is_wrapped_number(*out)) {
+      return Outcome::Unsupported;
+    } else if ((i > 0 && out->is_alias_of(*written[0])) ||
+               (out->is_inference() && !c10::InferenceMode::is_enabled())) {
+      return Outcome::Refused;
+    }
+  }
+
+  bool any_tensor = false;
+  for (std::size_t i = 0; i < convention_.inputs; ++i) {
+    Argument argument = for_entry(arguments_[i], entry);
+    if (argument.kind == Argument::Kind::Tensor) {
+      const at::Tensor& tensor = *argument.tensor;
+      if (!describe_tensor(tensor, false, described.operands[described.count++]))
+        return Outcome::Unsupported;
+      if (tensor.numel() == 0) return Outcome::Empty;
+      for (const at::Tensor* out : written) {
+        if (out != nullptr && clashes(*out, tensor)) return Outcome::Refused;
+      }
+      any_tensor = true;
+      argument.code = kTensor;
+    } else if (argument.kind == Argument::Kind::Number) {
+      described.operands[described.count++] = Operand::scalar(argument.number);
+    } else if (argument.code == kUnknown) {
+      return Outcome::Settings;
+    }
+    described.codes |= std::uint64_t{argument.code} << (8 * i);
+  }
+  for (std::size_t i = 0; i < convention_.results; ++i)
+    described.operands[described.count++] = outputs[i];
+  return any_tensor ? Outcome::Ran : Outcome::Unsupported;
+}
+
+c10::Stack DispatchedCall::small_arguments(std::size_t entry) const {
+  c10::Stack stack = box_();
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    c10::IValue& value = stack[i];
+    if (value.isTensor() && value.toTensor().defined()) {
+      value = one_like(value.toTensor(), i >= convention_.inputs);
+    } else if (value.isList()) {
+      const c10::IValue item = value.toListRef()[entry];
+      c10::impl::GenericList one(value.toList().elementType());
+      one.push_back(item.isTensor() ? one_like(item.toTensor(), false) : item);
+      value = std::move(one);
+    }
+  }
+  return stack;
+}
+
+std::optional<ResultDTypes> DispatchedCall::rehearse(std::size_t entry) {
+  const Suspension native_only;
+  const at::RecordFunctionGuard unprofiled(false);
+  c10::Stack stack;
+  const auto warnings_of_a_run = [&] {
+    KeptWarnings warnings;
+    const c10::WarningUtils::WarningHandlerGuard guard(&warnings);
+    stack = small_arguments(entry);
+    native_.call_boxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+    return std::move(warnings.kept);
+  };
+  try {
+    const std::vector<c10::Warning> warnings = warnings_of_a_run();
+    if (!warnings.empty()) {
+      // One that PyTorch gives only once is now used up, and the caller is owed it.
+      if (warnings_of_a_run().empty()) std::for_each(warnings.begin(), warnings.end(), c10::warn);
+      return std::nullopt;
+    }
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+
+  ResultDTypes dtypes{};
+  for (std::size_t i = 0; i < convention_.results; ++i) {
+    const at::Tensor* result = destination(entry, i);
+    if (result == nullptr) result = &(stack[i].isList() ? stack[i].toListRef()[0] : stack[i]).toTensor();
+    const std::optional<DType> dtype = find_dtype(result->scalar_type());
+    if (!dtype) return std::nullopt;
+    dtypes[i] = *dtype;
+  }
+  return dtypes;
+}
+
+char* DispatchedCall::allocate(std::size_t entry, std::size_t result, DType dtype,
+                               std::span<const std::int64_t> shape,
+                               std::span<const std::int64_t> strides) {
+  const at::Tensor* tensor = destination(entry, result);
+  if (tensor == nullptr) {
+    tensor = &made.emplace_back(new_tensor(dtype, shape, strides));
+  } else {
+    const c10::IntArrayRef sizes(shape.data(), shape.size());
+    const Suspension native_only;
+    tensor->resize_(sizes);
+    tensor->unsafeGetTensorImpl()->set_sizes_and_strides(sizes, in_elements(strides, dtype));
+  }
+  return static_cast<char*>(tensor->mutable_data_ptr());
+}
+
+void DispatchedCall::raise_zero_division() const {
+  TORCH_CHECK(false, "ZeroDivisionError");
+}
+
+}  // namespace lanewise::bridge

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+// PyTorch gives out an op's kernel only in a form that boxes every argument, and makes an unboxed
+// kernel only through templates that take minutes to compile for all of these signatures. So this
+// file reaches five private members, by the one way that C++ allows. If a release renames any of
+// them, the bridge does not compile.
+
+namespace lanewise::bridge {
+namespace reach {
+
+template <class Tag, auto kMember>
+struct Member {
+  friend auto member(Tag /*tag*/) { return kMember; }
+};
+
+struct Kernel {
+  friend auto member(Kernel tag);
+};
+struct Boxed {
+  friend auto member(Boxed tag);
+};
+struct Unboxed {
+  friend auto member(Unboxed tag);
+};
+struct Functor {
+  friend auto member(Functor tag);
+};
+struct Function {
+  friend auto member(Function tag);
+};
+
+template struct Member<Kernel, &c10::SafeKernelFunction::kernel_>;
+template struct Member<Boxed, &c10::KernelFunction::boxed_kernel_func_>;
+template struct Member<Unboxed, &c10::KernelFunction::unboxed_kernel_func_>;
+template struct Member<Functor, &c10::BoxedKernel::functor_>;
+template struct Member<Function, &c10::BoxedKernel::boxed_kernel_func_>;
+
+}  // namespace reach
+
+/// The kernel that an op has for the CPU, kept alive.
+class NativeKernel {
+ public:
+  explicit NativeKernel(const c10::OperatorHandle& op)
+      : op_(op),
+        kernel_(op.getComputedKernelForDispatchKey(c10::DispatchKey::CPU).*member(reach::Kernel{})) {}
+
+  const c10::OperatorHandle& op() const { return op_; }
+  c10::OperatorKernel* functor() const {
+    return (kernel_.*member(reach::Boxed{}).*member(reach::Functor{})).get();
+  }
+  /// Null for a kernel that is only boxed, as one written in Python is.
+  void* unboxed() const { return kernel_.*member(reach::Unboxed{}); }
+  void call_boxed(c10::DispatchKeySet keys, c10::Stack& stack) const {
+    kernel_.callBoxed(op_, keys, &stack);
+  }
+
+ private:
+  c10::OperatorHandle op_;
+  c10::KernelFunction kernel_;
+};
+
+/// Each function is given the functor first. `unboxed` may be null.
+inline c10::KernelFunction make_kernel(c10::intrusive_ptr<c10::OperatorKernel> functor,
+                                       c10::BoxedKernel::InternalBoxedKernelFunction* boxed,
+                                       void* unboxed) {
+  c10::KernelFunction kernel;
+  kernel.*member(reach::Boxed{}).*member(reach::Functor{}) = std::move(functor);
+  kernel.*member(reach::Boxed{}).*member(reach::Function{}) = boxed;
+  kernel.*member(reach::Unboxed{}) = unboxed;
+  return kernel;
+}
+
+}  // namespace lanewise::bridge

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <typeinfo>
+
+#include "bridge/aten_call.hpp"
+
+namespace lanewise::bridge {
+
+/// Null where this thread's ops are PyTorch's own.
+const takeover::Scope* current_scope();
+
+/// The kernel that stands above one of PyTorch's.
+class Override final : public c10::OperatorKernel {
+ public:
+  Override(NativeKernel beneath, takeover::Overload& target, Take taker, const Override* last)
+      : native(std::move(beneath)),
+        convention(native.op().schema()),
+        overload(target),
+        take(taker),
+        older(last) {}
+
+  /// The dispatcher replaces a kernel's function and its functor one after the other, with no lock.
+  /// So a thread that races with `enable` or `disable` may bring our function the native functor.
+  static const Override& of(const c10::OperatorKernel* functor) {
+    const bool ours = functor != nullptr && typeid(*functor) == typeid(Override);
+    return ours ? *static_cast<const Override*>(functor) : above(functor);
+  }
+
+  void call_boxed(c10::DispatchKeySet keys, c10::Stack& stack) const;
+
+  /// A native kernel runs alone, unless it is a loop or a wrapper whose parts may yet run here.
+  std::optional<Suspension> suspension_for(Outcome outcome) const {
+    if (outcome != Outcome::Excluded && (convention.takes_lists || outcome == Outcome::Settings))
+      return std::nullopt;
+    return std::optional<Suspension>(std::in_place);
+  }
+
+  NativeKernel native;
+  Convention convention;
+  takeover::Overload& overload;
+  Take take;
+  const Override* older;
+
+ private:
+  static const Override& above(const c10::OperatorKernel* native_functor);
+};
+
+}  // namespace lanewise::bridge

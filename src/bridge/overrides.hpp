@@ -1,0 +1,9 @@
+#pragma once
+
+#include "bridge/bridge.hpp"
+
+namespace lanewise::bridge {
+
+Dispatcher& installed_dispatcher();
+
+}  // namespace lanewise::bridge

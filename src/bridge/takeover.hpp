@@ -1,0 +1,165 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/operand.hpp"
+
+// What passes between PyTorch's dispatcher and the core when `lanewise.enable()` is on. The bridge
+// translates, and the core decides.
+
+namespace lanewise::takeover {
+struct Overload;
+struct Scope;
+}  // namespace lanewise::takeover
+
+namespace lanewise::bridge {
+
+/// That a call ran here, or why it is left to PyTorch.
+enum class Outcome : std::uint8_t {
+  Ran,
+  Excluded,
+  /// A tensor is more than strided memory of a known dtype.
+  Unsupported,
+  Empty,
+  /// No formula has these settings.
+  Settings,
+  /// PyTorch raises or warns, or the planner refuses.
+  Refused,
+  /// Such calls have not yet cost enough to pay for a compile or a plan.
+  Rare,
+  Slower,
+  Failed,
+  Count,
+};
+
+/// One byte that says all of an argument that can select a formula, or make PyTorch raise.
+using Code = std::uint8_t;
+inline constexpr Code kNone = 0;
+inline constexpr Code kTensor = 1;
+inline constexpr Code kUnknown = 255;
+
+/// A number's sign, and its place among the small constants that kernels treat apart and the limits
+/// of the dtypes.
+inline Code code_of(double real, double imaginary = 0) {
+  using std::numeric_limits;
+  static constexpr std::array<double, 22> kMarks{0,          0.5,
+                                                 1,          2,
+                                                 3,          127,
+                                                 128,        255,
+                                                 448,        32767,
+                                                 32768,      57344,
+                                                 65504,      65535,
+                                                 0x1p31 - 1, 0x1p31,
+                                                 0x1p32 - 1, 0x1p63,
+                                                 0x1p64,     0x1.fep127,
+                                                 numeric_limits<float>::max(),
+                                                 numeric_limits<double>::max()};
+  const auto finite = [](double part) { return std::isfinite(part) ? std::abs(part) : 0; };
+  const double size = imaginary == 0 ? std::abs(real) : std::max(finite(real), finite(imaginary));
+  if (std::isnan(size)) return 2;
+  std::size_t below = 0;
+  while (below < kMarks.size() && kMarks[below] < size) ++below;
+  const bool on_mark = below < kMarks.size() && kMarks[below] == size;
+  return static_cast<Code>(4 + 4 * below + (on_mark ? 2 : 0) + (real < 0 ? 1 : 0) +
+                           (imaginary != 0 ? 128 : 0));
+}
+
+/// For a string, a dtype or another value of an enumeration, by its name.
+constexpr Code code_of(std::string_view word) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"none", "tanh", "trunc", "floor", "preserve", "contiguous", "strided", "cpu"});
+  const auto* found = std::find(kWords.begin(), kWords.end(), word);
+  if (found != kWords.end()) return static_cast<Code>(1 + (found - kWords.begin()));
+  for (std::size_t i = 0; i < detail::kDTypes.size(); ++i) {
+    if (name(static_cast<DType>(i)) == word) return static_cast<Code>(1 + kWords.size() + i);
+  }
+  return kUnknown;
+}
+
+inline constexpr std::size_t kMostArguments = 8;
+inline constexpr std::size_t kMostResults = 2;
+using ResultDTypes = std::array<DType, kMostResults>;
+
+/// The arguments for one set of tensors.
+struct Entry {  // NOLINT(*-member-init): `operands` is written as far as it is used.
+  /// The tensors and numbers that were given, then the results.
+  std::array<Operand, kMostArguments + kMostResults> operands;
+  std::size_t count = 0;
+  /// Byte `i` is the Code of argument `i`.
+  std::uint64_t codes = 0;
+
+  std::span<const Operand> all() const { return {operands.data(), count}; }
+};
+
+/// One call of an ATen op. It has one entry, or for a `_foreach_` op, one for each item of a list.
+class AtenCall {
+ public:
+  /// The state of PyTorch that a call depends on.
+  struct State {
+    DType default_float;
+    int threads;
+    bool deterministic;
+    bool warns_always;
+  };
+
+  AtenCall(const AtenCall&) = delete;
+  AtenCall& operator=(const AtenCall&) = delete;
+
+  virtual State state() const = 0;
+  /// 0 if the lists are empty or differ in length.
+  virtual std::size_t entries() const = 0;
+  /// Returns Ran, or why it cannot.
+  virtual Outcome describe(std::size_t entry, Entry& described) = 0;
+  /// Runs PyTorch's own kernel with the same numbers and settings, on tensors of one element.
+  /// Nothing if that raises or warns.
+  virtual std::optional<ResultDTypes> rehearse(std::size_t entry) = 0;
+  /// Makes a result, or resizes its empty `out`. `strides` are in bytes.
+  virtual char* allocate(std::size_t entry, std::size_t result, DType dtype,
+                         std::span<const std::int64_t> shape, std::span<const std::int64_t> strides) = 0;
+  /// Raises what PyTorch does when an integer is divided by zero.
+  [[noreturn]] virtual void raise_zero_division() const = 0;
+
+ protected:
+  AtenCall() = default;
+  ~AtenCall() = default;
+};
+
+/// The core's side. Unless it returns Ran or throws, nothing was written.
+using Take = Outcome (*)(takeover::Overload& overload, const takeover::Scope& scope,
+                         AtenCall& call);
+
+/// PyTorch's dispatcher. Each method needs the GIL, and is safe while other threads run ops.
+class Dispatcher {
+ public:
+  struct Route {
+    /// Such as "aten::add" and "Tensor".
+    std::string_view name;
+    std::string_view overload_name;
+    /// It must never be destroyed.
+    takeover::Overload* overload;
+  };
+
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+
+  /// Puts a kernel that asks `take` above each op's own.
+  virtual void install(std::span<const Route> routes, Take take) = 0;
+  virtual void uninstall() = 0;
+  /// A scope must never be destroyed. Where there is none, PyTorch's kernel runs.
+  virtual void set_process_scope(const takeover::Scope* scope) = 0;
+  /// It outranks that of the process, and follows the work that this thread hands to PyTorch's
+  /// others. Returns the last one.
+  virtual const takeover::Scope* swap_thread_scope(const takeover::Scope* scope) = 0;
+
+ protected:
+  Dispatcher() = default;
+  ~Dispatcher() = default;
+};
+
+}  // namespace lanewise::bridge

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <span>
+
+#include "bridge/bridge.hpp"
+
+namespace lanewise::bridge {
+
+std::optional<DType> find_dtype(c10::ScalarType type);
+c10::ScalarType to_scalar_type(DType dtype);
+/// PyTorch's default dtype.
+DType default_dtype();
+
+/// Whether it is just strided memory on the CPU.
+inline bool has_plain_keys(const at::Tensor& tensor) {
+  using c10::DispatchKey;
+  constexpr c10::DispatchKeySet kPlainKeys{DispatchKey::CPU, DispatchKey::ADInplaceOrView,
+                                           DispatchKey::AutogradCPU, DispatchKey::AutocastCPU};
+  return (tensor.key_set() | kPlainKeys) == kPlainKeys;
+}
+
+inline bool storage_was_freed(const at::Tensor& tensor) {
+  return tensor.numel() != 0 && tensor.storage().nbytes() == 0;
+}
+
+/// Only an output asks for the mutable pointer, which ends copy-on-write sharing.
+inline Operand to_operand(const at::Tensor& tensor, DType dtype, bool is_output) {
+  const void* data = is_output ? tensor.mutable_data_ptr() : tensor.const_data_ptr();
+  const c10::IntArrayRef shape = tensor.sizes();
+  return Operand::array(data, dtype, {shape.data(), shape.size()}, tensor.strides().data(),
+                        itemsize(dtype), true);
+}
+
+/// Called once, before any tensor is made.
+void lend_pool(Pool pool);
+/// `strides` are in bytes.
+at::Tensor new_tensor(DType dtype, std::span<const std::int64_t> shape,
+                      std::span<const std::int64_t> strides);
+c10::DimVector in_elements(std::span<const std::int64_t> strides, DType dtype);
+
+}  // namespace lanewise::bridge

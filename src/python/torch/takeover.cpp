@@ -1,0 +1,118 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <deque>
+
+#include "base/fork.hpp"
+#include "python/function.hpp"
+#include "python/torch/bindings.hpp"
+#include "python/torch/torch.hpp"
+#include "takeover/overload.hpp"
+#include "takeover/scope.hpp"
+#include "takeover/take.hpp"
+
+namespace lanewise::python::torch {
+namespace {
+
+namespace nb = nanobind;
+
+/// Python names an overload or a scope by its place here. All of it is changed under the GIL.
+struct Registry {
+  std::deque<takeover::Overload> overloads;
+  std::deque<std::pair<std::string, std::string>> names;
+  std::deque<takeover::Scope> scopes;
+
+  const takeover::Scope* scope(std::optional<std::size_t> id) const {
+    return id ? &scopes.at(*id) : nullptr;
+  }
+};
+
+auto& registry = *new Registry;
+
+/// For each argument the codes that it may have, and the formula.
+using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
+
+void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists, bool uniform, const std::vector<VariantRow>& variants) {
+  takeover::Overload& overload = registry.overloads.emplace_back();
+  registry.names.emplace_back(std::move(name), std::move(overload_name));
+  overload.id = registry.overloads.size() - 1;
+  overload.op = op;
+  overload.takes_lists = takes_lists;
+  overload.uniform = uniform;
+  for (const auto& [sets, trace] : variants) {
+    takeover::Variant& variant = overload.variants.emplace_back();
+    variant.formula = trace.formula;
+    for (const nb::bytes& set : sets) {
+      std::bitset<256>& accepts = variant.accepts.emplace_back();
+      for (const char code : std::string_view(set.c_str(), set.size()))
+        accepts.set(static_cast<unsigned char>(code));
+    }
+  }
+}
+
+using RangeRow = std::tuple<std::string, int, std::int64_t, std::int64_t>;
+
+std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& ops,
+                      const Config& config, bool weighs_speed) {
+  takeover::Scope scope{registry.scopes.size(), {}, config, weighs_speed};
+  for (const auto& rows : ops) {
+    auto& ranges = scope.ops.emplace_back();
+    if (!rows) continue;
+    ranges.emplace();
+    for (const auto& [dtype, layout, from, below] : *rows)
+      ranges->push_back({to_dtype(dtype), static_cast<takeover::LayoutKind>(layout), from, below});
+  }
+  return registry.scopes.emplace_back(std::move(scope)).id;
+}
+
+void install() {
+  std::vector<bridge::Dispatcher::Route> routes;
+  for (takeover::Overload& overload : registry.overloads) {
+    const auto& [name, overload_name] = registry.names[overload.id];
+    routes.push_back({name, overload_name, &overload});
+  }
+  installed()->dispatcher().install(
+      routes, [](takeover::Overload& overload, const takeover::Scope& scope, bridge::AtenCall& call) {
+        return takeover::take(overload, scope, call, torch_team());
+      });
+}
+
+/// For each overload, the count of each outcome, and why its last compile failed.
+std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> outcomes() {
+  std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> rows;
+  const std::lock_guard lock(mutex(Lock::Decisions));
+  for (const takeover::Overload& overload : registry.overloads) {
+    std::vector<std::uint64_t> counts;
+    for (const engine::Counter& counter : overload.outcomes) counts.push_back(counter.read());
+    rows.emplace_back(std::move(counts), overload.failure);
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_takeover(nb::module_& module) {
+  module.def("number_code", [](double number) { return bridge::code_of(number); });
+  module.def("word_code", [](std::string_view word) { return bridge::code_of(word); });
+  module.def("add_overload", add_overload);
+  module.def("add_scope", add_scope);
+  module.def("install_overrides", install);
+  module.def("uninstall_overrides", [] { installed()->dispatcher().uninstall(); });
+  module.def(
+      "set_process_scope",
+      [](std::optional<std::size_t> id) { installed()->dispatcher().set_process_scope(registry.scope(id)); },
+      nb::arg().none());
+  module.def(
+      "swap_thread_scope",
+      [](std::optional<std::size_t> id) {
+        const takeover::Scope* last = installed()->dispatcher().swap_thread_scope(registry.scope(id));
+        return last != nullptr ? std::optional(last->id) : std::nullopt;
+      },
+      nb::arg().none());
+  module.def("outcomes", outcomes);
+}
+
+}  // namespace lanewise::python::torch

@@ -1,0 +1,228 @@
+#include "takeover/decision.hpp"
+
+#include <algorithm>
+
+#include "base/per_thread.hpp"
+#include "engine/lru_cache.hpp"
+
+namespace lanewise::takeover {
+namespace {
+
+using bridge::Outcome;
+using engine::StoredKey;
+
+// A compile costs thousands of small calls, and a plan a dozen. So PyTorch runs a kind of call until
+// the work, in elements, has reached its price. No clock takes part, so a program makes the same
+// choices in every run.
+constexpr std::int64_t kLeastRent = 1 << 12;
+constexpr std::int64_t kPlanPrice = 1 << 16;
+constexpr std::int64_t kCompilePrice = 1 << 20;
+/// In a list, an entry smaller than this gains more from sharing a launch than it can lose.
+constexpr std::int64_t kSmallEntry = 1 << 14;
+
+struct CachedDecision {
+  StoredKey key;
+  Decision decision;
+};
+
+/// What PyTorch's kernel did with such dtypes and numbers.
+struct Rehearsal {
+  StoredKey key;
+  std::optional<bridge::ResultDTypes> dtypes;
+};
+
+constexpr std::size_t kMostRehearsals = 16384;
+auto& decisions = *new engine::LruCache<CachedDecision>(Lock::Decisions, engine::kPlanBudget);
+auto& rehearsals = *new engine::LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
+/// Indexed by a decision's hash. Those that share a place pay together, which only hastens a plan.
+constinit std::array<std::atomic<std::int64_t>, 4096> plan_rents{};
+
+auto rehearsal_key(const Question& question) {
+  return [&question](auto&& word) {
+    word(question.overload.id);
+    word(question.entry.codes);
+    word(static_cast<std::uint64_t>(question.state.default_float) << 2U |
+         (question.state.deterministic ? 2U : 0U) | (question.state.warns_always ? 1U : 0U));
+    engine::dtypes_key(question.entry.all(), word);
+  };
+}
+
+auto decision_key(const Question& question) {
+  return [&question](auto&& word) {
+    rehearsal_key(question)(word);
+    word(question.scope.id << 32U | static_cast<std::uint64_t>(question.state.threads));
+    engine::layouts_key(question.entry.all(), word);
+  };
+}
+
+template <class Key>
+auto having(const Key& key) {
+  return [&key](const auto& cached) { return engine::equals(cached.key, key); };
+}
+
+/// The dtype that thresholds go by: the highest of those of the input tensors.
+DType leading_dtype(std::span<const Operand> inputs) {
+  DType leading = DType::Bool;
+  for (const Operand& input : inputs) {
+    if (input.is_array()) leading = std::max(leading, input.dtype);
+  }
+  return leading;
+}
+
+/// The elements of the broadcast shape, up to the price of a compile.
+std::int64_t rent_of(std::span<const Operand> operands) {
+  std::int64_t elements = 1;
+  for (std::size_t back = 1, left = 1; left != 0 && elements < kCompilePrice; ++back) {
+    std::int64_t size = 1;
+    left = 0;
+    for (const Operand& operand : operands) {
+      if (operand.rank >= back) size = std::max(size, operand.sizes[operand.rank - back]);
+      left += operand.rank > back ? 1 : 0;
+    }
+    elements *= std::min(size, kCompilePrice);
+  }
+  return std::clamp(elements, kLeastRent, kCompilePrice);
+}
+
+/// Racing threads may lose a payment, which only delays a purchase.
+bool pays(std::atomic<std::int64_t>& paid, std::int64_t rent, std::int64_t price) {
+  const std::int64_t total = std::min(paid.load(std::memory_order_relaxed) + rent, price);
+  paid.store(total, std::memory_order_relaxed);
+  return total == price;
+}
+
+bool is_worth_planning(const Question& question, DType dtype, std::uint64_t hash) {
+  Overload& overload = question.overload;
+  const std::int64_t rent = rent_of(question.entry.all());
+  std::atomic<std::int64_t>& for_kernels = overload.rent[static_cast<std::size_t>(dtype)];
+  if (overload.takes_lists)
+    return pays(for_kernels, rent * static_cast<std::int64_t>(question.call.entries()), kCompilePrice);
+  std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
+  const bool compiles = pays(for_kernels, rent, kCompilePrice);
+  if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;
+  for_plan.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+std::span<const Operand> inputs_of(const Question& question) {
+  const std::size_t results = question.overload.variants.front().formula->results.size();
+  return question.entry.all().first(question.entry.count - results);
+}
+
+bool are_uniform(std::span<const Operand> inputs) {
+  return std::ranges::all_of(inputs, [&first = inputs.front()](const Operand& input) {
+    return !input.is_array() ||
+           (input.dtype == first.dtype && std::ranges::equal(input.shape(), first.shape()));
+  });
+}
+
+const ops::Formula* find_formula(const Question& question) {
+  if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
+  for (const Variant& variant : question.overload.variants) {
+    bool accepted = true;
+    for (std::size_t i = 0; i < variant.accepts.size(); ++i)
+      accepted = accepted && variant.accepts[i][(question.entry.codes >> (8 * i)) & 0xffU];
+    if (accepted) return variant.formula.get();
+  }
+  return nullptr;
+}
+
+/// Lanewise takes dtypes and numbers that PyTorch does not. Which those are differs by op and by
+/// release, so PyTorch is asked.
+std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
+  const auto key = rehearsal_key(question);
+  if (const auto found = rehearsals.find(engine::hash_of(key), having(key))) return found->dtypes;
+  auto made = std::make_shared<const Rehearsal>(
+      Rehearsal{engine::store(key), question.call.rehearse(question.index)});
+  return rehearsals.insert(engine::hash_of(key), having(key), std::move(made), 1)->dtypes;
+}
+
+bool is_slower(const Question& question, DType dtype, const plan::Iteration& iteration) {
+  if (question.overload.takes_lists && iteration.elements < kSmallEntry) return false;
+  const LayoutKind layout = kind_of(iteration);
+  return std::ranges::any_of(
+      question.scope.ops[question.overload.op].value(), [&](const NativeRange& range) {
+        return range.dtype == dtype && range.layout == layout && range.from <= iteration.elements &&
+               iteration.elements < range.below;
+      });
+}
+
+/// Nothing if PyTorch would raise, warn or give another dtype, or if the planner refuses.
+std::optional<engine::CachedPlan> plan_as_native(const Question& question,
+                                                 const ops::Formula& formula) {
+  const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
+  if (!expected) return std::nullopt;
+  try {
+    engine::CachedPlan plan = engine::make_plan(question.call_of(formula), Target::Cpu);
+    for (std::size_t i = 0; i < formula.results.size(); ++i) {
+      if (plan.program->lowered.output_dtype(i) != (*expected)[i]) return std::nullopt;
+    }
+    return plan;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
+  const ops::Formula* formula = find_formula(question);
+  if (formula == nullptr) return {Outcome::Settings};
+  try {
+    // If this machine has no usable target, that is no fault of the call's.
+    codegen::llvm::host_isa();
+    std::optional<engine::CachedPlan> plan = plan_as_native(question, *formula);
+    if (!plan) return {Outcome::Refused};
+    if (thresholds_of && is_slower(question, *thresholds_of, plan->plan.iteration))
+      return {Outcome::Slower};
+    engine::add_kernel(*plan);
+    return {Outcome::Ran, formula, std::make_shared<const engine::CachedPlan>(std::move(*plan))};
+  } catch (const std::exception& error) {
+    const std::lock_guard lock(mutex(Lock::Decisions));
+    question.overload.failure = error.what();
+    return {Outcome::Failed};
+  }
+}
+
+/// A thread's recent decisions, which it finds with no lock.
+using Recent = std::array<std::shared_ptr<const CachedDecision>, 1024>;
+constinit PerThread<Recent> recents;
+
+[[gnu::noinline]] const Decision& decide_anew(const Question& question, std::uint64_t hash,
+                                              std::shared_ptr<const CachedDecision>& place) {
+  const auto key = decision_key(question);
+  if (auto found = decisions.find(hash, having(key))) {
+    engine::counters.plan_hits.add();
+    return (place = std::move(found))->decision;
+  }
+  std::optional<DType> dtype;
+  if (question.scope.weighs_speed && !question.state.deterministic) {
+    static constinit const std::array<Decision, 2> kUnplanned{{{Outcome::Rare}, {Outcome::Settings}}};
+    dtype = leading_dtype(inputs_of(question));
+    if (!is_worth_planning(question, *dtype, hash))
+      return kUnplanned[find_formula(question) != nullptr ? 0 : 1];
+  }
+  engine::counters.plan_misses.add();
+  const Decision decision = weigh(question, dtype);
+  // With no key it matches no call.
+  const bool kept = question.scope.config.plan_cache;
+  place = std::make_shared<const CachedDecision>(
+      CachedDecision{kept ? engine::store(key) : StoredKey(), decision});
+  if (kept) {
+    decisions.insert(hash, having(key), place,
+                     decision.plan ? engine::weight_of(*decision.plan) : engine::kLeastWeight);
+  }
+  return place->decision;
+}
+
+}  // namespace
+
+const Decision& decide(const Question& question) {
+  const auto key = decision_key(question);
+  const std::uint64_t hash = engine::hash_of(key);
+  Recent& recent = recents.get();
+  std::shared_ptr<const CachedDecision>& place = recent[hash % recent.size()];
+  if (!place || !engine::equals(place->key, key)) return decide_anew(question, hash, place);
+  engine::counters.plan_hits.add();
+  return place->decision;
+}
+
+}  // namespace lanewise::takeover

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/dtype.hpp"
+#include "bridge/takeover.hpp"
+#include "engine/counters.hpp"
+#include "ops/formula.hpp"
+
+namespace lanewise::takeover {
+
+/// The formula of an overload, for the arguments that select it.
+struct Variant {
+  /// For each argument, the codes that it may have.
+  std::vector<std::bitset<256>> accepts;
+  std::shared_ptr<const ops::Formula> formula;
+};
+
+/// One overload of an ATen op, such as `add.out`. It is never destroyed.
+struct Overload {
+  /// Its place among all of them.
+  std::uint64_t id = 0;
+  /// Its op's place in a Scope.
+  std::size_t op = 0;
+  bool takes_lists = false;
+  /// It serves only inputs that have one shape and one dtype.
+  bool uniform = false;
+  /// The first that accepts a call serves it.
+  std::vector<Variant> variants;
+
+  /// For each dtype, the work that PyTorch has done while no kernel was worth compiling.
+  std::array<std::atomic<std::int64_t>, kDTypeCount> rent{};
+  std::array<engine::Counter, static_cast<std::size_t>(bridge::Outcome::Count)> outcomes{};
+  /// Why its last compile failed. Guarded by Lock::Decisions.
+  std::string failure;
+};
+
+}  // namespace lanewise::takeover
