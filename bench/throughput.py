@@ -48,6 +48,8 @@ def share_threads() -> int:
     large = np.broadcast_to(np.float32(0), (1 << 30,))
     threads = lw.tanh.explain(large).threads
     torch.set_num_threads(threads)
+    # On Intel processors, PyTorch's first tanh can be inaccurate if two threads start it at once.
+    torch.tanh(torch.ones(1))
     numba.set_num_threads(threads)
     numexpr.set_num_threads(threads)
     # Inductor falls back to scalar code without a word if its probe fails.

@@ -76,6 +76,8 @@ def show(formula: Callable[[Any], Function], *arrays: Any) -> None:
 
 
 def main() -> None:
+    # On Intel processors, PyTorch's first tanh can be inaccurate if two threads start it at once.
+    torch.tanh(torch.ones(1))
     rng = np.random.default_rng(0)
     image = rng.integers(0, 256, (1080, 1920, 3), dtype=np.uint8)
     mean, std = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)

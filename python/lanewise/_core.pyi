@@ -160,7 +160,7 @@ def add_overload(
     overload_name: str,
     op: int,
     takes_lists: bool,
-    uniform: bool,
+    uniform: bool, leaves: Sequence[str],
     variants: Sequence[tuple[Sequence[bytes], Trace]],
     /,
 ) -> None: ...

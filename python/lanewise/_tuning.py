@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import os
 import re
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +20,17 @@ FORMAT = "lanewise tuning"
 VERSION = 1
 #: In the order of the extension's LayoutKind.
 LAYOUTS = ("contiguous", "rows", "short rows", "strided", "transposed")
-DEFAULTS = Path(__file__).with_name("_default_tuning.json")
+#: A tuning file for each instruction set.
+DEFAULTS = Path(__file__).with_name("_default_tuning")
+ANY = "*"
 _MOST_BYTES = 16 << 20
 
 
 class Range(NamedTuple):
-    """Calls of `least` elements or more, and fewer than `below` if that is given."""
+    """Calls of `least` elements or more, and fewer than `below` if that is given.
+
+    In a file, `ANY` may stand for the op, the dtype or the layout.
+    """
 
     op: str
     dtype: str
@@ -60,8 +66,8 @@ def _range(row: Any, place: int) -> Range:
     found = Range(*(row.get(field) for field in Range._fields))  # type: ignore[arg-type]
     holds = {
         "op": isinstance(found.op, str),
-        "dtype": found.dtype in _core.DTYPES,
-        "layout": found.layout in LAYOUTS,
+        "dtype": found.dtype in (ANY, *_core.DTYPES),
+        "layout": found.layout in (ANY, *LAYOUTS),
         "least": is_count(found.least),
         "below": found.below is None or (is_count(found.below) and found.below > 0),
     }
@@ -69,6 +75,17 @@ def _range(row: Any, place: int) -> Range:
         if not is_valid:
             raise ValueError(f"entry {place} of 'native' has {row.get(field)!r:.40} for '{field}'")
     return found
+
+
+def spell_out(ranges: Iterable[Range], ops: Sequence[str]) -> Iterator[Range]:
+    """The ranges of these ops, with no `ANY`."""
+    for each in ranges:
+        choices = (
+            [x for x in known if given in (x, ANY)]
+            for given, known in zip(each, (ops, _core.DTYPES, LAYOUTS), strict=False)
+        )
+        for op, dtype, layout in itertools.product(*choices):
+            yield Range(op, dtype, layout, each.least, each.below)
 
 
 def parse(data: bytes) -> tuple[object, Ranges]:
@@ -102,7 +119,11 @@ def read(file: Path) -> Ranges:
 
 @functools.cache
 def defaults() -> Ranges:
-    return parse(DEFAULTS.read_bytes())[1]
+    try:
+        file = DEFAULTS / f"{_core.host_isa()}.json"
+    except ValueError:  # Each compile fails with this cause, which the report then shows.
+        return ()
+    return parse(file.read_bytes())[1]
 
 
 @functools.lru_cache(16)

@@ -117,6 +117,10 @@ bool are_uniform(std::span<const Operand> inputs) {
 }
 
 const ops::Formula* find_formula(const Question& question) {
+  const auto is_left = [&](const Operand& input) {
+    return question.overload.leaves[static_cast<std::size_t>(input.dtype)];
+  };
+  if (std::ranges::any_of(inputs_of(question), is_left)) return nullptr;
   if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
   for (const Variant& variant : question.overload.variants) {
     bool accepted = true;
@@ -182,6 +186,9 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   }
 }
 
+const Decision& rare = *new Decision{Outcome::Rare};
+const Decision& unserved = *new Decision{Outcome::Settings};
+
 /// A thread's recent decisions, which it finds with no lock.
 using Recent = std::array<std::shared_ptr<const CachedDecision>, 1024>;
 constinit PerThread<Recent> recents;
@@ -195,10 +202,9 @@ constinit PerThread<Recent> recents;
   }
   std::optional<DType> dtype;
   if (question.scope.weighs_speed && !question.state.deterministic) {
-    static constinit const std::array<Decision, 2> kUnplanned{{{Outcome::Rare}, {Outcome::Settings}}};
     dtype = leading_dtype(inputs_of(question));
     if (!is_worth_planning(question, *dtype, hash))
-      return kUnplanned[find_formula(question) != nullptr ? 0 : 1];
+      return find_formula(question) != nullptr ? rare : unserved;
   }
   engine::counters.plan_misses.add();
   const Decision decision = weigh(question, dtype);

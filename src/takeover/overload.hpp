@@ -30,6 +30,8 @@ struct Overload {
   bool takes_lists = false;
   /// It serves only inputs that have one shape and one dtype.
   bool uniform = false;
+  /// It serves no input of these dtypes.
+  std::bitset<kDTypeCount> leaves;
   /// The first that accepts a call serves it.
   std::vector<Variant> variants;
 

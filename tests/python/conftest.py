@@ -1,5 +1,6 @@
 import os
 
+import torch
 from hypothesis import HealthCheck, settings
 
 # `make sweep` asks for many more examples, from another seed each time.
@@ -13,3 +14,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("lanewise")
+
+# On Intel processors, PyTorch's first tanh can be inaccurate if two threads start it at once.
+torch.tanh(torch.ones(1))

@@ -1,5 +1,6 @@
 """Runs a function as PyTorch would, and again with Lanewise, and says how the two differ."""
 
+import functools
 import warnings
 from dataclasses import dataclass
 
@@ -29,17 +30,21 @@ class Run:
     launches: int
 
 
-def twin(value):
-    """A copy of a tensor, with its layout."""
+def twin(value, storages):
+    """A copy of a tensor with its layout. Copies share memory where the originals do."""
     if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
         return value
-    copy = torch.empty(0, dtype=value.dtype, device=value.device)
-    copy.set_(value.untyped_storage().clone(), value.storage_offset(), value.shape, value.stride())
-    return copy
+    storage = value.untyped_storage()
+    if storage._cdata not in storages:
+        storages[storage._cdata] = storage.clone()
+    if id(value) not in storages:
+        layout = value.storage_offset(), value.shape, value.stride()
+        storages[id(value)] = value.new_empty(0).set_(storages[storage._cdata], *layout)
+    return storages[id(value)]
 
 
 def run(function, args, kwargs, scope):
-    args, kwargs = tree_map(twin, (args, kwargs))
+    args, kwargs = tree_map(functools.partial(twin, storages={}), (args, kwargs))
     given = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
     results, error, before = [], None, lw.stats()["launches"]
     with warnings.catch_warnings(record=True) as caught, scope:

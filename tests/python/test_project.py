@@ -21,6 +21,7 @@ LAYERS = [
     "engine",
     "api",
     "bridge",
+    "takeover",
     "python",
 ]
 # These know nothing of formulas.

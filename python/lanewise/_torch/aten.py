@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -39,10 +40,25 @@ class Rule:
     #: It serves only tensors that have one shape and one dtype.
     uniform: bool = False
 
+    @property
+    def leaves(self) -> tuple[str, ...]:
+        """The dtypes that stay with PyTorch, whose results at their edges no formula reproduces."""
+        return _LEFT.get(self.op, ())
+
+
+_COMPLEX = "complex64", "complex128"
+_LEFT = {
+    # Which parts come out NaN beside an infinity depends on how PyTorch's kernel was vectorised.
+    **dict.fromkeys(["add", "sub", "rsub", "mul", "pow", "logaddexp"], _COMPLEX),
+    # PyTorch's result for -128 has the sign of some step on the way.
+    **dict.fromkeys(["gcd", "lcm"], ("int8",)),
+}
+
 
 def _scaled(op: str) -> Rule:
     def function(a: Any, b: Any, alpha: Any = None) -> Any:
-        return apply(op, a, b, None if isinstance(alpha, Known) else alpha)
+        operands = ("sub", b, a) if op == "rsub" else (op, a, b)
+        return apply(*operands, None if isinstance(alpha, Known) else alpha)
 
     return Rule(op, function, known={"alpha": (1,)})
 
@@ -55,6 +71,22 @@ def _pow(base: Any, exponent: Any) -> Any:
 
 def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
     return _ops.where(x > 0, x * scale, _ops.expm1(x * input_scale) * (alpha * 1.0 * scale))
+
+
+def _bessel_i(op: str) -> Rule:
+    """PyTorch divides one infinity by another."""
+    return Rule(op, lambda x: _ops.where(_ops.isinf(x), math.nan, apply(op, x)), strides=(0,))
+
+
+def _incomplete_gamma(op: str, at_zero: int) -> Rule:
+    """PyTorch looks for the ends of the range before it looks for a NaN."""
+
+    def function(a: Any, x: Any) -> Any:
+        low = (_ops.isnan(a) & (x == 0)) | (_ops.isposinf(a) & _ops.isnan(x))
+        high = _ops.isnan(a) & _ops.isposinf(x)
+        return _ops.where(low, at_zero, _ops.where(high, 1 - at_zero, apply(op, a, x)))
+
+    return Rule(op, function, strides=(0, 1))
 
 
 def _to_copy(x: Any, dtype: str | None, *_: object) -> Any:
@@ -88,8 +120,10 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     "conj_physical": _plain("conj"),
     **{f"__{i}lshift__": _plain("bitwise_left_shift") for i in ("", "i")},
     **{f"__{i}rshift__": _plain("bitwise_right_shift") for i in ("", "i")},
-    "special_modified_bessel_i0": _plain("i0"),
-    "special_modified_bessel_i1": _plain("i1"),
+    **dict.fromkeys(["i0", "special_modified_bessel_i0"], _bessel_i("i0")),
+    **dict.fromkeys(["special_i1", "special_modified_bessel_i1"], _bessel_i("i1")),
+    "igamma": _incomplete_gamma("igamma", at_zero=0),
+    "igammac": _incomplete_gamma("igammac", at_zero=1),
     **{op: _plain(op, strides=0) for op in ("deg2rad", "rad2deg", "hardtanh", "fill")},
     "nan_to_num": Rule(
         "nan_to_num",

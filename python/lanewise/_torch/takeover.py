@@ -45,7 +45,7 @@ def _op_named(name: object, keyword: str) -> str | None:
     return None
 
 
-def _ops_named(names: str | Iterable[str], keyword: str) -> set[str | None]:
+def ops_named(names: str | Iterable[str], keyword: str) -> set[str | None]:
     if not isinstance(names, Iterable):
         raise TypeError(f"'{keyword}' is {names!r}; expected names of ops")
     return {_op_named(name, keyword) for name in ([names] if isinstance(names, str) else names)}
@@ -60,6 +60,7 @@ def _register_overloads() -> None:
             ops().index(overload.rule.op),
             overload.takes_lists,
             overload.rule.uniform,
+            overload.rule.leaves,
             [(variant.accepts, variant.trace) for variant in overload.variants],
         )
 
@@ -68,10 +69,9 @@ def _register_overloads() -> None:
 def _scope(chosen: frozenset[str], config: Config, ranges: _tuning.Ranges | None) -> int:
     """A scope is never freed, so equal ones are made once."""
     rows: dict[str, list[tuple[str, int, int, int]]] = {op: [] for op in chosen}
-    for each in ranges or ():
-        if each.op in rows:
-            layout = _tuning.LAYOUTS.index(each.layout)
-            rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1))
+    for each in _tuning.spell_out(ranges or (), list(chosen)):
+        layout = _tuning.LAYOUTS.index(each.layout)
+        rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1))
     return _core.add_scope([rows.get(op) for op in ops()], vars(config)["_native"], ranges is not None)
 
 
@@ -83,8 +83,8 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
     with _state.lock:
         bridge.connect()
         _register_overloads()
-        included = set(ops()) if include is None else _ops_named(include, "include")
-        excluded = set() if exclude is None else _ops_named(exclude, "exclude")
+        included = set(ops()) if include is None else ops_named(include, "include")
+        excluded = set() if exclude is None else ops_named(exclude, "exclude")
         chosen = frozenset(filter(None, included - excluded))
         return _scope(chosen, config or Config(), _tuning.load() if fallback == "auto" else None)
 

@@ -35,13 +35,14 @@ auto& registry = *new Registry;
 /// For each argument the codes that it may have, and the formula.
 using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
 
-void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists, bool uniform, const std::vector<VariantRow>& variants) {
+void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists, bool uniform, const std::vector<std::string>& leaves, const std::vector<VariantRow>& variants) {
   takeover::Overload& overload = registry.overloads.emplace_back();
   registry.names.emplace_back(std::move(name), std::move(overload_name));
   overload.id = registry.overloads.size() - 1;
   overload.op = op;
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
+  for (const std::string& dtype : leaves) overload.leaves.set(static_cast<std::size_t>(to_dtype(dtype)));
   for (const auto& [sets, trace] : variants) {
     takeover::Variant& variant = overload.variants.emplace_back();
     variant.formula = trace.formula;

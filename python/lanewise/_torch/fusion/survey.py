@@ -56,7 +56,8 @@ def _as_aten(node: fx.Node, result: int) -> Pointwise | None:
     operands = [x for x, is_operand in zip(arguments, variant.is_operand, strict=True) if is_operand]
     found = Pointwise(variant.trace, operands, 0 if overload.takes_lists else result)
     forms = {(shape_of(x), _value(x).dtype) for x in found.tensors}
-    return None if overload.rule.uniform and len(forms) > 1 else found
+    is_left = any(DTYPES.get(dtype) in overload.rule.leaves for _, dtype in forms)
+    return None if is_left or (overload.rule.uniform and len(forms) > 1) else found
 
 
 def _as_pointwise(node: fx.Node) -> Pointwise | None:

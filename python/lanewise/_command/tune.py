@@ -1,0 +1,57 @@
+"""Measure where PyTorch's own kernels are the faster on this machine, for enable()."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import itertools
+import tempfile
+from pathlib import Path
+
+from lanewise import _core, _tuning
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ops", nargs="+", metavar="OP", help="measure only these")
+    parser.add_argument(
+        "--dtypes", nargs="+", metavar="DTYPE", choices=_core.DTYPES, help="measure only these"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="by default, the file that enable() reads"
+    )
+
+
+def _check_writable(file: Path) -> None:
+    """Minutes of measuring must not end in a refusal."""
+    if file.exists() and not file.is_file():
+        raise ValueError(f"{file} is not a regular file")
+    try:
+        file.resolve().parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=file.resolve().parent).close()
+    except OSError as error:
+        raise ValueError(f"{file} cannot be written: {error.strerror}") from None
+
+
+def run(options: argparse.Namespace) -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise ImportError("it times PyTorch's kernels, and PyTorch is not installed")
+    from tqdm import tqdm
+
+    from lanewise._torch import takeover, tuner
+
+    ops = sorted(filter(None, takeover.ops_named(options.ops or takeover.ops(), "--ops")))
+    pairs = dict.fromkeys(itertools.product(ops, options.dtypes or _core.DTYPES))
+    file = options.output or _tuning.path()
+    _check_writable(file)
+    try:
+        earlier = _tuning.read(file)
+    except (OSError, ValueError):
+        earlier = _tuning.defaults()
+    kept = [x for x in _tuning.spell_out(earlier, takeover.ops()) if (x.op, x.dtype) not in pairs]
+    found = []
+    with tqdm(pairs, unit=" kernels", dynamic_ncols=True, mininterval=0.5) as progress:
+        for op, dtype in progress:
+            progress.set_description(f"{op:28.28}", refresh=False)
+            found += tuner.measure(op, dtype)
+    _tuning.write(file, kept + found)
+    print(f"PyTorch is the faster in {len(found)} ranges of these calls. Wrote {file}")

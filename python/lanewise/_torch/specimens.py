@@ -1,0 +1,91 @@
+"""A typical call of each op that can be taken over, on tensors of a chosen kind."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from lanewise._torch.overloads import Overload, to_override
+
+#: Where the plainest overload is not the one that programs spend their time in.
+_PREFERRED = {"copy": "aten::clone", "fill": "aten::fill_", "clamp": "aten::clamp"}
+_CONDITIONS = {"condition", "mask"}
+_SETTINGS = {"reduction": 0, "min": 1, "max": 2, "min_val": 0, "max_val": 2, "approximate": "none"}
+_BY_TYPE = {"number": 1, "float": 0.5, "int": 2, "bool": False}
+
+
+class Specimen(NamedTuple):
+    function: Callable[..., Any]
+    args: list[Any]
+    kwargs: dict[str, Any]
+
+
+def _schema(overload: Overload) -> Any:
+    return torch._C._get_schema(overload.name, overload.overload_name)
+
+
+@functools.cache
+def _typical(op: str) -> Overload:
+    def oddness(overload: Overload) -> tuple[object, ...]:
+        schema = _schema(overload)
+        tensors = sum(str(x.type) == "Tensor" for x in schema.arguments)
+        is_other = overload.name != _PREFERRED.get(op)
+        return overload.takes_lists, is_other, schema.is_mutable, -tensors, len(schema.arguments)
+
+    return min((x for x in to_override() if x.rule.op == op), key=oddness)
+
+
+@functools.lru_cache(4)
+def _numbers(dtype: torch.dtype, count: int) -> torch.Tensor:
+    """Inside the domain of nearly every op, and never zero but for bools."""
+    numbers = torch.rand(count, generator=torch.Generator().manual_seed(count))
+    if dtype == torch.bool:
+        return numbers < 0.5
+    if dtype.is_complex:
+        return torch.complex(numbers + 0.1, numbers.flip(0)).to(dtype)
+    return (0.05 + 0.9 * numbers if dtype.is_floating_point else 1 + 6 * numbers).to(dtype)
+
+
+def laid_out(layout: str, elements: int, dtype: torch.dtype, place: int) -> torch.Tensor:
+    """The operand at `place` of a call of this kind. `elements` is a power of two."""
+    side = 1 << elements.bit_length() // 2
+    width = {"rows": max(64, side), "short rows": min(side, 16)}.get(layout, side)
+    height = max(2, elements // width)
+    pitch = {"rows": width + 16, "short rows": 2 * width, "strided": 2 * width}.get(layout, width)
+    whole = _numbers(dtype, height * pitch).roll(place).view(height, pitch)
+    if layout == "transposed" and place == 1:
+        return whole.view(width, height).T
+    return whole[:, ::2] if layout == "strided" else whole[:, :width]
+
+
+def specimen(op: str, layout: str, elements: int, dtype: torch.dtype) -> Specimen | None:
+    """None if the op has no call of this kind."""
+    overload = _typical(op)
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    tensors = 0
+    for argument in _schema(overload).arguments:
+        value: Any = _SETTINGS.get(argument.name)
+        if str(argument.type) == "Tensor":
+            own = torch.bool if argument.name in _CONDITIONS else dtype
+            value = laid_out(layout, elements, own, tensors)
+            tensors += 1
+        elif value is None and argument.has_default_value():
+            value = argument.default_value
+        elif value is None:
+            value = _BY_TYPE.get(str(argument.type))
+        if argument.kwarg_only:
+            kwargs[argument.name] = value
+        else:
+            args.append(value)
+    if op == "acosh":
+        args[0].add_(True)
+    if layout == "transposed" and op == "copy":
+        args[0], kwargs["memory_format"] = args[0].T, torch.contiguous_format
+    elif layout == "transposed" and tensors < 2:
+        return None
+    function = torch._C._get_operation_overload(overload.name, overload.overload_name)[0]
+    return Specimen(function, args, kwargs)
