@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import torch
 from hypothesis import HealthCheck, settings
@@ -17,3 +18,7 @@ settings.load_profile("lanewise")
 
 # On Intel processors, PyTorch's first tanh can be inaccurate if two threads start it at once.
 torch.tanh(torch.ones(1))
+
+# The thresholds are the defaults, whatever this user has tuned.
+os.environ.pop("LANEWISE_TUNING", None)
+os.environ["XDG_DATA_HOME"] = str(Path(__file__).parents[2] / "build/data")

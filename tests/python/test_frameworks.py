@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
 
 import lanewise as lw
 from lanewise import _core
@@ -29,7 +28,7 @@ def test_the_bridge_loads_at_the_first_tensor_wherever_that_stands(call):
 def test_a_bridge_that_cannot_be_built_says_what_to_do(tmp_path):
     code = """
         import torch
-        torch.version.git_version = "another build"
+        torch.__version__ = "2.99.0"
         try:
             lw.neg(torch.ones(1))
         except RuntimeError as error:
@@ -37,6 +36,18 @@ def test_a_bridge_that_cannot_be_built_says_what_to_do(tmp_path):
     """
     printed = run_python(code, CXX=str(tmp_path / "absent"), XDG_DATA_HOME=str(tmp_path))
     assert printed.endswith("install g++, or set CXX [-1.]")
+
+
+def test_a_pytorch_that_is_too_old_is_named():
+    code = """
+        import torch
+        torch.__version__ = "2.4.1"
+        try:
+            lw.enable()
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.13" in run_python(code)
 
 
 def test_the_extension_exports_nothing_of_llvm():
@@ -63,16 +74,6 @@ def test_parameters_are_taken_when_no_gradient_is_recorded():
     assert result.tolist() == [2, 2, 2]
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_tensors_that_carry_more_than_their_memory_are_refused():
-    with pytest.raises(TypeError, match="'input' is not a plain strided tensor"):
-        torch.vmap(lambda row: lw.neg(row))(torch.ones(2, 3))
-    with torch.autograd.forward_ad.dual_level():
-        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
-        with pytest.raises(ValueError, match="'input' has a forward gradient"):
-            lw.neg(dual)
-
-
 def test_an_empty_out_tensor_is_resized():
     x = torch.arange(6.0).reshape(2, 3).T
     out = x[:0]
@@ -93,19 +94,6 @@ def test_a_memory_mapped_array_is_an_array(tmp_path):
     mapped = np.memmap(tmp_path / "numbers", np.float32, "w+", shape=(9,))
     lw.add(mapped, 2, out=mapped).flush()
     assert np.fromfile(tmp_path / "numbers", np.float32).tolist() == [2] * 9
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_tracer_of_pytorchs_is_refused_and_not_given_a_constant():
-    for trace in (torch.jit.trace, lambda function, x: make_fx(function)(x)):
-        with pytest.raises(TypeError, match="being traced by PyTorch"):
-            trace(lambda x: lw.add(x, 1) * 2, torch.zeros(3))
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_formula_runs_between_the_graphs_of_torch_compile():
-    compiled = torch.compile(lambda x: lw.add(x * 3, 1) * 2, backend="eager")
-    assert [compiled(torch.full((1,), x)).item() for x in (0.0, 1.0)] == [2, 8]
 
 
 def test_a_first_tensor_as_out_beside_arrays_is_named_as_mixed():

@@ -1,0 +1,123 @@
+"""The thresholds of `enable`, their file, and `lanewise tune`."""
+
+import json
+import warnings
+
+import pytest
+import torch
+
+import lanewise as lw
+from lanewise import _command, _core, _tuning
+from lanewise._torch import takeover, tuner
+
+from support import ROOT
+
+STORED = (ROOT / "tests/data/tuning-v1.json").read_bytes()
+RANGES = (("add", "float32", "contiguous", 256, 2896), ("neg", "*", "strided", 0, None))
+
+
+def local(**changes):
+    return json.dumps(json.loads(STORED) | {"machine": _tuning.machine()} | changes, indent=1)
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "tuning.json"))
+    return tmp_path / "tuning.json"
+
+
+def outcome(op, *args, fallback="auto"):
+    """That of a call that has become frequent."""
+    with lw.use(fallback=fallback):
+        for _ in range(300):
+            getattr(torch, op)(*args)
+        lw.report(reset=True)
+        getattr(torch, op)(*args)
+    return next(iter(lw.report()[op].fell_back), "ran")
+
+
+def test_a_file_of_version_1_opens_whole():
+    assert _tuning.parse(STORED)[1] == RANGES
+
+
+def test_the_choice_follows_op_dtype_layout_and_size(file):
+    file.write_text(local())
+    x = torch.ones(4096)
+    sizes = [outcome("add", x[:size], 1) for size in (255, 256, 2895, 2896)]
+    assert sizes == ["ran", "slower", "slower", "ran"]
+    assert outcome("add", x[:300].double(), 1) == "ran"
+    assert outcome("add", x[:600:2], 1) == "ran"
+    assert [outcome("neg", y) for y in (x, x[::2], x.long()[::2])] == ["ran", "slower", "slower"]
+    assert outcome("neg", x[::2], fallback="never") == "ran"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: "\n" + text.replace("\n", "\n\n"),
+    ],
+)
+def test_an_editors_habits_change_nothing(file, edit):
+    file.write_bytes(edit(local()).encode())
+    assert _tuning.load() == RANGES
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "Expecting value"),
+        (STORED[:150], "line 5"),
+        (b"\xff\x00\x81", "decode"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b"[]", "not a tuning file"),
+        (STORED, "from another machine"),
+        (local(version=2).encode(), "its version is 2"),
+        (local(native=[{"op": "add", "dtype": "real"}]).encode(), "entry 1 .* 'real' for 'dtype'"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
+    file.write_bytes(content)
+    with pytest.warns(UserWarning, match=cause) as caught:
+        lw.use()
+    assert [(str(file) in str(x.message), x.filename) for x in caught] == [(True, __file__)]
+    with warnings.catch_warnings(action="error"):
+        assert _tuning.load() == _tuning.defaults()
+
+
+@pytest.mark.parametrize("isa", _core.isa_table())
+def test_the_defaults_name_real_ops(isa):
+    _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())
+    lw.use()
+    assert ranges
+    assert {each.op for each in ranges} <= {_tuning.ANY, *takeover.ops()}
+
+
+def test_tune_replaces_what_it_measured_and_keeps_the_rest(file, capsys):
+    wrong = dict(zip(_tuning.Range._fields, ("tanh", "float32", "rows", 1, 2), strict=True))
+    file.write_text(local(native=[*json.loads(STORED)["native"], wrong]))
+    assert _command.main(["tune", "--ops", "tanh", "--dtypes", "float32"]) == 0
+    assert "100%" in capsys.readouterr().err
+    assert RANGES[0] in _tuning.read(file)
+    assert tuple(wrong.values()) not in _tuning.read(file)
+
+
+def test_lost_sizes_become_ranges_that_end_between_sizes(monkeypatch):
+    monkeypatch.setattr(tuner, "_losses", lambda op, dtype, layout: [0, 3, 4] * (layout == "rows"))
+    assert [each[2:] for each in tuner.measure("add", "int8")] == [
+        ("rows", 0, 256),
+        ("rows", 23170, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--ops", "tnah"], "did you mean 'tanh'"), (["-o", "/"], "not a regular file")],
+)
+def test_tune_refuses_before_it_measures(file, capsys, arguments, cause):
+    file.write_text("kept")
+    assert _command.main(["tune", *arguments]) == 1
+    assert cause in capsys.readouterr().err
+    assert file.read_text() == "kept"
