@@ -16,8 +16,8 @@ KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
-.PHONY: demo test lint bench build install format sweep accuracy ops coefficients clean \
-        test-python test-cpp test-races test-install build-packages test-packages
+.PHONY: demo test lint bench build install format sweep opinfo models wheel accuracy ops \
+        coefficients clean test-python test-cpp test-races test-install build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
@@ -25,7 +25,7 @@ demo: build .venv/peers.stamp
 
 test: test-cpp test-races test-install test-python
 
-bench: build .venv/peers.stamp
+bench: build .venv/peers.stamp .venv/models.stamp
 	$(BIN)/python -m bench $(ARGS)
 
 lint: build .venv/checks.stamp
@@ -51,7 +51,7 @@ install: | build-packages
 	cmake --build build/library -j $(JOBS)
 	cmake --install build/library --prefix "$(PREFIX)" --strip
 
-test-python: build .venv/checks.stamp
+test-python: build .venv/checks.stamp .venv/models.stamp
 	$(BIN)/pytest
 	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
 	  LANEWISE_ISA=$$isa $(BIN)/pytest $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
@@ -78,8 +78,21 @@ test-install: build
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp test-races build .venv/checks.stamp
+sweep: test-cpp test-races build .venv/checks.stamp .venv/models.stamp
 	$(BIN)/pytest -m hypothesis
+
+# Every input that PyTorch's OpInfo database has for its unary and binary ops.
+opinfo: build .venv/checks.stamp
+	$(BIN)/python tests/python/opinfo.py $(ARGS)
+
+# The tests of whole models, with their published weights, which it downloads.
+models: build .venv/checks.stamp .venv/models.stamp
+	PRETRAINED=1 $(BIN)/pytest tests/python/test_models.py
+
+# It holds the bridge to the PyTorch of requirements/build.txt.
+wheel: build
+	$(BIN)/pip wheel -q --no-build-isolation --no-deps -w build/wheel . \
+	  --config-settings=build-dir=build/release
 
 accuracy: build .venv/checks.stamp
 	$(BIN)/python tools/measure_accuracy.py

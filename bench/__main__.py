@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import functions, launcher, overhead, report, throughput
+from bench import functions, launcher, overhead, pytorch_report, report, throughput
 from bench.cases import CASES
 
 
@@ -19,7 +19,9 @@ def main() -> None:
     cases = [case for case in CASES if options.only in case.title]
     programs = options.only in "prepared programs"
     elementary = options.only in "elementary functions"
-    if not (cases or programs or elementary):
+    enable = options.only in "PyTorch under enable"
+    backend = options.only in "distilgpt2 under the compile backend"
+    if not (cases or programs or elementary or enable or backend):
         parser.error(f"no case has '{options.only}' in its title")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -60,6 +62,11 @@ def main() -> None:
             launcher.kernel_times(options.rounds),
             *launcher.growth_and_idle(),
         )
+    if enable:
+        title = "PyTorch under `enable()`"
+        sections[title] = pytorch_report.enable_section(options.rounds, options.output)
+    if backend:
+        sections["distilgpt2 under the compile backend"] = pytorch_report.model_section(options.rounds)
 
     text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
     (options.output / "results.md").write_text(text)

@@ -27,7 +27,7 @@ def timer_of(function: Callable[..., object], *args: object) -> Timer:
 
 
 def interleave(
-    timers: Mapping[str, Timer], rounds: int, batch_seconds: float = 0.02
+    timers: Mapping[str, Timer], rounds: int, batch_seconds: float = 0.02, settle_seconds: float = SETTLE_SECONDS
 ) -> dict[str, float]:
     """The median over `rounds` of each rival's seconds per call."""
     calls = {
@@ -42,7 +42,7 @@ def interleave(
         for turn in range(rounds):
             first = turn % len(names)
             for name in names[first:] + names[:first]:
-                time.sleep(SETTLE_SECONDS)
+                time.sleep(settle_seconds)
                 timers[name](max(1, calls[name] // 4))  # Wakes its threads and warms the caches.
                 samples[name].append(timers[name](calls[name]))
     finally:

@@ -151,15 +151,21 @@ bool is_slower(const Question& question, DType dtype, const plan::Iteration& ite
       });
 }
 
-/// Nothing if PyTorch would raise, warn or give another dtype, or if the planner refuses.
+/// What PyTorch makes of a float that the integer cannot hold is up to its compiler.
+bool truncates_floats(const Question& question, DType result) {
+  return is_integer(result) && std::ranges::any_of(inputs_of(question), [](const Operand& input) {
+    return input.is_array() && is_inexact(input.dtype);
+  });
+}
+
+/// Nothing if the planner refuses, or gives other dtypes.
 std::optional<engine::CachedPlan> plan_as_native(const Question& question,
-                                                 const ops::Formula& formula) {
-  const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
-  if (!expected) return std::nullopt;
+                                                 const ops::Formula& formula,
+                                                 const bridge::ResultDTypes& expected) {
   try {
     engine::CachedPlan plan = engine::make_plan(question.call_of(formula), Target::Cpu);
     for (std::size_t i = 0; i < formula.results.size(); ++i) {
-      if (plan.program->lowered.output_dtype(i) != (*expected)[i]) return std::nullopt;
+      if (plan.program->lowered.output_dtype(i) != expected[i]) return std::nullopt;
     }
     return plan;
   } catch (const Error&) {
@@ -173,7 +179,10 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   try {
     // If this machine has no usable target, that is no fault of the call's.
     codegen::llvm::host_isa();
-    std::optional<engine::CachedPlan> plan = plan_as_native(question, *formula);
+    const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
+    if (!expected) return {Outcome::Refused};
+    if (truncates_floats(question, expected->front())) return {Outcome::Settings};
+    std::optional<engine::CachedPlan> plan = plan_as_native(question, *formula, *expected);
     if (!plan) return {Outcome::Refused};
     if (thresholds_of && is_slower(question, *thresholds_of, plan->plan.iteration))
       return {Outcome::Slower};

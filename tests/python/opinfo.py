@@ -17,6 +17,7 @@ import torch
 from torch.testing._internal import common_methods_invocations as database
 from torch.utils._pytree import tree_map
 
+import exact
 from eager import both, far, form_of
 
 UFUNCS = {
@@ -24,6 +25,7 @@ UFUNCS = {
     for op in database.op_db
     if isinstance(op, database.UnaryUfuncInfo | database.BinaryUfuncInfo)
     and op.supported_dtypes("cpu")
+    and not op.name.startswith("jiterator")  # These are for GPUs.
 }
 
 
@@ -41,6 +43,19 @@ def reference(op, args, kwargs):
     return returned if isinstance(returned, tuple) else (returned,)
 
 
+def unexplained(op, args, kwargs, index, result, apart):
+    """Of the elements that are `apart` from eager's, those that a better reference disowns too."""
+    name = op.name.removeprefix("special.")
+    if name not in exact.FUNCTIONS:
+        return apart & far(result, reference(op, args, kwargs)[index].expand(result.shape).to(result.dtype))
+    operands = [torch.as_tensor(x, dtype=torch.float64) for x in (*args, *kwargs.values())]
+    columns = [x.expand(result.shape)[apart].tolist() for x in operands]
+    rights = [exact.candidates(name, *row) for row in zip(*columns, strict=True)]
+    ends = (torch.tensor([x[end] for x in rights], dtype=torch.float64) for end in (0, -1))
+    first, last = (far(result[apart], x.to(result.dtype)) for x in ends)
+    return apart.masked_scatter(apart, first & last)
+
+
 def judge(op, function, args, kwargs, **out):
     """One of "same", "closer" and a description of the difference; and eager's run and ours."""
     native, ours = both(function, *args, **kwargs, **out)
@@ -50,8 +65,7 @@ def judge(op, function, args, kwargs, **out):
     for i, (result, expected) in enumerate(zip(ours.results, native.results, strict=True)):
         if not (apart := far(result, expected)).any():
             continue
-        exact = reference(op, args, kwargs)[i].expand(result.shape).to(result.dtype)
-        if (wrong := apart & far(result, exact)).any():
+        if (wrong := unexplained(op, args, kwargs, i, result, apart)).any():
             given = [x.expand(wrong.shape)[wrong][:3] for x in args if isinstance(x, torch.Tensor)]
             found = f"{result[wrong][:3]} where eager has {expected[wrong][:3]}, for {given}"
             return found, native, ours

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import gradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -28,16 +28,22 @@ def leaf(*shape, dtype=torch.float64):
 
 
 @pytest.mark.parametrize("shapes", [((3, 4), (4,)), ((3, 1), (1, 4)), ((2, 3), ()), ((), ())])
-def test_first_and_second_derivatives(shapes):
+def test_gradients_are_summed_back_over_broadcasts(shapes):
     inputs = [leaf(*shape) for shape in shapes]
     assert gradcheck(gate, inputs, check_batched_grad=True)
-    assert gradgradcheck(gate, inputs)
+
+
+def test_a_second_derivative_is_refused():
+    x = leaf(3)
+    (first,) = torch.autograd.grad(split(x, 2)[0].sum(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="split: a formula has no second derivative"):
+        first.sum().backward()
 
 
 def test_several_results_of_which_one_has_no_gradient():
     x, y = leaf(5), leaf(5)
     assert [result.requires_grad for result in split(x, y)] == [True, False, True]
-    assert gradcheck(split, (x, y))
+    assert gradcheck(lambda x, y: split(x, y)[::2], (x, y))
 
 
 def test_complex_gradients():
@@ -99,10 +105,11 @@ def test_function_transforms(transform):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_tracer_records_the_call_and_not_its_result():
-    for trace in (torch.jit.trace, lambda function, x: make_fx(function)(x)):
-        traced = trace(lambda x: lw.add(x, 1) * 2, torch.zeros(3))
-        assert traced(torch.ones(3)).tolist() == [4, 4, 4]
+def test_a_tracer_records_the_call_or_is_refused():
+    traced = make_fx(lambda x: lw.add(x, 1) * 2)(torch.zeros(3))
+    assert traced(torch.ones(3)).tolist() == [4, 4, 4]
+    with pytest.raises(TypeError, match="cannot record a formula"):
+        torch.jit.trace(lambda x: lw.add(x, 1), torch.zeros(3))
 
 
 def test_meta_tensors_give_the_form_of_the_result():

@@ -43,8 +43,8 @@ def rotate(x, angle):
         (lambda x, b: torch.where(x > 0, x.half(), 0).double() + (b > 0), 1),
         (lambda x, b: lw.hypot(x * 2, b) + 1, 1),
         (lambda x, b: x * b.exp(), 2),
-        (lambda x, b: rotate(x, x[:, :4]), 1),
-        (lambda x, b: (x.sum() * 2 + b.long()).abs(), 1),
+        (lambda x, b: rotate(x, x.chunk(2, -1)[0]), 1),
+        (lambda x, b: (x.sum() * 2 + (b / 0).long()).abs(), 2),
         (lambda x, b: x.sum(0), 0),
     ],
 )

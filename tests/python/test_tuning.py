@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise import _command, _core, _tuning
+from lanewise import _command, _tuning
 from lanewise._torch import takeover, tuner
 
 from support import ROOT
@@ -68,7 +68,7 @@ def test_an_editors_habits_change_nothing(file, edit):
     ("content", "cause"),
     [
         (b"", "Expecting value"),
-        (STORED[:150], "line 5"),
+        (STORED[:150], "line 6"),
         (b"\xff\x00\x81", "decode"),
         (b"[" * 100_000, "nested too deeply"),
         (b"[]", "not a tuning file"),
@@ -87,7 +87,7 @@ def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
         assert _tuning.load() == _tuning.defaults()
 
 
-@pytest.mark.parametrize("isa", _core.isa_table())
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "sse2"])
 def test_the_defaults_name_real_ops(isa):
     _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())
     lw.use()

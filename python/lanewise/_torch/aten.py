@@ -50,6 +50,12 @@ _COMPLEX = "complex64", "complex128"
 _LEFT = {
     # Which parts come out NaN beside an infinity depends on how PyTorch's kernel was vectorised.
     **dict.fromkeys(["add", "sub", "rsub", "mul", "pow", "logaddexp"], _COMPLEX),
+    # PyTorch's results at infinities are not C's, or must be matched to the bit.
+    **dict.fromkeys(["expm1", "sigmoid", "sign", "log", "log2", "log10", "log1p"], _COMPLEX),
+    **dict.fromkeys(["asin", "acos", "asinh", "acosh"], _COMPLEX),
+    # PyTorch goes through a copy, which gives the result other strides.
+    **dict.fromkeys(["abs", "angle"], _COMPLEX),
+    "nan_to_num": ("bool", *(x for x in _core.DTYPES if "int" in x)),
     # PyTorch's result for -128 has the sign of some step on the way.
     **dict.fromkeys(["gcd", "lcm"], ("int8",)),
 }
@@ -89,6 +95,11 @@ def _incomplete_gamma(op: str, at_zero: int) -> Rule:
     return Rule(op, function, strides=(0, 1))
 
 
+def _polynomial(op: str) -> Rule:
+    """PyTorch takes a degree that int64 cannot hold for a negative one, which gives 0."""
+    return Rule(op, lambda x, n: _ops.where(n * 1.0 < 2.0**63, apply(op, x, n), 0), strides=(0, 1))
+
+
 def _to_copy(x: Any, dtype: str | None, *_: object) -> Any:
     return x if dtype is None else convert(x, dtype)
 
@@ -106,7 +117,9 @@ def _plain(op: str, **options: Any) -> Rule:
     return Rule(op, functools.partial(apply, op), **options)
 
 
+_ROWS = {row for _, row, *_ in _core.op_table()}
 _EXCEPTIONS: dict[str, Rule | None] = {
+    **{f"special_{op}": _polynomial(op) for op in _ROWS if "_polynomial_" in op},
     **{op: _scaled(op) for op in ("add", "sub", "rsub")},
     "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}),
     "pow.Scalar": _plain("pow", strides="row-major"),
@@ -175,7 +188,6 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     # These work along a dimension, or give a view.
     **dict.fromkeys(["glu", "glu_backward", "conj", "real", "imag"]),
 }
-_ROWS = {row for _, row, *_ in _core.op_table()}
 
 
 def find_rule(name: str, overload: str) -> Rule | None:

@@ -42,6 +42,8 @@ class Kernel:
         self.trace = trace
         self.is_tensor = is_tensor
         self.config = config
+        #: The name of the formula whose backward it is.
+        self.backward_of: str | None = None
         self._formula = bare(trace)
         self._backwards: dict[tuple[tuple[int, ...], tuple[int, ...]], Kernel] = {}
 
@@ -64,6 +66,11 @@ class Kernel:
     def backward(self, seeded: tuple[int, ...], wanted: tuple[int, ...]) -> Kernel:
         """It takes the same operands and then the gradients of the results at `seeded`, and gives
         each element's gradient of the tensors at `wanted`."""
+        if self.backward_of is not None:
+            raise NotImplementedError(
+                f"{self.backward_of}: a formula has no second derivative; write this part with "
+                "PyTorch's own ops"
+            )
         if (seeded, wanted) not in self._backwards:
             names = [*self.trace.parameters, *(f"the gradient of result {i}" for i in seeded)]
             with recording(f"the backward of {self.trace.name}", names) as active:
@@ -75,7 +82,9 @@ class Kernel:
                 steps = [active.step_of(x, "a gradient") for x in gradients]
             is_tensor = self.is_tensor + (True,) * len(seeded)
             trace = active.builder.finish(steps, True)
-            self._backwards[seeded, wanted] = Kernel(trace, is_tensor, self.config)
+            kernel = Kernel(trace, is_tensor, self.config)
+            kernel.backward_of = self.trace.name
+            self._backwards[seeded, wanted] = kernel
         return self._backwards[seeded, wanted]
 
 

@@ -40,9 +40,13 @@ def _is_recorded(tensors: Sequence[Tensor]) -> bool:
 
 def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> Sequence[Tensor]:
     """Calls a kernel in the cheapest way that all who follow the tensors can see."""
+    if torch.jit.is_tracing():
+        raise TypeError(
+            f"{kernel.trace.name}: torch.jit.trace cannot record a formula; use torch.compile"
+        )
     if torch._C._are_functorch_transforms_active():
         return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
-    if _is_recorded(tensors) and not torch.jit.is_tracing():
+    if _is_recorded(tensors):
         return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
     if any(map(_core.needs_dispatcher, tensors)):
         return OP(kernel.key, tensors, numbers)  # type: ignore[no-any-return]
@@ -138,6 +142,19 @@ def _under_transforms(key: str, tensors: list[Tensor], numbers: list[Any]) -> li
     return list(_Transformable.apply(kernel_of(key), numbers, *tensors))
 
 
+def _with_batched_gradients(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    """`is_grads_batched` has a `vmap` of its own, older than that of `torch.func`."""
+    is_batched = torch._C._functorch.is_legacy_batchedtensor
+    torch._C._vmapmode_increment_nesting()
+    level = torch._C._vmapmode_decrement_nesting()
+    dims = [0 if is_batched(x) else None for x in tensors]
+    plain = [torch._remove_batch_dim(x, level, 1, 0) if is_batched(x) else x for x in tensors]
+    if any(map(is_batched, plain)):
+        raise NotImplementedError("a formula takes one level of batched gradients; use torch.func")
+    results = _batched(kernel_of(key), plain, numbers, dims, len(plain[dims.index(0)]))
+    return [torch._add_batch_dim(x, 0, level) for x in results]
+
+
 def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     kernel = kernel_of(key)
     if len({x.device for x in tensors}) > 1:
@@ -153,4 +170,5 @@ def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[T
 _library.impl("pointwise", _on_cpu, "CPU")  # type: ignore[no-untyped-call]
 _library.impl("pointwise", _with_autograd, "Autograd")  # type: ignore[no-untyped-call]
 _library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")  # type: ignore[no-untyped-call]
+_library.impl("pointwise", _with_batched_gradients, "Batched")  # type: ignore[no-untyped-call]
 torch.library.register_fake(OP, _without_data, lib=_library)

@@ -35,10 +35,13 @@ class Term:
 
 
 class Group:
-    """`stored` has the nodes that are in memory, and `spent` the ops that nothing will ask for."""
+    """`stored` has the nodes that are in memory, and `spent` the ops that nothing will ask for.
+
+    `chain` leads from the shape of the root to that of the loop.
+    """
 
     def __init__(
-        self, root: fx.Node, survey: Survey, sizes: Sizes, stored: Container[fx.Node], spent: Container[fx.Node]
+        self, root: fx.Node, chain: Chain, survey: Survey, sizes: Sizes, stored: Container[fx.Node], spent: Container[fx.Node]
     ) -> None:
         self._survey = survey
         self._sizes = sizes
@@ -48,17 +51,20 @@ class Group:
         self._ready: dict[fx.Node, bool] = {}
         #: Each after its operands.
         self.terms: dict[Term, None] = {}
-        first = self._computed(root, ())
-        assert first is not None
-        self.outputs = [first]
-        self._include(first)
-        if not self.waits_for():
+        first = self._computed(root, chain)
+        self.outputs = [] if first is None else [first]
+        for term in self.outputs:
+            self._include(term)
+        if self.is_complete():
             self._add_siblings()
             self._add_escaping()
 
-    def waits_for(self) -> list[fx.Node]:
+    def waits_for(self) -> list[Term]:
         """The ops that it reads from memory, and that are not yet there."""
-        return [term.node for term in self.terms if self._is_missing(term)]
+        return [term for term in self.terms if self._is_missing(term)]
+
+    def is_complete(self) -> bool:
+        return bool(self.outputs) and not self.waits_for()
 
     def _is_missing(self, term: Term) -> bool:
         return term.operands is None and term.node not in self._stored

@@ -65,11 +65,27 @@ class _Rewriter:
             if node not in self._survey.ops:
                 self._copy(node)
                 continue
-            group = Group(node, self._survey, self._sizes, self._stored, self._spent)
-            if missing := group.waits_for():
-                self._need(max(missing, key=self._survey.places.__getitem__))
-            else:
+            group = self._group(node, ())
+            if group.is_complete():
                 self._launch(group)
+                continue
+            last = max(group.waits_for(), key=lambda term: self._survey.places[term.node])
+            if reshaped := self._in_shape_of(last, node):
+                self._launch(reshaped)
+            else:
+                self._need(last.node)
+
+    def _group(self, root: fx.Node, chain: views.Chain) -> Group:
+        return Group(root, chain, self._survey, self._sizes, self._stored, self._spent)
+
+    def _in_shape_of(self, missing: Term, root: fx.Node) -> Group | None:
+        """A broadcast cannot follow a reshape, but the ops after the reshape may go before it."""
+        chain = (views.Step("reshape", shape_of(missing.node)),)
+        is_reshaped = [step.kind for step in missing.chain] == ["reshape"]
+        if not (is_reshaped and views.can_view(root, chain, self._sizes)):
+            return None
+        group = self._group(root, chain)
+        return group if group.is_complete() else None
 
     def _viewed(self, tensor: fx.Node, chain: views.Chain, reshape: str) -> Any:
         def call(target: Any, *arguments: Any) -> fx.Node:

@@ -69,7 +69,12 @@ def _as_pointwise(node: fx.Node) -> Pointwise | None:
         kernel = op.kernel_of(source.args[0])
         operands = kernel.operands(*source.args[1:])
         return None if kernel.trace.reads_index else Pointwise(kernel.trace, operands, result)
-    return _as_aten(source, result) if isinstance(source.target, torch._ops.OpOverload) else None
+    found = _as_aten(source, result) if isinstance(source.target, torch._ops.OpOverload) else None
+    # What PyTorch makes of a float that an integer cannot hold is up to its compiler.
+    if found and "int" in DTYPES[_value(node).dtype]:
+        dtypes = [_value(x).dtype for x in found.tensors]
+        return None if any(x.is_floating_point or x.is_complex for x in dtypes) else found
+    return found
 
 
 class Survey:

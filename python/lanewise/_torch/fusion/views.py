@@ -120,6 +120,6 @@ def can_view(node: fx.Node, chain: Chain, sizes: Sizes) -> bool:
         try:
             for step in chain:
                 tensor = step.take(call, tensor, sizes.hint, "view")
-        except RuntimeError:
+        except (RuntimeError, ValueError):
             return False
     return True
