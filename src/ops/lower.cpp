@@ -191,7 +191,9 @@ class Lowering {
 
   std::int32_t array_from(const StridesFrom& source) {
     Dataflow::Temporary temporary{source.is_copy};
-    for (const StepId parameter : source.parameters) temporary.sources.push_back(array(parameter));
+    const DType common = term(formula_.results.front()).type.dtype;
+    for (const StepId parameter : source.parameters)
+      temporary.sources.push_back(source.is_copy ? array(parameter) : array_as(parameter, common));
     return temporary.sources.empty() ? Dataflow::kRowMajor : record(temporary);
   }
 

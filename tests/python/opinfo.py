@@ -20,6 +20,7 @@ from torch.utils._pytree import tree_map
 import exact
 from eager import both, far, form_of
 
+MOST_EXACT = 200
 UFUNCS = {
     op.full_name: op
     for op in database.op_db
@@ -46,8 +47,11 @@ def reference(op, args, kwargs):
 def unexplained(op, args, kwargs, index, result, apart):
     """Of the elements that are `apart` from eager's, those that a better reference disowns too."""
     name = op.name.removeprefix("special.")
-    if name not in exact.FUNCTIONS:
-        return apart & far(result, reference(op, args, kwargs)[index].expand(result.shape).to(result.dtype))
+    apart = apart & far(result, reference(op, args, kwargs)[index].expand(result.shape).to(result.dtype))
+    if name not in exact.FUNCTIONS or not apart.any():
+        return apart
+    # This reference is slow, so of many elements it sees an even sample.
+    apart &= (apart.flatten().cumsum(0) % (apart.sum() // MOST_EXACT + 1) == 0).view(apart.shape)
     operands = [torch.as_tensor(x, dtype=torch.float64) for x in (*args, *kwargs.values())]
     columns = [x.expand(result.shape)[apart].tolist() for x in operands]
     rights = [exact.candidates(name, *row) for row in zip(*columns, strict=True)]

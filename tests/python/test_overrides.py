@@ -182,8 +182,17 @@ def test_each_overload_on_random_layouts(part):
             chance = random.Random(f"{names} {seed}")
             torch.manual_seed(seed)
             args, kwargs = random_call(chance, torch._C._get_schema(*names))
+            if names == ("aten::gelu", "out"):  # See the next test.
+                kwargs["out"] = kwargs["out"].contiguous()
             try:
                 launches += assert_as_eager(function, *args, **kwargs, runs_here=None).launches
             except AssertionError as error:
                 raise AssertionError(f"{names}, seed {seed}") from error
     assert launches > len(overloads) / 3
+
+
+def test_gelu_into_a_transposed_out_is_right_where_eager_ignores_its_strides():
+    x = torch.rand(4, 3)
+    with lw.use(fallback="never"):
+        result = torch.ops.aten.gelu.out(x, out=torch.zeros(3, 4).T)
+    torch.testing.assert_close(result, functional.gelu(x))

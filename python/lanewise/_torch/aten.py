@@ -17,6 +17,7 @@ from lanewise._intrinsics import promote
 from lanewise._tracing import apply, convert
 
 Function = Callable[..., Any]
+Strides = int | tuple[int, ...] | Literal["tensors", "row-major"] | None
 
 
 class Known(NamedTuple):
@@ -35,8 +36,8 @@ class Rule:
     #: For an argument, the values that get a formula of their own.
     known: Mapping[str, tuple[float, ...]] = dataclasses.field(default_factory=dict)
     #: What a new result's strides follow, if not the formula: a copy of the argument at this
-    #: place, one op on the arguments at these places, or nothing.
-    strides: int | tuple[int, ...] | Literal["row-major"] | None = None
+    #: place, one op on the arguments at these places, one op on those that are tensors, or nothing.
+    strides: Strides = None
     #: It serves only tensors that have one shape and one dtype.
     uniform: bool = False
 
@@ -79,6 +80,11 @@ def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
     return _ops.where(x > 0, x * scale, _ops.expm1(x * input_scale) * (alpha * 1.0 * scale))
 
 
+def _log_sigmoid_backward(gradient: Any, x: Any, buffer: Any) -> Any:
+    share = buffer / (1 + buffer)
+    return _ops.where(x < 0, 1 - share, share) * gradient
+
+
 def _bessel_i(op: str) -> Rule:
     """PyTorch divides one infinity by another."""
     return Rule(op, lambda x: _ops.where(_ops.isinf(x), math.nan, apply(op, x)), strides=(0,))
@@ -117,17 +123,27 @@ def _plain(op: str, **options: Any) -> Rule:
     return Rule(op, functools.partial(apply, op), **options)
 
 
+#: The `out=` forms whose strides follow something else than those of the functional form.
+_OUT_STRIDES: dict[str, Strides] = {
+    "hardtanh": (0,),
+    "nan_to_num": (0,),
+    **{f"{op}_backward": (1, 2, 0) for op in ("log_sigmoid", "mse_loss", "smooth_l1_loss", "huber_loss")},
+}
 _ROWS = {row for _, row, *_ in _core.op_table()}
 _EXCEPTIONS: dict[str, Rule | None] = {
     **{f"special_{op}": _polynomial(op) for op in _ROWS if "_polynomial_" in op},
     **{op: _scaled(op) for op in ("add", "sub", "rsub")},
-    "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}),
+    "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}, strides="tensors"),
+    "lerp": _plain("lerp", strides="tensors"),
+    "clamp": _plain("clamp", strides="tensors"),
+    **{f"_foreach_{op}": _plain(op, strides="tensors") for op in ("maximum", "minimum")},
+    "polygamma_": Rule("polygamma", lambda x, n: _ops.polygamma(n, x)),
     "pow.Scalar": _plain("pow", strides="row-major"),
     "pow.Scalar_out": _plain("pow", strides="row-major"),
     "_foreach_pow.ScalarAndTensor": _plain("pow", strides="row-major"),
     "div": Rule("div", lambda a, b, mode=None: _ops.div(a, b, rounding_mode=mode)),
-    "clamp_min": Rule("clamp", lambda x, least: _ops.clamp(x, min=least)),
-    "clamp_max": Rule("clamp", lambda x, most: _ops.clamp(x, max=most)),
+    "clamp_min": Rule("clamp", lambda x, least: _ops.clamp(x, min=least), strides="tensors"),
+    "clamp_max": Rule("clamp", lambda x, most: _ops.clamp(x, max=most), strides="tensors"),
     "sgn": _plain("sign"),
     "frexp": Rule("frexp", _ops.frexp, strides=0),
     "conj_physical": _plain("conj"),
@@ -160,7 +176,7 @@ _EXCEPTIONS: dict[str, Rule | None] = {
         "logsigmoid", lambda x: (_ops.logsigmoid(x), _ops.exp(-abs(x))), strides="row-major"
     ),
     "log_sigmoid_backward": Rule(
-        "log_sigmoid_backward", lambda g, x, _: _ops.log_sigmoid_backward(g, x), uniform=True, strides=0
+        "log_sigmoid_backward", _log_sigmoid_backward, uniform=True, strides=0
     ),
     "_prelu_kernel": _plain("prelu", strides=0),
     "_prelu_kernel_backward": Rule("prelu_backward", _ops.prelu_backward, strides=(1, 2, 0)),
@@ -180,6 +196,8 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     # PyTorch makes these of other ops, each of which may run here.
     **dict.fromkeys(["soft_margin_loss", "soft_margin_loss_backward"]),
     **dict.fromkeys(["binary_cross_entropy_with_logits", "ldexp", "_foreach_clone"]),
+    # These keep the gaps in a tensor's strides, or change the strides of an `out`.
+    **dict.fromkeys(["_foreach_copy.", "log_sigmoid_forward.output"]),
     # These check the values in a tensor.
     **dict.fromkeys(["binary_cross_entropy", "binary_cross_entropy_backward"]),
     **dict.fromkeys(["fill.Tensor", "fill_.Tensor", "masked_fill.Tensor", "masked_fill_.Tensor"]),
@@ -195,6 +213,9 @@ def find_rule(name: str, overload: str) -> Rule | None:
     plain = name if name.endswith("__") else name.removesuffix("_").removeprefix("_foreach_")
     for key in (f"{name}.{overload}", name, plain):
         if key in _EXCEPTIONS:
-            return _EXCEPTIONS[key]
+            rule = _EXCEPTIONS[key]
+            if rule and name in _OUT_STRIDES and overload in ("out", "grad_input"):
+                return dataclasses.replace(rule, strides=_OUT_STRIDES[name])
+            return rule
     op = plain.removeprefix("special_")
     return _plain(op, uniform=op.endswith("_backward")) if op in _ROWS else None

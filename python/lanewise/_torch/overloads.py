@@ -95,16 +95,17 @@ def _code_of(value: Any) -> int:
     return _core.word_code(_WORDS.get(value, "")) if is_word else _GIVEN[-1]
 
 
-def _options(rule: Rule, name: str, is_optional: bool) -> list[_Option]:
+def _options(rule: Rule, argument: Any) -> list[_Option]:
+    name, is_optional = argument.name, isinstance(argument.type, torch.OptionalType)
     if name in _CHOICES:
         return _CHOICES[name]
     known = [_number(value) for value in rule.known.get(name, ())]
     return [*known, _Option(_OPERAND, _GIVEN, True), *[_Option(None, _NONE)] * is_optional]
 
 
-def _trace(rule: Rule, names: Sequence[str], options: Sequence[_Option]) -> _core.Trace:
+def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> _core.Trace:
     places = [i for i, option in enumerate(options) if option.is_operand]
-    with recording(rule.op, [names[i] for i in places]) as active:
+    with recording(rule.op, [arguments[i].name for i in places]) as active:
         values = [option.value for option in options]
         for step, i in enumerate(places):
             traced = Tracer(active, step)
@@ -114,6 +115,8 @@ def _trace(rule: Rule, names: Sequence[str], options: Sequence[_Option]) -> _cor
         results = returned if isinstance(returned, tuple) else (returned,)
         steps = [active.step_of(x, "a result") for x in results]
     strides = "row-major" if any(o.value == "contiguous" for o in options) else rule.strides
+    if strides == "tensors":
+        strides = tuple(step for step, i in enumerate(places) if "Tensor" in str(arguments[i].type))
     if isinstance(strides, int):
         active.builder.take_strides_from(True, [strides])
     elif strides is not None:
@@ -121,14 +124,13 @@ def _trace(rule: Rule, names: Sequence[str], options: Sequence[_Option]) -> _cor
     return active.builder.finish(steps, isinstance(returned, tuple))
 
 
-def _variants(rule: Rule, arguments: Sequence[tuple[str, bool]]) -> list[Variant]:
-    names = [name for name, _ in arguments]
+def _variants(rule: Rule, arguments: Sequence[Any]) -> list[Variant]:
     variants = []
-    for options in itertools.product(*(_options(rule, *argument) for argument in arguments)):
+    for options in itertools.product(*(_options(rule, argument) for argument in arguments)):
         if rule.op == "clamp" and sum(option.is_operand for option in options) == 1:
             continue
         accepts, is_operand = [o.codes for o in options], [o.is_operand for o in options]
-        variants.append(Variant(accepts, is_operand, _trace(rule, names, options)))
+        variants.append(Variant(accepts, is_operand, _trace(rule, arguments, options)))
     return variants
 
 
@@ -149,8 +151,7 @@ def describe(qualified: str) -> Overload | None:
     is_generated = torch.Tag.generated in torch._C._get_operation_overload(name, overload_name)[2]
     if is_generated and len(inputs) != len(schema.arguments):
         return None
-    arguments = [(x.name, isinstance(x.type, torch.OptionalType)) for x in inputs]
-    return Overload(name, overload_name, rule, _variants(rule, arguments), is_generated)
+    return Overload(name, overload_name, rule, _variants(rule, inputs), is_generated)
 
 
 @functools.cache
