@@ -198,8 +198,9 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
 const Decision& rare = *new Decision{Outcome::Rare};
 const Decision& unserved = *new Decision{Outcome::Settings};
 
-/// A thread's recent decisions, which it finds with no lock.
-using Recent = std::array<std::shared_ptr<const CachedDecision>, 1024>;
+/// A thread's recent decisions, which it finds with no lock. Of two that share a hash, the newer
+/// is first. An optimiser's step alone makes thousands.
+using Recent = std::array<std::array<std::shared_ptr<const CachedDecision>, 2>, 2048>;
 constinit PerThread<Recent> recents;
 
 [[gnu::noinline]] const Decision& decide_anew(const Question& question, std::uint64_t hash,
@@ -234,10 +235,15 @@ const Decision& decide(const Question& question) {
   const auto key = decision_key(question);
   const std::uint64_t hash = engine::hash_of(key);
   Recent& recent = recents.get();
-  std::shared_ptr<const CachedDecision>& place = recent[hash % recent.size()];
-  if (!place || !engine::equals(place->key, key)) return decide_anew(question, hash, place);
-  engine::counters.plan_hits.add();
-  return place->decision;
+  auto& pair = recent[hash % recent.size()];
+  for (const auto& cached : pair) {
+    if (cached && engine::equals(cached->key, key)) {
+      engine::counters.plan_hits.add();
+      return cached->decision;
+    }
+  }
+  std::swap(pair[0], pair[1]);
+  return decide_anew(question, hash, pair[0]);
 }
 
 }  // namespace lanewise::takeover

@@ -133,14 +133,14 @@ def main():
     total, found = Counter(), defaultdict(list, closer={})
     workers = len(os.sched_getaffinity(0))
     with multiprocessing.get_context("fork").Pool(workers, torch.set_num_threads, [1]) as pool:
-        for name, calls, differences, closer in pool.imap(each, options.ops):
+        for name, calls, differences, closer in pool.imap_unordered(each, options.ops):
             total.update(calls, ops=1)
             for difference in differences:
                 print(difference, file=sys.stderr, flush=True)
             found["differ"] += [name] * bool(differences)
             found["never ran"] += [name] * (calls["ran"] == 0)
             found["closer"] |= {name: closer} if closer else {}
-    print(json.dumps({**total, **found}, indent=1))
+    print(json.dumps({**total, **found}, indent=1, sort_keys=True))
     return bool(found["differ"]) or len(found["never ran"]) > total["ops"] / 10
 
 

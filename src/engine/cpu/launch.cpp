@@ -190,14 +190,14 @@ char* scratch_for(std::int64_t bytes) {
 }
 
 /// Most small calls are one tile that lies in the operands themselves, and need no walk.
-Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments) {
+Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, char* workspace) {
   std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
   const Planes& planes = schedule.planes;
   for (std::size_t k = 0; k < planes.operands.size(); ++k)
     data[k] = arguments.data[k] + planes.operands[k].offset;
   return kernel.function(data.data(), schedule.kernel_strides.data(), arguments.uniforms,
                          planes.columns, planes.rows,
-                         arguments.in_place ? 0 : codegen::llvm::kMayRecompute, nullptr);
+                         arguments.in_place ? 0 : codegen::llvm::kMayRecompute, workspace);
 }
 
 /// Shares out the units in [0, count), `grain` at a time. Each member of the team calls
@@ -245,10 +245,9 @@ Faults launch_team(const Schedule& schedule, const Kernel& kernel, const Argumen
 Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
               Team team) {
   if (schedule.threads > 1) return launch_team(schedule, kernel, arguments, team);
-  const std::int64_t bytes = schedule.scratch_bytes + kernel.workspace_bytes;
-  if (bytes == 0 && schedule.tiles == 1 && schedule.planes.leftover == 0 && !schedule.streams)
-    return run_whole(schedule, kernel, arguments);
-  char* scratch = scratch_for(bytes);
+  char* scratch = scratch_for(schedule.scratch_bytes + kernel.workspace_bytes);
+  if (schedule.scratch_bytes == 0 && schedule.tiles == 1 && schedule.planes.leftover == 0 && !schedule.streams)
+    return run_whole(schedule, kernel, arguments, scratch);
   return run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
 }
 
