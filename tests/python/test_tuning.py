@@ -1,5 +1,6 @@
 """The thresholds of `enable`, their file, and `lanewise tune`."""
 
+import itertools
 import json
 import warnings
 
@@ -7,9 +8,11 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise import _command, _tuning
+from lanewise import _command, _core, _tuning
 from lanewise._torch import takeover, tuner
+from lanewise._torch.specimens import specimen
 
+from eager import both
 from support import ROOT
 
 STORED = (ROOT / "tests/data/tuning-v1.json").read_bytes()
@@ -121,3 +124,18 @@ def test_tune_refuses_before_it_measures(file, capsys, arguments, cause):
     assert _command.main(["tune", *arguments]) == 1
     assert cause in capsys.readouterr().err
     assert file.read_text() == "kept"
+
+
+def test_each_op_has_a_call_to_time():
+    with lw.use():
+        ops = takeover.ops()
+    for op, dtype in itertools.product(ops, _core.DTYPES):
+        assert specimen(op, "contiguous", 64, getattr(torch, dtype))
+    for op in ops:
+        calls = (specimen(op, "rows", 128, dtype) for dtype in (torch.float32, torch.int32))
+        assert any(both(f, *args, **kwargs)[1].launches for f, args, kwargs in calls), op
+
+
+def test_no_call_to_time_has_pytorch_divide_an_integer_by_zero():
+    function, args, kwargs = specimen("smooth_l1_loss_backward", "contiguous", 1024, torch.int32)
+    assert function(*args, **kwargs).dtype == torch.int32

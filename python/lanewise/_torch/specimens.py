@@ -14,6 +14,8 @@ from lanewise._torch.overloads import Overload, to_override
 _PREFERRED = {"copy": "aten::clone", "fill": "aten::fill_", "clamp": "aten::clamp"}
 _CONDITIONS = {"condition", "mask"}
 _SETTINGS = {"reduction": 0, "min": 1, "max": 2, "min_val": 0, "max_val": 2, "approximate": "none"}
+#: On integers, PyTorch truncates it and divides by it, and a zero ends the process.
+_SETTINGS["beta"] = 1
 _BY_TYPE = {"number": 1, "float": 0.5, "int": 2, "bool": False}
 
 
@@ -81,8 +83,8 @@ def specimen(op: str, layout: str, elements: int, dtype: torch.dtype) -> Specime
             kwargs[argument.name] = value
         else:
             args.append(value)
-    if op == "acosh":
-        args[0].add_(True)
+    if op == "acosh" and dtype.is_floating_point:
+        args[0].copy_(args[0].double() + 1)
     if layout == "transposed" and op == "copy":
         args[0], kwargs["memory_format"] = args[0].T, torch.contiguous_format
     elif layout == "transposed" and tensors < 2:
