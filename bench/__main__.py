@@ -66,7 +66,9 @@ def main() -> None:
         title = "PyTorch under `enable()`"
         sections[title] = pytorch_report.enable_section(options.rounds, options.output)
     if backend:
-        sections["distilgpt2 under the compile backend"] = pytorch_report.model_section(options.rounds)
+        sections["distilgpt2 under the compile backend"] = pytorch_report.model_section(
+            options.rounds
+        )
 
     text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
     (options.output / "results.md").write_text(text)

@@ -66,7 +66,9 @@ def operands(layout: str, elements: int) -> dict[str, Any]:
     return {"torch": torch, "a": a, "b": makers[layout](), "mask": a > 0, "out": a.clone()}
 
 
-def statement_times(statement: str, names: dict[str, Any], rounds: int, batch: float) -> dict[str, float]:
+def statement_times(
+    statement: str, names: dict[str, Any], rounds: int, batch: float
+) -> dict[str, float]:
     statement_timer = timeit.Timer(statement, globals=names)
 
     def native(calls: int) -> float:
@@ -88,7 +90,9 @@ def ratios(rounds: int) -> Grid:
     for elements, layout in itertools.product(SIZES, LAYOUTS):
         names = operands(layout, elements)
         for op, statement in OPS.items():
-            seconds = statement_times(statement, names, min(rounds, 3) if elements == SIZES[-1] else rounds, 0.003)
+            seconds = statement_times(
+                statement, names, min(rounds, 3) if elements == SIZES[-1] else rounds, 0.003
+            )
             grid[op, layout].append(seconds["native"] / seconds["Lanewise"])
     return grid
 

@@ -46,7 +46,12 @@ def enable_section(rounds: int, folder: Path) -> str:
     }
     worst = min(cells, key=cells.__getitem__)
     rows = [
-        ["the grid's geometric mean", "", "", *verdict(statistics.geometric_mean(cells.values()), 1.8)],
+        [
+            "the grid's geometric mean",
+            "",
+            "",
+            *verdict(statistics.geometric_mean(cells.values()), 1.8),
+        ],
         [f"its worst cell: {worst}", "", "", *verdict(cells[worst], 0.9)],
     ]
     races = {"a 16-element add": (grid.small_add_times(rounds), 1.25)}

@@ -27,7 +27,10 @@ def timer_of(function: Callable[..., object], *args: object) -> Timer:
 
 
 def interleave(
-    timers: Mapping[str, Timer], rounds: int, batch_seconds: float = 0.02, settle_seconds: float = SETTLE_SECONDS
+    timers: Mapping[str, Timer],
+    rounds: int,
+    batch_seconds: float = 0.02,
+    settle_seconds: float = SETTLE_SECONDS,
 ) -> dict[str, float]:
     """The median over `rounds` of each rival's seconds per call."""
     calls = {

@@ -160,7 +160,8 @@ def add_overload(
     overload_name: str,
     op: int,
     takes_lists: bool,
-    uniform: bool, leaves: Sequence[str],
+    uniform: bool,
+    leaves: Sequence[str],
     variants: Sequence[tuple[Sequence[bytes], Trace]],
     /,
 ) -> None: ...

@@ -35,7 +35,9 @@ class Report(Mapping[str, OpReport]):
     """Each op that was called, the busiest first. It prints as a table."""
 
     def __init__(self, ops: Mapping[str, OpReport]) -> None:
-        self._ops = dict(sorted(ops.items(), key=lambda x: -x[1].ran - sum(x[1].fell_back.values())))
+        self._ops = dict(
+            sorted(ops.items(), key=lambda x: -x[1].ran - sum(x[1].fell_back.values()))
+        )
 
     def __getitem__(self, op: str) -> OpReport:
         return self._ops[op]
@@ -57,7 +59,9 @@ class Report(Mapping[str, OpReport]):
             lines.append(f"{op:{width}}  {counts}  {why}".rstrip())
         seen = {reason for calls in self.values() for reason in calls.fell_back}
         notes = [f"{reason}: {meaning}" for reason, meaning in _REASONS.items() if reason in seen]
-        notes += [f"{op} failed with: {calls.failure}" for op, calls in self.items() if calls.failure]
+        notes += [
+            f"{op} failed with: {calls.failure}" for op, calls in self.items() if calls.failure
+        ]
         return "\n".join(lines + [""] * bool(notes) + notes)
 
 

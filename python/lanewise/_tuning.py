@@ -53,7 +53,9 @@ def machine() -> dict[str, str]:
     except OSError:
         facts = ""
     found = dict(re.findall(r"^(.+?)\s*: (.+)$", facts, re.MULTILINE))
-    name, family, model = (found.get(key, "unknown") for key in ("model name", "cpu family", "model"))
+    name, family, model = (
+        found.get(key, "unknown") for key in ("model name", "cpu family", "model")
+    )
     return {"processor": f"{name} (family {family}, model {model})", "isa": _core.host_isa()}
 
 
@@ -99,7 +101,9 @@ def parse(data: bytes) -> tuple[object, Ranges]:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError("it is not a tuning file")
     if content.get("version") != VERSION:
-        raise ValueError(f"its version is {content.get('version')!r:.40}, and this release reads {VERSION}")
+        raise ValueError(
+            f"its version is {content.get('version')!r:.40}, and this release reads {VERSION}"
+        )
     if not isinstance(content.get("native"), list):
         raise ValueError("it has no list 'native'")
     ranges = (_range(row, place) for place, row in enumerate(content["native"], 1))
@@ -153,7 +157,9 @@ def write(file: Path, ranges: Iterable[Range]) -> None:
     """One range to a line. The file is replaced whole, or not at all."""
     head = {"format": FORMAT, "version": VERSION, "machine": machine()}
     fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
-    rows = ",\n".join(f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4]))
+    rows = ",\n".join(
+        f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4])
+    )
     file = file.resolve()
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder) / file.name

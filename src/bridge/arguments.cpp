@@ -9,10 +9,10 @@ namespace {
 
 char letter_of(const c10::Argument& argument) {
   const std::map<std::string, char> letters{
-      {"Tensor", 'T'},   {"Tensor!", 'W'},     {"Scalar", 'S'},  {"float", 'D'},
-      {"int", 'I'},      {"bool", 'B'},        {"str", 'X'},     {"Tensor?", 't'},
-      {"Scalar?", 's'},  {"float?", 'd'},      {"str?", 'x'},    {"bool?", 'b'},
-      {"Layout?", 'l'},  {"ScalarType?", 'y'}, {"Device?", 'v'}, {"MemoryFormat?", 'm'},
+      {"Tensor", 'T'},   {"Tensor!", 'W'},     {"Scalar", 'S'},   {"float", 'D'},
+      {"int", 'I'},      {"bool", 'B'},        {"str", 'X'},      {"Tensor?", 't'},
+      {"Scalar?", 's'},  {"float?", 'd'},      {"str?", 'x'},     {"bool?", 'b'},
+      {"Layout?", 'l'},  {"ScalarType?", 'y'}, {"Device?", 'v'},  {"MemoryFormat?", 'm'},
       {"Tensor[]", 'L'}, {"Tensor[]!", 'M'},   {"Scalar[]", 'N'},
   };
   const bool written = argument.alias_info() != nullptr && argument.alias_info()->isWrite();

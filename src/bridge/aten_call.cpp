@@ -189,7 +189,8 @@ std::optional<ResultDTypes> DispatchedCall::rehearse(std::size_t entry) {
   ResultDTypes dtypes{};
   for (std::size_t i = 0; i < convention_.results; ++i) {
     const at::Tensor* result = destination(entry, i);
-    if (result == nullptr) result = &(stack[i].isList() ? stack[i].toListRef()[0] : stack[i]).toTensor();
+    if (result == nullptr)
+      result = &(stack[i].isList() ? stack[i].toListRef()[0] : stack[i]).toTensor();
     const std::optional<DType> dtype = find_dtype(result->scalar_type());
     if (!dtype) return std::nullopt;
     dtypes[i] = *dtype;

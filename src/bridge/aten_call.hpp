@@ -50,7 +50,8 @@ class DispatchedCall final : public AtenCall {
   Outcome describe(std::size_t entry, Entry& described) override;
   std::optional<ResultDTypes> rehearse(std::size_t entry) override;
   char* allocate(std::size_t entry, std::size_t result, DType dtype,
-                 std::span<const std::int64_t> shape, std::span<const std::int64_t> strides) override;
+                 std::span<const std::int64_t> shape,
+                 std::span<const std::int64_t> strides) override;
   [[noreturn]] void raise_zero_division() const override;
 
   /// The new tensors, in the order of their entries.

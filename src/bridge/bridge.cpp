@@ -55,8 +55,9 @@ class InstalledTorch final : public Torch {
   void check_unwatched(PyObject* object) const override {
     if (const char* watcher = watcher_of(THPVariable_Unpack(object))) {
       throw Error(ErrorKind::Value,
-                  c10::str(watcher, ", which a call on a stream or in a program cannot serve; "
-                                    "pass its detach(), or make the call outside"));
+                  c10::str(watcher,
+                           ", which a call on a stream or in a program cannot serve; "
+                           "pass its detach(), or make the call outside"));
     }
   }
 
@@ -115,7 +116,7 @@ class InstalledTorch final : public Torch {
     if (torch_parallel_for(0, members, 1, chunk, &work) != AOTI_TORCH_SUCCESS) work(0);
   }
 
- Dispatcher& dispatcher() override { return installed_dispatcher(); }
+  Dispatcher& dispatcher() override { return installed_dispatcher(); }
 };
 
 }  // namespace

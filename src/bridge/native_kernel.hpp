@@ -44,7 +44,8 @@ class NativeKernel {
  public:
   explicit NativeKernel(const c10::OperatorHandle& op)
       : op_(op),
-        kernel_(op.getComputedKernelForDispatchKey(c10::DispatchKey::CPU).*member(reach::Kernel{})) {}
+        kernel_(op.getComputedKernelForDispatchKey(c10::DispatchKey::CPU).*
+                member(reach::Kernel{})) {}
 
   const c10::OperatorHandle& op() const { return op_; }
   c10::OperatorKernel* functor() const {

@@ -88,7 +88,8 @@ class InstalledDispatcher final : public Dispatcher {
       if (native.unboxed() == nullptr) unboxed = nullptr;
       if (unboxed != nullptr) prepared.signature = unboxed->signature;
       overrides = made.get();
-      prepared.kernel = make_kernel(std::move(made), call_boxed, unboxed != nullptr ? unboxed->function : nullptr);
+      prepared.kernel = make_kernel(std::move(made), call_boxed,
+                                    unboxed != nullptr ? unboxed->function : nullptr);
     }
     // This throws if the signature is not the op's.
     return dispatcher.registerImpl(native.op().operator_name(), c10::DispatchKey::CPU,
@@ -113,7 +114,8 @@ const takeover::Scope* current_scope() {
 const Override& Override::above(const c10::OperatorKernel* native_functor) {
   const Override* found = overrides.load(std::memory_order_acquire);
   while (found != nullptr && found->native.functor() != native_functor) found = found->older;
-  TORCH_CHECK(found != nullptr && native_functor != nullptr, "an op's kernel was replaced while it was being called");
+  TORCH_CHECK(found != nullptr && native_functor != nullptr,
+              "an op's kernel was replaced while it was being called");
   return *found;
 }
 

@@ -48,16 +48,26 @@ inline constexpr Code kUnknown = 255;
 /// of the dtypes.
 inline Code code_of(double real, double imaginary = 0) {
   using std::numeric_limits;
-  static constexpr std::array<double, 22> kMarks{0,          0.5,
-                                                 1,          2,
-                                                 3,          127,
-                                                 128,        255,
-                                                 448,        32767,
-                                                 32768,      57344,
-                                                 65504,      65535,
-                                                 0x1p31 - 1, 0x1p31,
-                                                 0x1p32 - 1, 0x1p63,
-                                                 0x1p64,     0x1.fep127,
+  static constexpr std::array<double, 22> kMarks{0,
+                                                 0.5,
+                                                 1,
+                                                 2,
+                                                 3,
+                                                 127,
+                                                 128,
+                                                 255,
+                                                 448,
+                                                 32767,
+                                                 32768,
+                                                 57344,
+                                                 65504,
+                                                 65535,
+                                                 0x1p31 - 1,
+                                                 0x1p31,
+                                                 0x1p32 - 1,
+                                                 0x1p63,
+                                                 0x1p64,
+                                                 0x1.fep127,
                                                  numeric_limits<float>::max(),
                                                  numeric_limits<double>::max()};
   const auto finite = [](double part) { return std::isfinite(part) ? std::abs(part) : 0; };
@@ -121,7 +131,8 @@ class AtenCall {
   virtual std::optional<ResultDTypes> rehearse(std::size_t entry) = 0;
   /// Makes a result, or resizes its empty `out`. `strides` are in bytes.
   virtual char* allocate(std::size_t entry, std::size_t result, DType dtype,
-                         std::span<const std::int64_t> shape, std::span<const std::int64_t> strides) = 0;
+                         std::span<const std::int64_t> shape,
+                         std::span<const std::int64_t> strides) = 0;
   /// Raises what PyTorch does when an integer is divided by zero.
   [[noreturn]] virtual void raise_zero_division() const = 0;
 

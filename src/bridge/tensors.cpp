@@ -53,8 +53,7 @@ PoolAllocator* pool_allocator = nullptr;  // Never destroyed, since tensors may 
 /// The pool stands in for PyTorch's default allocator alone, and the profiler cannot see into it.
 c10::Allocator* allocator() {
   c10::Allocator* chosen = c10::GetCPUAllocator();
-  const bool pool =
-      chosen == c10::GetDefaultCPUAllocator() && !c10::memoryProfilingEnabled();
+  const bool pool = chosen == c10::GetDefaultCPUAllocator() && !c10::memoryProfilingEnabled();
   return pool ? pool_allocator : chosen;
 }
 

@@ -12,12 +12,21 @@ using LetterTypes =
     std::tuple<const at::Tensor&, at::Tensor&, const c10::Scalar&, double, std::int64_t, bool,
                std::string_view, const std::optional<at::Tensor>&,
                const std::optional<c10::Scalar>&, std::optional<double>,
-               std::optional<std::string_view>, std::optional<bool>,
-               std::optional<c10::ScalarType>, std::optional<c10::Layout>,
-               std::optional<c10::Device>, std::optional<c10::MemoryFormat>>;
+               std::optional<std::string_view>, std::optional<bool>, std::optional<c10::ScalarType>,
+               std::optional<c10::Layout>, std::optional<c10::Device>,
+               std::optional<c10::MemoryFormat>>;
 
-constexpr auto kSpellings = std::to_array<std::string_view>({
-"T:T", "W:W", "TW:W", "TT:T", "WT:W", "TTW:W", "TS:T", "WS:W", "TSW:W", "ST:T", "STW:W", "TTS:T", "WTS:W", "TTSW:W", "TSS:T", "WSS:W", "TSSW:W", "TTT:T", "WTT:W", "TTTW:W", "TTTS:T", "WTTS:W", "TTTSW:W", "TSSS:T", "WSSS:W", "TSSSW:W", "TTSS:T", "TTSSW:W", "TSSSBT:T", "TSSSBTW:W", "TTSB:T", "TTSBW:W", "Tss:T", "Wss:W", "TssW:W", "Ttt:T", "Wtt:W", "TttW:W", "Td:T", "Wd:W", "TdW:W", "Tddd:T", "Wddd:W", "TdddW:W", "TTd:T", "TTdW:W", "TTD:T", "TX:T", "WX:W", "TXW:W", "TTX:T", "TTXW:W", "TTx:T", "WTx:W", "TTxW:W", "TSx:T", "WSx:W", "TI:T", "WI:W", "TIW:W", "IT:T", "ITW:W", "TTI:T", "TTIW:W", "TTID:T", "TTIDW:W", "TTTI:T", "TTTIW:W", "TTTID:T", "TTTIDW:W", "TTttI:T", "TTB:T", "WTB:W", "Tm:T", "TylvbBm:T", "Tylvbm:T", "TSylvbm:T", "T:TT", "TWW:WW", "TTT:TT"});
+constexpr auto kSpellings = std::to_array<std::string_view>(
+    {"T:T",    "W:W",     "TW:W",      "TT:T",     "WT:W",      "TTW:W",     "TS:T",    "WS:W",
+     "TSW:W",  "ST:T",    "STW:W",     "TTS:T",    "WTS:W",     "TTSW:W",    "TSS:T",   "WSS:W",
+     "TSSW:W", "TTT:T",   "WTT:W",     "TTTW:W",   "TTTS:T",    "WTTS:W",    "TTTSW:W", "TSSS:T",
+     "WSSS:W", "TSSSW:W", "TTSS:T",    "TTSSW:W",  "TSSSBT:T",  "TSSSBTW:W", "TTSB:T",  "TTSBW:W",
+     "Tss:T",  "Wss:W",   "TssW:W",    "Ttt:T",    "Wtt:W",     "TttW:W",    "Td:T",    "Wd:W",
+     "TdW:W",  "Tddd:T",  "Wddd:W",    "TdddW:W",  "TTd:T",     "TTdW:W",    "TTD:T",   "TX:T",
+     "WX:W",   "TXW:W",   "TTX:T",     "TTXW:W",   "TTx:T",     "WTx:W",     "TTxW:W",  "TSx:T",
+     "WSx:W",  "TI:T",    "WI:W",      "TIW:W",    "IT:T",      "ITW:W",     "TTI:T",   "TTIW:W",
+     "TTID:T", "TTIDW:W", "TTTI:T",    "TTTIW:W",  "TTTID:T",   "TTTIDW:W",  "TTttI:T", "TTB:T",
+     "WTB:W",  "Tm:T",    "TylvbBm:T", "Tylvbm:T", "TSylvbm:T", "T:TT",      "TWW:WW",  "TTT:TT"});
 
 template <class Result>
 Result results_of(const Override& override, DispatchedCall& call,

@@ -36,7 +36,9 @@ bool Batch::are_independent() const {
       const auto base = reinterpret_cast<std::intptr_t>(data_[item.data + k]);
       const Span span{base + extent.low, base + extent.high, plan.iteration.operands[k].is_output};
       // Outputs come first, and one stands for an input that it replaces.
-      const auto same = [&](const Span& own) { return own.low == span.low && own.high == span.high; };
+      const auto same = [&](const Span& own) {
+        return own.low == span.low && own.high == span.high;
+      };
       if (std::none_of(spans.begin() + first, spans.end(), same)) spans.push_back(span);
     }
   }
@@ -56,9 +58,10 @@ Faults Batch::launch(cpu::Team team, int threads) {
   launches.reserve(items_.size());
   double nanoseconds = 0;
   for (const Item& item : items_) {
-    launches.push_back({item.plan->schedule,
-                        item.plan->kernel->kernel,
-                        {data_.data() + item.data, uniforms_.data() + item.uniforms, item.in_place}});
+    launches.push_back(
+        {item.plan->schedule,
+         item.plan->kernel->kernel,
+         {data_.data() + item.data, uniforms_.data() + item.uniforms, item.in_place}});
     nanoseconds += item.plan->schedule.nanoseconds;
   }
   const int members = cpu::threads_worth(nanoseconds, threads);

@@ -81,7 +81,8 @@ DType to_dtype(std::string_view wanted) {
     if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
   }
   std::string known;
-  for (std::size_t i = 0; i < kDTypeCount; ++i) known += text(i == 0 ? "{}" : ", {}", static_cast<DType>(i));
+  for (std::size_t i = 0; i < kDTypeCount; ++i)
+    known += text(i == 0 ? "{}" : ", {}", static_cast<DType>(i));
   refuse(ErrorKind::Type, "dtype {} is not supported; expected one of {}", wanted, known);
 }
 

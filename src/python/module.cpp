@@ -45,8 +45,10 @@ void bind_tracing(nb::module_& module) {
       .def_ro("returns_tuple", &Trace::returns_tuple)
       .def("spell", [](const Trace& self) { return ops::spell(*self.formula); })
       .def("__hash__", [](const Trace& self) { return self.formula->id; })
-      .def("__eq__", [](const Trace& self, const Trace& other) { return self.formula == other.formula; },
-           nb::is_operator());
+      .def(
+          "__eq__",
+          [](const Trace& self, const Trace& other) { return self.formula == other.formula; },
+          nb::is_operator());
   nb::class_<FormulaBuilder>(module, "Builder")
       .def(nb::init<std::string, std::vector<std::string>>())
       .def("constant", record_constant, nb::arg().none())
@@ -54,14 +56,20 @@ void bind_tracing(nb::module_& module) {
            [](FormulaBuilder& self, std::string_view op, const std::vector<StepId>& args) {
              return self.apply(ops::find_op(op), args);
            })
-      .def("cast", [](FormulaBuilder& self, StepId value,
-                      std::string_view dtype) { return self.cast(value, naming("cast:", [&] { return to_dtype(dtype); })); })
+      .def("cast",
+           [](FormulaBuilder& self, StepId value, std::string_view dtype) {
+             return self.cast(value, naming("cast:", [&] { return to_dtype(dtype); }));
+           })
       .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
                         StepId other) { return self.update(ops::find_op(op), target, other); })
       .def("promote", [](FormulaBuilder& self, const std::vector<StepId>& values,
                          int least) { return self.promote(values, static_cast<Category>(least)); })
-      .def("call", [](FormulaBuilder& self, const Trace& callee, const std::vector<StepId>& args) { return self.call(*callee.formula, args); })
-      .def("take_strides_from", [](FormulaBuilder& self, bool is_copy, std::vector<StepId> parameters) { self.take_strides_from({is_copy, std::move(parameters)}); })
+      .def("call", [](FormulaBuilder& self, const Trace& callee,
+                      const std::vector<StepId>& args) { return self.call(*callee.formula, args); })
+      .def("take_strides_from",
+           [](FormulaBuilder& self, bool is_copy, std::vector<StepId> parameters) {
+             self.take_strides_from({is_copy, std::move(parameters)});
+           })
       .def("index", &FormulaBuilder::index, nb::arg().none())
       .def("assign", &FormulaBuilder::assign)
       .def("alias", &FormulaBuilder::alias)

@@ -112,7 +112,8 @@ bool Operands::are_plain(const Arguments& arguments) {
     }
   }
   PyObject* out = arguments.out;
-  if (out == nullptr || !PyTuple_Check(out)) return any_array && (out == nullptr || is_plain_array(out));
+  if (out == nullptr || !PyTuple_Check(out))
+    return any_array && (out == nullptr || is_plain_array(out));
   for (const nb::handle item : nb::borrow<nb::tuple>(out)) {
     if (!item.is_none() && !is_plain_array(item.ptr())) return false;
   }

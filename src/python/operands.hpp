@@ -16,7 +16,8 @@ std::optional<Framework> framework_of(PyObject* object);
 
 // What these three throw has a message that continues the argument's name.
 /// A call that is deferred, to a stream or a program, cannot be seen by autograd.
-Operand describe_array(PyObject* object, Framework framework, bool is_output, bool is_deferred = true);
+Operand describe_array(PyObject* object, Framework framework, bool is_output,
+                       bool is_deferred = true);
 Operand describe_number(PyObject* object);
 /// Nothing if the object is not a number.
 std::optional<Scalar> to_scalar(PyObject* object);
@@ -49,7 +50,8 @@ class Operands {
 
   Operands(const Signature& signature, const Arguments& arguments);
 
-  /// Whether Python need not be asked first: each argument is of a known kind, one is an array, and none needs PyTorch's dispatcher.
+  /// Whether Python need not be asked first: each argument is of a known kind, one is an array, and
+  /// none needs PyTorch's dispatcher.
   static bool are_plain(const Arguments& arguments);
 
   /// Describes the inputs, and `out` for this many results.

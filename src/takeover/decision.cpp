@@ -11,9 +11,9 @@ namespace {
 using bridge::Outcome;
 using engine::StoredKey;
 
-// A compile costs thousands of small calls, and a plan a dozen. So PyTorch runs a kind of call until
-// the work, in elements, has reached its price. No clock takes part, so a program makes the same
-// choices in every run.
+// A compile costs thousands of small calls, and a plan a dozen. So PyTorch runs a kind of call
+// until the work, in elements, has reached its price. No clock takes part, so a program makes the
+// same choices in every run.
 constexpr std::int64_t kLeastRent = 1 << 12;
 constexpr std::int64_t kPlanPrice = 1 << 16;
 constexpr std::int64_t kCompilePrice = 1 << 20;
@@ -96,7 +96,8 @@ bool is_worth_planning(const Question& question, DType dtype, std::uint64_t hash
   const std::int64_t rent = rent_of(question.entry.all());
   std::atomic<std::int64_t>& for_kernels = overload.rent[static_cast<std::size_t>(dtype)];
   if (overload.takes_lists)
-    return pays(for_kernels, rent * static_cast<std::int64_t>(question.call.entries()), kCompilePrice);
+    return pays(for_kernels, rent * static_cast<std::int64_t>(question.call.entries()),
+                kCompilePrice);
   std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
   const bool compiles = pays(for_kernels, rent, kCompilePrice);
   if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;
@@ -154,8 +155,8 @@ bool is_slower(const Question& question, DType dtype, const plan::Iteration& ite
 /// What PyTorch makes of a float that the integer cannot hold is up to its compiler.
 bool truncates_floats(const Question& question, DType result) {
   return is_integer(result) && std::ranges::any_of(inputs_of(question), [](const Operand& input) {
-    return input.is_array() && is_inexact(input.dtype);
-  });
+           return input.is_array() && is_inexact(input.dtype);
+         });
 }
 
 /// Nothing if the planner refuses, or gives other dtypes.

@@ -18,7 +18,10 @@ struct Question {
   const bridge::Entry& entry;
 
   engine::Call call_of(const ops::Formula& formula) const {
-    return {formula, entry.all(), {Framework::PyTorch, state.default_float}, scope.config,
+    return {formula,
+            entry.all(),
+            {Framework::PyTorch, state.default_float},
+            scope.config,
             engine::threads_for(scope.config, state.threads)};
   }
 };

@@ -30,7 +30,8 @@ struct NativeRange {
   std::int64_t below;
 };
 
-/// The options of one `enable` or `use`, with the thresholds that it read. Immutable, and never destroyed.
+/// The options of one `enable` or `use`, with the thresholds that it read. Immutable, and never
+/// destroyed.
 struct Scope {
   /// Its place among all of them.
   std::uint64_t id = 0;

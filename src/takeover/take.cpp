@@ -39,7 +39,8 @@ struct Taking {
   template <class Use>
   Outcome bind(std::size_t index, Use use) const {
     bridge::Entry entry;
-    if (const Outcome outcome = call.describe(index, entry); outcome != Outcome::Ran) return outcome;
+    if (const Outcome outcome = call.describe(index, entry); outcome != Outcome::Ran)
+      return outcome;
     const Question question{overload, scope, call, state, index, entry};
     const Decision& decision = decide(question);
     if (decision.outcome != Outcome::Ran) return decision.outcome;
@@ -48,8 +49,9 @@ struct Taking {
       EntryFrontend frontend(question, team);
       // Only a batch needs a plan past the next decision, and so a count of references.
       using Plan = std::shared_ptr<const engine::CachedPlan>;
-      engine::BoundCall bound(planned, frontend,
-                              overload.takes_lists ? decision.plan : Plan(Plan(), decision.plan.get()));
+      engine::BoundCall bound(
+          planned, frontend,
+          overload.takes_lists ? decision.plan : Plan(Plan(), decision.plan.get()));
       if (bound.aliasing().must_copy.any()) return Outcome::Refused;
       bound.allocate_outputs();
       use(bound);
@@ -71,7 +73,8 @@ struct Taking {
       }
       faults = batch.launch(team, engine::threads_for(scope.config, state.threads));
     } else {
-      const Outcome outcome = bind(0, [&](const engine::BoundCall& bound) { faults = bound.launch(); });
+      const Outcome outcome =
+          bind(0, [&](const engine::BoundCall& bound) { faults = bound.launch(); });
       if (outcome != Outcome::Ran) return outcome;
     }
     engine::counters.launches.add();
@@ -85,8 +88,9 @@ struct Taking {
 
 Outcome take(Overload& overload, const Scope& scope, bridge::AtenCall& call,
              runtime::cpu::Team team) {
-  const Outcome outcome = scope.ops[overload.op] ? Taking{overload, scope, call, team, call.state()}.run()
-                                                 : Outcome::Excluded;
+  const Outcome outcome = scope.ops[overload.op]
+                              ? Taking{overload, scope, call, team, call.state()}.run()
+                              : Outcome::Excluded;
   overload.outcomes[static_cast<std::size_t>(outcome)].add();
   if (outcome != Outcome::Ran && outcome != Outcome::Excluded) engine::counters.fallbacks.add();
   return outcome;

@@ -54,7 +54,11 @@ def run(function, args, kwargs, scope):
         except Exception as raised:
             error = type(raised), str(raised)
     return Run(
-        [x for x in tree_leaves(given if results is None else results) if isinstance(x, torch.Tensor)],
+        [
+            x
+            for x in tree_leaves(given if results is None else results)
+            if isinstance(x, torch.Tensor)
+        ],
         error,
         sorted(str(warning.message) for warning in caught),
         [x._version for x in given],

@@ -26,7 +26,10 @@ RECURRENCES = {
         lambda x: 1 - x,
         lambda k, x, p, q: ((2 * k + 1 - x) * q - k * p) / (k + 1),
     ),
-    "legendre_polynomial_p": (lambda x: x, lambda k, x, p, q: ((2 * k + 1) * x * q - k * p) / (k + 1)),
+    "legendre_polynomial_p": (
+        lambda x: x,
+        lambda k, x, p, q: ((2 * k + 1) * x * q - k * p) / (k + 1),
+    ),
 }
 
 

@@ -47,7 +47,9 @@ def reference(op, args, kwargs):
 def unexplained(op, args, kwargs, index, result, apart):
     """Of the elements that are `apart` from eager's, those that a better reference disowns too."""
     name = op.name.removeprefix("special.")
-    apart = apart & far(result, reference(op, args, kwargs)[index].expand(result.shape).to(result.dtype))
+    apart = apart & far(
+        result, reference(op, args, kwargs)[index].expand(result.shape).to(result.dtype)
+    )
     if name not in exact.FUNCTIONS or not apart.any():
         return apart
     # This reference is slow, so of many elements it sees an even sample.

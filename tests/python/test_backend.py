@@ -121,7 +121,9 @@ STEPS = [
 
 
 @settings(max_examples=settings().max_examples // 8)
-@given(st.lists(st.tuples(st.sampled_from(STEPS), *[st.integers(1, 4)] * 2), min_size=4, max_size=14))
+@given(
+    st.lists(st.tuples(st.sampled_from(STEPS), *[st.integers(1, 4)] * 2), min_size=4, max_size=14)
+)
 def test_random_graphs(steps):
     def function(x, y):
         made = [x, y, x, y]

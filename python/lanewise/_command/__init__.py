@@ -18,7 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"lanewise {_core.VERSION}")
     subcommands = parser.add_subparsers(dest="subcommand", required=True)
     for name, module in _SUBCOMMANDS.items():
-        module.declare(subcommands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.declare(
+            subcommands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
     options = parser.parse_args(arguments)
     try:
         return int(_SUBCOMMANDS[options.subcommand].run(options) or 0)

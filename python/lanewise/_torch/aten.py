@@ -127,7 +127,10 @@ def _plain(op: str, **options: Any) -> Rule:
 _OUT_STRIDES: dict[str, Strides] = {
     "hardtanh": (0,),
     "nan_to_num": (0,),
-    **{f"{op}_backward": (1, 2, 0) for op in ("log_sigmoid", "mse_loss", "smooth_l1_loss", "huber_loss")},
+    **{
+        f"{op}_backward": (1, 2, 0)
+        for op in ("log_sigmoid", "mse_loss", "smooth_l1_loss", "huber_loss")
+    },
 }
 _ROWS = {row for _, row, *_ in _core.op_table()}
 _EXCEPTIONS: dict[str, Rule | None] = {

@@ -19,7 +19,11 @@ NUMBERS = (numbers.Complex, np.bool_, torch.SymInt, torch.SymFloat, torch.SymBoo
 
 
 def _has_data_here_or_none(x: Tensor) -> bool:
-    return x.layout == torch.strided and (x.is_cpu or x.is_meta) and not (x.is_quantized or x.is_nested)
+    return (
+        x.layout == torch.strided
+        and (x.is_cpu or x.is_meta)
+        and not (x.is_quantized or x.is_nested)
+    )
 
 
 def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor]:
@@ -28,7 +32,9 @@ def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor
         return results
     outs = out if isinstance(out, tuple) else (out,)
     if len(outs) != len(results):
-        raise TypeError(f"{name}: 'out' has {len(outs)} outputs, but the formula returns {len(results)}")
+        raise TypeError(
+            f"{name}: 'out' has {len(outs)} outputs, but the formula returns {len(results)}"
+        )
     pairs = [(target, x) for target, x in zip(outs, results, strict=True) if target is not None]
     for target, result in pairs:
         if torch.is_grad_enabled() and (target.requires_grad or result.requires_grad):

@@ -38,7 +38,9 @@ def bare(trace: _core.Trace) -> _core.Pointwise:
 class Kernel:
     """`is_tensor` says which operands are tensors. The rest are numbers."""
 
-    def __init__(self, trace: _core.Trace, is_tensor: tuple[bool, ...], config: Config | None) -> None:
+    def __init__(
+        self, trace: _core.Trace, is_tensor: tuple[bool, ...], config: Config | None
+    ) -> None:
         self.trace = trace
         self.is_tensor = is_tensor
         self.config = config

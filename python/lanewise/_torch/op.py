@@ -35,7 +35,9 @@ def _is_recorded(tensors: Sequence[Tensor]) -> bool:
     if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         return True
     dual = torch.autograd.forward_ad
-    return dual._current_level >= 0 and any(dual.unpack_dual(x).tangent is not None for x in tensors)
+    return dual._current_level >= 0 and any(
+        dual.unpack_dual(x).tangent is not None for x in tensors
+    )
 
 
 def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> Sequence[Tensor]:
@@ -57,7 +59,9 @@ def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None
     ctx.kernel, ctx.numbers, *tensors = inputs
     ctx.save_for_backward(*tensors)
     ctx.set_materialize_grads(False)
-    ctx.mark_non_differentiable(*(x for x in output if not (x.is_floating_point() or x.is_complex())))
+    ctx.mark_non_differentiable(
+        *(x for x in output if not (x.is_floating_point() or x.is_complex()))
+    )
 
 
 class _Recorded(torch.autograd.Function):
@@ -107,7 +111,11 @@ class _Transformable(_Recorded):
 
 
 def _batched(
-    kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any], dims: Sequence[int | None], size: int
+    kernel: Kernel,
+    tensors: Sequence[Tensor],
+    numbers: Sequence[Any],
+    dims: Sequence[int | None],
+    size: int,
 ) -> Sequence[Tensor]:
     """The results, with the batch first."""
     pairs = list(zip(tensors, dims, strict=True))
@@ -118,7 +126,10 @@ def _batched(
     )
     if size != 0 and (kernel.trace.reads_index or promotes_apart):
         rows = ([x if dim is None else x.select(dim, i) for x, dim in pairs] for i in range(size))
-        return [torch.stack(each) for each in zip(*(apply(kernel, row, numbers) for row in rows), strict=True)]
+        return [
+            torch.stack(each)
+            for each in zip(*(apply(kernel, row, numbers) for row in rows), strict=True)
+        ]
     aligned = [
         x if dim is None else x.movedim(dim, 0)[(slice(None), *[None] * (rank + 1 - x.dim()))]
         for x, dim in pairs

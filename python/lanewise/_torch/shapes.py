@@ -31,10 +31,15 @@ def name_of(dtype: torch.dtype) -> str:
 def infer(trace: _core.Trace, operands: Sequence[Any]) -> list[tuple[torch.dtype, list[int]]]:
     """For each result, its dtype and its dimensions from the slowest to the fastest."""
     forms = [
-        (name_of(x.dtype), hints(x.shape), hints(x.stride())) if isinstance(x, torch.Tensor) else hint(x)
+        (name_of(x.dtype), hints(x.shape), hints(x.stride()))
+        if isinstance(x, torch.Tensor)
+        else hint(x)
         for x in operands
     ]
     return [
-        (getattr(torch, dtype), sorted(range(len(shape)), key=lambda i: (-strides[i], shape[i] == 1)))
+        (
+            getattr(torch, dtype),
+            sorted(range(len(shape)), key=lambda i: (-strides[i], shape[i] == 1)),
+        )
         for dtype, shape, strides in _core.infer(trace, forms)
     ]

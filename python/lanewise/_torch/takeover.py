@@ -72,7 +72,9 @@ def _scope(chosen: frozenset[str], config: Config, ranges: _tuning.Ranges | None
     for each in _tuning.spell_out(ranges or (), list(chosen)):
         layout = _tuning.LAYOUTS.index(each.layout)
         rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1))
-    return _core.add_scope([rows.get(op) for op in ops()], vars(config)["_native"], ranges is not None)
+    return _core.add_scope(
+        [rows.get(op) for op in ops()], vars(config)["_native"], ranges is not None
+    )
 
 
 def make_scope(include: Names, exclude: Names, config: Config | None, fallback: str) -> int:

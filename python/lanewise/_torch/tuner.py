@@ -58,7 +58,9 @@ def _losses(op: str, dtype: torch.dtype, layout: str) -> Iterator[int]:
     for place, elements in enumerate(_SIZES):
         call = specimen(op, layout, elements, dtype)
         seconds = None if call is None else _race(call, ours, native)
-        if seconds is None or (seconds[0] < _LASTING_WIN * seconds[1] and seconds[1] > _LONG_SECONDS):
+        if seconds is None or (
+            seconds[0] < _LASTING_WIN * seconds[1] and seconds[1] > _LONG_SECONDS
+        ):
             return
         if seconds[0] > _TIE * seconds[1]:
             yield place

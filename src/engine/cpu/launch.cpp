@@ -190,7 +190,8 @@ char* scratch_for(std::int64_t bytes) {
 }
 
 /// Most small calls are one tile that lies in the operands themselves, and need no walk.
-Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments, char* workspace) {
+Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                 char* workspace) {
   std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
   const Planes& planes = schedule.planes;
   for (std::size_t k = 0; k < planes.operands.size(); ++k)
@@ -246,7 +247,8 @@ Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& a
               Team team) {
   if (schedule.threads > 1) return launch_team(schedule, kernel, arguments, team);
   char* scratch = scratch_for(schedule.scratch_bytes + kernel.workspace_bytes);
-  if (schedule.scratch_bytes == 0 && schedule.tiles == 1 && schedule.planes.leftover == 0 && !schedule.streams)
+  if (schedule.scratch_bytes == 0 && schedule.tiles == 1 && schedule.planes.leftover == 0 &&
+      !schedule.streams)
     return run_whole(schedule, kernel, arguments, scratch);
   return run_tiles(schedule, kernel, arguments, scratch, 0, schedule.tiles);
 }
@@ -260,7 +262,8 @@ Faults launch_all(std::span<const Launch> launches, int threads, Team team) {
   char* scratch = scratch_for(apart * threads);
   if (threads == 1) {
     Faults faults = 0;
-    for (const Launch& one : launches) faults |= launch(one.schedule, one.kernel, one.arguments, team);
+    for (const Launch& one : launches)
+      faults |= launch(one.schedule, one.kernel, one.arguments, team);
     return faults;
   }
 
@@ -274,8 +277,8 @@ Faults launch_all(std::span<const Launch> launches, int threads, Team team) {
     Faults faults = 0;
     each([&](std::int64_t piece, std::int64_t /*end*/) {
       const auto [one, tile] = pieces[static_cast<std::size_t>(piece)];
-      faults |= run_tiles(one->schedule, one->kernel, one->arguments, scratch + apart * member, tile,
-                          std::min(tile + one->schedule.grain, one->schedule.tiles));
+      faults |= run_tiles(one->schedule, one->kernel, one->arguments, scratch + apart * member,
+                          tile, std::min(tile + one->schedule.grain, one->schedule.tiles));
     });
     return faults;
   };

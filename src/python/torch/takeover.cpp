@@ -35,14 +35,17 @@ auto& registry = *new Registry;
 /// For each argument the codes that it may have, and the formula.
 using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
 
-void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists, bool uniform, const std::vector<std::string>& leaves, const std::vector<VariantRow>& variants) {
+void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists,
+                  bool uniform, const std::vector<std::string>& leaves,
+                  const std::vector<VariantRow>& variants) {
   takeover::Overload& overload = registry.overloads.emplace_back();
   registry.names.emplace_back(std::move(name), std::move(overload_name));
   overload.id = registry.overloads.size() - 1;
   overload.op = op;
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
-  for (const std::string& dtype : leaves) overload.leaves.set(static_cast<std::size_t>(to_dtype(dtype)));
+  for (const std::string& dtype : leaves)
+    overload.leaves.set(static_cast<std::size_t>(to_dtype(dtype)));
   for (const auto& [sets, trace] : variants) {
     takeover::Variant& variant = overload.variants.emplace_back();
     variant.formula = trace.formula;
@@ -76,7 +79,8 @@ void install() {
     routes.push_back({name, overload_name, &overload});
   }
   installed()->dispatcher().install(
-      routes, [](takeover::Overload& overload, const takeover::Scope& scope, bridge::AtenCall& call) {
+      routes,
+      [](takeover::Overload& overload, const takeover::Scope& scope, bridge::AtenCall& call) {
         return takeover::take(overload, scope, call, torch_team());
       });
 }
@@ -104,12 +108,15 @@ void bind_takeover(nb::module_& module) {
   module.def("uninstall_overrides", [] { installed()->dispatcher().uninstall(); });
   module.def(
       "set_process_scope",
-      [](std::optional<std::size_t> id) { installed()->dispatcher().set_process_scope(registry.scope(id)); },
+      [](std::optional<std::size_t> id) {
+        installed()->dispatcher().set_process_scope(registry.scope(id));
+      },
       nb::arg().none());
   module.def(
       "swap_thread_scope",
       [](std::optional<std::size_t> id) {
-        const takeover::Scope* last = installed()->dispatcher().swap_thread_scope(registry.scope(id));
+        const takeover::Scope* last =
+            installed()->dispatcher().swap_thread_scope(registry.scope(id));
         return last != nullptr ? std::optional(last->id) : std::nullopt;
       },
       nb::arg().none());

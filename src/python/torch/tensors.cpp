@@ -13,7 +13,6 @@
 #include "python/torch/bindings.hpp"
 #include "python/torch/torch.hpp"
 
-
 namespace lanewise::python::torch {
 namespace {
 
@@ -36,10 +35,12 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
     const auto& [name, shape, strides] = forms.emplace_back(nb::cast<Form>(operand));
     const DType dtype = to_dtype(name);
     ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
-    operands.push_back(Operand::array(nullptr, dtype, shape, strides.data(), itemsize(dtype), true));
+    operands.push_back(
+        Operand::array(nullptr, dtype, shape, strides.data(), itemsize(dtype), true));
   }
   operands.resize(operands.size() + formula.results.size(), Operand::absent());
-  const engine::Call call{formula, operands, {Framework::PyTorch, installed()->default_float()}, {}, 1};
+  const engine::Call call{
+      formula, operands, {Framework::PyTorch, installed()->default_float()}, {}, 1};
   const engine::CachedPlan made =
       engine::naming_errors(formula.name, [&] { return engine::make_plan(call, Target::Cpu); });
   std::vector<Form> results;
@@ -57,9 +58,7 @@ nb::object empty(const plan::Dims& shape, plan::Dims strides, std::string_view d
   ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
   for (std::int64_t& stride : strides) stride *= itemsize(dtype);
   char* data = nullptr;
-  PyObject* made = installed()->allocate(
-      dtype, shape, strides,
-      data);
+  PyObject* made = installed()->allocate(dtype, shape, strides, data);
   if (made == nullptr) throw nb::python_error();
   return nb::steal(made);
 }

@@ -34,8 +34,8 @@ bridge::Torch* installed() {
 
 char* Frontend::allocate(const engine::NewOutput& output) {
   char* data = nullptr;
-  keep(output.index, connected->allocate(output.dtype, output.layout.shape, output.layout.strides,
-                                         data));
+  keep(output.index,
+       connected->allocate(output.dtype, output.layout.shape, output.layout.strides, data));
   return data;
 }
 

@@ -41,7 +41,13 @@ class Group:
     """
 
     def __init__(
-        self, root: fx.Node, chain: Chain, survey: Survey, sizes: Sizes, stored: Container[fx.Node], spent: Container[fx.Node]
+        self,
+        root: fx.Node,
+        chain: Chain,
+        survey: Survey,
+        sizes: Sizes,
+        stored: Container[fx.Node],
+        spent: Container[fx.Node],
     ) -> None:
         self._survey = survey
         self._sizes = sizes
@@ -89,7 +95,11 @@ class Group:
             chain = chain[:1]
         if (node, chain) not in self._found:
             is_pending = node in self._survey.ops and node not in self._stored
-            term = self._computed(node, chain) if is_pending and len(self._found) < _MOST_TERMS else None
+            term = (
+                self._computed(node, chain)
+                if is_pending and len(self._found) < _MOST_TERMS
+                else None
+            )
             if term is None and views.can_view(node, chain, self._sizes):
                 term = Term(node, chain)
             self._found[node, chain] = term
@@ -99,7 +109,9 @@ class Group:
         pointwise = self._survey.ops[node]
         broadcast = Step("broadcast", shape_of(node))
         operands = [
-            self._term(x, views.before(shape_of(x), broadcast, chain)) if x in pointwise.tensors else x
+            self._term(x, views.before(shape_of(x), broadcast, chain))
+            if x in pointwise.tensors
+            else x
             for x in pointwise.operands
         ]
         if None in operands:
@@ -136,7 +148,12 @@ class Group:
         seen = {node for node, _ in trail}
         for node, chain in trail:
             for user in survey.users(node):
-                if user in seen or user not in survey.ops or user in self._stored or user in self._spent:
+                if (
+                    user in seen
+                    or user not in survey.ops
+                    or user in self._stored
+                    or user in self._spent
+                ):
                     continue
                 is_direct = node in survey.ops[user].tensors and shape_of(user) == shape_of(node)
                 if not (is_direct and self._is_ready(user)):
@@ -146,7 +163,11 @@ class Group:
                 if all(x in survey.ops for x in survey.users(user)):
                     continue
                 term = self._term(user, chain)
-                if term and self._can_store(term) and not any(map(self._is_missing, self._cone(term, {}))):
+                if (
+                    term
+                    and self._can_store(term)
+                    and not any(map(self._is_missing, self._cone(term, {})))
+                ):
                     self._include(term)
                     self.outputs.append(term)
 

@@ -56,7 +56,9 @@ class _Rewriter:
 
     def _copy(self, node: fx.Node) -> None:
         # The latest first, since its kernel may make the earlier ones on its way.
-        for source in sorted(node.all_input_nodes, key=self._survey.places.__getitem__, reverse=True):
+        for source in sorted(
+            node.all_input_nodes, key=self._survey.places.__getitem__, reverse=True
+        ):
             self._need(source)
         self._stored[node] = self.graph.node_copy(node, self._stored.__getitem__)
 
@@ -134,7 +136,9 @@ class _Rewriter:
                 given = [values[x] if isinstance(x, Term | fx.Node) else x for x in operands]
                 values[term] = inline(pointwise.trace, given)[pointwise.result]
                 # A result has dimensions if any operand does, even one that it does not read.
-                model = next((x for x in operands if isinstance(x, Term) and shape_of(x.node)), None)
+                model = next(
+                    (x for x in operands if isinstance(x, Term) and shape_of(x.node)), None
+                )
                 dtype = term.node.meta["val"].dtype
                 if model is None:
                     values[term] = convert(values[term], dtype)

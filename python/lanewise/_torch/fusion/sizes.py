@@ -32,7 +32,9 @@ def shape_of(node: fx.Node) -> Shape:
 class Sizes:
     """Finds each size from the graph's inputs, so no tensor is computed just to be measured."""
 
-    def __init__(self, inputs: Iterable[fx.Node], graph: fx.Graph, emitted: Callable[[fx.Node], fx.Node]) -> None:
+    def __init__(
+        self, inputs: Iterable[fx.Node], graph: fx.Graph, emitted: Callable[[fx.Node], fx.Node]
+    ) -> None:
         self._graph = graph
         self._emitted = emitted
         #: An input that is the size, or has it at a dimension.
@@ -43,7 +45,11 @@ class Sizes:
             value = node.meta.get("val")
             if isinstance(value, torch.SymInt):
                 self._add(value, node, None)
-            elif isinstance(value, torch.Tensor) and value.layout == torch.strided and not value.is_nested:
+            elif (
+                isinstance(value, torch.Tensor)
+                and value.layout == torch.strided
+                and not value.is_nested
+            ):
                 for dim, size in enumerate(value.shape):
                     self._add(size, node, dim)
 
@@ -54,7 +60,9 @@ class Sizes:
 
     def knows(self, *sizes: Size) -> bool:
         return all(
-            isinstance(size, int) or size in self._sources or size.free_symbols <= self._sources.keys()
+            isinstance(size, int)
+            or size in self._sources
+            or size.free_symbols <= self._sources.keys()
             for size in sizes
         )
 

@@ -53,7 +53,9 @@ def _as_aten(node: fx.Node, result: int) -> Pointwise | None:
     variant = overload.variant_for([_value(x) for x in arguments])
     if variant is None:
         return None
-    operands = [x for x, is_operand in zip(arguments, variant.is_operand, strict=True) if is_operand]
+    operands = [
+        x for x, is_operand in zip(arguments, variant.is_operand, strict=True) if is_operand
+    ]
     found = Pointwise(variant.trace, operands, 0 if overload.takes_lists else result)
     forms = {(shape_of(x), _value(x).dtype) for x in found.tensors}
     is_left = any(DTYPES.get(dtype) in overload.rule.leaves for _, dtype in forms)
@@ -92,7 +94,9 @@ class Survey:
         self.tuples = {
             node
             for node in graph.nodes
-            if isinstance(_value(node), list | tuple) and node.users and all(map(self.is_lazy, node.users))
+            if isinstance(_value(node), list | tuple)
+            and node.users
+            and all(map(self.is_lazy, node.users))
         }
         for node in [x for x in self.ops if x.target is operator.getitem]:
             if node.args[0] not in self.tuples:
@@ -138,7 +142,11 @@ class Survey:
         elif view := view_of(node) if value.dim() != 0 else None:
             # A 0-d tensor promotes as no other does, so none is looked through.
             base, step = view
-            if self._is_plain(base) and _value(base).dim() != 0 and self._sizes.knows(*step.arguments):
+            if (
+                self._is_plain(base)
+                and _value(base).dim() != 0
+                and self._sizes.knows(*step.arguments)
+            ):
                 self.views[node] = view
         elif (found := _as_pointwise(node)) and self._agrees(found, value):
             self.ops[node] = found

@@ -26,7 +26,9 @@ class Step(NamedTuple):
     kind: Literal["reshape", "permute", "expand", "broadcast", "slice", "select"]
     arguments: tuple[Size, ...]
 
-    def take(self, call: Callable[..., Any], tensor: Any, size: Callable[[Size], Any], reshape: str) -> Any:
+    def take(
+        self, call: Callable[..., Any], tensor: Any, size: Callable[[Size], Any], reshape: str
+    ) -> Any:
         """`call(method, tensor, *arguments)` takes the step, or records it."""
         arguments = [size(x) for x in self.arguments]
         if self.kind == "slice":
@@ -112,7 +114,9 @@ def can_view(node: fx.Node, chain: Chain, sizes: Sizes) -> bool:
         return True
 
     def call(method: Any, tensor: torch.Tensor, *arguments: Any) -> Any:
-        return (getattr(torch.Tensor, method) if isinstance(method, str) else method)(tensor, *arguments)
+        return (getattr(torch.Tensor, method) if isinstance(method, str) else method)(
+            tensor, *arguments
+        )
 
     value = node.meta["val"]
     with torch.utils._python_dispatch._disable_current_modes():  # type: ignore[no-untyped-call]
