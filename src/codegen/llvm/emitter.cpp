@@ -38,10 +38,20 @@ std::vector<Cursor> all_advanced(std::span<const Cursor> cursors, const Name& el
   return moved;
 }
 
+int vector_bytes_for(const ir::Program& program, const Isa& isa) {
+  // With no more operations than this, memory sets the pace at half the width too.
+  constexpr std::ptrdiff_t kLight = 12;
+  const auto computes = [](const ir::Node& node) { return !node.arguments().empty(); };
+  const bool is_light =
+      program.routines.empty() && std::ranges::count_if(program.nodes, computes) <= kLight;
+  return isa.throttles && is_light ? isa.vector_bytes / 2 : isa.vector_bytes;
+}
+
 class KernelEmitter {
  public:
   KernelEmitter(const ir::Program& program, std::span<const Access> access, const Isa& isa)
       : isa_(isa),
+        vector_bytes_(vector_bytes_for(program, isa)),
         step_(step_of(program, isa)),
         flags_faults_(program.has(ir::Primitive::Flag)),
         inputs_(access.size() - program.results.size()),
@@ -65,7 +75,7 @@ class KernelEmitter {
     emit_staging("stage_out", run, stages, true, "run_end");
     emit_ends();
     w_.line("}");
-    const int bits = 8 * isa_.vector_bytes;
+    const int bits = 8 * vector_bytes_;
     w_.line(
         R"(attributes #0 = { nounwind "min-legal-vector-width"="{}" "prefer-vector-width"="{}" })",
         bits, bits);
@@ -321,6 +331,7 @@ class KernelEmitter {
   }
 
   const Isa& isa_;
+  int vector_bytes_;
   Step step_;
   bool flags_faults_;
   std::size_t inputs_;
@@ -337,7 +348,7 @@ Step step_of(const ir::Program& program, const Isa& isa) {
   int widest = 1;
   for (const ir::Node& node : program.nodes)
     widest = std::max(widest, itemsize(part_dtype(node.dtype)));
-  const int lanes = isa.vector_bytes / widest;
+  const int lanes = vector_bytes_for(program, isa) / widest;
   // Four chains hide most of an instruction's latency, but each copy adds to the compile time.
   int parts = 4;
   while (parts > 1 && static_cast<std::size_t>(parts) * program.nodes.size() > 2 * kLongestFunction)

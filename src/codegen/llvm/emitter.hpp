@@ -11,7 +11,7 @@ namespace lanewise::codegen::llvm {
 
 /// How much one step of a kernel's inner loop computes.
 struct Step {
-  /// Of each vector. The program's widest dtype fills a register.
+  /// Of each vector. The program's widest dtype fills a register, or half of one that throttles.
   int lanes;
   /// Vectors per step.
   int parts;

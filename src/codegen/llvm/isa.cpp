@@ -26,10 +26,23 @@ std::string names(bool runnable_only) {
   return list;
 }
 
-const Isa& choose_host_isa() {
+/// Intel's family 6, model 85: the Skylake, Cascade Lake and Cooper Lake servers.
+bool throttles_here(const Isa& isa) {
+#if defined(__x86_64__)
+  return isa.vector_bytes == 64 &&
+         (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+          __builtin_cpu_is("cooperlake"));
+#else
+  return isa.throttles;
+#endif
+}
+
+Isa choose_host_isa() {
   const auto forced = environment_text("LANEWISE_ISA");
-  for (const Isa& isa : kIsas) {
-    if (runs_here(isa) && isa.name == forced.value_or(isa.name)) return isa;
+  for (Isa isa : kIsas) {
+    if (!runs_here(isa) || isa.name != forced.value_or(isa.name)) continue;
+    isa.throttles = throttles_here(isa);
+    return isa;
   }
   refuse(ErrorKind::Value, "LANEWISE_ISA is '{}'; this processor runs {}", forced.value_or(""),
          names(true));
@@ -68,8 +81,8 @@ bool runs_here(const Isa& isa) {
 }
 
 const Isa& host_isa() {
-  static constinit PerProcess<const Isa*> chosen;
-  return *chosen.get([] { return &choose_host_isa(); });
+  static constinit PerProcess<Isa> chosen;
+  return chosen.get(choose_host_isa);
 }
 
 }  // namespace lanewise::codegen::llvm

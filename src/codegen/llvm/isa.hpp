@@ -15,6 +15,8 @@ struct Isa {
   int vector_bytes;
   /// The least item size with masked loads and stores, or 0 if there are none.
   int least_masked_itemsize;
+  /// Full vectors lower the clock for all that runs soon after, so only a heavy kernel uses them.
+  bool throttles = false;
 };
 
 /// For each architecture, from the highest level to the lowest.
@@ -25,7 +27,8 @@ const Isa& find_isa(std::string_view name);
 
 bool runs_here(const Isa& isa);
 
-/// The highest level that this machine runs, or the one that LANEWISE_ISA names.
+/// The highest level that this machine runs, or the one that LANEWISE_ISA names. It is a copy of
+/// the table's row, which knows whether this processor throttles.
 const Isa& host_isa();
 
 }  // namespace lanewise::codegen::llvm
