@@ -45,6 +45,16 @@ def enabled() -> Iterator[None]:
         lw.disable()
 
 
+def warmed(timer: Timer) -> Timer:
+    """A switch takes long enough for the threads to sleep and the caches to cool."""
+
+    def second_of_two(calls: int) -> float:
+        timer(calls)
+        return timer(calls)
+
+    return second_of_two
+
+
 def under_enable(timer: Timer) -> Timer:
     def switched(calls: int) -> float:
         with enabled():
@@ -80,8 +90,9 @@ def statement_times(
         result = eval(statement, names)
     torch.testing.assert_close(result, expected, check_stride=True)
     del result, expected
+    timer = warmed(native) if names["a"].numel() < SIZES[-1] else native
     # Both use PyTorch's threads, so there are no other's to wait for.
-    return interleave({"native": native, "Lanewise": under_enable(native)}, rounds, batch, 0)
+    return interleave({"native": timer, "Lanewise": under_enable(timer)}, rounds, batch, 0)
 
 
 def ratios(rounds: int) -> Grid:
