@@ -1,12 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(lanewise VERSION 0.1.0 LANGUAGES CXX)
 
+option(LANEWISE_LLVM "Build the compiler. Without it there is only the runtime for bundles" ON)
 option(LANEWISE_TESTS "Build the C++ tests" OFF)
 option(LANEWISE_WERROR "Make warnings errors" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "Lanewise runs on x86-64 Linux only")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_|aarch)64$")
+  message(FATAL_ERROR "Lanewise runs on Linux only, on x86-64 or AArch64")
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -19,8 +20,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-include(cmake/llvm.cmake)
 find_package(Threads REQUIRED)
+# Only its header is used, which is copied so that a cross build sees no other header of this machine.
+find_file(XXHASH_HEADER xxhash.h CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT XXHASH_HEADER)
+  message(FATAL_ERROR "xxhash.h was not found. On Debian 12: sudo apt-get install libxxhash-dev")
+endif()
+configure_file(${XXHASH_HEADER} xxhash/xxhash.h COPYONLY)
 
 # What the project's own code is built with. The interpreter defines the IR's meaning, so the
 # compiler must not fuse its arithmetic.
@@ -35,19 +41,36 @@ if(LANEWISE_SANITIZE)
   target_link_options(lanewise_options INTERFACE ${sanitize})
 endif()
 
-# Everything but the bindings. The shared library, the extension and the tests each link it.
-set(layers base ir ops plan codegen runtime binder engine api)
+# Everything but the bindings and the compiler.
+set(layers base ir ops plan codegen store runtime binder engine api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.cpp")
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${layers})
-add_library(lanewise_core STATIC ${core_sources})
-target_include_directories(lanewise_core PUBLIC include src)
-target_link_libraries(lanewise_core PUBLIC lanewise_options PRIVATE lanewise_llvm Threads::Threads)
+file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS ${layers})
+list(FILTER common_sources EXCLUDE REGEX "codegen/llvm/(no_)?compiler.cpp$")
+add_library(lanewise_common OBJECT ${common_sources})
+target_include_directories(lanewise_common PUBLIC include src)
+target_include_directories(lanewise_common SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/xxhash)
+target_link_libraries(lanewise_common PUBLIC lanewise_options Threads::Threads)
+include(cmake/generator.cmake)
+
+# The shared libraries, the extension and the tests each link one of these two.
+add_library(lanewise_slim STATIC src/codegen/llvm/no_compiler.cpp)
+target_link_libraries(lanewise_slim PUBLIC lanewise_common)
+if(LANEWISE_LLVM)
+  include(cmake/llvm.cmake)
+  add_library(lanewise_core STATIC src/codegen/llvm/compiler.cpp)
+  target_link_libraries(lanewise_core PUBLIC lanewise_common PRIVATE lanewise_llvm)
+endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 include(cmake/library.cmake)
 if(SKBUILD)
   set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
   include(cmake/python.cmake)
+endif()
+if(LANEWISE_SANITIZE MATCHES fuzzer)
+  add_subdirectory(tests/cpp/fuzz)
+elseif(PROJECT_IS_TOP_LEVEL AND EXISTS ${PROJECT_SOURCE_DIR}/tests)
+  add_subdirectory(tests/cpp/aarch64)
 endif()
 if(LANEWISE_TESTS)
   enable_testing()

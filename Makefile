@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
-BUILD_PACKAGES := cmake g++ libtinfo-dev llvm-14-dev ninja-build zlib1g-dev
+BUILD_PACKAGES := cmake g++ libtinfo-dev libxxhash-dev llvm-14-dev ninja-build zlib1g-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' | sort)
@@ -16,8 +16,9 @@ KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
-.PHONY: demo test lint bench build install format sweep opinfo models wheel accuracy ops \
-        coefficients clean test-python test-cpp test-races test-install build-packages test-packages
+.PHONY: demo test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
+        ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
+        build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
@@ -25,7 +26,7 @@ demo: build .venv/peers.stamp
 
 test: test-cpp test-races test-install test-python
 
-bench: build .venv/peers.stamp .venv/models.stamp
+bench: build .venv/peers.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/python -m bench $(ARGS)
 
 lint: build .venv/checks.stamp
@@ -51,10 +52,19 @@ install: | build-packages
 	cmake --build build/library -j $(JOBS)
 	cmake --install build/library --prefix "$(PREFIX)" --strip
 
-test-python: build .venv/checks.stamp .venv/models.stamp
+# The library that runs bundles, and has no compiler. It needs no LLVM.
+runtime:
+	@tools/need-packages cmake g++ libxxhash-dev ninja-build
+	cmake -S . -B build/runtime -G Ninja -DLANEWISE_LLVM=OFF
+	cmake --build build/runtime -j $(JOBS)
+	cmake --install build/runtime --prefix "$(PREFIX)" --strip
+
+test-python: build .venv/checks.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/pytest
 	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
 	  LANEWISE_ISA=$$isa $(BIN)/pytest $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
+
+test-cpp test-races test-install test-aarch64: export LANEWISE_CACHE_BYTES := 0
 
 test-cpp: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) \
@@ -69,16 +79,47 @@ test-races: build/races/build.ninja
 
 test-install: build
 	rm -rf build/installed build/example
-	cmake --build build/release -j $(JOBS) --target lanewise lanewise_binder
+	cmake --build build/release -j $(JOBS) --target lanewise lanewise_runtime lanewise_binder
 	cmake --install build/release --component library --prefix build/installed >/dev/null
 	! nm -DC --defined-only build/installed/lib*/liblanewise.so | grep -E ' (LLVM|llvm::)'
 	cmake -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"
 	cmake --build build/example
 	for example in axpy decay binder_alone; do build/example/$$example || exit; done
+	LANEWISE_RECORD=build/example/service.jsonl build/example/service_to_record
+	$(BIN)/lanewise precompile build/example/service.jsonl -o build/example/service.lwb
+	build/example/service build/example/service.lwb
+	build/example/service 2>&1 | grep 'this runtime has no compiler'
+
+# Records each op here, and runs its bundle on the AArch64 runtime, under an emulator.
+test-aarch64: build
+	@tools/need-packages g++-aarch64-linux-gnu qemu-user
+	cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake -DLANEWISE_LLVM=OFF \
+	  -DLANEWISE_WERROR=ON
+	cmake --build build/aarch64 -j $(JOBS) --target lanewise_runtime every_op
+	cmake --build build/release -j $(JOBS) --target every_op
+	rm -f build/aarch64/ops.jsonl
+	LANEWISE_RECORD=build/aarch64/ops.jsonl build/release/tests/cpp/aarch64/every_op
+	$(BIN)/lanewise precompile build/aarch64/ops.jsonl -o build/aarch64/ops.lwb --target aarch64
+	LANEWISE_BUNDLE=build/aarch64/ops.lwb qemu-aarch64 -L /usr/aarch64-linux-gnu \
+	  build/aarch64/tests/cpp/aarch64/every_op more-layouts
+
+# Installs the wheel, the source package and this commit, each into a new environment.
+test-dist: dist .venv/checks.stamp
+	$(BIN)/pytest tests/packages $(ARGS)
+
+fuzz: SECONDS ?= 300
+fuzz:
+	@tools/need-packages clang-14 cmake libclang-rt-14-dev libxxhash-dev ninja-build
+	cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14 -DLANEWISE_LLVM=OFF \
+	  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DLANEWISE_SANITIZE=fuzzer-no-link,address,undefined
+	cmake --build build/fuzz -j $(JOBS) --target fuzzer
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/cpp/fuzz/fuzzer -max_total_time=$(SECONDS) -timeout=10 -len_control=0 \
+	  -dict=corpus.words corpus
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp test-races build .venv/checks.stamp .venv/models.stamp
+sweep: test-cpp test-races build .venv/checks.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/pytest -m hypothesis
 
 # Every input that PyTorch's OpInfo database has for its unary and binary ops.
@@ -89,10 +130,14 @@ opinfo: build .venv/checks.stamp
 models: build .venv/checks.stamp .venv/models.stamp
 	PRETRAINED=1 $(BIN)/pytest tests/python/test_models.py
 
-# It holds the bridge to the PyTorch of requirements/build.txt.
-wheel: build
+# The source package, and a wheel that holds the bridge to the PyTorch of requirements/build.txt.
+dist: build .venv/dist.stamp
+	rm -rf dist build/wheel
+	$(BIN)/python -m build -q --sdist --no-isolation
 	$(BIN)/pip wheel -q --no-build-isolation --no-deps -w build/wheel . \
 	  --config-settings=build-dir=build/release
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair -w dist build/wheel/*.whl \
+	  --exclude libc10.so --exclude 'libtorch*.so'
 
 accuracy: build .venv/checks.stamp
 	$(BIN)/python tools/measure_accuracy.py
@@ -106,7 +151,7 @@ coefficients: .venv/checks.stamp
 	$(BIN)/python tools/fit_series.py
 
 clean:
-	rm -rf .venv build
+	rm -rf .venv build dist
 
 build-packages:
 	@tools/need-packages $(BUILD_PACKAGES)

@@ -37,7 +37,8 @@ def compiler_flags() -> list[str]:
         package_folder("numpy") / "_core/include",
         package_folder("torch") / "include",
     ]
-    own = ["-std=c++20", '-DLANEWISE_VERSION=""', f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
+    own = ["-std=c++20", f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
+    own += [f'-DLANEWISE_{name}=""' for name in ("VERSION", "GENERATOR", "TEST_DATA")]
     return own + [f"-isystem{folder}" for folder in libraries]
 
 

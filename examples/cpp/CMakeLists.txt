@@ -10,3 +10,8 @@ target_link_libraries(decay PRIVATE lanewise::lanewise)
 
 add_executable(binder_alone binder_alone.cpp)
 target_link_libraries(binder_alone PRIVATE lanewise::binder)
+
+add_executable(service_to_record service.cpp)
+target_link_libraries(service_to_record PRIVATE lanewise::lanewise)
+add_executable(service service.cpp)
+target_link_libraries(service PRIVATE lanewise::runtime)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lanewise/bundle.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/ops.hpp"
 #include "lanewise/pointwise.hpp"

@@ -9,7 +9,7 @@ namespace lanewise {
 /// Counts since the process began, then the present size of each cache.
 struct Stats {
   std::uint64_t compiles = 0;
-  /// Kernels read from disk. Kernels are cached in memory only, so this stays 0.
+  /// Kernels read from a bundle or from the disk cache.
   std::uint64_t disk_hits = 0;
   std::uint64_t plan_hits = 0;
   std::uint64_t plan_misses = 0;

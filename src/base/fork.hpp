@@ -10,6 +10,8 @@ namespace lanewise {
 /// The process-wide locks. A thread that holds one may take only those after it in this list.
 enum class Lock : std::uint8_t {
   Compiler,
+  Bundles,
+  Records,
   Decisions,
   Plans,
   Programs,

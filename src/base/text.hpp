@@ -38,6 +38,14 @@ std::string text(std::string_view pattern, const Args&... args) {
   return out;
 }
 
+/// The start of what a user wrote, with `?` for each byte that is not printable ASCII.
+std::string printable(std::string_view given);
+/// That, in quotes.
+std::string in_quotes(std::string_view given);
+
+/// Removes and returns what `rest` has before the first `separator`, and drops that too.
+std::string_view take_until(std::string_view& rest, char separator);
+
 /// A shape or strides, as Python writes a tuple.
 std::string tuple_text(std::span<const std::int64_t> values);
 

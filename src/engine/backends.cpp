@@ -24,6 +24,12 @@ constexpr std::array<Row, 3> kBackends{{
 
 }  // namespace
 
+std::vector<std::string_view> backend_names() {
+  std::vector<std::string_view> names;
+  for (const Row& row : kBackends) names.push_back(row.name);
+  return names;
+}
+
 Backend find_backend(std::string_view name) {
   std::string known;
   for (const Row& row : kBackends) {

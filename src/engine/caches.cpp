@@ -5,6 +5,8 @@
 
 #include "engine/counters.hpp"
 #include "engine/lru_cache.hpp"
+#include "engine/supply.hpp"
+#include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 
 namespace lanewise::engine {
@@ -24,7 +26,7 @@ std::size_t bytes_held(const CachedProgram& program) {
 }
 
 std::size_t bytes_held(const CachedKernel& kernel) {
-  return bytes_held(*kernel.program) + kernel.kernel.module.bytes();
+  return kernel.kernel.module.bytes();
 }
 
 /// A plan keeps its program and its kernel alive, so they count against it.
@@ -41,25 +43,32 @@ auto insert(LruCache<Value>& cache, std::uint64_t hash, const Matches& matches, 
   return cache.insert(hash, matches, std::make_shared<const Value>(std::move(value)), weight);
 }
 
-std::shared_ptr<const CachedKernel> find_kernel(const std::shared_ptr<const CachedProgram>& program,
+std::shared_ptr<const CachedKernel> find_kernel(const CachedProgram& program,
                                                 const std::vector<codegen::llvm::Access>& access) {
-  const codegen::llvm::Isa& isa = codegen::llvm::host_isa();
-  const ir::Program& code = program->lowered.kernel;
+  const Wanted wanted{program.lowered.kernel, program.kernel_digest, access};
   Hasher hasher;
-  hasher(program->kernel_hash);
+  hasher(wanted.digest[0]);
   for (const auto kind : access) hasher(static_cast<std::uint64_t>(kind));
   const auto matches = [&](const CachedKernel& cached) {
-    return cached.access == access && cached.isa == &isa &&
-           (cached.program == program || cached.program->lowered.kernel == code);
+    return cached.digest == wanted.digest && cached.access == access;
+  };
+  const auto load = [&](const store::Code& code, Counter& counter) {
+    auto loaded =
+        insert(kernels, hasher.finish(), matches, {wanted.digest, access, cpu::Kernel(code)});
+    counter.add();
+    return loaded;
   };
   if (auto found = kernels.find(hasher.finish(), matches)) return found;
+  if (const auto stored = find_stored(wanted)) return load(*stored, counters.disk_hits);
 
-  const std::lock_guard lock(mutex(Lock::Compiler));
+  std::unique_lock lock(mutex(Lock::Compiler));
   // Another thread may have compiled it while this one waited.
   if (auto found = kernels.find(hasher.finish(), matches)) return found;
-  cpu::Kernel kernel(codegen::llvm::emit_kernel(code, access, isa), isa);
-  counters.compiles.add();
-  return insert(kernels, hasher.finish(), matches, {program, access, &isa, std::move(kernel)});
+  const store::Code code = compile_code(wanted);
+  auto compiled = load(code, counters.compiles);
+  lock.unlock();
+  keep_on_disk(wanted, code);
+  return compiled;
 }
 
 /// A copy of a call's shapes and strides. While a miss is served, other threads of the caller run,
@@ -97,13 +106,16 @@ auto has_key_of(const Call& call) {
   const Call& call = snapshot.call();
   std::shared_ptr<const CachedPlan> served;
   frontend.blocking([&] {
+    // Before it is recorded, so that a record which is opened meanwhile does not miss it.
+    StoredKey key = copy_of(plan_key(call));
     CachedPlan plan = make_plan(call, Target::Cpu);
+    record_kernels(call, plan);
     add_kernel(plan);
     if (!call.config.plan_cache) {
       served = std::make_shared<const CachedPlan>(std::move(plan));
       return;
     }
-    plan.key = store(plan_key(call));
+    plan.key = std::move(key);
     served = insert(plans, hash_of(plan_key(call)), has_key_of(call), std::move(plan));
   });
   return served;
@@ -116,9 +128,9 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call) {
   const auto matches = [&](const CachedProgram& cached) { return equals(cached.key, key); };
   if (auto found = programs.find(hash_of(key), matches)) return found;
   ops::Lowered lowered = ops::lower(call.formula, call.operands, call.dialect);
-  const std::uint64_t kernel_hash = hash(lowered.kernel);
+  const Digest digest = ir::digest(lowered.kernel);
   return insert(programs, hash_of(key), matches,
-                {store(key), std::move(lowered), kernel_hash, &call.dialect.rules()});
+                {copy_of(key), std::move(lowered), digest, &call.dialect.rules()});
 }
 
 CachedPlan make_plan(const Call& call, Target target) {
@@ -139,7 +151,7 @@ CachedPlan make_plan(const Call& call, Target target) {
 
 void add_kernel(CachedPlan& plan) {
   if (plan.plan.iteration.elements != 0)
-    plan.kernel = find_kernel(plan.program, plan.schedule.access);
+    plan.kernel = find_kernel(*plan.program, plan.schedule.access);
 }
 
 std::size_t weight_of(const CachedPlan& plan) {

@@ -14,7 +14,7 @@ namespace lanewise::engine {
 //
 //   plans     formula, dtypes, shapes, strides, config and threads
 //   programs  formula and dtypes
-//   kernels   the lowered IR itself and how each operand is stepped through
+//   kernels   the digest of the lowered IR, and how each operand is stepped through
 
 /// Weights are rough bytes. Every entry weighs at least this, which bounds their number too.
 inline constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
@@ -23,14 +23,13 @@ inline constexpr std::size_t kPlanBudget = 4096 * kLeastWeight;
 struct CachedProgram {
   StoredKey key;
   ops::Lowered lowered;
-  std::uint64_t kernel_hash;
+  Digest kernel_digest;
   const Rules* rules;
 };
 
 struct CachedKernel {
-  std::shared_ptr<const CachedProgram> program;
+  Digest digest;
   std::vector<codegen::llvm::Access> access;
-  const codegen::llvm::Isa* isa;
   cpu::Kernel kernel;
 };
 
@@ -50,7 +49,7 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call);
 
 /// A plan for `target`, without a kernel. Nothing is cached but the program.
 CachedPlan make_plan(const Call& call, Target target);
-/// Finds or compiles the kernel of a plan for the CPU.
+/// Finds, loads or compiles the kernel of a plan for the CPU.
 void add_kernel(CachedPlan& plan);
 std::size_t weight_of(const CachedPlan& plan);
 

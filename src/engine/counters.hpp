@@ -17,6 +17,7 @@ class Counter {
 /// The counts behind `lanewise::stats`.
 struct Counters {
   Counter compiles;
+  Counter disk_hits;
   Counter plan_hits;
   Counter plan_misses;
   Counter launches;

@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "codegen/llvm/emitter.hpp"
 #include "engine/caches.hpp"
 #include "ir/printer.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "engine/call.hpp"
+#include "engine/records.hpp"
 
 namespace lanewise::engine {
 
@@ -45,7 +46,8 @@ inline auto plan_key(const Call& call) {
       return value ? 1 + static_cast<std::uint64_t>(*value) : 0;
     };
     program_key(call)(word);
-    word(static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
+    word(std::uint64_t{last_record.load(std::memory_order_relaxed)} << 32U |
+         static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
          option(call.config.prefer_block));
     layouts_key(call.operands, word);
   };
@@ -61,7 +63,7 @@ std::uint64_t hash_of(const Key& key) {
 }
 
 template <class Key>
-StoredKey store(const Key& key) {
+StoredKey copy_of(const Key& key) {
   StoredKey words;
   key([&](std::uint64_t word) { words.push_back(word); });
   return words;

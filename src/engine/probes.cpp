@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "codegen/llvm/compiler.hpp"
+#include "codegen/llvm/emitter.hpp"
 #include "engine/bound_call.hpp"
 #include "ir/interpreter.hpp"
 
@@ -22,8 +23,8 @@ std::pair<std::uint64_t, std::uint64_t> load(const char* place, DType dtype) {
   return {dtype == DType::Bool && bits != 0 ? 1 : bits, imaginary};
 }
 
-void store(char* place, const ir::Program& kernel, std::size_t result,
-           std::span<const std::uint64_t> values) {
+void put(char* place, const ir::Program& kernel, std::size_t result,
+         std::span<const std::uint64_t> values) {
   const ir::Node& node = kernel.nodes[kernel.results[result]];
   const auto bytes = static_cast<std::size_t>(itemsize(part_dtype(node.dtype)));
   std::memcpy(place, &values[kernel.results[result]], bytes);
@@ -66,7 +67,7 @@ void interpret(const Call& call, Frontend& frontend) {
     }
     faults |= static_cast<Faults>(ir::interpret(lowered.kernel, inputs, bound.uniforms(), values));
     for (std::size_t i = 0; i < lowered.kernel.results.size(); ++i)
-      store(bound.data()[count + i] + offset(count + i), lowered.kernel, i, values);
+      put(bound.data()[count + i] + offset(count + i), lowered.kernel, i, values);
   }
   bound.report(faults);
 }

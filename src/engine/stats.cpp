@@ -9,6 +9,7 @@ namespace lanewise {
 Stats stats() {
   return {
       .compiles = engine::counters.compiles.read(),
+      .disk_hits = engine::counters.disk_hits.read(),
       .plan_hits = engine::counters.plan_hits.read(),
       .plan_misses = engine::counters.plan_misses.read(),
       .launches = engine::counters.launches.read(),

@@ -57,12 +57,4 @@ std::uint64_t hash(const Node& node) {
   return hasher.finish();
 }
 
-std::uint64_t hash(const Program& program) {
-  Hasher hasher;
-  for (const Node& node : program.nodes) hasher(hash(node));
-  for (const Id result : program.results) hasher(result);
-  for (const Program& routine : program.routines) hasher(hash(routine));
-  return hasher.finish();
-}
-
 }  // namespace lanewise::ir

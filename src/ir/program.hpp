@@ -125,6 +125,5 @@ struct Program {
 std::uint64_t intern(Program& program, const Program& routine);
 
 std::uint64_t hash(const Node& node);
-std::uint64_t hash(const Program& program);
 
 }  // namespace lanewise::ir

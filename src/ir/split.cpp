@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/canonical.hpp"
+
 namespace lanewise::ir {
 namespace {
 
@@ -53,6 +55,18 @@ std::vector<std::uint32_t> renumber_inputs(Program& program) {
   return inputs;
 }
 
+/// Numbers them in an order that is the same on every machine, and returns `sources` in that order.
+std::vector<Id> renumber_uniforms(Program& program, const std::vector<Id>& sources) {
+  std::vector<Id> ordered;
+  for (const Id id : walk_order(program)) {
+    Node& node = program.nodes[id];
+    if (node.primitive != Primitive::Uniform) continue;
+    ordered.push_back(sources[node.bits]);
+    node.bits = ordered.size() - 1;
+  }
+  return ordered;
+}
+
 }  // namespace
 
 Program prune(const Program& program) {
@@ -78,6 +92,7 @@ Split split(const Program& program, std::size_t host_results) {
   parts.kernel =
       extract(program, results.first(results.size() - host_results), on_host, host_roots);
   parts.inputs = renumber_inputs(parts.kernel);
+  host_roots = renumber_uniforms(parts.kernel, host_roots);
   for (const Id root : results.last(host_results)) host_roots.push_back(root);
   std::vector<Id> no_cuts;
   parts.host = extract(program, host_roots, std::vector<bool>(count), no_cuts);

@@ -23,21 +23,6 @@ std::string Formula::operand_name(std::size_t operand) const {
   return results.size() == 1 ? "'out'" : text("'out[{}]'", operand - parameters.size());
 }
 
-std::string spell(const Formula& formula) {
-  std::string spelling;
-  for (const Step& step : formula.steps) {
-    spelling += text("{} {} {} {} {}", static_cast<int>(step.kind), step.dtype,
-                     static_cast<int>(step.least), step.dimension.value_or(kMaxRank),
-                     step.op != nullptr ? step.op->name : "-");
-    for (const StepId arg : step.args) spelling += text(" {}", arg);
-    const Scalar& value = step.constant;
-    spelling += text(" {} {} {} {}\n", value.dtype, static_cast<int>(value.kind), value.bits,
-                     value.imaginary);
-  }
-  for (const StepId result : formula.results) spelling += text("{} ", result);
-  return spelling;
-}
-
 FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parameters) {
   formula_.name = std::move(name);
   formula_.parameters = std::move(parameters);
@@ -104,12 +89,23 @@ std::vector<StepId> FormulaBuilder::promote(std::span<const StepId> values, Cate
     refuse(ErrorKind::Value, "promote: {} values are past the limit of {}", values.size(),
            kMaxOperands);
   }
-  StepId link = kOmitted;
-  for (const StepId value : values)
-    link = append({.kind = Step::Kind::Link, .least = least, .args = step_ids({value, link})});
+  StepId last = kOmitted;
+  for (const StepId value : values) last = link(value, last, least);
   std::vector<StepId> promoted;
-  for (const StepId value : values) promoted.push_back(cast_like(value, link));
+  for (const StepId value : values) promoted.push_back(cast_like(value, last));
   return promoted;
+}
+
+StepId FormulaBuilder::link(StepId value, StepId previous, Category least) {
+  std::size_t length = 1;
+  for (StepId id = previous; id != kOmitted; ++length) {
+    check_recorded(id);
+    const Step& earlier = formula_.steps[static_cast<std::size_t>(id)];
+    if (earlier.kind != Step::Kind::Link || length == kMaxOperands)
+      refuse(ErrorKind::Value, "a link follows only links, and at most {}", kMaxOperands - 1);
+    id = earlier.args[1];
+  }
+  return append({.kind = Step::Kind::Link, .least = least, .args = step_ids({value, previous})});
 }
 
 StepId FormulaBuilder::index(std::optional<int> dimension) {
@@ -136,7 +132,8 @@ std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const 
 }
 
 void FormulaBuilder::take_strides_from(StridesFrom source) {
-  ensure(!source.is_copy || source.parameters.size() == 1, "a copy has one source");
+  if (source.is_copy && source.parameters.size() != 1)
+    refuse(ErrorKind::Value, "a copy has one source, not {}", source.parameters.size());
   for (const StepId parameter : source.parameters) check_recorded(parameter);
   formula_.strides = std::move(source);
 }

@@ -85,9 +85,6 @@ struct Formula {
   std::string operand_name(std::size_t operand) const;
 };
 
-/// The same for two formulas only if they compute the same. It holds no address and no name.
-std::string spell(const Formula& formula);
-
 /// Records a trace, and refuses one that passes the limits as soon as it does.
 class FormulaBuilder {
  public:
@@ -107,6 +104,8 @@ class FormulaBuilder {
   StepId detach(StepId value);
   /// Each value in the dtype that all of them promote to, raised to the category `least`.
   std::vector<StepId> promote(std::span<const StepId> values, Category least);
+  /// One link of such a chain. `previous` is omitted for the first.
+  StepId link(StepId value, StepId previous, Category least);
   /// With no dimension, the element's position in row-major order.
   StepId index(std::optional<int> dimension);
   /// The gradient of `input`, where that of `output` is `seed`.

@@ -32,7 +32,7 @@ const Op& find_op(std::string_view name) {
       if (op.name == name) return op;
     }
   }
-  refuse(ErrorKind::Value, "there is no op named '{}'", name);
+  refuse(ErrorKind::Value, "there is no op named {}", in_quotes(name));
 }
 
 }  // namespace lanewise::ops

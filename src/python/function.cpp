@@ -76,16 +76,6 @@ Target to_target(nb::handle name, std::string_view what) {
   refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(), known);
 }
 
-DType to_dtype(std::string_view wanted) {
-  for (std::size_t i = 0; i < kDTypeCount; ++i) {
-    if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
-  }
-  std::string known;
-  for (std::size_t i = 0; i < kDTypeCount; ++i)
-    known += text(i == 0 ? "{}" : ", {}", static_cast<DType>(i));
-  refuse(ErrorKind::Type, "dtype {} is not supported; expected one of {}", wanted, known);
-}
-
 Function::Function(nb::handle source)
     : source_(source), signature_(source), is_bare_(nb::cast<bool>(source.attr("is_bare"))) {}
 

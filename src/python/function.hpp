@@ -42,8 +42,6 @@ class Function {
   Traces traces_;
 };
 
-/// Refuses a name that no dtype has.
-DType to_dtype(std::string_view wanted);
 /// Refuses a name that no target has. `what` names the argument.
 Target to_target(nanobind::handle name, std::string_view what);
 

@@ -5,8 +5,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/error.hpp"
+#include "base/names.hpp"
+#include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/isa.hpp"
+#include "engine/backends.hpp"
 #include "lanewise/stats.hpp"
+#include "ops/spelling.hpp"
 #include "plan/target.hpp"
 #include "python/errors.hpp"
 #include "python/function.hpp"
@@ -14,6 +18,7 @@
 #include "python/numpy.hpp"
 #include "python/operands.hpp"
 #include "python/pointwise_type.hpp"
+#include "python/store.hpp"
 #include "python/torch/bindings.hpp"
 
 namespace lanewise::python {
@@ -58,7 +63,7 @@ void bind_tracing(nb::module_& module) {
            })
       .def("cast",
            [](FormulaBuilder& self, StepId value, std::string_view dtype) {
-             return self.cast(value, naming("cast:", [&] { return to_dtype(dtype); }));
+             return self.cast(value, naming("cast:", [&] { return find_dtype(dtype); }));
            })
       .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
                         StepId other) { return self.update(ops::find_op(op), target, other); })
@@ -79,6 +84,11 @@ void bind_tracing(nb::module_& module) {
       .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {
         return Trace{std::move(self).finish(std::move(results)), returns_tuple};
       });
+  module.def("read_trace", [](std::string_view spelling, std::string name,
+                              std::vector<std::string> parameters, bool returns_tuple) {
+    return Trace{ops::read_formula(spelling, std::move(name), std::move(parameters)),
+                 returns_tuple};
+  });
   module.attr("OMITTED") = ops::kOmitted;
   module.def("op_table", [] {
     nb::list rows;
@@ -129,6 +139,9 @@ void bind_settings(nb::module_& module) {
   nb::list dtypes;
   for (std::size_t i = 0; i < kDTypeCount; ++i) dtypes.append(name(static_cast<DType>(i)));
   module.attr("DTYPES") = nb::tuple(dtypes);
+  module.attr("COMPILER") = codegen::llvm::compiler_version();
+  module.def("pool_size", [] { return engine::threads_for({}, runtime::cpu::pool_size(true)); });
+  module.def("backend_names", engine::backend_names);
   module.def("host_isa", [] { return codegen::llvm::host_isa().name; });
   module.def("isa_table", [] {
     nb::dict runs;
@@ -170,6 +183,7 @@ void bind(nb::module_& module) {
   bind_settings(module);
   bind_streams(module);
   bind_programs(module);
+  bind_store(module);
   module.attr("Pointwise") = make_pointwise_type();
   module.attr("VERSION") = LANEWISE_VERSION;
   module.def("stats", stats_dict);

@@ -78,9 +78,14 @@ PyObject* show_call_as(PyObject* type, PyObject* function) {
   Py_RETURN_NONE;
 }
 
-/// By name, as a function is. `copy` then treats it as immutable.
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
-  return PyObject_GetAttrString(self, "__qualname__");
+  return at_boundary(
+      [&] { return nb::module_::import_("lanewise._pickling").attr("reduce")(nb::handle(self)); });
+}
+
+/// A formula is its own copy, as a function is.
+PyObject* itself(PyObject* self, PyObject* /*unused*/) {
+  return Py_NewRef(self);
 }
 
 PyObject* represent(PyObject* self) {
@@ -144,6 +149,8 @@ nb::object make_pointwise_type() {
       {"_trace_for", trace_for, METH_O, nullptr},
       {"_show_call_as", show_call_as, METH_O | METH_CLASS, nullptr},
       {"__reduce__", reduce, METH_NOARGS, nullptr},
+      {"__copy__", itself, METH_NOARGS, nullptr},
+      {"__deepcopy__", itself, METH_O, nullptr},
       {},
   });
   static auto members = std::to_array<PyMemberDef>({

@@ -4,6 +4,7 @@
 
 #include "base/per_thread.hpp"
 #include "engine/lru_cache.hpp"
+#include "engine/supply.hpp"
 
 namespace lanewise::takeover {
 namespace {
@@ -51,6 +52,7 @@ auto decision_key(const Question& question) {
   return [&question](auto&& word) {
     rehearsal_key(question)(word);
     word(question.scope.id << 32U | static_cast<std::uint64_t>(question.state.threads));
+    word(engine::last_record.load(std::memory_order_relaxed));
     engine::layouts_key(question.entry.all(), word);
   };
 }
@@ -138,7 +140,7 @@ std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
   const auto key = rehearsal_key(question);
   if (const auto found = rehearsals.find(engine::hash_of(key), having(key))) return found->dtypes;
   auto made = std::make_shared<const Rehearsal>(
-      Rehearsal{engine::store(key), question.call.rehearse(question.index)});
+      Rehearsal{engine::copy_of(key), question.call.rehearse(question.index)});
   return rehearsals.insert(engine::hash_of(key), having(key), std::move(made), 1)->dtypes;
 }
 
@@ -185,11 +187,14 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
     std::optional<engine::CachedPlan> plan = plan_as_native(question, *formula, *expected);
     if (!plan) return {Outcome::Refused};
+    // Even one that is slower at this size, or on this machine.
+    engine::record_kernels(question.call_of(*formula), *plan);
     if (thresholds_of && is_slower(question, *thresholds_of, plan->plan.iteration))
       return {Outcome::Slower};
     engine::add_kernel(*plan);
     return {Outcome::Ran, formula, std::make_shared<const engine::CachedPlan>(std::move(*plan))};
   } catch (const std::exception& error) {
+    if (engine::is_strict()) throw;
     const std::lock_guard lock(mutex(Lock::Decisions));
     question.overload.failure = error.what();
     return {Outcome::Failed};
@@ -214,7 +219,7 @@ constinit PerThread<Recent> recents;
   std::optional<DType> dtype;
   if (question.scope.weighs_speed && !question.state.deterministic) {
     dtype = leading_dtype(inputs_of(question));
-    if (!is_worth_planning(question, *dtype, hash))
+    if (!is_worth_planning(question, *dtype, hash) && !engine::is_recording())
       return find_formula(question) != nullptr ? rare : unserved;
   }
   engine::counters.plan_misses.add();
@@ -222,7 +227,7 @@ constinit PerThread<Recent> recents;
   // With no key it matches no call.
   const bool kept = question.scope.config.plan_cache;
   place = std::make_shared<const CachedDecision>(
-      CachedDecision{kept ? engine::store(key) : StoredKey(), decision});
+      CachedDecision{kept ? engine::copy_of(key) : StoredKey(), decision});
   if (kept) {
     decisions.insert(hash, having(key), place,
                      decision.plan ? engine::weight_of(*decision.plan) : engine::kLeastWeight);

@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 
 add_executable(unit_tests
   api_test.cpp cache_test.cpp ir_test.cpp kernel_test.cpp layout_test.cpp plan_test.cpp
-  runtime_test.cpp)
+  runtime_test.cpp store_test.cpp)
+target_compile_definitions(unit_tests PRIVATE LANEWISE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 # Apart, so that they can be built with ThreadSanitizer too.
 add_executable(launcher_tests
   launcher/conformance_test.cpp launcher/context_test.cpp launcher/program_test.cpp
@@ -15,7 +16,7 @@ target_link_options(allocation_test PRIVATE
   LINKER:--wrap=aligned_alloc,--wrap=calloc,--wrap=malloc,--wrap=mmap,--wrap=pthread_create)
 
 # Only here, so that the release build still shows a missing include.
-target_precompile_headers(lanewise_core PRIVATE
+target_precompile_headers(lanewise_common PRIVATE
   <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional>
   <span> <stdexcept> <string> <unordered_map> <vector>)
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)

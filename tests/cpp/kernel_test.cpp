@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/fork.hpp"
+#include "codegen/llvm/emitter.hpp"
 #include "engine/cpu/kernel.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/printer.hpp"
@@ -111,7 +112,7 @@ class Trial {
                       {std::array{1L, 0L, -1L, 3L}[choice] * itemsize(dtypes_[k]), 0});
     }
     const std::lock_guard lock(mutex(Lock::Compiler));
-    kernel_ = std::make_unique<engine::cpu::Kernel>(emit_kernel(program_, access, isa), isa);
+    kernel_ = std::make_unique<engine::cpu::Kernel>(store::compile(program_, access, isa));
   }
 
   void check(std::int64_t length, std::uint64_t flags) {

@@ -22,3 +22,8 @@ torch.tanh(torch.ones(1))
 # The thresholds are the defaults, whatever this user has tuned.
 os.environ.pop("LANEWISE_TUNING", None)
 os.environ["XDG_DATA_HOME"] = str(Path(__file__).parents[2] / "build/data")
+
+# Tests count compiles, so no kernel comes from disk unless a test asks for that.
+os.environ["LANEWISE_CACHE_BYTES"] = "0"
+for name in ("BUNDLE", "RECORD", "STRICT"):
+    os.environ.pop(f"LANEWISE_{name}", None)

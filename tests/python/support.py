@@ -102,3 +102,15 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def command(*arguments, **environment):
+    """Runs the `lanewise` command in a new process."""
+    return subprocess.run(
+        [sys.executable, "-m", "lanewise", *map(str, arguments)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+        check=False,
+    )

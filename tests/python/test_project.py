@@ -16,6 +16,7 @@ LAYERS = [
     "ops",
     "plan",
     "codegen",
+    "store",
     "runtime",
     "binder",
     "engine",

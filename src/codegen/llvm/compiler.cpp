@@ -5,6 +5,7 @@
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
+#include <llvm/Config/llvm-config.h>
 
 #include <array>
 #include <map>
@@ -114,6 +115,10 @@ std::string compile(const std::string& source, const Isa& isa, Output output) {
   const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
   if (failed) fail("compile a kernel", message);
   return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+}
+
+std::string_view compiler_version() {
+  return "LLVM " LLVM_VERSION_STRING;
 }
 
 }  // namespace lanewise::codegen::llvm

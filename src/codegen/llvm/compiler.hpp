@@ -17,4 +17,7 @@ enum class Output : std::uint8_t {
 /// holds Lock::Compiler.
 std::string compile(const std::string& source, const Isa& isa, Output output = Output::Object);
 
+/// Empty in a build without LLVM, where `compile` refuses.
+std::string_view compiler_version();
+
 }  // namespace lanewise::codegen::llvm

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <span>
-
-#include "codegen/llvm/emitter.hpp"
 #include "runtime/cpu/module.hpp"
+#include "store/entry.hpp"
 
 namespace lanewise::engine::cpu {
 
-/// A compiled kernel. Immutable, so any number of threads may run it at once.
+/// A kernel that is loaded. Immutable, so any number of threads may run it at once.
 struct Kernel {
-  /// The caller holds Lock::Compiler.
-  Kernel(const codegen::llvm::KernelSource& source, const codegen::llvm::Isa& isa);
+  explicit Kernel(const store::Code& code)
+      : module(code.object),
+        function(module.function<codegen::llvm::KernelFunction>(codegen::llvm::kKernelSymbol)),
+        workspace_bytes(code.workspace_bytes) {}
 
   runtime::cpu::Module module;
   codegen::llvm::KernelFunction* function;

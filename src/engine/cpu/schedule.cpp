@@ -154,4 +154,21 @@ Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& cho
   return schedule;
 }
 
+std::vector<std::vector<Access>> access_at_other_sizes(const plan::Iteration& iteration,
+                                                       const plan::Choice& choice) {
+  std::vector<Access> long_rows;
+  std::vector<Access> short_rows;
+  for (const auto& operand : iteration.operands) {
+    const plan::Dims& strides = operand.strides;
+    const Access direct =
+        operand.is_index ? Access::Contiguous : access_of(strides[0], operand.itemsize);
+    const bool transposed = choice.addressing == Addressing::Block && direct == Access::Strided &&
+                            strides[choice.tile_dimension] == operand.itemsize;
+    const bool packed = iteration.rank() > 1 && strides[1] != strides[0] * iteration.shape[0];
+    long_rows.push_back(transposed ? Access::Contiguous : direct);
+    short_rows.push_back(packed ? Access::Contiguous : direct);
+  }
+  return {long_rows, short_rows};
+}
+
 }  // namespace lanewise::engine::cpu

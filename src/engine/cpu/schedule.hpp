@@ -43,4 +43,8 @@ int threads_worth(double nanoseconds, int max_threads);
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,
                        const ir::Program& kernel, const codegen::llvm::Isa& isa, int max_threads);
 
+/// The accesses that operands of the same kinds of layout get with long rows, and with short ones.
+std::vector<std::vector<codegen::llvm::Access>> access_at_other_sizes(
+    const plan::Iteration& iteration, const plan::Choice& choice);
+
 }  // namespace lanewise::engine::cpu

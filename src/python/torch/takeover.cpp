@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/fork.hpp"
+#include "base/names.hpp"
 #include "python/function.hpp"
 #include "python/torch/bindings.hpp"
 #include "python/torch/torch.hpp"
@@ -45,7 +46,7 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
   for (const std::string& dtype : leaves)
-    overload.leaves.set(static_cast<std::size_t>(to_dtype(dtype)));
+    overload.leaves.set(static_cast<std::size_t>(find_dtype(dtype)));
   for (const auto& [sets, trace] : variants) {
     takeover::Variant& variant = overload.variants.emplace_back();
     variant.formula = trace.formula;
@@ -67,7 +68,8 @@ std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& o
     if (!rows) continue;
     ranges.emplace();
     for (const auto& [dtype, layout, from, below] : *rows)
-      ranges->push_back({to_dtype(dtype), static_cast<takeover::LayoutKind>(layout), from, below});
+      ranges->push_back(
+          {find_dtype(dtype), static_cast<takeover::LayoutKind>(layout), from, below});
   }
   return registry.scopes.emplace_back(std::move(scope)).id;
 }

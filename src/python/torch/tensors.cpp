@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/error.hpp"
+#include "base/names.hpp"
 #include "engine/caches.hpp"
 #include "python/function.hpp"
 #include "python/launch/current_stream.hpp"
@@ -33,7 +34,7 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
       continue;
     }
     const auto& [name, shape, strides] = forms.emplace_back(nb::cast<Form>(operand));
-    const DType dtype = to_dtype(name);
+    const DType dtype = find_dtype(name);
     ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
     operands.push_back(
         Operand::array(nullptr, dtype, shape, strides.data(), itemsize(dtype), true));
@@ -54,7 +55,7 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
 
 /// As `torch.empty_strided`, from the pool.
 nb::object empty(const plan::Dims& shape, plan::Dims strides, std::string_view dtype_name) {
-  const DType dtype = to_dtype(dtype_name);
+  const DType dtype = find_dtype(dtype_name);
   ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
   for (std::int64_t& stride : strides) stride *= itemsize(dtype);
   char* data = nullptr;

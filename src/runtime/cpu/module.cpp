@@ -1,9 +1,7 @@
 #include "runtime/cpu/module.hpp"
 
-#include <elf.h>
 #include <sys/mman.h>
 
-#include <array>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -14,6 +12,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/half.hpp"
+#include "runtime/cpu/relocation.hpp"
 
 namespace lanewise::runtime::cpu {
 namespace {
@@ -36,23 +35,27 @@ const void* library_function(std::string_view name) {
   throw InternalError(text("a kernel calls '{}', which is not provided", name));
 }
 
-/// A library may lie further away than a call reaches, so calls go through `jmp [rip]`.
-struct [[gnu::packed]] Jump {
-  std::array<std::uint8_t, 6> code{0xff, 0x25, 0, 0, 0, 0};
-  const void* target = nullptr;
-};
+template <class Entry>
+const Entry& entry_at(const std::vector<Entry>& table, std::size_t index) {
+  ensure(index < table.size(), "a kernel refers to a section or a symbol that it lacks");
+  return table[index];
+}
+
+constexpr std::size_t kMostSections = 64;
+constexpr std::size_t kLeastPage = 4096;
 
 class ElfObject {
  public:
   explicit ElfObject(std::string_view bytes) : bytes_(bytes) {
     const auto header = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
-    ensure(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == EM_X86_64,
-           "a kernel is not an x86-64 ELF object");
+    ensure(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == kElfMachine,
+           "a kernel is not an ELF object for this architecture");
+    ensure(header.e_shnum <= kMostSections, "a kernel has too many sections");
     sections = table<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
     for (const Elf64_Shdr& section : sections) {
       if (section.sh_type != SHT_SYMTAB) continue;
       symbols = table<Elf64_Sym>(section.sh_offset, section.sh_size);
-      names_ = contents(sections.at(section.sh_link));
+      names_ = contents(entry_at(sections, section.sh_link));
     }
   }
 
@@ -69,7 +72,8 @@ class ElfObject {
   }
 
   std::string_view name(const Elf64_Sym& symbol) const {
-    const std::string_view rest = names_.substr(symbol.st_name);
+    const std::string_view rest =
+        names_.substr(std::min<std::size_t>(symbol.st_name, names_.size()));
     return rest.substr(0, rest.find('\0'));
   }
 
@@ -93,6 +97,7 @@ struct Image {
   std::vector<std::size_t> symbols;
 
   std::size_t append(std::string_view part, std::size_t alignment) {
+    ensure(alignment <= kLeastPage, "a kernel is aligned to more than a page");
     const auto step = static_cast<std::int64_t>(std::max<std::size_t>(alignment, 1));
     const auto offset = static_cast<std::size_t>(round_up(std::ssize(bytes), step));
     bytes.resize(offset);
@@ -110,9 +115,7 @@ Image lay_out(const ElfObject& object) {
   }
   for (const Elf64_Sym& symbol : object.symbols) {
     if (symbol.st_shndx == SHN_UNDEF && symbol.st_name != 0) {
-      const Jump jump{.target = library_function(object.name(symbol))};
-      image.symbols.push_back(
-          image.append({reinterpret_cast<const char*>(&jump), sizeof jump}, 16));
+      image.symbols.push_back(image.append(jump_to(library_function(object.name(symbol))), 16));
     } else {
       const bool placed = symbol.st_shndx < image.sections.size();
       image.symbols.push_back(placed ? image.sections[symbol.st_shndx] + symbol.st_value : 0);
@@ -126,14 +129,15 @@ void link(const ElfObject& object, Image& image) {
   for (const Elf64_Shdr& section : object.sections) {
     if (section.sh_type != SHT_RELA) continue;
     for (const auto& entry : object.table<Elf64_Rela>(section.sh_offset, section.sh_size)) {
-      const auto type = ELF64_R_TYPE(entry.r_info);
-      ensure(type == R_X86_64_PC32 || type == R_X86_64_PLT32, "a kernel has an unknown relocation");
-      const std::size_t place = image.sections.at(section.sh_info) + entry.r_offset;
-      const std::size_t target = image.symbols.at(ELF64_R_SYM(entry.r_info));
-      const auto distance =
-          static_cast<std::int32_t>(static_cast<std::int64_t>(target - place) + entry.r_addend);
-      ensure(place + sizeof distance <= image.bytes.size(), "a relocation lies outside its kernel");
-      std::memcpy(&image.bytes[place], &distance, sizeof distance);
+      const std::size_t place = entry_at(image.sections, section.sh_info) + entry.r_offset;
+      const std::size_t target = entry_at(image.symbols, ELF64_R_SYM(entry.r_info)) +
+                                 static_cast<std::size_t>(entry.r_addend);
+      std::uint32_t word = 0;
+      ensure(place < image.bytes.size() && sizeof word <= image.bytes.size() - place,
+             "a relocation lies outside its kernel");
+      std::memcpy(&word, &image.bytes[place], sizeof word);
+      word = relocated(word, ELF64_R_TYPE(entry.r_info), place, target);
+      std::memcpy(&image.bytes[place], &word, sizeof word);
     }
   }
 }
@@ -155,11 +159,13 @@ Module::Module(std::string_view object) {
   if (pages == MAP_FAILED) refuse_mapping();
   image_ = {static_cast<char*>(pages), Unmap{size}};
   image.bytes.copy(image_.get(), size);
+  __builtin___clear_cache(image_.get(), image_.get() + size);
   if (mprotect(pages, size, PROT_READ | PROT_EXEC) != 0) refuse_mapping();
 
   for (std::size_t i = 0; i < elf.symbols.size(); ++i) {
     const Elf64_Sym& symbol = elf.symbols[i];
     if (ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL || symbol.st_shndx == SHN_UNDEF) continue;
+    ensure(image.symbols[i] < size, "a symbol lies outside its kernel");
     exports_.emplace(elf.name(symbol), image_.get() + image.symbols[i]);
   }
 }

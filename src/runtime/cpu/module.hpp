@@ -8,7 +8,7 @@
 
 namespace lanewise::runtime::cpu {
 
-/// Machine code in this process, loaded from an x86-64 ELF object that has only code and
+/// Machine code in this process, loaded from an ELF object that has only code and
 /// constants. Its pages are never writable and executable at once. It needs no LLVM.
 class Module {
  public:

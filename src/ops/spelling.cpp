@@ -1,0 +1,203 @@
+#include "ops/spelling.hpp"
+
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/names.hpp"
+
+namespace lanewise::ops {
+namespace {
+
+constexpr std::array<std::string_view, 4> kCategories{"bool", "integer", "float", "complex"};
+
+std::string hex_word(std::uint64_t bits) {
+  std::array<char, 16> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), bits, 16).ptr};
+}
+
+std::string with_steps(std::string head, std::span<const StepId> ids) {
+  for (const StepId id : ids) head += id == kOmitted ? " _" : text(" {}", id);
+  return head;
+}
+
+std::string clause_of(const Step& step) {
+  const auto with_args = [&](std::string head, std::size_t count) {
+    return with_steps(std::move(head), std::span(step.args).first(count));
+  };
+  switch (step.kind) {
+    case Step::Kind::Constant: {
+      const Scalar& value = step.constant;
+      return text(is_complex(value.dtype) ? "const {} {} {} {}" : "const {} {} {}{}", value.dtype,
+                  name_in(kNumberKinds, value.kind), hex_word(value.bits),
+                  is_complex(value.dtype) ? hex_word(value.imaginary) : "");
+    }
+    case Step::Kind::Apply: return with_args(text("op {}", step.op->name), step.op->arity());
+    case Step::Kind::Cast:
+      return step.args[1] == kOmitted ? with_args(text("cast {}", step.dtype), 1)
+                                      : with_args("cast_like", 2);
+    case Step::Kind::Update: return with_args("update", 2);
+    case Step::Kind::Alias: return with_args("alias", 1);
+    case Step::Kind::Detach: return with_args("detach", 1);
+    case Step::Kind::Link: return with_args(text("link {}", name_in(kCategories, step.least)), 2);
+    case Step::Kind::Index: return step.dimension ? text("index {}", *step.dimension) : "index _";
+    case Step::Kind::Gradient: return with_args("grad", 3);
+    case Step::Kind::Parameter: break;
+  }
+  throw InternalError("a parameter has no clause");
+}
+
+/// The words of one clause, which may refer to the first `steps` steps.
+class Clause {
+ public:
+  Clause(std::string_view words, std::size_t steps) : rest_(words), steps_(steps) {}
+
+  bool ended() const { return rest_.find_first_not_of(' ') == std::string_view::npos; }
+
+  void end() {
+    if (!ended()) refuse(ErrorKind::Value, "{} is one word too many", in_quotes(word()));
+  }
+
+  std::string_view word() {
+    if (ended()) refuse(ErrorKind::Value, "a word is missing");
+    rest_.remove_prefix(rest_.find_first_not_of(' '));
+    return take_until(rest_, ' ');
+  }
+
+  /// Takes the next word only if it is `_`.
+  bool omitted() {
+    Clause ahead = *this;
+    if (!ended() && ahead.word() != "_") return false;
+    *this = ahead;
+    return true;
+  }
+
+  template <class Integer>
+  Integer integer(int base = 10) {
+    const std::string_view digits = word();
+    Integer value = 0;
+    const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), value, base);
+    if (error != std::errc{} || stop != digits.end())
+      refuse(ErrorKind::Value, "{} is not a number in range", in_quotes(digits));
+    return value;
+  }
+
+  StepId step() {
+    const auto id = integer<std::size_t>();
+    if (id >= steps_) refuse(ErrorKind::Value, "step {} is not an earlier one", id);
+    return static_cast<StepId>(id);
+  }
+
+  StepId step_or_omitted() { return omitted() ? kOmitted : step(); }
+
+  std::vector<StepId> steps() {
+    std::vector<StepId> ids;
+    while (!ended()) ids.push_back(step());
+    return ids;
+  }
+
+ private:
+  std::string_view rest_;
+  std::size_t steps_;
+};
+
+Scalar read_constant(Clause& clause) {
+  const std::string_view dtype = clause.word();
+  Scalar value = read_number_type(dtype, clause.word());
+  value.bits = clause.integer<std::uint64_t>(16);
+  if (is_complex(value.dtype)) value.imaginary = clause.integer<std::uint64_t>(16);
+  if ((value.bits | value.imaginary) > value_mask(part_dtype(value.dtype)))
+    refuse(ErrorKind::Value, "the bits do not fit {}", value.dtype);
+  return value;
+}
+
+StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder) {
+  if (verb == "const") return builder.constant(read_constant(clause));
+  if (verb == "alias") return builder.alias(clause.step());
+  if (verb == "detach") return builder.detach(clause.step());
+  if (verb == "index")
+    return builder.index(clause.omitted() ? std::nullopt : std::optional(clause.integer<int>()));
+  if (verb == "op") {
+    const Op& op = find_op(clause.word());
+    std::vector<StepId> args(op.arity());
+    for (StepId& arg : args) arg = clause.step_or_omitted();
+    return builder.apply(op, args);
+  }
+  if (verb == "cast") {
+    const DType dtype = find_dtype(clause.word());
+    return builder.cast(clause.step(), dtype);
+  }
+  if (verb == "link") {
+    const auto least = find_named<Category>(kCategories, clause.word(), "a category");
+    const StepId value = clause.step();
+    return builder.link(value, clause.step_or_omitted(), least);
+  }
+  if (verb != "cast_like" && verb != "update" && verb != "grad")
+    refuse(ErrorKind::Value, "{} is no kind of step", in_quotes(verb));
+  const StepId first = clause.step();
+  const StepId second = clause.step();
+  if (verb == "grad") return builder.gradient(first, second, clause.step());
+  return verb == "update" ? builder.assign(second, first) : builder.cast_like(first, second);
+}
+
+std::vector<std::string> read_inputs(Clause clause, std::vector<std::string> names) {
+  if (clause.word() != "inputs") refuse(ErrorKind::Value, "it does not begin with 'inputs'");
+  const auto count = clause.integer<std::uint8_t>();
+  clause.end();
+  while (names.size() < count) names.push_back(std::to_string(names.size()));
+  names.resize(count);
+  return names;
+}
+
+}  // namespace
+
+std::string spell(const Formula& formula) {
+  std::string spelling = text("inputs {}; ", formula.parameters.size());
+  for (const Step& step : std::span(formula.steps).subspan(formula.parameters.size()))
+    spelling += clause_of(step) + "; ";
+  if (const auto& strides = formula.strides)
+    spelling +=
+        with_steps(strides->is_copy ? "copy_strides" : "strides", strides->parameters) + "; ";
+  return spelling + with_steps("return", formula.results);
+}
+
+std::shared_ptr<const Formula> read_formula(std::string_view spelling, std::string name,
+                                            std::vector<std::string> parameters) {
+  std::size_t place = 1;
+  try {
+    parameters = read_inputs({take_until(spelling, ';'), 0}, std::move(parameters));
+    const std::size_t inputs = parameters.size();
+    FormulaBuilder builder(std::move(name), std::move(parameters));
+    for (std::size_t steps = inputs; ++place, !spelling.empty();) {
+      const std::string_view words = take_until(spelling, ';');
+      Clause clause(words, steps);
+      const std::string_view verb = clause.word();
+      if (verb == "return") {
+        if (!spelling.empty()) refuse(ErrorKind::Value, "there is more after 'return'");
+        return std::move(builder).finish(clause.steps());
+      }
+      if (verb == "strides" || verb == "copy_strides") {
+        builder.take_strides_from({verb == "copy_strides", clause.steps()});
+      } else {
+        read_step(verb, clause, builder);
+        ++steps;
+      }
+      clause.end();
+    }
+    refuse(ErrorKind::Value, "'return' is missing");
+  } catch (const Error& error) {
+    refuse(ErrorKind::Value, "clause {} of the formula: {}", place, error.what());
+  }
+}
+
+Scalar read_number_type(std::string_view dtype, std::string_view kind) {
+  const Scalar type{find_dtype(dtype),
+                    find_named<Scalar::Kind>(kNumberKinds, kind, "a kind of number")};
+  const bool is_widest = type.dtype == DType::Bool || itemsize(part_dtype(type.dtype)) == 8;
+  if (type.kind == Scalar::Kind::Huge ? type.dtype != DType::Float64
+                                      : type.kind == Scalar::Kind::Weak && !is_widest) {
+    refuse(ErrorKind::Value, "no {} number has dtype {}", kind, dtype);
+  }
+  return type;
+}
+
+}  // namespace lanewise::ops

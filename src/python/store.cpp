@@ -1,0 +1,91 @@
+#include "python/store.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "engine/records.hpp"
+#include "lanewise/bundle.hpp"
+#include "python/gil.hpp"
+#include "store/bundle.hpp"
+#include "store/disk_cache.hpp"
+#include "store/recipe.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using codegen::llvm::find_isa;
+
+std::string from_python(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::bytes to_python(std::string_view bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+void bind_disk_cache(nb::module_& module) {
+  module.def("survey_cache", [] {
+    const store::DiskCache& cache = store::DiskCache::configured();
+    const auto [kernels, bytes, obstacle] = cache.survey();
+    return nb::make_tuple(to_python(cache.folder()), kernels, bytes, cache.most_bytes(), obstacle);
+  });
+  module.def("clear_cache", [] { store::DiskCache::configured().clear(); });
+}
+
+void bind_records(nb::module_& module) {
+  module.attr("RECORD_LINE_START") = store::kLineStart;
+  module.def("open_record", [](const nb::bytes& path) {
+    const std::string copied = from_python(path);
+    std::uint32_t number = 0;
+    without_gil([&] { number = engine::open_record(copied); });
+    return number;
+  });
+  module.def("close_record",
+             [](std::uint32_t number) { without_gil([&] { engine::close_record(number); }); });
+  nb::class_<store::Recipe>(module, "Recipe")
+      .def(nb::init<std::string_view, std::string_view, std::string_view,
+                    const std::vector<std::string>&>())
+      .def("key",
+           [](const store::Recipe& self, std::string_view letters, std::string_view target) {
+             return to_python(store::bytes_of(self.key(letters, find_isa(target))));
+           })
+      .def("compile",
+           [](const store::Recipe& self, std::string_view letters, std::string_view target) {
+             return to_python(self.compile(letters, find_isa(target)));
+           });
+}
+
+void bind_bundles(nb::module_& module) {
+  using store::Bundle;
+  nb::class_<Bundle>(module, "Bundle")
+      .def("__init__",
+           [](Bundle* self, const nb::bytes& path) { new (self) Bundle(from_python(path)); })
+      .def_prop_ro("kernels", &Bundle::kernels)
+      .def_prop_ro("targets", &Bundle::targets)
+      .def("record", [](const Bundle& self) { return to_python(self.record()); })
+      .def("best_target", [](const Bundle& self) {
+        return self.usable_for(codegen::llvm::host_isa()).front()->name;
+      });
+  module.def("load_bundle", [](const nb::bytes& path) { load_bundle(from_python(path)); });
+  module.def("pack_bundle", [](const std::vector<std::string>& targets, const nb::dict& entries,
+                               std::string_view record) {
+    std::map<Digest, std::string> sorted;
+    for (const auto [key, entry] : entries) {
+      sorted.emplace(store::from_bytes<Digest>(from_python(nb::cast<nb::bytes>(key))),
+                     from_python(nb::cast<nb::bytes>(entry)));
+    }
+    return to_python(store::pack_bundle(targets, sorted, record));
+  });
+}
+
+}  // namespace
+
+void bind_store(nb::module_& module) {
+  bind_disk_cache(module);
+  bind_records(module);
+  bind_bundles(module);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace lanewise::store {
+
+/// An open file or folder. What fails throws an Error with the system's words for the cause, and
+/// the caller adds the path.
+class File {
+ public:
+  /// With the flags of `open`. It never waits, as it otherwise would for a pipe.
+  File(const std::string& path, int flags, mode_t mode = 0);
+  File(const File& folder, const std::string& name, int flags, mode_t mode = 0);
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&&) = delete;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  struct stat status() const;
+  /// Refuses what is not a regular file.
+  std::uint64_t size() const;
+
+  /// Refuses a file that ends sooner.
+  std::string read(std::uint64_t offset, std::uint64_t bytes) const;
+  void write(std::string_view bytes) const;
+  void resize(std::uint64_t bytes) const;
+
+ private:
+  int descriptor_;
+};
+
+/// Throws the cause in `errno` if `result` is negative.
+void check(std::int64_t result);
+
+// Files hold structures as a little-endian machine does, which is every one that Lanewise runs on.
+
+template <class Plain>
+std::string_view bytes_of(const Plain& value) {
+  static_assert(std::has_unique_object_representations_v<Plain>);
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+/// What `bytes` is too short for is 0.
+template <class Plain>
+Plain from_bytes(std::string_view bytes) {
+  Plain value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+/// Tells the user, on the standard error, of trouble that does not stop the call.
+void complain(const std::string& message);
+
+}  // namespace lanewise::store

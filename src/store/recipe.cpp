@@ -1,0 +1,134 @@
+#include "store/recipe.hpp"
+
+#include "base/error.hpp"
+#include "base/fork.hpp"
+#include "base/names.hpp"
+#include "ir/canonical.hpp"
+#include "ops/lower.hpp"
+#include "ops/spelling.hpp"
+
+namespace lanewise::store {
+namespace {
+
+using codegen::llvm::Access;
+
+/// Indexed by Access.
+constexpr std::string_view kLetters = "cbrs";
+/// For an operand that the kernel does not read.
+constexpr char kUnread = '-';
+constexpr std::array<std::string_view, 2> kFrameworks{kRules[0].name, kRules[1].name};
+
+/// A name only tells a reader which line is which.
+std::string plain_name(std::string_view name) {
+  std::string plain = printable(name);
+  std::ranges::replace_if(
+      plain, [](char c) { return c == '"' || c == '\\' || c == '}'; }, '?');
+  return plain;
+}
+
+std::string spell_operand(const Operand& operand) {
+  if (operand.kind == Operand::Kind::Absent) return "new";
+  if (operand.is_array()) return text(operand.rank == 0 ? "{} 0-d" : "{} array", operand.dtype);
+  return text("{} {}", operand.dtype, name_in(ops::kNumberKinds, operand.number));
+}
+
+Operand read_operand(std::string_view spelling, bool is_output) {
+  static constexpr std::array<std::int64_t, 1> kOne{1};
+  if (is_output && spelling == "new") return Operand::absent();
+  const std::string_view dtype = take_until(spelling, ' ');
+  if (spelling == "array" || spelling == "0-d") {
+    const auto shape = std::span(kOne).first(spelling == "array" ? 1 : 0);
+    return Operand::array(nullptr, find_dtype(dtype), shape, kOne.data(), 1, true);
+  }
+  if (is_output) refuse(ErrorKind::Value, "an output must be 'new' or an array");
+  return Operand::scalar(ops::read_number_type(dtype, spelling));
+}
+
+std::string spell_access(const Accesses& access, const ops::Lowered& lowered,
+                         std::size_t operands) {
+  std::string letters(operands, kUnread);
+  const auto letter = [&](std::size_t k) { return kLetters[static_cast<std::size_t>(access[k])]; };
+  for (std::size_t k = 0; k < access.size(); ++k) {
+    const std::size_t operand =
+        k < lowered.inputs.size() ? lowered.inputs[k] : operands - (access.size() - k);
+    if (operand < operands) letters[operand] = letter(k);
+  }
+  return letters;
+}
+
+}  // namespace
+
+std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
+                        ops::Dialect dialect, const ops::Lowered& lowered,
+                        std::span<const Accesses> patterns) {
+  const auto add = [](std::string& list, const std::string& item) {
+    list += text(list.empty() ? R"("{}")" : R"(, "{}")", item);
+  };
+  std::string types;
+  for (const Operand& operand : operands) add(types, spell_operand(operand));
+  std::string letters;
+  for (const Accesses& access : patterns)
+    add(letters, spell_access(access, lowered, operands.size()));
+  return text(R"({}, "version": 1, "name": "{}", "framework": "{}", "default_float": "{}", )"
+              R"("operands": [{}], "access": [{}], "formula": "{}"})",
+              kLineStart, plain_name(formula.name), dialect.rules().name, dialect.default_float,
+              types, letters, ops::spell(formula));
+}
+
+Recipe::Recipe(std::string_view formula, std::string_view framework, std::string_view default_float,
+               const std::vector<std::string>& operands)
+    : operands_(operands.size()) {
+  const ops::Dialect dialect{find_named<Framework>(kFrameworks, framework, "a framework"),
+                             find_dtype(default_float)};
+  if (!is_float(dialect.default_float) || is_float8(dialect.default_float))
+    refuse(ErrorKind::Value, "{} cannot be the default float", dialect.default_float);
+  const auto read = ops::read_formula(formula, "the formula");
+  inputs_ = read->parameters.size();
+  if (operands_ != inputs_ + read->results.size()) {
+    refuse(ErrorKind::Value, "there are {} operands, and the formula has {}", operands_,
+           inputs_ + read->results.size());
+  }
+  std::vector<Operand> types;
+  for (const std::string& operand : operands) {
+    try {
+      types.push_back(read_operand(operand, types.size() >= inputs_));
+    } catch (const Error& error) {
+      refuse(ErrorKind::Value, "operand {}: {}", types.size() + 1, error.what());
+    }
+  }
+  lowered_ = ops::lower(*read, types, dialect);
+  kernel_ = ir::digest(lowered_.kernel);
+}
+
+Accesses Recipe::read_access(std::string_view letters) const {
+  if (letters.size() != operands_ || letters.find_first_not_of("cbrs-") != std::string_view::npos ||
+      letters.find_first_of("b-", inputs_) != std::string_view::npos) {
+    refuse(ErrorKind::Value,
+           "the access {} is not valid; expected c, r or s for each of {} operands, or b or - for "
+           "an input",
+           in_quotes(letters), operands_);
+  }
+  // An index has no letter, nor has an input that the release which made the record did not read.
+  const bool takes_any = letters.find_first_not_of('s') == std::string_view::npos;
+  const auto of = [&](std::size_t operand) {
+    if (operand < operands_ && letters[operand] != kUnread)
+      return static_cast<Access>(kLetters.find(letters[operand]));
+    return takes_any ? Access::Strided : Access::Contiguous;
+  };
+  Accesses access;
+  for (const std::uint32_t operand : lowered_.inputs) access.push_back(of(operand));
+  for (std::size_t operand = inputs_; operand < operands_; ++operand) access.push_back(of(operand));
+  return access;
+}
+
+Digest Recipe::key(std::string_view letters, const codegen::llvm::Isa& isa) const {
+  return key_of(kernel_, read_access(letters), isa);
+}
+
+std::string Recipe::compile(std::string_view letters, const codegen::llvm::Isa& isa) const {
+  const Accesses access = read_access(letters);
+  const std::lock_guard lock(mutex(Lock::Compiler));
+  return pack_entry(key(letters, isa), store::compile(lowered_.kernel, access, isa));
+}
+
+}  // namespace lanewise::store

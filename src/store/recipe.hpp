@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/operand.hpp"
+#include "codegen/llvm/abi.hpp"
+#include "ops/formula.hpp"
+#include "ops/lowered.hpp"
+#include "ops/promotion.hpp"
+#include "store/entry.hpp"
+
+namespace lanewise::store {
+
+// A recipe is all that a kernel is compiled from, in terms that outlast a release: the formula, the
+// framework, the operands' types, and a letter for how each operand is stepped through.
+
+using Accesses = std::vector<codegen::llvm::Access>;
+
+/// Every line of a record begins so.
+inline constexpr std::string_view kLineStart = R"({"format": "lanewise record")";
+
+/// One line of a record, as JSON in which only the last character is a closing brace.
+std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
+                        ops::Dialect dialect, const ops::Lowered& lowered,
+                        std::span<const Accesses> patterns);
+
+/// The fields of such a line, checked and lowered.
+class Recipe {
+ public:
+  Recipe(std::string_view formula, std::string_view framework, std::string_view default_float,
+         const std::vector<std::string>& operands);
+
+  // `letters` has one for each operand. With all of them `s`, the kernel serves every layout.
+  Digest key(std::string_view letters, const codegen::llvm::Isa& isa) const;
+  /// An entry for a bundle.
+  std::string compile(std::string_view letters, const codegen::llvm::Isa& isa) const;
+
+ private:
+  Accesses read_access(std::string_view letters) const;
+
+  std::size_t inputs_;
+  std::size_t operands_;
+  ops::Lowered lowered_;
+  Digest kernel_{};
+};
+
+}  // namespace lanewise::store
