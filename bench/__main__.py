@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import functions, launcher, overhead, pytorch_report, report, throughput
+from bench import deploying, functions, launcher, overhead, pytorch_report, report, throughput
 from bench.cases import CASES
 
 
@@ -21,7 +21,9 @@ def main() -> None:
     elementary = options.only in "elementary functions"
     enable = options.only in "PyTorch under enable"
     backend = options.only in "distilgpt2 under the compile backend"
-    if not (cases or programs or elementary or enable or backend):
+    starting = options.only in "starting a process"
+    lazy = options.only in "Dask"
+    if not (cases or programs or elementary or enable or backend or starting or lazy):
         parser.error(f"no case has '{options.only}' in its title")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -69,6 +71,10 @@ def main() -> None:
         sections["distilgpt2 under the compile backend"] = pytorch_report.model_section(
             options.rounds
         )
+    if starting:
+        sections["Starting a process"] = deploying.start_section(options.rounds)
+    if lazy:
+        sections["Dask"] = deploying.dask_section(options.rounds, threads)
 
     text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
     (options.output / "results.md").write_text(text)

@@ -57,5 +57,26 @@ def outer_sum() -> list[float]:
     return [memory_bytes("VmHWM") - before - result.nbytes]
 
 
+def bytes_read() -> list[float]:
+    """By the first call that needs a kernel."""
+
+    def so_far() -> int:
+        return int(re.findall(r"rchar: (\d+)", Path("/proc/self/io").read_text())[0])
+
+    x = np.arange(8)
+    formula = lw.pointwise(lambda a: a + 1)
+    formula.explain(x)  # Reads what it needs to know of the machine.
+    before = so_far()
+    result = formula(x)
+    count = so_far() - before
+    np.testing.assert_array_equal(result, x + 1)
+    return [count]
+
+
 if __name__ == "__main__":
-    print(*(first_calls(sys.argv[2]) if sys.argv[1] == "first-calls" else outer_sum()))
+    measures: dict[str, Callable[..., list[float]]] = {
+        "first-calls": first_calls,
+        "outer-sum": outer_sum,
+        "bytes-read": bytes_read,
+    }
+    print(*measures[sys.argv[1]](*sys.argv[2:]))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import timeit
 from pathlib import Path
 from typing import Any
@@ -48,11 +50,15 @@ def _bare_kernel(a: Any, b: Any, calls: int) -> float:
     return _probes.time_launch(lw.add, calls, a, b)
 
 
-def _in_new_process(*arguments: str) -> list[float]:
-    command = [sys.executable, "-m", "bench.fresh", *arguments]
-    root = Path(__file__).parents[1]
-    printed = subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE, text=True)
-    return [float(word) for word in printed.stdout.split()]
+def in_new_process(*arguments: str, **settings: str) -> list[float]:
+    """Its disk cache is empty, unless the settings name one."""
+    with tempfile.TemporaryDirectory() as empty:
+        printed = subprocess.check_output(
+            [sys.executable, "-m", "bench.fresh", *arguments],
+            cwd=Path(__file__).parents[1],
+            env=os.environ | {"LANEWISE_CACHE_DIR": empty} | settings,
+        )
+    return [float(word) for word in printed.split()]
 
 
 def first_call_times(rounds: int) -> dict[str, dict[str, float]]:
@@ -60,7 +66,7 @@ def first_call_times(rounds: int) -> dict[str, dict[str, float]]:
     runs: dict[str, list[list[float]]] = {"Lanewise": [], "JAX": []}
     for _ in range(rounds):
         for library, times in runs.items():
-            times.append(_in_new_process("first-calls", library))
+            times.append(in_new_process("first-calls", library))
     return {
         "a new formula": {
             library: statistics.median(time for run in times for time in run[1:])
@@ -74,4 +80,4 @@ def first_call_times(rounds: int) -> dict[str, dict[str, float]]:
 
 def outer_sum_extra_bytes() -> int:
     """How far `(4096, 1) + (1, 4096)` raises the peak of memory, beyond its output."""
-    return int(_in_new_process("outer-sum")[0])
+    return int(in_new_process("outer-sum")[0])

@@ -4,6 +4,7 @@ from lanewise import _core, _ops
 from lanewise._cast import cast
 from lanewise._config import Config
 from lanewise._core import Plan, Pointwise
+from lanewise._deploying import Record, load_bundle, record
 from lanewise._enable import disable, enable, use
 from lanewise._intrinsics import grad, index, promote
 from lanewise._ops import *  # noqa: F403
@@ -24,6 +25,7 @@ __all__ = [
     "Plan",
     "Pointwise",
     "Program",
+    "Record",
     "Report",
     "Stream",
     "Trace",
@@ -34,9 +36,11 @@ __all__ = [
     "enable",
     "grad",
     "index",
+    "load_bundle",
     "pointwise",
     "prepare",
     "promote",
+    "record",
     "report",
     "stats",
     "use",

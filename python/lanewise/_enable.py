@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Literal
 
 from lanewise._config import Config
+from lanewise._deploying import FilePath
 
 _TAKEOVER = "lanewise._torch.takeover"
 
@@ -18,13 +19,15 @@ def enable(
     include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     config: Config | None = None,
+    record: FilePath | None = None,
     fallback: Literal["auto", "never"] = "auto",
 ) -> None:
     """Run PyTorch's pointwise ops on CPU tensors in Lanewise, in the whole process.
 
     `include` and `exclude` name ops; a name covers the op's in-place, `out=` and `_foreach_` forms.
     With `fallback="auto"`, PyTorch keeps the calls for which it is faster, and those too rare to
-    pay for a compile. A second call replaces the options of the first.
+    pay for a compile. `record` is a file for `lanewise.record` to write until `disable`. A second
+    call replaces the options of the first.
 
     >>> import torch
     >>> import lanewise as lw
@@ -35,7 +38,7 @@ def enable(
     >>> lw.disable()
     """
     takeover = importlib.import_module(_TAKEOVER)
-    takeover.enable(takeover.make_scope(include, exclude, config, fallback))
+    takeover.enable(takeover.make_scope(include, exclude, config, fallback), record)
 
 
 def disable() -> None:
@@ -49,6 +52,7 @@ def use(
     include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     config: Config | None = None,
+    record: FilePath | None = None,
     fallback: Literal["auto", "never"] = "auto",
 ) -> AbstractContextManager[None]:
     """As `enable`, within a `with`: for this thread, and for the backward passes that it starts.
@@ -61,6 +65,6 @@ def use(
     """
     takeover = importlib.import_module(_TAKEOVER)
     manager: AbstractContextManager[None] = takeover.use(
-        takeover.make_scope(include, exclude, config, fallback)
+        takeover.make_scope(include, exclude, config, fallback), record
     )
     return manager

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lanewise import _core
+from lanewise import _containers, _core
 from lanewise._stand_ins import derive, only_numbers
 from lanewise._tracing import TracedDType, Tracer, active_recording, alias, recording
 
@@ -64,7 +64,7 @@ class Source:
             self.prepare_for(values, out)
             if any(map(_core.needs_dispatcher, _tensors(*values, *_outs(out)))):
                 return self._dispatch(values, out, config)
-            return NotImplemented
+            return _containers.call(self._formula(), values, out, config)
         if out is not None or config is not None:
             raise TypeError(f"{self.name}: 'out' and 'config' cannot be used inside a formula")
         if getattr(self.function, "__module__", "") != "lanewise._ops":
@@ -77,9 +77,12 @@ class Source:
     def _dispatch(self, values: list[object], out: object, config: object) -> Any:
         from lanewise._torch import formulas
 
+        return formulas.call(*self._formula()._trace_for(values), out, config)
+
+    def _formula(self) -> _core.Pointwise:
         formula = self.formula()
         assert formula is not None
-        return formulas.call(*formula._trace_for(values), out, config)
+        return formula
 
     def _run(self, values: Sequence[object], function: Callable[..., Any] | None = None) -> Any:
         keywords = zip(self.names[self.positional :], values[self.positional :], strict=False)
@@ -155,6 +158,7 @@ def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
     source.formula = weakref.ref(formula)
     formula.__name__ = formula.__qualname__ = source.name
     functools.update_wrapper(formula, function)
+    vars(formula).pop("_identity", None)  # That of a formula which this one wraps.
     formula._token = f"formula {next(_serial)}"
     by_token[formula._token] = formula
     return formula

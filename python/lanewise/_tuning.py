@@ -7,14 +7,12 @@ import itertools
 import json
 import os
 import re
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lanewise import _core
-from lanewise._folders import data_folder
+from lanewise import _core, _files
 
 FORMAT = "lanewise tuning"
 VERSION = 1
@@ -43,11 +41,11 @@ Ranges = tuple[Range, ...]
 
 
 def path() -> Path:
-    return Path(os.environ.get("LANEWISE_TUNING") or data_folder() / "tuning.json")
+    return Path(os.environ.get("LANEWISE_TUNING") or _files.data_folder() / "tuning.json")
 
 
 @functools.cache
-def machine() -> dict[str, str]:
+def processor() -> str:
     try:
         facts = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
     except OSError:
@@ -56,7 +54,11 @@ def machine() -> dict[str, str]:
     name, family, model = (
         found.get(key, "unknown") for key in ("model name", "cpu family", "model")
     )
-    return {"processor": f"{name} (family {family}, model {model})", "isa": _core.host_isa()}
+    return f"{name} (family {family}, model {model})"
+
+
+def machine() -> dict[str, str]:
+    return {"processor": processor(), "isa": _core.host_isa()}
 
 
 def _range(row: Any, place: int) -> Range:
@@ -154,16 +156,10 @@ def load() -> Ranges:
 
 
 def write(file: Path, ranges: Iterable[Range]) -> None:
-    """One range to a line. The file is replaced whole, or not at all."""
+    """One range to a line."""
     head = {"format": FORMAT, "version": VERSION, "machine": machine()}
     fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
     rows = ",\n".join(
         f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4])
     )
-    file = file.resolve()
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder) / file.name
-        draft.write_text(f'{{\n{fields}  "native": [\n{rows}\n  ]\n}}\n')
-        if file.exists():
-            draft.chmod(file.stat().st_mode)
-        draft.replace(file)
+    _files.replace(file, f'{{\n{fields}  "native": [\n{rows}\n  ]\n}}\n'.encode())

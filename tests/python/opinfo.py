@@ -16,6 +16,7 @@ from collections import Counter, defaultdict
 import torch
 from torch.testing._internal import common_methods_invocations as database
 from torch.utils._pytree import tree_map
+from tqdm import tqdm
 
 import exact
 from eager import both, far, form_of
@@ -135,7 +136,8 @@ def main():
     total, found = Counter(), defaultdict(list, closer={})
     workers = len(os.sched_getaffinity(0))
     with multiprocessing.get_context("fork").Pool(workers, torch.set_num_threads, [1]) as pool:
-        for name, calls, differences, closer in pool.imap_unordered(each, options.ops):
+        checked = tqdm(pool.imap_unordered(each, options.ops), total=len(options.ops), disable=None)
+        for name, calls, differences, closer in checked:
             total.update(calls, ops=1)
             for difference in differences:
                 print(difference, file=sys.stderr, flush=True)

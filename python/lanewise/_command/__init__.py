@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 
 from lanewise import _core
-from lanewise._command import tune
+from lanewise._command import cache, doctor, precompile, tune
 
-_SUBCOMMANDS = {"tune": tune}
+_SUBCOMMANDS = {"doctor": doctor, "tune": tune, "precompile": precompile, "cache": cache}
 _INTERRUPTED = 130
 
 
@@ -22,11 +23,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             subcommands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
     options = parser.parse_args(arguments)
+
+    def say(message: object, *_: object) -> None:
+        print(f"lanewise {options.subcommand}: {message}", file=sys.stderr)
+
     try:
-        return int(_SUBCOMMANDS[options.subcommand].run(options) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = say  # type: ignore[assignment]
+            return int(_SUBCOMMANDS[options.subcommand].run(options) or 0)
     except (ImportError, OSError, RuntimeError, ValueError) as error:
-        print(f"lanewise {options.subcommand}: {error}", file=sys.stderr)
+        say(error)
         return 1
     except KeyboardInterrupt:
-        print(f"lanewise {options.subcommand}: interrupted", file=sys.stderr)
+        say("interrupted")
         return _INTERRUPTED

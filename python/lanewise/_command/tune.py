@@ -5,10 +5,9 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import itertools
-import tempfile
 from pathlib import Path
 
-from lanewise import _core, _tuning
+from lanewise import _core, _files, _tuning
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +20,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _check_writable(file: Path) -> None:
-    """Minutes of measuring must not end in a refusal."""
-    if file.exists() and not file.is_file():
-        raise ValueError(f"{file} is not a regular file")
-    try:
-        file.resolve().parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=file.resolve().parent).close()
-    except OSError as error:
-        raise ValueError(f"{file} cannot be written: {error.strerror}") from None
-
-
 def run(options: argparse.Namespace) -> None:
     if importlib.util.find_spec("torch") is None:
         raise ImportError("it times PyTorch's kernels, and PyTorch is not installed")
@@ -42,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
     ops = sorted(filter(None, takeover.ops_named(options.ops or takeover.ops(), "--ops")))
     pairs = dict.fromkeys(itertools.product(ops, options.dtypes or _core.DTYPES))
     file = options.output or _tuning.path()
-    _check_writable(file)
+    _files.check_writable(file)
     try:
         earlier = _tuning.read(file)
     except (OSError, ValueError):

@@ -59,16 +59,19 @@ def library_name(root: Path, torch: Installed) -> str:
     return f"torch-{minor}-{sysconfig.get_config_var('SOABI')}-{digest.hexdigest()[:16]}.so"
 
 
+def compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX") or "c++")
+
+
 def build(root: Path, torch: Installed, library: Path) -> None:
     """Publishes the library by a rename, so that racing processes each see a whole one."""
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         built = Path(folder) / library.name
         # As one unit, since most of the time goes on PyTorch's headers.
         units = [path.name for path in sorted((root / "src/bridge").glob("*.cpp"))]
         command = [
-            *compiler,
+            *compiler(),
             *("-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden", "-s"),
             *("-fno-plt", f"-I{root / 'src'}", f"-I{root / 'include'}"),
             f"-isystem{torch.folder / 'include'}",
@@ -83,7 +86,7 @@ def build(root: Path, torch: Installed, library: Path) -> None:
         except OSError as error:
             raise RuntimeError(
                 f"tensors need a bridge to PyTorch {torch.version}, and the C++ compiler "
-                f"'{compiler[0]}' cannot be run to build it; install g++, or set CXX"
+                f"'{command[0]}' cannot be run to build it; install g++, or set CXX"
             ) from error
         except subprocess.CalledProcessError as error:
             errors = [line for line in error.stderr.splitlines() if "error" in line][:10]

@@ -8,31 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise import _core
+from lanewise._bare import bare
 from lanewise._config import Config
 from lanewise._intrinsics import grad
 from lanewise._tracing import Tracer, inline, recording
-
-
-class _BareSource:
-    """Stands for a Source whose trace is already made."""
-
-    is_bare = True
-    variadic = ""
-
-    def __init__(self, trace: _core.Trace) -> None:
-        self.name = trace.name
-        self.names = tuple(trace.parameters)
-        self.defaults: dict[str, object] = {}
-        self.positional = self.positional_only = len(self.names)
-        self._trace = trace
-
-    def trace(self, count: int, selectors: object) -> _core.Trace:
-        return self._trace
-
-
-def bare(trace: _core.Trace) -> _core.Pointwise:
-    """It runs at once, and autograd does not see it."""
-    return _core.Pointwise(_BareSource(trace))
 
 
 class Kernel:

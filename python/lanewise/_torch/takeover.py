@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from lanewise import _core, _interop, _tuning
 from lanewise._config import Config
+from lanewise._deploying import FilePath, Record
 from lanewise._torch import bridge
 from lanewise._torch.aten import find_rule
 from lanewise._torch.overloads import to_override
@@ -100,6 +101,12 @@ class _State:
         #: Whether they are to go once the last `use` ends.
         self.leaving = False
         self.users = 0
+        self.record: Record | None = None
+
+    def record_to(self, record: Record | None) -> None:
+        last, self.record = self.record, record
+        if last is not None:
+            last.close()
 
     def install(self) -> None:
         if not self.installed:
@@ -116,8 +123,9 @@ _state = _State()
 os.register_at_fork(after_in_child=lambda: setattr(_state, "lock", threading.RLock()))
 
 
-def enable(scope: int) -> None:
+def enable(scope: int, record: FilePath | None = None) -> None:
     with _state.lock:
+        _state.record_to(None if record is None else Record(record))
         _state.install()
         _state.leaving = False
         _core.set_process_scope(scope)
@@ -129,21 +137,23 @@ def disable() -> None:
             _core.set_process_scope(None)
             _state.leaving = True
             _state.tidy()
+        _state.record_to(None)
 
 
 @contextlib.contextmanager
-def use(scope: int) -> Iterator[None]:
-    with _state.lock:
-        _state.install()
-        last = _core.swap_thread_scope(scope)
-        _state.users += 1
-    try:
-        yield
-    finally:
+def use(scope: int, record: FilePath | None = None) -> Iterator[None]:
+    with contextlib.nullcontext() if record is None else Record(record):
         with _state.lock:
-            _core.swap_thread_scope(last)
-            _state.users -= 1
-            _state.tidy()
+            _state.install()
+            last = _core.swap_thread_scope(scope)
+            _state.users += 1
+        try:
+            yield
+        finally:
+            with _state.lock:
+                _core.swap_thread_scope(last)
+                _state.users -= 1
+                _state.tidy()
 
 
 def outcomes() -> Iterator[tuple[str, list[int], str]]:

@@ -9,11 +9,11 @@ import torch
 from torch import fx
 
 from lanewise import _core, _ops
+from lanewise._bare import bare
 from lanewise._torch.fusion import views
 from lanewise._torch.fusion.group import MOST_DEPTH, Group, Term
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.survey import Survey
-from lanewise._torch.kernels import bare
 from lanewise._torch.shapes import name_of
 from lanewise._tracing import Tracer, convert, inline, recording
 

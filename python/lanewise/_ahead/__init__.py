@@ -1,0 +1,1 @@
+"""From records and modules to a bundle."""

@@ -1,0 +1,70 @@
+"""Compiles lines into the bytes of a bundle."""
+
+from __future__ import annotations
+
+import itertools
+import multiprocessing
+import signal
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from lanewise import _core
+from lanewise._ahead.lines import Line, Recipe
+
+_KERNELS_IN_A_TASK = 8
+
+
+class Job(NamedTuple):
+    recipe: Recipe
+    access: str
+    target: str
+
+
+def merge(lines: Iterable[Line]) -> list[Line]:
+    """One for each recipe, in an order that does not depend on the given one."""
+    merged: dict[Recipe, Line] = {}
+    for line in sorted(lines):
+        first = merged.get(line.recipe, line)
+        merged[line.recipe] = first._replace(access=tuple(sorted({*first.access, *line.access})))
+    return list(merged.values())
+
+
+def plan(lines: Iterable[Line], targets: Sequence[str]) -> dict[bytes, Job]:
+    """Each distinct kernel by its key, with one for any strides. It refuses a bad line."""
+    jobs: dict[bytes, Job] = {}
+    for line in lines:
+        try:
+            lowered = line.recipe.lowered()
+            patterns = (*line.access, "s" * len(line.recipe.operands))
+            for access, target in itertools.product(patterns, targets):
+                jobs.setdefault(lowered.key(access, target), Job(line.recipe, access, target))
+        except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+            raise ValueError(f"{line.place}: {error}") from None
+    return jobs
+
+
+def _compile(job: Job) -> bytes:
+    return job.recipe.lowered().compile(job.access, job.target)
+
+
+def make_bundle(lines: Sequence[Line], targets: Sequence[str], processes: int) -> tuple[bytes, int]:
+    """The bundle, and how many kernels it has. The same lines give the same bytes."""
+    jobs = plan(lines, targets)
+    # LLVM compiles one kernel at a time in a process. Only this one hears an interrupt.
+    pool = ProcessPoolExecutor(
+        min(processes, len(jobs)),
+        multiprocessing.get_context("fork"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        chunk = min(_KERNELS_IN_A_TASK, 1 + len(jobs) // (8 * processes))
+        compiled = pool.map(_compile, jobs.values(), chunksize=chunk)
+        entries = list(tqdm(compiled, total=len(jobs), unit=" kernels", dynamic_ncols=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    record = "".join(line.text() for line in merge(lines))
+    return _core.pack_bundle(targets, dict(zip(jobs, entries, strict=True)), record), len(jobs)

@@ -1,0 +1,27 @@
+"""A formula that is made from a finished trace."""
+
+from __future__ import annotations
+
+from lanewise import _core
+
+
+class _BareSource:
+    """Stands for a Source whose trace is already made."""
+
+    is_bare = True
+    variadic = ""
+
+    def __init__(self, trace: _core.Trace) -> None:
+        self.name = trace.name
+        self.names = tuple(trace.parameters)
+        self.defaults: dict[str, object] = {}
+        self.positional = self.positional_only = len(self.names)
+        self._trace = trace
+
+    def trace(self, count: int, selectors: object) -> _core.Trace:
+        return self._trace
+
+
+def bare(trace: _core.Trace) -> _core.Pointwise:
+    """It runs at once, whatever the current stream, and autograd does not see it."""
+    return _core.Pointwise(_BareSource(trace))

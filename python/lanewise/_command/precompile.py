@@ -1,0 +1,77 @@
+"""Compile recorded kernels, or a module's formulas, into a bundle for LANEWISE_BUNDLE."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from lanewise import _core, _files
+
+_MOST_JOBS = 1024
+#: Other names for a target.
+_TARGETS = {"aarch64": "neon", "arm64": "neon"}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        type=Path,
+        metavar="RECORD",
+        help="a record, or a bundle to compile again",
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="BUNDLE")
+    parser.add_argument(
+        "--target",
+        action="extend",
+        nargs="+",
+        choices=["native", *_core.isa_table(), *_TARGETS],
+        help="by default, those of the bundles that are given, or else this machine's",
+    )
+    parser.add_argument(
+        "--module", action="append", default=[], help="a module of formulas: a name, or a .py file"
+    )
+    parser.add_argument(
+        "--dtypes",
+        action="extend",
+        nargs="+",
+        metavar="DTYPE",
+        choices=_core.DTYPES,
+        help="for --module",
+    )
+    parser.add_argument("-j", "--jobs", type=int, help="processes; by default, one for each core")
+
+
+def _check(options: argparse.Namespace) -> None:
+    if not options.sources and not options.module:
+        raise ValueError("give a record, or --module and --dtypes")
+    if bool(options.module) != bool(options.dtypes):
+        raise ValueError("--module and --dtypes go together")
+    if options.jobs is not None and not 1 <= options.jobs <= _MOST_JOBS:
+        raise ValueError(f"--jobs is {options.jobs}; expected 1 to {_MOST_JOBS}")
+
+
+def run(options: argparse.Namespace) -> None:
+    from lanewise._ahead import compiling, lines, modules
+
+    _check(options)
+    found: list[lines.Line] = []
+    bundled: list[str] = []
+    for source in options.sources:
+        more, targets = lines.read(source)
+        if not targets and options.output.exists() and options.output.samefile(source):
+            raise ValueError(f"the bundle would replace the record {source}")
+        found += more
+        bundled += targets
+    for module in options.module:
+        found += modules.read(module, options.dtypes)
+    if not found:
+        raise ValueError("there is no kernel to compile")
+    names = options.target or bundled or ["native"]
+    targets = sorted({_core.host_isa() if x == "native" else _TARGETS.get(x, x) for x in names})
+    _files.check_writable(options.output)
+    bundle, kernels = compiling.make_bundle(found, targets, options.jobs or _core.pool_size())
+    _files.replace(options.output, bundle)
+    print(
+        f"Wrote {options.output}: {kernels} kernels for {', '.join(targets)}, {len(bundle):,} bytes"
+    )

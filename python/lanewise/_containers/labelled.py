@@ -1,0 +1,40 @@
+"""xarray's objects, which are aligned and broadcast by name as its own arithmetic does."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+
+from lanewise import _core
+from lanewise._config import Config
+from lanewise._containers import plain
+
+
+def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> Sequence[Any]:
+    def on_data(*data: Any) -> Any:
+        lazy = getattr(sys.modules.get("dask.array"), "Array", ())
+        if any(isinstance(x, lazy) for x in data):
+            from lanewise._containers import blocks
+
+            results: Sequence[Any] = blocks.call(trace, data, config)
+        else:
+            results = plain.call(trace, data, config)
+        return tuple(results) if len(results) > 1 else results[0]
+
+    options = xr.get_options()
+    returned = xr.apply_ufunc(
+        on_data,
+        *operands,
+        output_core_dims=[()] * trace.results,
+        join=options["arithmetic_join"],
+        dataset_join="inner",
+        dask="allowed",
+        keep_attrs=options["keep_attrs"] is not False and "drop_conflicts",
+    )
+    results = returned if trace.results > 1 else [returned]
+    if len({x.name for x in operands if isinstance(x, xr.DataArray)}) > 1:
+        return [x.rename(None) if isinstance(x, xr.DataArray) else x for x in results]
+    return results
