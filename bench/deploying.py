@@ -6,7 +6,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -109,14 +111,15 @@ def dask_section(rounds: int, threads: int) -> str:
     print("timing Dask", file=sys.stderr)
     rng = np.random.default_rng(0)
     x, b = (rng.standard_normal(shape, np.float32) for shape in ((8192, 3072), (3072,)))
-    formulas = {
+    formulas: dict[str, Callable[..., Any]] = {
         "dask.array": gelu_with(da, 0.044715),
         "ours": lw.pointwise(gelu_with(lw, 0.044715)),
     }
     rows = []
     for height in (64, 1024):
         arrays = da.from_array(x, chunks=(height, -1)).persist(), da.from_array(b)
-        np.testing.assert_allclose(*(f(*arrays).compute() for f in formulas.values()), 1e-5, 2e-6)  # type: ignore[call-overload]
+        plain, fused = (formula(*arrays).compute() for formula in formulas.values())
+        np.testing.assert_allclose(fused, plain, 1e-5, 2e-6)
         timers = {
             name: timer_of(lambda f, *args: f(*args).persist(num_workers=threads), formula, *arrays)
             for name, formula in formulas.items()

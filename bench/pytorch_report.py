@@ -86,6 +86,6 @@ def model_section(rounds: int) -> str:
     ]
     return (
         table(["", "Peer", "Its ms", "Our ms", "Its ÷ ours", "Target", ""], rows)
-        + f"\nThe eager pass takes {whole['eager'] * 1e3:.1f} ms, and {whole['enable'] * 1e3:.1f} ms "
-        "under `enable()`.\n"
+        + f"\nThe eager pass takes {whole['eager'] * 1e3:.1f} ms, and "
+        f"{whole['enable'] * 1e3:.1f} ms under `enable()`.\n"
     )

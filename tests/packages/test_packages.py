@@ -1,4 +1,4 @@
-"""Each package, installed into a new environment outside the checkout. Run with `make test-dist`."""
+"""Each package, in a new environment outside the checkout. Run with `make test-dist`."""
 
 import itertools
 import os

@@ -126,10 +126,13 @@ def check(name, dtypes_each, inputs_each, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", default=sorted(UFUNCS))
+    parser.add_argument("--sample", type=int, help="how many of the ops to draw")
     parser.add_argument("--dtypes", type=int, help="how many to draw for each op")
     parser.add_argument("--inputs", type=int, help="how many to draw for each dtype")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    if options.sample:
+        options.ops = random.Random(options.seed).sample(options.ops, options.sample)
     each = functools.partial(
         check, dtypes_each=options.dtypes, inputs_each=options.inputs, seed=options.seed
     )

@@ -98,7 +98,7 @@ def test_a_lower_target_runs_and_a_higher_one_never_does(record, tmp_path):
     precompile(record, "-o", file, "--target", "sse2")
     assert work(**strictly(file)).stdout == "0\n"
     precompile(record, "-o", file, "--target", "avx512", "neon")
-    cause = f"{file} cannot be used: its header has the targets (avx512, neon), and this process runs sse2"
+    cause = "its header has the targets (avx512, neon), and this process runs sse2"
     assert cause in work(LANEWISE_ISA="sse2", **strictly(file)).stderr
     assert work(LANEWISE_ISA="sse2", LANEWISE_BUNDLE=file).stdout == "2\n"
 
@@ -197,7 +197,8 @@ def test_a_module_is_compiled_for_each_dtype_that_it_takes(tmp_path):
     code = """
         from formulas import axpy, mask
         x = np.arange(6).reshape(2, 3)
-        print(axpy(0.5, x.astype("float32"), np.ones(3, "float32")).sum(), mask(x.astype("int16")).sum())
+        floats = x.astype("float32"), np.ones(3, "float32")
+        print(axpy(0.5, *floats).sum(), mask(x.astype("int16")).sum())
     """
     assert run_python(code, PYTHONPATH=str(tmp_path), **strictly(file)) == "13.5 7"
 

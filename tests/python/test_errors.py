@@ -45,18 +45,15 @@ REFUSED = [
     (TypeError, "'high' has dtype float8_e5m2fnuz", T, T.to(torch.float8_e5m2fnuz)),
     (TypeError, "'high' has dtype complex256", X, np.clongdouble(1)),
     (TypeError, "does not cast a complex64 result", X, 1j),
-    (TypeError, "'high' is a lazily conjugated view", T, T.cfloat().conj()),
     (TypeError, "'low' has dtype object", X.astype(object), X),
     (TypeError, r"'low' has dtype datetime64\[s\]", np.zeros(4, "M8[s]"), X),
     (TypeError, "'low' has dtype >f4.*byte order", X.astype(">f4"), X),
     (TypeError, "'low' is a .*MaskedArray, a subclass of numpy.ndarray", np.ma.array(X), X),
-    (TypeError, "'high' is a .*Labelled, a subclass of torch.Tensor", T, T.as_subclass(Labelled)),
     (TypeError, "'high' is of type list", X, [1, 2, 3, 4]),
     (TypeError, "'high' is from PyTorch, but 'out' is from NumPy", X, T),
     (TypeError, "'high' has layout Sparse", T, T.to_sparse()),
-    (TypeError, "'high' is a lazily negated view", T, T._neg_view()),
-    (ValueError, "'high' is on device 'meta'", T, T.to("meta")),
-    (ValueError, "'high' requires a gradient", T, T.clone().requires_grad_()),
+    (ValueError, "its tensors are on different devices", T, T.to("meta")),
+    (RuntimeError, "requires a gradient, and a call with 'out'", T, T.clone().requires_grad_()),
     (ValueError, "'high' has elements, but its storage was freed", T, without_storage()),
     (ValueError, "'low' has 65 dimensions, past the limit of 64", torch.ones([1] * 65), T),
     (ValueError, "'high' has shape .*which no memory can hold", X, as_strided(X, (4,), (2**62,))),
@@ -79,6 +76,14 @@ def test_bad_inputs(case):
     assert not out.any()
 
 
+def test_lazy_views_and_subclasses_of_tensors_keep_their_meaning():
+    z = torch.tensor([1 + 2j, 3 - 1j, 2j, 4])
+    for high in (z.conj(), z.conj().imag, z.real.as_subclass(Labelled)):
+        ours, expected = blend(z, high), z + high
+        assert type(ours) is type(expected)
+        assert ours.tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize(
     ("error", "message", "x", "make_out"),
     [
@@ -92,7 +97,7 @@ def test_bad_inputs(case):
         (TypeError, "'out' has dtype uint8", X.astype(np.int8), lambda: np.zeros(4, np.uint8)),
         (TypeError, "'out' has dtype bool, and PyTorch", T, lambda: torch.zeros(4).bool()),
         (ValueError, "'out' is an inference tensor", T, inference_tensor),
-        (ValueError, "'out' requires a gradient", T, lambda: torch.zeros(4, requires_grad=True)),
+        (RuntimeError, "requires a gradient", T, lambda: torch.zeros(4, requires_grad=True)),
     ],
 )
 def test_bad_outputs(error, message, x, make_out):

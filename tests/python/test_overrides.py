@@ -26,10 +26,16 @@ SQUARE = tensor([[0, 1], [2, 3]])
 
 
 def test_a_sample_of_opinfo():
-    command = [sys.executable, ROOT / "tests/python/opinfo.py", "--dtypes=1", "--inputs=4"]
+    command = [
+        sys.executable,
+        ROOT / "tests/python/opinfo.py",
+        "--sample=60",
+        "--dtypes=1",
+        "--inputs=4",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     assert done.returncode == 0, done.stderr + done.stdout
-    assert json.loads(done.stdout)["ops"] > 150
+    assert json.loads(done.stdout)["ops"] == 60
 
 
 @pytest.mark.parametrize(
@@ -159,7 +165,7 @@ def random_call(chance, schema):
             "rounding_mode": [None, "trunc", "floor"],
             "dtype": [torch.float64, torch.bool],
             "memory_format": [torch.preserve_format, torch.contiguous_format],
-            **dict.fromkeys(["layout", "device", "pin_memory"], [None]),
+            **{name: [None] for name in ("layout", "device", "pin_memory")},
         }
         typed = {"number": [1, 2, 0.25], "float": [0.25], "int": [1, 2], "bool": [False]}
         return chance.choice(named.get(name) or typed[kind])

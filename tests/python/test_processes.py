@@ -85,8 +85,8 @@ def test_two_ranks_train_under_distributed_data_parallel(tmp_path):
 
         def train(rank):
             torch.manual_seed(0)
-            layers = torch.nn.Sequential(torch.nn.Linear(16, 64), torch.nn.GELU(), torch.nn.Linear(64, 1))
-            model = torch.nn.parallel.DistributedDataParallel(layers)
+            layers = torch.nn.Linear(16, 64), torch.nn.GELU(), torch.nn.Linear(64, 1)
+            model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
             optimiser = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9, foreach=True)
             torch.manual_seed(rank + 1)
             for _ in range(4):

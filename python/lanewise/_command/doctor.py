@@ -8,6 +8,7 @@ import os
 import platform
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -33,8 +34,8 @@ def _processor() -> Iterator[str]:
 
 
 def _threads() -> Iterator[str]:
-    allowed = len(os.sched_getaffinity(0))
-    yield f"{_core.pool_size()} in the pool; this process may use {allowed} of {os.cpu_count()} processors"
+    allowed = f"{len(os.sched_getaffinity(0))} of {os.cpu_count()} processors"
+    yield f"{_core.pool_size()} in the pool; this process may use {allowed}"
 
 
 def _back_ends() -> Iterator[str]:
@@ -94,7 +95,7 @@ def _self_test() -> Iterator[str]:
         yield "not run, since LANEWISE_STRICT forbids its compiles"
         return
 
-    def formula(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def formula(a: Any, b: Any) -> Any:
         return np.where(a > b, np.tanh(a) * 3, a - b)
 
     fused = lw.pointwise(formula)

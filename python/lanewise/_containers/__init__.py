@@ -1,4 +1,4 @@
-"""Calls on the arrays of other libraries, which hold NumPy's. Each is imported only if it is met."""
+"""Calls on the arrays of other libraries, which hold NumPy's. None is imported here."""
 
 from __future__ import annotations
 

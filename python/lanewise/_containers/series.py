@@ -39,8 +39,8 @@ def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> 
             return operand
         if not isinstance(operand.dtype, np.dtype):
             raise TypeError(
-                f"{trace.name}: argument '{parameter}' has pandas' own dtype {operand.dtype}, whose "
-                "meaning a kernel would not keep; convert it with astype"
+                f"{trace.name}: argument '{parameter}' has pandas' own dtype {operand.dtype}, "
+                "whose meaning a kernel would not keep; convert it with astype"
             )
         return (operand if operand.index.equals(index) else operand.reindex(index)).to_numpy()
 

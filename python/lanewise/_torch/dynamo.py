@@ -8,7 +8,7 @@ import torch
 
 from lanewise._config import Config
 from lanewise._source import by_token
-from lanewise._torch.formulas import write_out
+from lanewise._torch.formulas import check_out, write_out
 from lanewise._torch.kernels import kernel_for
 from lanewise._torch.op import OP
 
@@ -65,5 +65,6 @@ def call_in_graph(token: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     operands = [source[0] if isinstance(source, tuple) else values[source] for source in sources]
     tensors = [x for x in operands if isinstance(x, torch.Tensor)]
     numbers = [x for x in operands if not isinstance(x, torch.Tensor)]
+    check_out(name, tensors, kwargs.get("out"))
     results = write_out(name, OP(key, tensors, numbers), kwargs.get("out"))
     return tuple(results) if returns_tuple else results[0]

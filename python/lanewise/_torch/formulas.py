@@ -26,6 +26,15 @@ def _has_data_here_or_none(x: Tensor) -> bool:
     )
 
 
+def check_out(name: str, tensors: Sequence[Tensor], out: Any) -> None:
+    outs = [x for x in (out if isinstance(out, tuple) else (out,)) if x is not None]
+    if outs and torch.is_grad_enabled() and any(x.requires_grad for x in (*tensors, *outs)):
+        raise RuntimeError(
+            f"{name}: a tensor requires a gradient, and a call with 'out' records none; "
+            "leave 'out' out, or call under torch.no_grad()"
+        )
+
+
 def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor]:
     """Writes by PyTorch's own ops, which autograd and the tracers know."""
     if out is None:
@@ -37,11 +46,6 @@ def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor
         )
     pairs = [(target, x) for target, x in zip(outs, results, strict=True) if target is not None]
     for target, result in pairs:
-        if torch.is_grad_enabled() and (target.requires_grad or result.requires_grad):
-            raise RuntimeError(
-                f"{name}: a tensor requires a gradient, and a call with 'out' records none; "
-                "leave 'out' out, or call under torch.no_grad()"
-            )
         if target.shape != result.shape and target.numel() != 0:
             raise ValueError(
                 f"{name}: 'out' has shape {tuple(target.shape)}, but the result has shape "
@@ -74,6 +78,7 @@ def call(trace: _core.Trace, operands: list[Any], out: object, config: object) -
         or not all(isinstance(x, Tensor) and _has_data_here_or_none(x) for x in tensors + outs)
     ):
         return NotImplemented
+    check_out(trace.name, tensors, out)
     rest = [x.item() if isinstance(x, np.generic) else x for x in rest]
     kernel = kernel_for(trace, tuple(isinstance(x, Tensor) for x in operands), config)
     if tensors:

@@ -14,8 +14,8 @@ from lanewise._torch.kernels import Kernel, by_key
 from lanewise._torch.shapes import infer
 
 bridge.connect()
-_library = torch.library.Library("lanewise", "DEF")  # type: ignore[no-untyped-call]
-_library.define(  # type: ignore[no-untyped-call]
+_library = torch.library.Library("lanewise", "DEF")
+_library.define(
     "pointwise(str kernel, Tensor[] tensors, Scalar[] numbers) -> Tensor[]",
     tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides),
 )
@@ -42,7 +42,7 @@ def _is_recorded(tensors: Sequence[Tensor]) -> bool:
 
 def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> Sequence[Tensor]:
     """Calls a kernel in the cheapest way that all who follow the tensors can see."""
-    if torch.jit.is_tracing():
+    if torch._C._is_tracing():
         raise TypeError(
             f"{kernel.trace.name}: torch.jit.trace cannot record a formula; use torch.compile"
         )
@@ -102,7 +102,7 @@ class _Transformable(_Recorded):
     setup_context = staticmethod(_remember)
 
     @staticmethod
-    def forward(kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:
+    def forward(kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:  # type: ignore[override]
         return tuple(apply(kernel, tensors, numbers))
 
     @staticmethod
@@ -171,15 +171,15 @@ def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[T
     if len({x.device for x in tensors}) > 1:
         raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")
     forms = infer(kernel.trace, kernel.operands(tensors, numbers))
-    shape = torch.broadcast_shapes(*(x.shape for x in tensors))  # type: ignore[no-untyped-call]
+    shape = torch.broadcast_shapes(*(x.shape for x in tensors))
     return [
         torch.empty_permuted(shape, order, dtype=dtype, device=tensors[0].device)
         for dtype, order in forms
     ]
 
 
-_library.impl("pointwise", _on_cpu, "CPU")  # type: ignore[no-untyped-call]
-_library.impl("pointwise", _with_autograd, "Autograd")  # type: ignore[no-untyped-call]
-_library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")  # type: ignore[no-untyped-call]
-_library.impl("pointwise", _with_batched_gradients, "Batched")  # type: ignore[no-untyped-call]
+_library.impl("pointwise", _on_cpu, "CPU")
+_library.impl("pointwise", _with_autograd, "Autograd")
+_library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")
+_library.impl("pointwise", _with_batched_gradients, "Batched")
 torch.library.register_fake(OP, _without_data, lib=_library)

@@ -18,7 +18,7 @@ DTYPES: dict[torch.dtype, str] = {getattr(torch, name): name for name in _core.D
 _OPERAND = "an operand"
 _NONE = b"\0"
 _GIVEN = bytes(range(1, 256))
-_WORDS = {
+_WORDS: dict[Any, str] = {
     torch.preserve_format: "preserve",
     torch.contiguous_format: "contiguous",
     torch.strided: "strided",

@@ -5,7 +5,7 @@
 
 namespace lanewise::codegen::llvm {
 
-/// An instruction set that kernels are generated for. It names a level and never a model of
+/// An instruction set that kernels are compiled for. It names a level and never a model of
 /// processor, so that code for it runs on every machine of that level.
 struct Isa {
   std::string_view name;

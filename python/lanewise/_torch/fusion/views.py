@@ -90,7 +90,7 @@ def view_of(node: fx.Node) -> tuple[Any, Step] | None:
 
 
 def before(shape: Shape, step: Step, chain: Chain) -> Chain:
-    """`step` on a tensor of this shape, and then `chain`. Steps that undo each other are dropped."""
+    """`step` on a tensor of this shape, and then `chain`. Steps that cancel are dropped."""
     if chain and chain[0].kind == step.kind and step.kind in ("reshape", "permute", "broadcast"):
         then = chain[0].arguments
         merged = tuple(step.arguments[i] for i in then) if step.kind == "permute" else then
@@ -119,7 +119,7 @@ def can_view(node: fx.Node, chain: Chain, sizes: Sizes) -> bool:
         )
 
     value = node.meta["val"]
-    with torch.utils._python_dispatch._disable_current_modes():  # type: ignore[no-untyped-call]
+    with torch.utils._python_dispatch._disable_current_modes():
         tensor = torch.empty_strided(hints(value.shape), hints(value.stride()), device="meta")
         try:
             for step in chain:
