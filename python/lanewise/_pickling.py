@@ -6,6 +6,8 @@ import functools
 import sys
 import uuid
 import weakref
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import cloudpickle
@@ -15,6 +17,9 @@ from lanewise._source import pointwise
 
 #: The formulas that were pickled or unpickled by value. Each is made once in a process.
 _by_identity: weakref.WeakValueDictionary[str, Pointwise] = weakref.WeakValueDictionary()
+#: The first pickle of each stands for good, so that all who get one compute the same.
+_pickled: weakref.WeakKeyDictionary[Pointwise, tuple[str, bytes]] = weakref.WeakKeyDictionary()
+_in_progress: ContextVar[tuple[Pointwise, ...]] = ContextVar("pickling", default=())
 
 
 def _is_importable(formula: Pointwise) -> bool:
@@ -28,18 +33,43 @@ def _is_importable(formula: Pointwise) -> bool:
     return found is formula and not any(f"{module}.".startswith(f"{x}.") for x in by_value)
 
 
+def _identity_of(formula: Pointwise) -> str:
+    identity: str = vars(formula).setdefault("_identity", uuid.uuid4().hex)
+    _by_identity[identity] = formula
+    return identity
+
+
+def _by_value(formula: Pointwise) -> tuple[str, bytes]:
+    token = _in_progress.set((*_in_progress.get(), formula))
+    try:
+        return _identity_of(formula), cloudpickle.dumps(vars(formula)["__wrapped__"])
+    finally:
+        _in_progress.reset(token)
+
+
 def reduce(formula: Pointwise) -> str | tuple[Any, ...]:
     if _is_importable(formula):
         return formula.__qualname__
-    identity = vars(formula).setdefault("_identity", uuid.uuid4().hex)
-    _by_identity[identity] = formula
-    return rebuild, (identity, cloudpickle.dumps(vars(formula)["__wrapped__"]))
+    if formula in _in_progress.get():
+        return stand_in, (_identity_of(formula),)
+    if _in_progress.get():  # These bytes may hold a stand-in, so they are not kept.
+        return rebuild, _by_value(formula)
+    if formula not in _pickled:
+        _pickled[formula] = _by_value(formula)
+    return rebuild, _pickled[formula]
+
+
+# Pickles name the next two functions, so they have to keep their place and their parameters.
+
+
+def stand_in(identity: str) -> Callable[..., Any]:
+    """For a formula that calls itself."""
+    return lambda *args, **kwargs: _by_identity[identity](*args, **kwargs)
 
 
 # A worker gets the same formula with each task, and should trace it once.
 @functools.lru_cache(256)
 def rebuild(identity: str, function: bytes) -> Pointwise:
-    """Pickles name this function, so it has to keep its place and its parameters."""
     formula = _by_identity.get(identity)
     if formula is None:
         formula = _by_identity[identity] = pointwise(cloudpickle.loads(function))

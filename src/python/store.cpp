@@ -64,6 +64,7 @@ void bind_bundles(nb::module_& module) {
            [](Bundle* self, const nb::bytes& path) { new (self) Bundle(from_python(path)); })
       .def_prop_ro("kernels", &Bundle::kernels)
       .def_prop_ro("targets", &Bundle::targets)
+      .def("verify", &Bundle::verify)
       .def("record", [](const Bundle& self) { return to_python(self.record()); })
       .def("best_target", [](const Bundle& self) {
         return self.usable_for(codegen::llvm::host_isa()).front()->name;

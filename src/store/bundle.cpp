@@ -96,32 +96,45 @@ std::vector<const Isa*> Bundle::usable_for(const Isa& host) const {
   });
 }
 
-std::optional<Code> Bundle::find(const Digest& key) const {
-  return naming_bundle(path_, [&] { return search(key); });
+BundleRow Bundle::row_at(std::uint64_t index) const {
+  const std::uint64_t place = sizeof head_ + index * sizeof(BundleRow);
+  const auto row = from_bytes<BundleRow>(file_.read(place, sizeof(BundleRow)));
+  if (row.checksum != checksum_of(row) || row.offset > head_.file_bytes ||
+      row.bytes > head_.file_bytes - row.offset) {
+    refuse(ErrorKind::Value, "its index is damaged at byte {}", place);
+  }
+  return row;
 }
 
-std::optional<Code> Bundle::search(const Digest& key) const {
-  for (std::uint64_t low = 0, high = head_.kernels; low < high;) {
-    const std::uint64_t middle = low + (high - low) / 2;
-    const std::uint64_t place = sizeof head_ + middle * sizeof(BundleRow);
-    const auto row = from_bytes<BundleRow>(file_.read(place, sizeof(BundleRow)));
-    if (row.checksum != checksum_of(row) || row.offset > head_.file_bytes ||
-        row.bytes > head_.file_bytes - row.offset) {
-      refuse(ErrorKind::Value, "its index is damaged at byte {}", place);
-    }
-    if (row.key < key) {
-      low = middle + 1;
-    } else if (key < row.key) {
-      high = middle;
-    } else {
-      try {
-        return unpack_entry(key, file_.read(row.offset, row.bytes));
-      } catch (const Error& error) {
-        refuse(error.kind(), "the kernel at byte {} is damaged: {}", row.offset, error.what());
+Code Bundle::code_of(const BundleRow& row) const {
+  try {
+    return unpack_entry(row.key, file_.read(row.offset, row.bytes));
+  } catch (const Error& error) {
+    refuse(error.kind(), "the kernel at byte {} is damaged: {}", row.offset, error.what());
+  }
+}
+
+std::optional<Code> Bundle::find(const Digest& key) const {
+  return naming_bundle(path_, [&]() -> std::optional<Code> {
+    for (std::uint64_t low = 0, high = head_.kernels; low < high;) {
+      const std::uint64_t middle = low + (high - low) / 2;
+      const BundleRow row = row_at(middle);
+      if (row.key == key) return code_of(row);
+      if (row.key < key) {
+        low = middle + 1;
+      } else {
+        high = middle;
       }
     }
-  }
-  return std::nullopt;
+    return std::nullopt;
+  });
+}
+
+void Bundle::verify() const {
+  naming_bundle(path_, [&] {
+    for (std::uint64_t index = 0; index < head_.kernels; ++index) code_of(row_at(index));
+  });
+  record();
 }
 
 std::string Bundle::record() const {

@@ -56,9 +56,12 @@ class Bundle {
   // These refuse what is damaged.
   std::optional<Code> find(const Digest& key) const;
   std::string record() const;
+  /// Reads all of it.
+  void verify() const;
 
  private:
-  std::optional<Code> search(const Digest& key) const;
+  BundleRow row_at(std::uint64_t index) const;
+  Code code_of(const BundleRow& row) const;
 
   std::string path_;
   File file_;

@@ -91,7 +91,7 @@ std::string Record::catch_up(const File& file) {
   for (std::string_view rest = added; !rest.empty();) {
     const bool is_whole = rest.find('\n') != std::string_view::npos;
     const std::string_view line = take_until(rest, '\n');
-    if (!is_whole && is_torn(line)) {
+    if (!is_whole && is_torn(trimmed(line))) {
       file.resize(read_);
       break;
     }

@@ -147,3 +147,19 @@ def test_it_is_found_by_name_and_needs_no_cpp_compiler(tmp_path):
     """
     empty = dict.fromkeys(["PATH", "LANEWISE_CACHE_DIR", "XDG_DATA_HOME"], str(tmp_path))
     assert run_python(code, CXX="absent", **empty) == "[4.0, 4.0] 1"
+
+
+def test_numbers_that_come_from_sizes_compile_nothing_new():
+    def step(rows):
+        torch.compiler.reset()
+        x = torch.ones(rows, 200, requires_grad=True)
+        torch.compile(lambda a: ((a * a.shape[0] - 2) ** 2).mean(), backend="lanewise")(
+            x
+        ).backward()
+        return x.grad
+
+    step(8)
+    with counting() as moved:
+        gradient = step(12)
+    torch.testing.assert_close(gradient, torch.full((12, 200), 0.1))
+    assert (moved["compiles"], moved["launches"] > 0) == (0, True)

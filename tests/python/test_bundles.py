@@ -1,6 +1,7 @@
 """`lanewise precompile`, and processes that run from what it writes."""
 
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -79,6 +80,9 @@ def test_layouts_that_were_not_recorded_are_right_too(bundle):
             for out in views("float32", *shape)[1:3]:
                 expected = interpret(formulas["scaled_tanh"], out, out)
                 np.testing.assert_equal(formulas["scaled_tanh"](out, out, out=out), expected)
+            expected = interpret(formulas["scaled_tanh"], out[1:], out[1:])
+            formulas["scaled_tanh"](out[1:], out[1:], out=out[:-1])
+            np.testing.assert_equal(out[:-1], expected)
         print(lw.stats()["compiles"])
     """
     assert run_python(code, **strictly(bundle)) == "0"
@@ -148,6 +152,23 @@ def test_a_bad_bundle_is_a_miss_or_else_an_error(bundle, tmp_path, damage, cause
     lenient, strict = work(LANEWISE_BUNDLE=file), work(**strictly(file))
     assert (lenient.stdout, lenient.stderr.count(message)) == ("2\n", 1)
     assert (strict.returncode, message in strict.stderr) == (1, True)
+    with pytest.raises(ValueError, match=cause):
+        _core.Bundle(bytes(file)).verify()
+
+
+def test_no_worker_outlives_a_precompile_that_is_killed(record, tmp_path):
+    (line, *_), _ = lines.read(record)
+    formulas = (f"inputs 3; const int64 weak {x}; op add 0 3 _; return 4" for x in range(3000))
+    many = (line._replace(recipe=line.recipe._replace(formula=x)).text() for x in formulas)
+    (tmp_path / "many").write_text("".join(many))
+    arguments = [sys.executable, "-m", "lanewise", "precompile", "many", "-o", "bundle"]
+    process = subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE)
+    shown = b""
+    while not re.search(rb"[1-9]\d*/", shown) and process.poll() is None:
+        shown += process.stderr.read1()
+    process.terminate()
+    process.communicate(timeout=60)  # A worker would hold the pipe open.
+    assert (process.returncode, os.listdir(tmp_path)) == (-15, ["many"])
 
 
 def test_a_failure_leaves_the_bundle_and_the_record_as_they_were(record, bundle, tmp_path):
@@ -166,7 +187,7 @@ def test_a_failure_leaves_the_bundle_and_the_record_as_they_were(record, bundle,
         ((tmp_path / "none", "-o", bundle), "none cannot be read: No such file"),
         ((empty, "-o", bundle), "there is no kernel to compile"),
         (("--module", "no_such", "--dtypes", "int8", "-o", bundle), "no_such cannot be imported"),
-        ((record, "-o", record), "the bundle would replace the record"),
+        ((record, "-o", record), f"{record} is not a bundle, and is not replaced"),
     ]:
         done = command("precompile", *arguments)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1)

@@ -127,6 +127,8 @@ def test_series_keep_their_labels_and_align_as_pandas_does():
     [
         (pd.Series([1, None], dtype="Int64"), TypeError, "'b' has pandas' own dtype Int64"),
         (pd.Series([1, 2], index=[1, 1]), ValueError, "some of them repeated"),
+        (pd.Series({("a", 0): 1, ("a", 1): 2}), ValueError, "have different levels"),
+        (xr.DataArray([1, 2]), TypeError, "'a' is of type Series, beside an xarray object"),
         (np.ones((2, 2)), ValueError, r"'b' has shape \(2, 2\), which does not fit a Series"),
         (da.ones(2), TypeError, "'b' is of type"),
     ],

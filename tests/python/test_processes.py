@@ -38,16 +38,20 @@ def test_a_formula_pickles_by_name_or_else_by_value():
 
     @lw.pointwise
     def outer(x, mode="double", *, scale=2):
-        return inner(x) * (scale if mode == "double" else 1)
+        return outer(x, "plain") * scale if mode == "double" else inner(x)
 
-    assert pickle.loads(pickle.dumps(outer)) is outer
+    pickled = pickle.dumps(outer)
+    assert pickle.loads(pickled) is outer
+    assert pickle.loads(pickle.dumps(lw.pointwise(outer)))(np.ones(1)).tolist() == [16]
+    assert outer(np.ones(1)).tolist() == [16]
+    offset = 100
+    assert pickle.dumps(outer) == pickled
     code = f"""
         import pickle
         first, second = (pickle.loads({pickle.dumps(outer)!r}) for _ in range(2))
         print(first is second, first.__name__, first(np.ones(1)), first(np.ones(1), "plain"))
     """
     assert run_python(code) == "True outer [16.] [8.]"
-    assert pickle.loads(pickle.dumps(lw.pointwise(outer)))(np.ones(1)).tolist() == [16]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

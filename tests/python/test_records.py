@@ -164,6 +164,9 @@ def test_a_line_that_a_killed_process_left_is_dropped(file, two_lines, missing):
     with lw.record(file):
         lw.abs(np.ones(2))
     assert file.read_bytes() == two_lines
+    file.write_bytes(two_lines[:-missing] + two_lines)
+    with pytest.warns(UserWarning, match="line 2 is cut short"):
+        assert len(recipes(file)) == 3
 
 
 @pytest.mark.parametrize(
@@ -173,6 +176,7 @@ def test_a_line_that_a_killed_process_left_is_dropped(file, two_lines, missing):
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: b"\n" + data.replace(b"\n", b"\n\n"),
         lambda data: data[:-1],
+        lambda data: data[:-1] + b" \r",
     ],
 )
 def test_what_editors_do_changes_nothing(file, two_lines, edit):

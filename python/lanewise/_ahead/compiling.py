@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import multiprocessing
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
@@ -32,10 +33,20 @@ def merge(lines: Iterable[Line]) -> list[Line]:
     return list(merged.values())
 
 
-def plan(lines: Iterable[Line], targets: Sequence[str]) -> dict[bytes, Job]:
+def _copies(lines: Iterable[Line]) -> Iterator[Line]:
+    """With NumPy's arrays, an input that an output overlaps is first copied."""
+    operands = {
+        x for line in lines if line.recipe.framework == "NumPy" for x in line.recipe.operands
+    }
+    for operand in sorted(x for x in operands if x.endswith(" array")):
+        recipe = Recipe("NumPy", "float64", (operand, "new"), "inputs 1; return 0")
+        yield Line("copy", recipe, ("cc",), "a copy")
+
+
+def plan(lines: Sequence[Line], targets: Sequence[str]) -> dict[bytes, Job]:
     """Each distinct kernel by its key, with one for any strides. It refuses a bad line."""
     jobs: dict[bytes, Job] = {}
-    for line in lines:
+    for line in (*lines, *_copies(lines)):
         try:
             lowered = line.recipe.lowered()
             patterns = (*line.access, "s" * len(line.recipe.operands))
@@ -46,6 +57,13 @@ def plan(lines: Iterable[Line], targets: Sequence[str]) -> dict[bytes, Job]:
     return jobs
 
 
+def _start_worker() -> None:
+    """The parent alone hears an interrupt, and no worker outlives it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_signal_for_parents_death = 1
+    ctypes.CDLL(None).prctl(set_signal_for_parents_death, ctypes.c_ulong(signal.SIGKILL))
+
+
 def _compile(job: Job) -> bytes:
     return job.recipe.lowered().compile(job.access, job.target)
 
@@ -53,12 +71,11 @@ def _compile(job: Job) -> bytes:
 def make_bundle(lines: Sequence[Line], targets: Sequence[str], processes: int) -> tuple[bytes, int]:
     """The bundle, and how many kernels it has. The same lines give the same bytes."""
     jobs = plan(lines, targets)
-    # LLVM compiles one kernel at a time in a process. Only this one hears an interrupt.
+    # LLVM compiles one kernel at a time in a process.
     pool = ProcessPoolExecutor(
         min(processes, len(jobs)),
         multiprocessing.get_context("fork"),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_start_worker,
     )
     try:
         chunk = min(_KERNELS_IN_A_TASK, 1 + len(jobs) // (8 * processes))

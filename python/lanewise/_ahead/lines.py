@@ -72,10 +72,10 @@ def _line(text: str, place: str) -> Line:
     return Line(str(row.get("name", "")), recipe, _field(row, "access", is_list=True), place)
 
 
-def _is_torn(last: str) -> bool:
-    """Whether the text after the last newline is what a writer left when it was killed."""
+def _is_torn(unended: str) -> bool:
+    """Whether text that no newline follows is what a writer left when it was killed."""
     start = _core.RECORD_LINE_START
-    return start.startswith(last[: len(start)]) and not last.rstrip().endswith("}")
+    return start.startswith(unended[: len(start)]) and not unended.endswith("}")
 
 
 def parse(data: bytes, source: str) -> Iterator[Line]:
@@ -83,16 +83,24 @@ def parse(data: bytes, source: str) -> Iterator[Line]:
     texts = data.decode("utf-8-sig", errors="replace").split("\n")
     for number, text in enumerate(texts, 1):
         place = f"{source}, line {number}"
-        content = text.removeprefix("\ufeff")  # Of a file that was joined to another.
-        if not content.strip():
-            continue
-        if number == len(texts) and _is_torn(content):
-            warnings.warn(f"{place} is cut short, and is left out", stacklevel=1)
-            continue
-        try:
-            yield _line(content, place)
-        except ValueError as error:
-            raise ValueError(f"{place}: {error}") from None
+        # A file that was joined to another may bring a byte-order mark, or follow a torn line.
+        content = text.replace("\ufeff", "").strip()
+        start = max(content.rfind(_core.RECORD_LINE_START), 0)
+        pieces = [x for x in (content[:start], content[start:]) if x]
+        for piece in pieces:
+            if (piece is not pieces[-1] or number == len(texts)) and _is_torn(piece):
+                warnings.warn(f"{place} is cut short, and is left out", stacklevel=1)
+                continue
+            try:
+                yield _line(piece, place)
+            except ValueError as error:
+                raise ValueError(f"{place}: {error}") from None
+
+
+def may_be_bundle(file: Path) -> bool:
+    """One that is empty or cut short may."""
+    with file.open("rb") as stream:
+        return _BUNDLE_START.startswith(stream.read(len(_BUNDLE_START)))
 
 
 def read(file: Path) -> tuple[list[Line], list[str]]:

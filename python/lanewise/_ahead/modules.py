@@ -29,7 +29,7 @@ def _formulas(module: str) -> dict[str, _core.Pointwise]:
     sys.path.insert(0, os.path.dirname(os.path.abspath(module)) if is_file else os.getcwd())
     try:
         names = runpy.run_path(module) if is_file else vars(importlib.import_module(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"{module} cannot be imported: {type(error).__name__}: {error}") from None
     public = names.get("__all__") or [name for name in names if not name.startswith("_")]
     found = {x: names[x] for x in public if isinstance(names.get(x), _core.Pointwise)}

@@ -87,6 +87,7 @@ def _bundle() -> Iterator[str]:
         return
     bundle = _core.Bundle(os.fsencode(path))
     yield f"{path}, with {bundle.kernels:,} kernels for {', '.join(bundle.targets)}"
+    bundle.verify()
     yield f"this process uses those for {bundle.best_target()}"
 
 
@@ -98,6 +99,7 @@ def _self_test() -> Iterator[str]:
     def formula(a: Any, b: Any) -> Any:
         return np.where(a > b, np.tanh(a) * 3, a - b)
 
+    os.environ.pop("LANEWISE_RECORD", None)  # These kernels are no part of the workload.
     fused = lw.pointwise(formula)
     a, b = np.random.default_rng(0).standard_normal((2, 300, 300), np.float32)
     with lw.prepare(fused, a, b) as program:

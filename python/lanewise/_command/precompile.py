@@ -59,8 +59,6 @@ def run(options: argparse.Namespace) -> None:
     bundled: list[str] = []
     for source in options.sources:
         more, targets = lines.read(source)
-        if not targets and options.output.exists() and options.output.samefile(source):
-            raise ValueError(f"the bundle would replace the record {source}")
         found += more
         bundled += targets
     for module in options.module:
@@ -70,6 +68,8 @@ def run(options: argparse.Namespace) -> None:
     names = options.target or bundled or ["native"]
     targets = sorted({_core.host_isa() if x == "native" else _TARGETS.get(x, x) for x in names})
     _files.check_writable(options.output)
+    if options.output.exists() and not lines.may_be_bundle(options.output):
+        raise ValueError(f"{options.output} is not a bundle, and is not replaced")
     bundle, kernels = compiling.make_bundle(found, targets, options.jobs or _core.pool_size())
     _files.replace(options.output, bundle)
     print(

@@ -14,6 +14,14 @@ from lanewise._containers import plain
 
 
 def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> Sequence[Any]:
+    for parameter, operand in zip(trace.parameters, operands, strict=True):
+        # `apply_ufunc` would take a Series or a dict for the variables of a Dataset.
+        if hasattr(operand, "keys") and not isinstance(operand, xr.DataArray | xr.Dataset):
+            raise TypeError(
+                f"{trace.name}: argument '{parameter}' is of type {type(operand).__name__}, "
+                "beside an xarray object; convert one of them"
+            )
+
     def on_data(*data: Any) -> Any:
         lazy = getattr(sys.modules.get("dask.array"), "Array", ())
         if any(isinstance(x, lazy) for x in data):

@@ -22,6 +22,12 @@ def _common_index(name: str, series: Sequence[pd.Series]) -> pd.Index:
         raise ValueError(
             f"{name}: the Series have different labels, some of them repeated; align them first"
         )
+    if any(x.index.nlevels > 1 for x in series) and any(
+        x.index.names != first.names for x in series
+    ):
+        raise ValueError(
+            f"{name}: the indexes of the Series have different levels; align them first"
+        )
     return functools.reduce(lambda a, b: a.join(b, how="outer"), (x.index for x in series))
 
 

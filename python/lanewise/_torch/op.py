@@ -47,9 +47,9 @@ def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> 
             f"{kernel.trace.name}: torch.jit.trace cannot record a formula; use torch.compile"
         )
     if torch._C._are_functorch_transforms_active():
-        return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
+        return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if _is_recorded(tensors):
-        return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return]
+        return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if any(map(_core.needs_dispatcher, tensors)):
         return OP(kernel.key, tensors, numbers)  # type: ignore[no-any-return]
     return kernel.run(tensors, numbers)
@@ -150,7 +150,7 @@ def _with_autograd(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[
 
 
 def _under_transforms(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
-    return list(_Transformable.apply(kernel_of(key), numbers, *tensors))
+    return list(_Transformable.apply(kernel_of(key), numbers, *tensors))  # type: ignore[no-untyped-call]
 
 
 def _with_batched_gradients(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:

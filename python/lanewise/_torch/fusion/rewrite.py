@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -16,6 +17,11 @@ from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.survey import Survey
 from lanewise._torch.shapes import name_of
 from lanewise._tracing import Tracer, convert, inline, recording
+
+#: A number that these are given may come from a size, so it is no constant of the kernel.
+_ARITHMETIC = {"add", "sub", "rsub", "mul", "div"}
+#: One operand of a term.
+_Place = tuple[Term, int]
 
 
 def _launcher(trace: _core.Trace) -> Callable[..., None]:
@@ -110,6 +116,9 @@ class _Rewriter:
         symbols = list(dict.fromkeys(x for x in operands if isinstance(x, fx.Node)))
         inputs = [self._input(term) for term in loads]
         inputs += [self._sizes.node(size_of(x.meta["val"])) for x in symbols]
+        room = _core.MAX_OPERANDS - len(inputs) - len(group.outputs)
+        numbers = dict(itertools.islice(self._numbers(group), room))
+        inputs += numbers.values()
         outputs = []
         for term in group.outputs:
             node = term.node
@@ -117,7 +126,7 @@ class _Rewriter:
             form = shape, self._sizes.strides(node), name_of(node.meta["val"].dtype)
             self._stored[node] = self.graph.call_function(empty, form)
             outputs.append(self._viewed(self._stored[node], term.chain, "view"))
-        launcher = _launcher(self._trace(group, [*loads, *symbols]))
+        launcher = _launcher(self._trace(group, [*loads, *symbols], list(numbers)))
         self.graph.call_function(launcher, tuple(inputs), {"out": tuple(outputs)})
         self._spent.update(
             term.node
@@ -125,15 +134,28 @@ class _Rewriter:
             if term.operands is not None and views.keeps_each_element_once(term.chain)
         )
 
-    def _trace(self, group: Group, parameters: list[Any]) -> _core.Trace:
+    def _numbers(self, group: Group) -> Iterator[tuple[_Place, float]]:
+        for term in group.terms:
+            if term.operands and self._survey.ops[term.node].trace.name in _ARITHMETIC:
+                for place, operand in enumerate(term.operands[:2]):
+                    if type(operand) in (int, float):
+                        yield (term, place), operand
+
+    def _trace(self, group: Group, parameters: list[Any], numbers: list[_Place]) -> _core.Trace:
         computed = [term for term in group.terms if term.operands is not None]
         names = dict.fromkeys(self._survey.ops[term.node].trace.name for term in computed)
         labels = [(x.node if isinstance(x, Term) else x).name for x in parameters]
+        labels += [f"a number of {term.node.name}" for term, _ in numbers]
         with recording("_".join(["fused", *list(names)[:8]]), labels) as active:
-            values: dict[Any, Any] = {x: Tracer(active, i) for i, x in enumerate(parameters)}
+            values: dict[Any, Any] = {
+                x: Tracer(active, i) for i, x in enumerate(parameters + numbers)
+            }
             for term in computed:
                 pointwise, operands = self._survey.ops[term.node], term.operands or ()
-                given = [values[x] if isinstance(x, Term | fx.Node) else x for x in operands]
+                given = [
+                    values[x] if isinstance(x, Term | fx.Node) else values.get((term, place), x)
+                    for place, x in enumerate(operands)
+                ]
                 values[term] = inline(pointwise.trace, given)[pointwise.result]
                 # A result has dimensions if any operand does, even one that it does not read.
                 model = next(
