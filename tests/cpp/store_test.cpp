@@ -5,6 +5,7 @@
 #include "fuzz/readers.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
+#include "runtime/cpu/relocation.hpp"
 
 namespace lanewise {
 namespace {
@@ -61,6 +62,19 @@ TEST(Entry, IsRefusedWithAnyByteChangedOrMissing) {
     EXPECT_THROW(store::unpack_entry(key, changed), Error);
     EXPECT_THROW(store::unpack_entry(key, entry.substr(0, place)), Error);
   }
+}
+
+TEST(Entry, IsRefusedWithATableLargerThanItself) {
+  auto header = store::from_bytes<Elf64_Ehdr>(ELFMAG);
+  header.e_machine = runtime::cpu::kElfMachine;
+  header.e_shoff = sizeof header;
+  header.e_shnum = 1;
+  Elf64_Shdr symbols{};
+  symbols.sh_type = SHT_SYMTAB;
+  symbols.sh_size = std::uint64_t{1} << 57U;
+  const std::string object = std::string(store::bytes_of(header)).append(store::bytes_of(symbols));
+  EXPECT_THAT([&] { fuzz::read_entry(store::pack_entry({}, {object})); },
+              ThrowsMessage<Error>(HasSubstr("cut short")));
 }
 
 TEST(Bundle, NoticesAnyByteChangedAndNamesTheFile) {

@@ -61,9 +61,9 @@ class ElfObject {
 
   template <class Entry>
   std::vector<Entry> table(std::size_t offset, std::size_t size) const {
-    std::vector<Entry> entries(size / sizeof(Entry));
-    slice(offset, size)
-        .copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
+    const std::string_view held = slice(offset, size);
+    std::vector<Entry> entries(held.size() / sizeof(Entry));
+    held.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
     return entries;
   }
 
