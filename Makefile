@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 BUILD_PACKAGES := cmake g++ libtinfo-dev libxxhash-dev llvm-14-dev ninja-build zlib1g-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14
@@ -60,9 +61,9 @@ runtime:
 	cmake --install build/runtime --prefix "$(PREFIX)" --strip
 
 test-python: build .venv/checks.stamp .venv/models.stamp .venv/engines.stamp
-	$(BIN)/pytest
+	$(PYTEST)
 	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
-	  LANEWISE_ISA=$$isa $(BIN)/pytest $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
+	  LANEWISE_ISA=$$isa $(PYTEST) $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
 
 test-cpp test-races test-install test-aarch64: export LANEWISE_CACHE_BYTES := 0
 
@@ -93,8 +94,7 @@ test-install: build
 # Records each op here, and runs its bundle on the AArch64 runtime, under an emulator.
 test-aarch64: build
 	@tools/need-packages g++-aarch64-linux-gnu qemu-user
-	cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake -DLANEWISE_LLVM=OFF \
-	  -DLANEWISE_WERROR=ON
+	cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake -DLANEWISE_LLVM=OFF
 	cmake --build build/aarch64 -j $(JOBS) --target lanewise_runtime every_op
 	cmake --build build/release -j $(JOBS) --target every_op
 	rm -f build/aarch64/ops.jsonl

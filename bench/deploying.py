@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
 import sys
@@ -34,8 +35,10 @@ print(between - start, now() - between)
 def _import_times(rounds: int) -> tuple[float, float]:
     """Of NumPy, and of Lanewise after it. The first run leaves the bytecode for the rest."""
     command = [sys.executable, "-c", _IMPORTS]
-    runs = [subprocess.check_output(command, text=True).split() for _ in range(rounds + 1)][1:]
-    numpy, ours = (statistics.median(map(float, times)) for times in zip(*runs, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        settings = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        runs = [subprocess.check_output(command, env=settings).split() for _ in range(rounds + 1)]
+    numpy, ours = (statistics.median(map(float, times)) for times in zip(*runs[1:], strict=True))
     return numpy, ours
 
 
