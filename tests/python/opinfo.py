@@ -148,7 +148,9 @@ def main():
             found["never ran"] += [name] * (calls["ran"] == 0)
             found["closer"] |= {name: closer} if closer else {}
     print(json.dumps({**total, **found}, indent=1, sort_keys=True))
-    return bool(found["differ"]) or len(found["never ran"]) > total["ops"] / 10
+    # A sample may draw just the dtypes that are left to PyTorch.
+    most_left = total["ops"] / (4 if options.dtypes else 10)
+    return bool(found["differ"]) or len(found["never ran"]) > most_left
 
 
 if __name__ == "__main__":

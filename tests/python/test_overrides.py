@@ -202,3 +202,10 @@ def test_gelu_into_a_transposed_out_is_right_where_eager_ignores_its_strides():
     with lw.use(fallback="never"):
         result = torch.ops.aten.gelu.out(x, out=torch.zeros(3, 4).T)
     torch.testing.assert_close(result, functional.gelu(x))
+
+
+def test_a_degree_past_the_limit_of_a_formula_is_eagers():
+    x, degree = tensor([1.0, -1.0]), tensor(100_001.0)
+    with lw.use(fallback="never"):
+        assert torch.special.legendre_polynomial_p(x, degree).tolist() == [1, -1]
+        assert torch.special.chebyshev_polynomial_t(x, degree).tolist() == [1, -1]

@@ -221,4 +221,7 @@ def find_rule(name: str, overload: str) -> Rule | None:
                 return dataclasses.replace(rule, strides=_OUT_STRIDES[name])
             return rule
     op = plain.removeprefix("special_")
+    # Eager takes degrees past the limit of these, and its zeta has NaNs of its own.
+    if op == "zeta" or any(family in op for family in ("chebyshev", "laguerre", "legendre")):
+        return None
     return _plain(op, uniform=op.endswith("_backward")) if op in _ROWS else None
