@@ -18,8 +18,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # It is meant not to compile.
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
-# It defines a function of the C library.
-APART = ROOT / "tests/cpp/launcher/freestanding.cpp"
+# These define functions that the C library or a neighbour defines too.
+APART = [ROOT / "tests/cpp/launcher/freestanding.cpp", ROOT / "src/codegen/llvm/no_compiler.cpp"]
 
 
 def package_folder(name: str) -> Path:
@@ -58,13 +58,13 @@ def main() -> int:
         return (done.stdout or done.stderr or "clang-tidy failed") if done.returncode else ""
 
     def suspects(folder: Path) -> list[Path]:
-        members = sorted(path for path in files if path.parent == folder and path != APART)
+        members = sorted(path for path in files if path.parent == folder and path not in APART)
         return members if len(members) <= 1 or findings(*members) else []
 
     with ThreadPoolExecutor(options.jobs) as pool:
         folders = dict.fromkeys(path.parent for path in files)
         alone = [path for group in pool.map(suspects, folders) for path in group]
-        alone += [APART] * (APART in files)
+        alone += [path for path in APART if path in files]
         reports = [report for report in pool.map(findings, alone) if report]
     print(*reports, sep="\n")
     clean = len(files) - len(reports)

@@ -73,6 +73,11 @@ class KeptWarnings final : public c10::WarningHandler {
   std::vector<c10::Warning> kept;
 };
 
+bool clashes_with_any(std::span<const at::Tensor* const> outputs, const at::Tensor& input) {
+  return std::any_of(outputs.begin(), outputs.end(),
+                     [&](const at::Tensor* out) { return out != nullptr && clashes(*out, input); });
+}
+
 }  // namespace
 
 Convention::Convention(const c10::FunctionSchema& schema) : spelling(spell(schema)) {
@@ -106,21 +111,28 @@ const at::Tensor* DispatchedCall::destination(std::size_t entry, std::size_t res
   return convention_.takes_lists ? &argument.list[entry].toTensor() : argument.tensor;
 }
 
+Outcome DispatchedCall::describe_output(std::size_t entry, std::size_t result,
+                                        Operand& described) const {
+  const at::Tensor* out = destination(entry, result);
+  if (out == nullptr) {
+    described = Operand::absent();
+    return convention_.written ? Outcome::Refused : Outcome::Ran;
+  }
+  if (!describe_tensor(*out, true, described) || is_wrapped_number(*out))
+    return Outcome::Unsupported;
+  const bool is_refused = (result > 0 && out->is_alias_of(*destination(entry, 0))) ||
+                          (out->is_inference() && !c10::InferenceMode::is_enabled());
+  return is_refused ? Outcome::Refused : Outcome::Ran;
+}
+
 Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
   // Outputs go first: making a tensor writable can move the memory of an input that shares it.
   std::array<Operand, kMostResults> outputs;  // NOLINT(*-member-init)
   std::array<const at::Tensor*, kMostResults> written{};
   for (std::size_t i = 0; i < convention_.results; ++i) {
-    const at::Tensor* out = written[i] = destination(entry, i);
-    if (out == nullptr) {
-      if (convention_.written) return Outcome::Refused;
-      outputs[i] = Operand::absent();
-    } else if (!describe_tensor(*out, true, outputs[i]) || is_wrapped_number(*out)) {
-      return Outcome::Unsupported;
-    } else if ((i > 0 && out->is_alias_of(*written[0])) ||
-               (out->is_inference() && !c10::InferenceMode::is_enabled())) {
-      return Outcome::Refused;
-    }
+    const Outcome outcome = describe_output(entry, i, outputs[i]);
+    if (outcome != Outcome::Ran) return outcome;
+    written[i] = destination(entry, i);
   }
 
   bool any_tensor = false;
@@ -131,9 +143,7 @@ Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
       if (!describe_tensor(tensor, false, described.operands[described.count++]))
         return Outcome::Unsupported;
       if (tensor.numel() == 0) return Outcome::Empty;
-      for (const at::Tensor* out : written) {
-        if (out != nullptr && clashes(*out, tensor)) return Outcome::Refused;
-      }
+      if (clashes_with_any(written, tensor)) return Outcome::Refused;
       any_tensor = true;
       argument.code = kTensor;
     } else if (argument.kind == Argument::Kind::Number) {
@@ -158,7 +168,7 @@ c10::Stack DispatchedCall::small_arguments(std::size_t entry) const {
       const c10::IValue item = value.toListRef()[entry];
       c10::impl::GenericList one(value.toList().elementType());
       one.push_back(item.isTensor() ? one_like(item.toTensor(), false) : item);
-      value = std::move(one);
+      value = one;
     }
   }
   return stack;

@@ -59,6 +59,7 @@ class DispatchedCall final : public AtenCall {
 
  private:
   const at::Tensor* destination(std::size_t entry, std::size_t result) const;
+  Outcome describe_output(std::size_t entry, std::size_t result, Operand& described) const;
   c10::Stack small_arguments(std::size_t entry) const;
 
   const NativeKernel& native_;

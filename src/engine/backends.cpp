@@ -26,6 +26,7 @@ constexpr std::array<Row, 3> kBackends{{
 
 std::vector<std::string_view> backend_names() {
   std::vector<std::string_view> names;
+  names.reserve(kBackends.size());
   for (const Row& row : kBackends) names.push_back(row.name);
   return names;
 }

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <iostream>
+#include <map>
 #include <random>
 
 #include "base/dtype.hpp"
@@ -109,8 +110,7 @@ std::optional<bool> agrees(const ops::Formula& formula, DType dtype, const std::
 int main(int count, char** /*arguments*/) {
   std::vector<std::array<std::int64_t, 2>> layouts{{kColumns, 1}};
   if (count > 1) layouts.insert(layouts.end(), {{2 * kColumns, 2}, {kColumns, -1}, {1, 0}});
-  int right = 0;
-  int wrong = 0;
+  std::map<std::optional<bool>, int> counts;
   for (const DType dtype : {DType::UInt8, DType::Int32, DType::Int64, DType::Float16,
                             DType::BFloat16, DType::Float32, DType::Float64, DType::Complex64}) {
     const std::string numbers = numbers_of(dtype);
@@ -118,14 +118,13 @@ int main(int count, char** /*arguments*/) {
       for (const ops::Op& op : family.ops) {
         for (const auto& strides : layouts) {
           const std::optional<bool> same = agrees(*formula_of(op), dtype, numbers, strides);
-          right += same == true ? 1 : 0;
-          wrong += same == false ? 1 : 0;
+          ++counts[same];
           if (same == false) std::cout << text("{} differs in {}\n", op.name, dtype);
         }
       }
     }
   }
-  std::cout << text("{} calls agree with the interpreter, and {} differ; {} compiles\n", right,
-                    wrong, stats().compiles);
-  return wrong == 0 && right > 0 ? 0 : 1;
+  std::cout << text("{} calls agree with the interpreter, and {} differ; {} compiles\n",
+                    counts[true], counts[false], stats().compiles);
+  return counts[false] == 0 && counts[true] > 0 ? 0 : 1;
 }

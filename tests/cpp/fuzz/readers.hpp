@@ -120,6 +120,7 @@ inline std::vector<std::string> seeds() {
   const store::File file(LANEWISE_TEST_DATA "/bundle-1.lwb", O_RDONLY);
   const std::string bundle = file.read(0, file.size());
   std::vector<std::string> inputs{
+      // NOLINTNEXTLINE(*-missing-comma)
       "rNumPy\nfloat64\nb-c\ninputs 2; const float64 weak 3fe0000000000000; op mul 0 2; "
       "op add 3 1 _; cast float16 4; return 5\nfloat32 array\nint64 weak\nnew",
       "rPyTorch\nfloat32\ncscs\ninputs 2; link float 0 _; link float 1 2; cast_like 0 3; alias 4; "
