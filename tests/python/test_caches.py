@@ -24,7 +24,7 @@ def test_the_counters_follow_a_miss_and_then_a_hit():
             formula(x, x)
         assert (moved["compiles"], moved["plan_misses"]) == (compiles, misses)
         assert (moved["plan_hits"], moved["launches"]) == (hits, 1)
-    assert lw.stats()["disk_hits"] == lw.stats()["fallbacks"] == 0
+        assert moved["disk_hits"] == moved["fallbacks"] == 0
 
 
 def test_a_rising_scalar_needs_one_plan():

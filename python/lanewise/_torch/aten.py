@@ -134,7 +134,13 @@ _OUT_STRIDES: dict[str, Strides] = {
 }
 _ROWS = {row for _, row, *_ in _core.op_table()}
 _EXCEPTIONS: dict[str, Rule | None] = {
-    **{f"special_{op}": _polynomial(op) for op in _ROWS if "_polynomial_" in op},
+    # Eager takes degrees past the limit of all but Hermite's, and its zeta has NaNs of its own.
+    **{
+        f"special_{op}": _polynomial(op) if "hermite" in op else None
+        for op in _ROWS
+        if "_polynomial_" in op
+    },
+    "special_zeta": None,
     **{op: _scaled(op) for op in ("add", "sub", "rsub")},
     "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}, strides="tensors"),
     "lerp": _plain("lerp", strides="tensors"),
@@ -221,7 +227,4 @@ def find_rule(name: str, overload: str) -> Rule | None:
                 return dataclasses.replace(rule, strides=_OUT_STRIDES[name])
             return rule
     op = plain.removeprefix("special_")
-    # Eager takes degrees past the limit of these, and its zeta has NaNs of its own.
-    if op == "zeta" or any(family in op for family in ("chebyshev", "laguerre", "legendre")):
-        return None
     return _plain(op, uniform=op.endswith("_backward")) if op in _ROWS else None
