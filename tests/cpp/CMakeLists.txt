@@ -19,6 +19,15 @@ target_link_options(allocation_test PRIVATE
 target_precompile_headers(lanewise_common PRIVATE
   <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional>
   <span> <stdexcept> <string> <unordered_map> <vector>)
+# A folder is built as one unit, as it is linted.
+set_target_properties(lanewise_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(lanewise_common PRIVATE -Wno-subobject-linkage)
+foreach(source ${common_sources})
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+  cmake_path(GET relative PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} TARGET_DIRECTORY lanewise_common PROPERTIES UNITY_GROUP ${group})
+endforeach()
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
 target_precompile_headers(launcher_tests PRIVATE <gmock/gmock.h>)
 
