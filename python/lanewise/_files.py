@@ -1,16 +1,33 @@
-"""Where a user's files are kept, and how they are written."""
+"""Where a user's files are kept, and how they are read and written."""
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 
 def data_folder() -> Path:
     """For what takes long to make again, and so is no part of a cache."""
     data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     return Path(data) / "lanewise"
+
+
+def parse_json(text: str | bytes, format_name: str, version: int, what: str) -> dict[str, Any]:
+    """Raises a ValueError, or a JSONDecodeError, unless it has this format and version."""
+    try:
+        content = json.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(content, dict) or content.get("format") != format_name:
+        raise ValueError(f"it is not {what}")
+    if content.get("version") != version:
+        raise ValueError(
+            f"its version is {content.get('version')!r:.40}, and this release reads {version}"
+        )
+    return content
 
 
 def check_writable(file: Path) -> None:

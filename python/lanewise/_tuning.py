@@ -96,16 +96,7 @@ def parse(data: bytes) -> tuple[object, Ranges]:
     """The machine that it was measured on, and its ranges. Raises ValueError if it is damaged."""
     if len(data) > _MOST_BYTES:
         raise ValueError(f"it is past the limit of {_MOST_BYTES} bytes")
-    try:
-        content = json.loads(data)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise ValueError("it is not a tuning file")
-    if content.get("version") != VERSION:
-        raise ValueError(
-            f"its version is {content.get('version')!r:.40}, and this release reads {VERSION}"
-        )
+    content = _files.parse_json(data, FORMAT, VERSION, "a tuning file")
     if not isinstance(content.get("native"), list):
         raise ValueError("it has no list 'native'")
     ranges = (_range(row, place) for place, row in enumerate(content["native"], 1))

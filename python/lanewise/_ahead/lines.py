@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lanewise import _core
+from lanewise import _core, _files
 
 FORMAT = "lanewise record"
 VERSION = 1
@@ -55,19 +55,11 @@ def _field(row: dict[str, Any], name: str, *, is_list: bool = False) -> Any:
 
 def _line(text: str, place: str) -> Line:
     try:
-        row = json.loads(text)
+        row = _files.parse_json(text, FORMAT, VERSION, "a line of a Lanewise record")
     except json.JSONDecodeError as error:
         raise ValueError(
             f"it is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
         ) from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    if not isinstance(row, dict) or row.get("format") != FORMAT:
-        raise ValueError("it is not a line of a Lanewise record")
-    if row.get("version") != VERSION:
-        raise ValueError(
-            f"its version is {row.get('version')!r:.40}, and this release reads {VERSION}"
-        )
     recipe = Recipe(*(_field(row, name, is_list=name == "operands") for name in Recipe._fields))
     return Line(str(row.get("name", "")), recipe, _field(row, "access", is_list=True), place)
 
@@ -80,7 +72,7 @@ def _is_torn(unended: str) -> bool:
 
 def parse(data: bytes, source: str) -> Iterator[Line]:
     """Raises a ValueError that names the line."""
-    texts = data.decode("utf-8-sig", errors="replace").split("\n")
+    texts = data.decode(errors="replace").split("\n")
     for number, text in enumerate(texts, 1):
         place = f"{source}, line {number}"
         # A file that was joined to another may bring a byte-order mark, or follow a torn line.

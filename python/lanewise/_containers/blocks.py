@@ -41,10 +41,6 @@ class _Task:
         return outs if len(outs) > 1 else outs[0]
 
 
-def holds(operand: object) -> bool:
-    return isinstance(operand, da.Array)
-
-
 def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> list[da.Array]:
     if trace.reads_index:
         raise TypeError(
@@ -80,7 +76,9 @@ def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> 
 
 def _empty_like(array: Any) -> Any:
     """Of the class of its blocks."""
-    return meta_from_array(array, ndim=1) if holds(array) else np.empty_like(array, shape=0)
+    if isinstance(array, da.Array):
+        return meta_from_array(array, ndim=1)
+    return np.empty_like(array, shape=0)
 
 
 def _check_shapes(name: str, arrays: Sequence[da.Array]) -> None:

@@ -26,8 +26,12 @@ def _has_data_here_or_none(x: Tensor) -> bool:
     )
 
 
+def _given(out: Any) -> list[Any]:
+    return [x for x in (out if isinstance(out, tuple) else (out,)) if x is not None]
+
+
 def check_out(name: str, tensors: Sequence[Tensor], out: Any) -> None:
-    outs = [x for x in (out if isinstance(out, tuple) else (out,)) if x is not None]
+    outs = _given(out)
     if outs and torch.is_grad_enabled() and any(x.requires_grad for x in (*tensors, *outs)):
         raise RuntimeError(
             f"{name}: a tensor requires a gradient, and a call with 'out' records none; "
@@ -68,7 +72,7 @@ def _category(dtype: torch.dtype) -> int:
 
 def call(trace: _core.Trace, operands: list[Any], out: object, config: object) -> Any:
     """Hands a call that cannot be right back to the extension, which says why."""
-    outs = [x for x in (out if isinstance(out, tuple) else (out,)) if x is not None]
+    outs = _given(out)
     tensors = [x for x in operands if isinstance(x, Tensor)]
     rest = [x for x in operands if not isinstance(x, Tensor)]
     if (
