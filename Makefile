@@ -19,18 +19,18 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
 
 .PHONY: demo test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
-        build-packages test-packages
+        gpu test-cuda cuda-tests build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
 	$(BIN)/python examples/demo.py
 
-test: test-cpp test-races test-install test-python
+test: test-cpp test-races test-install test-python test-cuda
 
 bench: build .venv/peers.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/python -m bench $(ARGS)
 
-lint: build .venv/checks.stamp
+lint: build .venv/checks.stamp .venv/cuda.stamp
 	@tools/need-packages $(LINT_PACKAGES) $(TEST_PACKAGES)
 	@clang-format-14 --dry-run -Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
@@ -60,7 +60,7 @@ runtime:
 	cmake --build build/runtime -j $(JOBS)
 	cmake --install build/runtime --prefix "$(PREFIX)" --strip
 
-test-python: build .venv/checks.stamp .venv/models.stamp .venv/engines.stamp
+test-python: build .venv/checks.stamp .venv/cuda.stamp .venv/models.stamp .venv/engines.stamp
 	$(PYTEST)
 	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
 	  LANEWISE_ISA=$$isa $(PYTEST) $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
@@ -71,6 +71,18 @@ test-cpp: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) \
 	  --target unit_tests launcher_tests binder_test allocation_test
 	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+
+# Tests and times the CUDA back end on this machine's GPU, and writes build/gpu-report.md.
+gpu: cuda-tests
+	$(BIN)/python tests/cuda/prove.py
+
+# The same against a fake driver, with no GPU.
+test-cuda: cuda-tests
+	cmake --build build/sanitize -j $(JOBS) --target fake_for_python fake_sanitized stand_in
+	$(BIN)/python tests/cuda/prove.py --fake --report build/fake-gpu-report.md
+
+cuda-tests: build .venv/checks.stamp build/sanitize/build.ninja
+	cmake --build build/sanitize -j $(JOBS) --target launcher_tests cuda_tests
 
 # GCC 12's ThreadSanitizer cannot start under the address randomisation of newer kernels.
 test-races: build/races/build.ninja
@@ -119,8 +131,9 @@ fuzz:
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp test-races build .venv/checks.stamp .venv/models.stamp .venv/engines.stamp
+sweep: test-cpp test-races test-cuda .venv/models.stamp .venv/engines.stamp
 	$(BIN)/pytest -m hypothesis
+	$(BIN)/pytest tests/python/test_cuda_code.py
 
 # Every input that PyTorch's OpInfo database has for its unary and binary ops.
 opinfo: build .venv/checks.stamp
@@ -177,6 +190,6 @@ $(BIN)/pip:
 
 build/sanitize/build.ninja: SANITIZERS := address,undefined
 build/races/build.ninja: SANITIZERS := thread
-build/sanitize/build.ninja build/races/build.ninja: | test-packages
+build/sanitize/build.ninja build/races/build.ninja: | test-packages .venv/build.stamp .venv/cuda.stamp
 	cmake -S . -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
 	  -DLANEWISE_TESTS=ON -DLANEWISE_WERROR=ON -DLANEWISE_SANITIZE=$(SANITIZERS)

@@ -10,6 +10,7 @@ enum class Target : std::uint8_t {
   Cpu,
   /// The A2 and A3 chips.
   Ascend,
+  Cuda,
 };
 
 /// Options for one call. They change how the call runs and never its result.

@@ -24,7 +24,7 @@ struct Region {
 };
 
 /// Asks the driver to put, at `address_offset` of its copy of a packet, the 8-byte device address
-/// of that copy's byte `data_offset`.
+/// of that copy's byte `data_offset`. CUDA has no such thing, and there it is the offset itself.
 struct Placeholder {
   std::uint32_t address_offset = 0;
   std::uint32_t data_offset = 0;

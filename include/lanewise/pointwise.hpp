@@ -33,7 +33,7 @@ LANEWISE_API void run(const ops::Formula& formula, const Config& config,
                       std::span<const Argument> inputs, std::span<const Argument> outputs,
                       std::span<std::optional<Array>> made);
 LANEWISE_API Plan explain(const ops::Formula& formula, const Config& config,
-                          std::span<const Argument> inputs, Target target);
+                          std::span<const Argument> inputs, std::optional<Target> target);
 
 template <std::size_t>
 using ExprAt = const Expr&;
@@ -114,10 +114,11 @@ class Pointwise {
   /// The plan that a call with these arguments would follow. Nothing is run or compiled.
   template <std::convertible_to<Argument>... Args>
   requires(sizeof...(Args) == kInputs) Plan explain(Args&&... args)
-  const { return explain_for(Target::Cpu, std::forward<Args>(args)...); }
+  const { return explain_for(std::nullopt, std::forward<Args>(args)...); }
 
   template <std::convertible_to<Argument>... Args>
-  requires(sizeof...(Args) == kInputs) Plan explain_for(Target target, Args&&... args)
+  requires(sizeof...(Args) == kInputs) Plan
+      explain_for(std::optional<Target> target, Args&&... args)
   const {
     return detail::explain(*formula_, config_,
                            std::array<Argument, kInputs>{std::forward<Args>(args)...}, target);

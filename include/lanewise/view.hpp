@@ -3,10 +3,13 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "lanewise/config.hpp"
 #include "lanewise/dtype.hpp"
 #include "lanewise/export.hpp"
 
@@ -31,6 +34,11 @@ class LANEWISE_API View {
       : View(data, dtype_of<T>(), std::move(shape), std::move(strides), !std::is_const_v<T>) {}
   View(const void* data, DType dtype, std::vector<std::int64_t> shape,
        std::vector<std::int64_t> strides, bool writable);
+
+  /// The same view, of memory on a device: "cuda", which is the current GPU, "cuda:1" or "cpu".
+  View on(std::string_view device) const;
+  /// Where its memory is: "cpu", or such as "cuda:0".
+  std::string device() const;
 
   DType dtype() const { return dtype_; }
   std::span<const std::int64_t> shape() const { return shape_; }
@@ -58,6 +66,8 @@ class LANEWISE_API View {
   std::vector<std::int64_t> shape_;
   std::vector<std::int64_t> strides_;
   bool writable_ = false;
+  Target target_ = Target::Cpu;
+  std::uint8_t device_index_ = 0;
   detail::StandIn stand_in_;
 };
 

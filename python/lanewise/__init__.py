@@ -1,5 +1,8 @@
 """Fused pointwise kernels for NumPy arrays and PyTorch tensors."""
 
+import os as _os
+import sys as _sys
+
 from lanewise import _core, _ops
 from lanewise._cast import cast
 from lanewise._config import Config
@@ -15,6 +18,8 @@ from lanewise._streams import Event, Graph, Stream, capture
 from lanewise._trace import Trace
 
 __version__: str = _core.VERSION
+
+_core.set_package_folders([_os.fsencode(x) for x in _sys.path if x and isinstance(x, str)])
 
 __all__ = [
     "Config",

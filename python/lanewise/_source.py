@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lanewise import _containers, _core
+from lanewise._containers.dlpack import outs_of
 from lanewise._stand_ins import derive, only_numbers
 from lanewise._tracing import TracedDType, Tracer, active_recording, alias, recording
 
@@ -62,7 +63,7 @@ class Source:
             if out is None and only_numbers(values):
                 return self._derive(values)
             self.prepare_for(values, out)
-            if any(map(_core.needs_dispatcher, _tensors(*values, *_outs(out)))):
+            if any(map(_core.needs_dispatcher, _tensors(*values, *outs_of(out)))):
                 return self._dispatch(values, out, config)
             return _containers.call(self._formula(), values, out, config)
         if out is not None or config is not None:
@@ -72,7 +73,7 @@ class Source:
         return self._run(values)
 
     def prepare_for(self, values: list[object], out: object) -> None:
-        connect_for(*values, *_outs(out))
+        connect_for(*values, *outs_of(out))
 
     def _dispatch(self, values: list[object], out: object, config: object) -> Any:
         from lanewise._torch import formulas
@@ -94,10 +95,6 @@ class Source:
         """Records a call on a prepared program's numbers, which each launch makes again."""
         formula = self.formula()
         return derive(lambda *numbers: self._run(numbers, formula), *values, key=formula)
-
-
-def _outs(out: object) -> tuple[object, ...]:
-    return out if isinstance(out, tuple) else (out,)
 
 
 def _tensors(*values: object) -> list[object]:

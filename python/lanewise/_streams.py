@@ -66,6 +66,11 @@ class Stream:
         self._native = _core.Stream(_checks.instance(device, str, "Stream: 'device'"))
         _streams.add(self)
 
+    @property
+    def device(self) -> str:
+        """Where its work runs: "cpu", or such as "cuda:0"."""
+        return self._native.device()
+
     def __enter__(self) -> Self:
         self._native.enter()
         return self
@@ -82,8 +87,8 @@ class Stream:
 
     def record(self, event: Event | None = None) -> Event:
         """Set `event`, or a new one, to the end of the work so far, and return it."""
-        event = Event() if event is None else _checks.instance(event, Event, "record: 'event'")
-        self._native.record(event._native)
+        event = Event(self.device) if event is None else event
+        self._native.record(_checks.instance(event, Event, "record: 'event'")._native)
         return event
 
     def wait(self, other: Event | Stream) -> None:

@@ -40,8 +40,16 @@ class Range(NamedTuple):
 Ranges = tuple[Range, ...]
 
 
-def path() -> Path:
-    return Path(os.environ.get("LANEWISE_TUNING") or _files.data_folder() / "tuning.json")
+class Tuning(NamedTuple):
+    #: Of the GPU that the ranges hold for. Empty for the CPU.
+    model: str
+    ranges: Ranges
+
+
+def path(device: str = "cpu") -> Path:
+    """That for a GPU lies beside that for the CPU."""
+    file = Path(os.environ.get("LANEWISE_TUNING") or _files.data_folder() / "tuning.json")
+    return file if device == "cpu" else file.parent / f"{file.stem}.cuda{file.suffix}"
 
 
 @functools.cache
@@ -57,8 +65,11 @@ def processor() -> str:
     return f"{name} (family {family}, model {model})"
 
 
-def machine() -> dict[str, str]:
-    return {"processor": processor(), "isa": _core.host_isa()}
+def machine(device: str = "cpu") -> dict[str, str]:
+    if device == "cpu":
+        return {"processor": processor(), "isa": _core.host_isa()}
+    model, architecture, _ = _core.describe_gpu(device)
+    return {"processor": model, "isa": architecture}
 
 
 def _range(row: Any, place: int) -> Range:
@@ -103,15 +114,23 @@ def parse(data: bytes) -> tuple[object, Ranges]:
     return content.get("machine"), tuple(ranges)
 
 
-def read(file: Path) -> Ranges:
-    """Raises OSError, or ValueError if it is damaged or from another machine."""
+def read(file: Path, device: str = "cpu") -> Tuning:
+    """Raises OSError, or ValueError if it is damaged or from another machine.
+
+    A GPU's model is not checked here, since to start the driver would break it for a later fork.
+    """
     if file.exists() and not file.is_file():
         raise ValueError("it is not a regular file")
     with file.open("rb") as stream:
         measured_on, ranges = parse(stream.read(_MOST_BYTES + 1))
-    if measured_on != machine():
-        raise ValueError(f"it is from another machine, {measured_on!r:.200}")
-    return ranges
+    if device == "cpu":
+        if measured_on != machine():
+            raise ValueError(f"it is from another machine, {measured_on!r:.200}")
+        return Tuning("", ranges)
+    facts = measured_on if isinstance(measured_on, dict) else {}
+    if not (str(facts.get("isa")).startswith("sm_") and facts.get("processor")):
+        raise ValueError(f"it is not from a GPU, but from {measured_on!r:.200}")
+    return Tuning(ascii(facts["processor"])[1:-1], ranges)
 
 
 @functools.cache
@@ -123,32 +142,39 @@ def defaults() -> Ranges:
     return parse(file.read_bytes())[1]
 
 
+def default(device: str) -> Tuning:
+    """No GPU has been measured."""
+    return Tuning("", defaults() if device == "cpu" else ())
+
+
 @functools.lru_cache(16)
-def _load(file: Path, stamp: object) -> Ranges:
+def _load(file: Path, device: str, stamp: object) -> Tuning:
     """`stamp` changes with the file, so each state of it is read, and warned of, once."""
     try:
-        return read(file)
+        return read(file, device)
     except (OSError, ValueError) as error:
+        command = "lanewise tune" + f" --device {device}" * (device != "cpu")
         warnings.warn(
             f"the tuning file {file} is ignored, and the defaults are used: {error}. "
-            "`lanewise tune` writes a new one.",
+            f"`{command}` writes a new one.",
             stacklevel=5,
         )
-        return defaults()
+        return default(device)
 
 
-def load() -> Ranges:
-    file = path()
+def load(device: str = "cpu") -> Tuning:
+    file = path(device)
     try:
         status = file.stat()
     except OSError:
-        return _load(file, None) if os.environ.get("LANEWISE_TUNING") else defaults()
-    return _load(file, (status.st_ino, status.st_size, status.st_mtime_ns))
+        is_named = device == "cpu" and os.environ.get("LANEWISE_TUNING")
+        return _load(file, device, None) if is_named else default(device)
+    return _load(file, device, (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
-def write(file: Path, ranges: Iterable[Range]) -> None:
+def write(file: Path, ranges: Iterable[Range], device: str = "cpu") -> None:
     """One range to a line."""
-    head = {"format": FORMAT, "version": VERSION, "machine": machine()}
+    head = {"format": FORMAT, "version": VERSION, "machine": machine(device)}
     fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
     rows = ",\n".join(
         f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4])

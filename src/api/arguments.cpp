@@ -19,7 +19,8 @@ Operand ArgumentReader::read(const Argument& argument) {
     default: {
       const View& view = *argument.view_;
       Operand array = Operand::array(view.data_, view.dtype(), view.shape(), view.strides().data(),
-                                     itemsize(view.dtype()), view.writable());
+                                     itemsize(view.dtype()), view.writable(),
+                                     {view.target_, view.device_index_});
       if (view.stand_in_.recorder != 0) engine::Recorder::of(view.stand_in_.recorder);
       array.stand_in = view.stand_in_.index;
       return array;
@@ -37,6 +38,8 @@ View ArgumentReader::view_of(const Operand& array, std::uint64_t recorder) {
   for (std::int64_t& stride : strides) stride /= itemsize(array.dtype);
   View view(array.data, array.dtype, {array.shape().begin(), array.shape().end()},
             std::move(strides), array.writable);
+  view.target_ = array.place.target;
+  view.device_index_ = array.place.index;
   view.stand_in_ = {recorder, array.stand_in};
   return view;
 }

@@ -3,9 +3,9 @@
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
 #include "base/error.hpp"
+#include "engine/buffers.hpp"
 #include "engine/program/recorder.hpp"
 #include "lanewise/pointwise.hpp"
-#include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise {
@@ -31,9 +31,9 @@ class ArrayFrontend final : public engine::Frontend {
       made_[output.index].emplace(ArgumentReader::view_of(temporary, recorder->id()), nullptr);
       return temporary.data;
     }
-    const std::shared_ptr<char> buffer = runtime::cpu::make_buffer(output.bytes);
+    const std::shared_ptr<char> buffer = engine::make_buffer(output.place, output.bytes);
     const Operand array = Operand::array(buffer.get(), output.dtype, output.layout.shape,
-                                         output.layout.strides.data(), 1, true);
+                                         output.layout.strides.data(), 1, true, output.place);
     made_[output.index].emplace(ArgumentReader::view_of(array, 0), buffer);
     return buffer.get();
   }
@@ -104,7 +104,7 @@ void run(const ops::Formula& formula, const Config& config, std::span<const Argu
 }
 
 Plan explain(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
-             Target target) {
+             std::optional<Target> target) {
   Operands operands;
   return engine::explain(make_call(formula, config, inputs, {}, operands), target);
 }

@@ -11,7 +11,7 @@ using runtime::collect;
 using runtime::make_retiring;
 
 Event::Event(std::string_view device)
-    : event_(make_retiring<engine::Event>(engine::find_backend(device).device)) {}
+    : event_(make_retiring<engine::Event>(engine::find_backend(device))) {}
 
 bool Event::synchronize(std::chrono::nanoseconds timeout) const {
   const runtime::CollectAtExit collecting;
@@ -19,7 +19,7 @@ bool Event::synchronize(std::chrono::nanoseconds timeout) const {
 }
 
 Stream::Stream(std::string_view device)
-    : stream_(make_retiring<engine::Stream>(engine::find_backend(device).device)) {}
+    : stream_(make_retiring<engine::Stream>(engine::find_backend(device))) {}
 
 void Stream::call(std::function<void()> function) const {
   if (!function) refuse(ErrorKind::Value, "Stream::call: the function is empty");

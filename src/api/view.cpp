@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "engine/backends.hpp"
 #include "plan/layout.hpp"
 
 namespace lanewise {
@@ -29,6 +30,19 @@ View::View(const void* data, DType dtype, std::vector<std::int64_t> shape,
   if (data == nullptr && size() != 0) {
     refuse(ErrorKind::Value, "View: the data of shape {} is null", tuple_text(shape_));
   }
+}
+
+View View::on(std::string_view device) const {
+  check_access(dtype_, false);
+  const Place place = engine::find_place(device);
+  View moved = *this;
+  moved.target_ = place.target;
+  moved.device_index_ = place.index;
+  return moved;
+}
+
+std::string View::device() const {
+  return name(Place{target_, device_index_});
 }
 
 std::int64_t View::size() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/place.hpp"
 #include "lanewise/scalar.hpp"
 
 namespace lanewise {
@@ -23,6 +24,7 @@ struct Operand {
   bool writable;
   /// Bytes per unit of `strides`: 1 for NumPy, the item size for PyTorch.
   std::uint8_t stride_unit;
+  Place place;
   std::uint32_t rank;
   const std::int64_t* sizes;
   const std::int64_t* strides;
@@ -37,12 +39,14 @@ struct Operand {
   static Operand absent() { return of(Kind::Absent, {}); }
   static Operand scalar(Scalar value) { return of(Kind::Number, value); }
   static Operand array(const void* data, DType dtype, std::span<const std::int64_t> shape,
-                       const std::int64_t* strides, int stride_unit, bool writable) {
+                       const std::int64_t* strides, int stride_unit, bool writable,
+                       Place place = {}) {
     return {Kind::Array,
             {},
             dtype,
             writable,
             static_cast<std::uint8_t>(stride_unit),
+            place,
             static_cast<std::uint32_t>(shape.size()),
             shape.data(),
             strides,
@@ -58,7 +62,7 @@ struct Operand {
 
  private:
   static Operand of(Kind kind, Scalar value) {
-    return {kind,    value.kind, value.dtype, false,           0, 0, nullptr,
+    return {kind,    value.kind, value.dtype, false,           0, {}, 0, nullptr,
             nullptr, nullptr,    value.bits,  value.imaginary, 0};
   }
 };

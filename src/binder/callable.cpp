@@ -60,7 +60,11 @@ class Block {
 
 Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot,
                    const protocol::Header& header, const Blueprint& blueprint)
-    : device_(device), slot_(std::move(slot)), header_(header), body_(blueprint.body) {
+    : device_(device),
+      slot_(std::move(slot)),
+      header_(header),
+      body_(blueprint.body),
+      cleared_bytes_(blueprint.cleared_bytes) {
   const Graph graph = graph_of(blueprint);
   const std::size_t count = graph.tasks.size();
   Block block;
@@ -73,13 +77,14 @@ Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot
   const std::size_t ended = block.add<std::uint32_t>(count);
   const std::size_t arguments = block.add<std::byte>(blueprint.argument_bytes);
 
+  const std::size_t state = block.add(blueprint.state.size(), blueprint.state.data());
   image_ = runtime::allocate(device, block.bytes.size(), runtime::MemoryKind::Device);
   auto* base = static_cast<std::byte*>(image_.get());
+  state_ = base + state;
   const protocol::Image image{
       .task_count = static_cast<std::uint32_t>(count),
       .argument_bytes = static_cast<std::uint32_t>(blueprint.argument_bytes),
       .workers = blueprint.workers,
-      .body = body_.get(),
       .tasks = reinterpret_cast<protocol::Task*>(base + tasks),
       .successors = reinterpret_cast<std::uint32_t*>(base + successors),
       .pristine = reinterpret_cast<protocol::Counters*>(base + pristine),
@@ -103,6 +108,8 @@ Status Callable::upload(StreamHandle stream) {
 void Callable::install() {
   staging_ = std::vector<std::byte>();
   slot_->image = static_cast<const protocol::Image*>(image_.get());
+  slot_->body = body_.get();
+  slot_->state = state_;
   protocol::store(slot_->first_error, 0U);
   protocol::store(slot_->generation, header_.generation);
   installed_ = true;

@@ -19,8 +19,12 @@ struct Blueprint {
   std::vector<Task> tasks{};
   std::size_t argument_bytes = 0;
   std::uint32_t workers = 1;
-  /// See protocol::Image. It lives as long as the callable.
+  /// See protocol::Slot. It lives as long as the callable.
   std::shared_ptr<const void> body{};
+  /// For a body that keeps its own state on the device: how that starts.
+  std::vector<std::uint64_t> state{};
+  /// If not 0, each run begins by zeroing this much of the state, in place of the slot's region.
+  std::size_t cleared_bytes = 0;
 };
 
 /// Where a callable's own arguments start in its packet.
@@ -60,6 +64,8 @@ class Callable {
   std::shared_ptr<const void> body_;
   std::vector<std::byte> staging_;
   runtime::Memory image_;
+  std::byte* state_ = nullptr;
+  std::size_t cleared_bytes_;
   bool installed_ = false;
 };
 

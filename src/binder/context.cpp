@@ -280,6 +280,8 @@ Status Context::acquire(const Request& request, Lease& lease) noexcept {
       .clear = region_of(callable.slot_->cleared),
       .cancel = region_of(callable.slot_->cleared.cancel),
   };
+  if (callable.cleared_bytes_ != 0)
+    lease.clear = {reinterpret_cast<std::uintptr_t>(callable.state_), callable.cleared_bytes_};
   if (request.capturing) lease.events.serial_tail = handles_.captured_tail;
   lock.release();
   return Status::Ok;

@@ -10,7 +10,7 @@
 namespace lanewise::binder::protocol {
 
 /// Changes with anything in this file.
-inline constexpr std::uint32_t kAbiVersion = 1;
+inline constexpr std::uint32_t kAbiVersion = 2;
 
 /// A node of a callable's graph. Its parts are independent, so workers can share it.
 struct Task {
@@ -39,8 +39,6 @@ struct Image {
   std::uint32_t argument_bytes;
   /// How many workers it has use for.
   std::uint32_t workers;
-  /// What the back end's workers carry the tasks out with.
-  const void* body;
   const Task* tasks;
   const std::uint32_t* successors;
   const Counters* pristine;
@@ -82,6 +80,10 @@ struct alignas(64) Slot {
   /// 0 while the slot is free. Never the same for two callables.
   std::uint64_t generation;
   const Image* image;
+  /// What the back end carries the tasks out with, in the host's memory.
+  const void* body;
+  /// The blueprint's, in the device's.
+  std::byte* state;
   /// The Status of the first run that failed, until the host takes it.
   std::uint32_t first_error;
 

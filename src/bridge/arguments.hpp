@@ -27,6 +27,8 @@ struct Argument {
   Scalar number{};
   const at::Tensor* tensor = nullptr;
   c10::ArrayRef<c10::IValue> list{};
+  /// For a Choice of device, whose code holds only if the first tensor is there.
+  std::optional<c10::Device> device{};
 
   static Argument of(const at::Tensor& value) {
     return value.defined() ? Argument{.kind = Kind::Tensor, .tensor = &value} : Argument{};
@@ -38,7 +40,7 @@ struct Argument {
   static Argument of(std::string_view value) { return {.code = code_of(value)}; }
   static Argument of(c10::ScalarType value);
   static Argument of(c10::Layout value) { return of_word(value == c10::kStrided, "strided"); }
-  static Argument of(c10::Device value) { return of_word(value.is_cpu(), "cpu"); }
+  static Argument of(c10::Device value) { return {.code = code_of("its device"), .device = value}; }
   static Argument of(c10::MemoryFormat value);
   static Argument of(std::optional<bool> value) {
     return value ? Argument{.code = of(*value).code} : Argument{};

@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
+#include <ATen/ops/fill_ops.h>
 #include <ATen/record_function.h>
 #include <c10/core/InferenceMode.h>
 
@@ -60,10 +61,17 @@ at::Tensor one_like(const at::Tensor& model, bool is_out) {
   const std::array<std::int64_t, 1> shape{is_out ? 0 : 1};
   const std::array<std::int64_t, 1> strides{itemsize(dtype)};
   const std::size_t rank = is_out || model.dim() != 0 ? 1 : 0;
-  at::Tensor one = new_tensor(dtype, {shape.data(), rank}, {strides.data(), rank});
+  at::Tensor one = new_tensor(dtype, {shape.data(), rank}, {strides.data(), rank}, place_of(model));
   // Not zero in any dtype, so that it can divide.
-  if (!is_out) std::memset(one.mutable_data_ptr(), 1, one.nbytes());
+  if (!is_out && one.is_cpu()) std::memset(one.mutable_data_ptr(), 1, one.nbytes());
+  if (!is_out && !one.is_cpu()) at::_ops::fill__Scalar::call(one, 1);
   return one;
+}
+
+/// A device with no number may be another than the tensor's.
+bool is_on(const Argument& first, c10::Device device) {
+  if (first.kind != Argument::Kind::Tensor) return false;
+  return device.is_cpu() ? first.tensor->is_cpu() : first.tensor->device() == device;
 }
 
 class KeptWarnings final : public c10::WarningHandler {
@@ -148,7 +156,8 @@ Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
       argument.code = kTensor;
     } else if (argument.kind == Argument::Kind::Number) {
       described.operands[described.count++] = Operand::scalar(argument.number);
-    } else if (argument.code == kUnknown) {
+    } else if (argument.code == kUnknown ||
+               (argument.device && !is_on(arguments_[0], *argument.device))) {
       return Outcome::Settings;
     }
     described.codes |= std::uint64_t{argument.code} << (8 * i);
@@ -177,12 +186,14 @@ c10::Stack DispatchedCall::small_arguments(std::size_t entry) const {
 std::optional<ResultDTypes> DispatchedCall::rehearse(std::size_t entry) {
   const Suspension native_only;
   const at::RecordFunctionGuard unprofiled(false);
+  const c10::impl::ExcludeDispatchKeyGuard unseen(
+      c10::DispatchKeySet({c10::DispatchKey::Python, c10::DispatchKey::PythonTLSSnapshot}));
   c10::Stack stack;
   const auto warnings_of_a_run = [&] {
     KeptWarnings warnings;
     const c10::WarningUtils::WarningHandlerGuard guard(&warnings);
     stack = small_arguments(entry);
-    native_.call_boxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+    native_.call_boxed(c10::DispatchKeySet(native_.key()), stack);
     return std::move(warnings.kept);
   };
   try {
@@ -210,10 +221,10 @@ std::optional<ResultDTypes> DispatchedCall::rehearse(std::size_t entry) {
 
 char* DispatchedCall::allocate(std::size_t entry, std::size_t result, DType dtype,
                                std::span<const std::int64_t> shape,
-                               std::span<const std::int64_t> strides) {
+                               std::span<const std::int64_t> strides, Place place) {
   const at::Tensor* tensor = destination(entry, result);
   if (tensor == nullptr) {
-    tensor = &made.emplace_back(new_tensor(dtype, shape, strides));
+    tensor = &made.emplace_back(new_tensor(dtype, shape, strides, place));
   } else {
     const c10::IntArrayRef sizes(shape.data(), shape.size());
     const Suspension native_only;
@@ -221,6 +232,10 @@ char* DispatchedCall::allocate(std::size_t entry, std::size_t result, DType dtyp
     tensor->unsafeGetTensorImpl()->set_sizes_and_strides(sizes, in_elements(strides, dtype));
   }
   return static_cast<char*>(tensor->mutable_data_ptr());
+}
+
+void* DispatchedCall::current_stream(Place place) const {
+  return bridge::current_stream(place);
 }
 
 void DispatchedCall::raise_zero_division() const {

@@ -50,8 +50,9 @@ class DispatchedCall final : public AtenCall {
   Outcome describe(std::size_t entry, Entry& described) override;
   std::optional<ResultDTypes> rehearse(std::size_t entry) override;
   char* allocate(std::size_t entry, std::size_t result, DType dtype,
-                 std::span<const std::int64_t> shape,
-                 std::span<const std::int64_t> strides) override;
+                 std::span<const std::int64_t> shape, std::span<const std::int64_t> strides,
+                 Place place) override;
+  void* current_stream(Place place) const override;
   [[noreturn]] void raise_zero_division() const override;
 
   /// The new tensors, in the order of their entries.

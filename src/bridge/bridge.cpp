@@ -20,9 +20,10 @@ DType to_dtype(c10::ScalarType type) {
 }
 
 [[noreturn]] void refuse_keys(const at::Tensor& tensor) {
-  if (!tensor.is_cpu()) {
-    throw Error(ErrorKind::Value, c10::str("is on device '", tensor.device(),
-                                           "'; every tensor of a call must be on the CPU"));
+  if (!tensor.is_cpu() && !tensor.is_cuda()) {
+    throw Error(ErrorKind::Value,
+                c10::str("is on device '", tensor.device(),
+                         "'; every tensor of a call must be on the CPU or on CUDA"));
   }
   std::string what = c10::str("is not a plain strided tensor: it has ", tensor.key_set());
   if (tensor.layout() != c10::kStrided)
@@ -75,11 +76,19 @@ class InstalledTorch final : public Torch {
   }
 
   PyObject* allocate(DType dtype, std::span<const std::int64_t> shape,
-                     std::span<const std::int64_t> strides, char*& data) override {
-    at::Tensor tensor = new_tensor(dtype, shape, strides);
-    data = static_cast<char*>(tensor.mutable_data_ptr());
-    return THPVariable_Wrap(std::move(tensor));
+                     std::span<const std::int64_t> strides, Place place, char*& data) override {
+    try {
+      at::Tensor tensor = new_tensor(dtype, shape, strides, place);
+      data = static_cast<char*>(tensor.mutable_data_ptr());
+      return THPVariable_Wrap(std::move(tensor));
+    } catch (const std::exception&) {
+      if (place.is_host()) throw;
+      torch::translate_exception_to_python(std::current_exception());
+      return nullptr;
+    }
   }
+
+  void* current_stream(Place place) const override { return bridge::current_stream(place); }
 
   void mark_written(PyObject* object) const override {
     THPVariable_Unpack(object).unsafeGetTensorImpl()->bump_version();

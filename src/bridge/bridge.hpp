@@ -18,8 +18,8 @@ struct Pool {
 };
 
 /// All that Lanewise asks of PyTorch. It is implemented by a library of its own, built against the
-/// installed PyTorch, so the core has no link to any version. All but `memory_of` and `run_team`
-/// need the GIL.
+/// installed PyTorch, so the core has no link to any version. All but `memory_of`,
+/// `current_stream` and `run_team` need the GIL.
 class Torch {
  public:
   Torch() = default;
@@ -39,9 +39,11 @@ class Torch {
   /// Refuses a tensor that a kernel cannot treat as plain memory.
   virtual Operand describe(PyObject* tensor, bool is_output) const = 0;
 
-  /// A new reference to an ordinary tensor. `strides` are in bytes.
+  /// A new reference to an ordinary tensor, or null with an exception set. `strides` are in bytes.
   virtual PyObject* allocate(DType dtype, std::span<const std::int64_t> shape,
-                             std::span<const std::int64_t> strides, char*& data) = 0;
+                             std::span<const std::int64_t> strides, Place place, char*& data) = 0;
+  /// The driver's handle of PyTorch's current stream on a device. Null is the default one.
+  virtual void* current_stream(Place place) const = 0;
   /// Tells autograd that the tensor changes.
   virtual void mark_written(PyObject* tensor) const = 0;
   /// Keeps the tensor's present storage alive, until `release_storage` is given what this returns.

@@ -39,15 +39,16 @@ template struct Member<Function, &c10::BoxedKernel::boxed_kernel_func_>;
 
 }  // namespace reach
 
-/// The kernel that an op has for the CPU, kept alive.
+/// The kernel that an op has for one kind of device, kept alive.
 class NativeKernel {
  public:
-  explicit NativeKernel(const c10::OperatorHandle& op)
+  NativeKernel(const c10::OperatorHandle& op, c10::DispatchKey key)
       : op_(op),
-        kernel_(op.getComputedKernelForDispatchKey(c10::DispatchKey::CPU).*
-                member(reach::Kernel{})) {}
+        key_(key),
+        kernel_(op.getComputedKernelForDispatchKey(key).*member(reach::Kernel{})) {}
 
   const c10::OperatorHandle& op() const { return op_; }
+  c10::DispatchKey key() const { return key_; }
   c10::OperatorKernel* functor() const {
     return (kernel_.*member(reach::Boxed{}).*member(reach::Functor{})).get();
   }
@@ -59,6 +60,7 @@ class NativeKernel {
 
  private:
   c10::OperatorHandle op_;
+  c10::DispatchKey key_;
   c10::KernelFunction kernel_;
 };
 

@@ -3,6 +3,7 @@
 #include <ATen/ThreadLocalPythonObjects.h>
 #include <torch/csrc/PyInterpreter.h>
 
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <atomic>
 #include <map>
 
@@ -34,6 +35,16 @@ void call_boxed(c10::OperatorKernel* functor, const c10::OperatorHandle& /*op*/,
   Override::of(functor).call_boxed(keys, *stack);
 }
 
+/// It does not start the driver, which would break CUDA in the children of a later fork. Where an
+/// op is made of others above autograd, a kernel would hide them.
+bool has_cuda_kernel(const c10::OperatorHandle& op) {
+  using c10::DispatchKey;
+  return c10::impl::hasDeviceGuardImpl(c10::kCUDA) &&
+         op.hasComputedKernelForDispatchKey(DispatchKey::CUDA) &&
+         (op.hasKernelForDispatchKey(DispatchKey::CUDA) ||
+          !op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd));
+}
+
 class IgnoredWarnings final : public c10::WarningHandler {
  public:
   void process(const c10::Warning& /*warning*/) override {}
@@ -47,7 +58,13 @@ class InstalledDispatcher final : public Dispatcher {
     const c10::WarningUtils::WarningHandlerGuard quiet(&ignored);
     const c10::WarningUtils::WarnAlways always;
     decltype(handles_) handles;
-    for (const Route& route : routes) handles.push_back(add(route, take));
+    for (const Route& route : routes) {
+      const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
+          std::string(route.name).c_str(), std::string(route.overload_name).c_str());
+      handles.push_back(add({op, c10::DispatchKey::CPU}, *route.overload, take));
+      if (has_cuda_kernel(op))
+        handles.push_back(add({op, c10::DispatchKey::CUDA}, *route.overload, take));
+    }
     handles_ = std::move(handles);
   }
 
@@ -75,15 +92,12 @@ class InstalledDispatcher final : public Dispatcher {
     std::optional<c10::impl::CppSignature> signature;
   };
 
-  c10::RegistrationHandleRAII add(const Route& route, Take take) {
-    c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-    const std::string name(route.name);
-    const NativeKernel native(
-        dispatcher.findSchemaOrThrow(name.c_str(), std::string(route.overload_name).c_str()));
-    const auto [place, is_new] = prepared_.try_emplace({route.overload, native.functor()});
+  c10::RegistrationHandleRAII add(const NativeKernel& native, takeover::Overload& overload,
+                                  Take take) {
+    const auto [place, is_new] = prepared_.try_emplace({&overload, native.key(), native.functor()});
     Prepared& prepared = place->second;
     if (is_new) {
-      auto made = c10::make_intrusive<Override>(native, *route.overload, take, overrides.load());
+      auto made = c10::make_intrusive<Override>(native, overload, take, overrides.load());
       const Unboxed* unboxed = find_unboxed(made->convention.spelling);
       if (native.unboxed() == nullptr) unboxed = nullptr;
       if (unboxed != nullptr) prepared.signature = unboxed->signature;
@@ -92,13 +106,13 @@ class InstalledDispatcher final : public Dispatcher {
                                     unboxed != nullptr ? unboxed->function : nullptr);
     }
     // This throws if the signature is not the op's.
-    return dispatcher.registerImpl(native.op().operator_name(), c10::DispatchKey::CPU,
-                                   prepared.kernel, prepared.signature, nullptr,
-                                   "registered by lanewise.enable()");
+    return c10::Dispatcher::singleton().registerImpl(native.op().operator_name(), native.key(),
+                                                     prepared.kernel, prepared.signature, nullptr,
+                                                     "registered by lanewise.enable()");
   }
 
-  /// For each overload, and each kernel that has lain beneath it.
-  std::map<std::pair<const void*, const void*>, Prepared> prepared_;
+  /// For each overload and key, and each kernel that has lain beneath it.
+  std::map<std::tuple<const void*, c10::DispatchKey, const void*>, Prepared> prepared_;
   std::vector<c10::RegistrationHandleRAII> handles_;
 };
 

@@ -83,7 +83,7 @@ inline Code code_of(double real, double imaginary = 0) {
 /// For a string, a dtype or another value of an enumeration, by its name.
 constexpr Code code_of(std::string_view word) {
   constexpr auto kWords = std::to_array<std::string_view>(
-      {"none", "tanh", "trunc", "floor", "preserve", "contiguous", "strided", "cpu"});
+      {"none", "tanh", "trunc", "floor", "preserve", "contiguous", "strided", "its device"});
   const auto* found = std::find(kWords.begin(), kWords.end(), word);
   if (found != kWords.end()) return static_cast<Code>(1 + (found - kWords.begin()));
   for (std::size_t i = 0; i < detail::kDTypes.size(); ++i) {
@@ -105,6 +105,13 @@ struct Entry {  // NOLINT(*-member-init): `operands` is written as far as it is 
   std::uint64_t codes = 0;
 
   std::span<const Operand> all() const { return {operands.data(), count}; }
+  /// That of the first operand which is not on the host, if any.
+  Place place() const {
+    for (const Operand& operand : all()) {
+      if (!operand.place.is_host()) return operand.place;
+    }
+    return {};
+  }
 };
 
 /// One call of an ATen op. It has one entry, or for a `_foreach_` op, one for each item of a list.
@@ -131,8 +138,10 @@ class AtenCall {
   virtual std::optional<ResultDTypes> rehearse(std::size_t entry) = 0;
   /// Makes a result, or resizes its empty `out`. `strides` are in bytes.
   virtual char* allocate(std::size_t entry, std::size_t result, DType dtype,
-                         std::span<const std::int64_t> shape,
-                         std::span<const std::int64_t> strides) = 0;
+                         std::span<const std::int64_t> shape, std::span<const std::int64_t> strides,
+                         Place place) = 0;
+  /// As Torch::current_stream.
+  virtual void* current_stream(Place place) const = 0;
   /// Raises what PyTorch does when an integer is divided by zero.
   [[noreturn]] virtual void raise_zero_division() const = 0;
 
@@ -159,7 +168,7 @@ class Dispatcher {
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
-  /// Puts a kernel that asks `take` above each op's own.
+  /// Puts a kernel that asks `take` above each op's own, for the CPU and for CUDA.
   virtual void install(std::span<const Route> routes, Take take) = 0;
   virtual void uninstall() = 0;
   /// A scope must never be destroyed. Where there is none, PyTorch's kernel runs.

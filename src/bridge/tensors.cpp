@@ -4,6 +4,8 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DefaultDtype.h>
 
+#include <ATen/ops/empty_strided_ops.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <array>
 #include <bit>
 
@@ -57,7 +59,16 @@ c10::Allocator* allocator() {
   return pool ? pool_allocator : chosen;
 }
 
+c10::Device device_of(Place place) {
+  return {c10::kCUDA, static_cast<c10::DeviceIndex>(place.index)};
+}
+
 }  // namespace
+
+void* current_stream(Place place) {
+  const auto& backend = *c10::impl::getDeviceGuardImpl(c10::kCUDA);
+  return backend.getStreamNativeHandle(backend.getStream(device_of(place)));
+}
 
 std::optional<DType> find_dtype(ScalarType type) {
   return kKnownDTypes[static_cast<std::size_t>(type)];
@@ -83,7 +94,15 @@ c10::DimVector in_elements(std::span<const std::int64_t> strides, DType dtype) {
 }
 
 at::Tensor new_tensor(DType dtype, std::span<const std::int64_t> shape,
-                      std::span<const std::int64_t> strides) {
+                      std::span<const std::int64_t> strides, Place place) {
+  if (!place.is_host()) {
+    // The device's own kernel knows its allocator, which may be a user's or that of a capture.
+    return at::_ops::empty_strided::redispatch(
+        c10::DispatchKeySet(c10::DispatchKey::CUDA),
+        c10::fromIntArrayRefKnownNonNegative({shape.data(), shape.size()}),
+        c10::fromIntArrayRefKnownNonNegative(in_elements(strides, dtype)), to_scalar_type(dtype),
+        c10::kStrided, device_of(place), std::nullopt);
+  }
   return at::detail::empty_strided_generic(
       {shape.data(), shape.size()}, in_elements(strides, dtype), allocator(),
       c10::DispatchKeySet(c10::DispatchKey::CPU), to_scalar_type(dtype));

@@ -14,13 +14,24 @@ c10::ScalarType to_scalar_type(DType dtype);
 /// PyTorch's default dtype.
 DType default_dtype();
 
-/// Whether it is just strided memory on the CPU.
+/// Whether it is just strided memory, on the CPU or a GPU.
 inline bool has_plain_keys(const at::Tensor& tensor) {
   using c10::DispatchKey;
-  constexpr c10::DispatchKeySet kPlainKeys{DispatchKey::CPU, DispatchKey::ADInplaceOrView,
-                                           DispatchKey::AutogradCPU, DispatchKey::AutocastCPU};
+  constexpr c10::DispatchKeySet kPlainKeys{DispatchKey::CPU,         DispatchKey::ADInplaceOrView,
+                                           DispatchKey::AutogradCPU, DispatchKey::AutocastCPU,
+                                           DispatchKey::CUDA,        DispatchKey::AutogradCUDA,
+                                           DispatchKey::AutocastCUDA};
   return (tensor.key_set() | kPlainKeys) == kPlainKeys;
 }
+
+/// For a tensor with plain keys.
+inline Place place_of(const at::Tensor& tensor) {
+  if (tensor.is_cpu()) return {};
+  return {Target::Cuda, static_cast<std::uint8_t>(tensor.get_device())};
+}
+
+/// PyTorch's current stream there, for this thread. Null is the default one.
+void* current_stream(Place place);
 
 inline bool storage_was_freed(const at::Tensor& tensor) {
   return tensor.numel() != 0 && tensor.storage().nbytes() == 0;
@@ -31,14 +42,14 @@ inline Operand to_operand(const at::Tensor& tensor, DType dtype, bool is_output)
   const void* data = is_output ? tensor.mutable_data_ptr() : tensor.const_data_ptr();
   const c10::IntArrayRef shape = tensor.sizes();
   return Operand::array(data, dtype, {shape.data(), shape.size()}, tensor.strides().data(),
-                        itemsize(dtype), true);
+                        itemsize(dtype), true, place_of(tensor));
 }
 
 /// Called once, before any tensor is made.
 void lend_pool(Pool pool);
 /// `strides` are in bytes.
 at::Tensor new_tensor(DType dtype, std::span<const std::int64_t> shape,
-                      std::span<const std::int64_t> strides);
+                      std::span<const std::int64_t> strides, Place place);
 c10::DimVector in_elements(std::span<const std::int64_t> strides, DType dtype);
 
 }  // namespace lanewise::bridge

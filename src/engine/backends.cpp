@@ -1,44 +1,106 @@
 #include "engine/backends.hpp"
 
+#include <array>
+#include <charconv>
+
 #include "base/error.hpp"
 #include "binder/cpu/entries.hpp"
+#include "binder/cuda/entries.hpp"
+#include "engine/cpu/program_body.hpp"
+#include "engine/cuda/plan.hpp"
+#include "engine/cuda/program_body.hpp"
 #include "runtime/cpu/device.hpp"
+#include "runtime/cuda/device.hpp"
 
 namespace lanewise::engine {
 namespace {
 
 struct Row {
-  std::string_view name;
+  Target target;
   /// Null if Lanewise cannot run on it.
-  Backend (*open)();
+  Backend (*open)(Place place) = nullptr;
+  /// Null if its devices have no numbers.
+  int (*current_index)() = nullptr;
+  std::shared_ptr<DevicePlan> (*plan)(const Call& call, const CachedPlan& plan) = nullptr;
+
+  std::string_view name() const { return kTargetNames[static_cast<std::size_t>(target)]; }
 };
 
+Backend open_cpu(Place place) {
+  return {place, runtime::cpu::device(), binder::cpu::entries(), cpu::make_blueprint};
+}
+
+Backend open_cuda(Place place) {
+  return {place, runtime::cuda::Device::open(place.index), binder::cuda::entries(),
+          cuda::make_blueprint};
+}
+
 constexpr std::array<Row, 3> kBackends{{
-    {"cpu",
-     [] {
-       return Backend{runtime::cpu::device(), binder::cpu::entries()};
-     }},
-    {"cuda", nullptr},
-    {"ascend", nullptr},
+    {Target::Cpu, open_cpu},
+    {Target::Cuda, open_cuda, runtime::cuda::Device::current_index, cuda::make_plan},
+    {Target::Ascend},
 }};
+
+const Row& row_of(Target target) {
+  return *std::ranges::find(kBackends, target, &Row::target);
+}
+
+/// For each place, the depth of forks at which it was opened, plus 1.
+constinit std::array<std::array<std::atomic<std::uint32_t>, kMostDevices>, kTargetNames.size()>
+    opened{};
 
 }  // namespace
 
 std::vector<std::string_view> backend_names() {
   std::vector<std::string_view> names;
   names.reserve(kBackends.size());
-  for (const Row& row : kBackends) names.push_back(row.name);
+  for (const Row& row : kBackends) names.push_back(row.name());
   return names;
 }
 
-Backend find_backend(std::string_view name) {
-  std::string known;
+Place find_place(std::string_view name) {
   for (const Row& row : kBackends) {
-    if (row.name == name && row.open != nullptr) return row.open();
-    if (row.name == name) refuse(ErrorKind::Runtime, "Lanewise has no back end for '{}'", name);
-    known += text(known.empty() ? "'{}'" : ", '{}'", row.name);
+    const bool is_numbered = row.current_index != nullptr;
+    if (name == row.name())
+      return {row.target, static_cast<std::uint8_t>(is_numbered ? row.current_index() : 0)};
+    if (is_numbered && name.starts_with(row.name())) {
+      std::uint8_t index = 0;
+      std::from_chars(name.data() + std::min(name.size(), row.name().size() + 1), name.end(),
+                      index);
+      const Place place{row.target, index};
+      if (name == lanewise::name(place) && index < kMostDevices) return place;
+    }
   }
-  refuse(ErrorKind::Value, "the device is '{}'; expected one of {}", name, known);
+  std::string known;
+  for (const Row& row : kBackends) known += text(known.empty() ? "'{}'" : ", '{}'", row.name());
+  refuse(ErrorKind::Value, "the device is {}; expected one of {}, or a GPU's number as in 'cuda:1'",
+         in_quotes(name), known);
+}
+
+Backend find_backend(Place place) {
+  const Row& row = row_of(place.target);
+  if (row.open == nullptr)
+    refuse(ErrorKind::Runtime, "Lanewise has no back end for '{}'", row.name());
+  const Backend backend = row.open(place);
+  opened[static_cast<std::size_t>(place.target)][place.index] = fork_depth() + 1;
+  return backend;
+}
+
+std::vector<Place> opened_places() {
+  std::vector<Place> places;
+  for (const Row& row : kBackends) {
+    for (std::uint8_t index = 0; row.target != Target::Cpu && index < kMostDevices; ++index) {
+      if (opened[static_cast<std::size_t>(row.target)][index] == fork_depth() + 1)
+        places.push_back({row.target, index});
+    }
+  }
+  return places;
+}
+
+std::shared_ptr<DevicePlan> plan_for_device(Target target, const Call& call,
+                                            const CachedPlan& plan) {
+  const Row& row = row_of(target);
+  return row.plan != nullptr ? row.plan(call, plan) : nullptr;
 }
 
 }  // namespace lanewise::engine

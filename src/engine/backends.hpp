@@ -1,20 +1,44 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
+#include "base/place.hpp"
 #include "binder/context.hpp"
+#include "runtime/device.hpp"
 
 namespace lanewise::engine {
 
+class Aliases;
+class DevicePlan;
+struct CachedPlan;
+struct Call;
+struct Recording;
+
 /// What streams and programs need of a device.
 struct Backend {
+  Place place;
   runtime::Device& device;
   binder::Entries entries;
+  binder::Blueprint (*make_blueprint)(const Recording& recording, const Aliases& aliases);
 };
 
-/// From the one table of back ends. Refuses a name that is not there, or cannot run here.
-Backend find_backend(std::string_view name);
+// From the one table of back ends.
+
+/// For "cpu", "cuda:1", or "cuda", which is the current GPU. Refuses any other name.
+Place find_place(std::string_view name);
+/// Refuses one that cannot run here.
+Backend find_backend(Place place);
+inline Backend find_backend(std::string_view name) {
+  return find_backend(find_place(name));
+}
+/// The devices other than the host that `find_backend` has given in this process.
+std::vector<Place> opened_places();
+/// How `target` would carry the plan out, or null if it has no such plans. It needs the device only
+/// if the arrays are there.
+std::shared_ptr<DevicePlan> plan_for_device(Target target, const Call& call,
+                                            const CachedPlan& plan);
 
 /// Those that cannot be opened too.
 std::vector<std::string_view> backend_names();

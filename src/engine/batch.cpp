@@ -53,6 +53,13 @@ bool Batch::are_independent() const {
   return true;
 }
 
+void Batch::launch_on(StreamHandle stream) const {
+  for (const Item& item : items_) {
+    item.plan->on_device->launch(
+        stream, {data_.data() + item.data, uniforms_.data() + item.uniforms, nullptr});
+  }
+}
+
 Faults Batch::launch(cpu::Team team, int threads) {
   std::vector<cpu::Launch> launches;
   launches.reserve(items_.size());

@@ -17,6 +17,8 @@ class Batch {
   /// outlive the launch.
   void add(const BoundCall& bound);
   Faults launch(cpu::Team team, int threads);
+  /// For calls that are all on one device: one after another, with no report of their faults.
+  void launch_on(StreamHandle stream) const;
 
  private:
   struct Item {

@@ -2,9 +2,25 @@
 
 #include "base/error.hpp"
 #include "engine/cpu/launch.hpp"
+#include "engine/device/places.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::engine {
+
+namespace {
+
+void check_for_device(const Call& call) {
+  if (this_thread.runs_host_function) check_may_queue("a kernel on a device");
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    try {
+      check_aligned(call.operands[i]);
+    } catch (const Error& error) {
+      refuse(error.kind(), "{} {}", call.formula.operand_name(i), error.what());
+    }
+  }
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
 BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan)
@@ -12,7 +28,9 @@ BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const
       frontend_(frontend),
       cached_(std::move(plan)),
       aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
-      uniforms_(cached_->program->lowered, call.operands) {}
+      uniforms_(cached_->program->lowered, call.operands) {
+  if (!cached_->place.is_host()) check_for_device(call);
+}
 
 void BoundCall::allocate_outputs() {
   const plan::CallPlan& plan = cached_->plan;
@@ -27,7 +45,7 @@ void BoundCall::allocate_outputs() {
     const DType dtype = cached_->program->lowered.output_dtype(result);
     try {
       data_[k] = frontend_.allocate(
-          {result, dtype, slot.layout, static_cast<std::size_t>(slot.extent.high)});
+          {result, dtype, slot.layout, static_cast<std::size_t>(slot.extent.high), cached_->place});
     } catch (const Error& error) {
       refuse(error.kind(), "for an output of shape {} and dtype {}, {}", tuple_text(plan.shape),
              dtype, error.what());

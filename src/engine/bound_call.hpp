@@ -27,7 +27,8 @@ class BoundCall {
   void allocate_outputs();
   /// After that, the first element of each operand of the plan's iteration.
   std::span<char* const> data() const { return {data_.data(), cached_->plan.operand_slots.size()}; }
-  /// After that, computes the outputs. There must be elements, and no input that must be copied.
+  /// After that, computes the outputs on the host. There must be elements, and no input that must
+  /// be copied.
   Faults launch() const;
   /// Throws for faults, or has the frontend warn of them, as the framework would.
   void report(Faults faults) const;

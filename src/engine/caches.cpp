@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "engine/backends.hpp"
 #include "engine/counters.hpp"
+#include "engine/cuda/kernels.hpp"
+#include "engine/device/places.hpp"
+#include "engine/faults.hpp"
 #include "engine/lru_cache.hpp"
 #include "engine/supply.hpp"
 #include "ir/canonical.hpp"
@@ -108,7 +112,7 @@ auto has_key_of(const Call& call) {
   frontend.blocking([&] {
     // Before it is recorded, so that a record which is opened meanwhile does not miss it.
     StoredKey key = copy_of(plan_key(call));
-    CachedPlan plan = make_plan(call, Target::Cpu);
+    CachedPlan plan = make_plan(call);
     record_kernels(call, plan);
     add_kernel(plan);
     if (!call.config.plan_cache) {
@@ -133,8 +137,10 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call) {
                 {copy_of(key), std::move(lowered), digest, &call.dialect.rules()});
 }
 
-CachedPlan make_plan(const Call& call, Target target) {
+CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   CachedPlan made;
+  made.place = place_of(call);
+  const Target target = chosen.value_or(made.place.target);
   made.program = find_program(call);
   const ops::Lowered& lowered = made.program->lowered;
   const plan::TargetInfo& limits = plan::info(call.config.limits.value_or(target));
@@ -142,7 +148,13 @@ CachedPlan make_plan(const Call& call, Target target) {
                               call.config.prefer_block.value_or(plan::info(target).prefer_block));
   const auto outputs = call.operands.subspan(call.formula.parameters.size());
   made.writes_to_out = std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&Operand::is_array));
-  if (target == Target::Cpu && made.plan.iteration.elements != 0) {
+  made.can_fail = std::ranges::any_of(lowered.kernel.nodes, [&](const ir::Node& node) {
+    return node.primitive == ir::Primitive::Flag &&
+           error_of(static_cast<Faults>(node.bits), call.dialect.rules()) != Status::Ok;
+  });
+  if (!made.has_elements()) return made;
+  made.on_device = plan_for_device(target, call, made);
+  if (target == Target::Cpu) {
     made.schedule = cpu::make_schedule(made.plan.iteration, made.plan.choice, lowered.kernel,
                                        codegen::llvm::host_isa(), call.threads);
   }
@@ -150,8 +162,13 @@ CachedPlan make_plan(const Call& call, Target target) {
 }
 
 void add_kernel(CachedPlan& plan) {
-  if (plan.plan.iteration.elements != 0)
+  if (!plan.has_elements()) return;
+  if (plan.place.is_host()) {
     plan.kernel = find_kernel(*plan.program, plan.schedule.access);
+    return;
+  }
+  find_backend(plan.place);
+  plan.on_device->load();
 }
 
 std::size_t weight_of(const CachedPlan& plan) {
@@ -173,7 +190,7 @@ std::size_t cached_plans() {
 }
 
 std::size_t cached_kernels() {
-  return kernels.size();
+  return kernels.size() + cuda::loaded_kernels();
 }
 
 }  // namespace lanewise::engine

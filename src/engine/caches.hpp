@@ -5,6 +5,7 @@
 #include "engine/call.hpp"
 #include "engine/cpu/kernel.hpp"
 #include "engine/cpu/schedule.hpp"
+#include "engine/device/plan.hpp"
 #include "engine/keys.hpp"
 #include "plan/planner.hpp"
 
@@ -40,20 +41,28 @@ struct CachedPlan {
   plan::CallPlan plan;
   /// Some output is the caller's, so it has to be checked on each call.
   bool writes_to_out = false;
-  /// If there are no elements, `schedule` is unset and `kernel` is null.
+  /// Its kernel can find an error in the values.
+  bool can_fail = false;
+  /// Of the arrays.
+  Place place{};
+  /// If there are elements, either these two are set, for the host, or else `on_device` is.
   cpu::Schedule schedule;
   std::shared_ptr<const CachedKernel> kernel;
+  std::shared_ptr<DevicePlan> on_device;
+
+  bool has_elements() const { return plan.iteration.elements != 0; }
 };
 
 std::shared_ptr<const CachedProgram> find_program(const Call& call);
 
-/// A plan for `target`, without a kernel. Nothing is cached but the program.
-CachedPlan make_plan(const Call& call, Target target);
-/// Finds, loads or compiles the kernel of a plan for the CPU.
+/// A plan for a chosen target, or else for where the arrays are, without a kernel. Nothing is
+/// cached but the program.
+CachedPlan make_plan(const Call& call, std::optional<Target> chosen = std::nullopt);
+/// Finds, loads or compiles the kernel of a plan that is for where its arrays are.
 void add_kernel(CachedPlan& plan);
 std::size_t weight_of(const CachedPlan& plan);
 
-/// A plan for the CPU, with its kernel. A miss is served inside `frontend.blocking`.
+/// Such a plan, with its kernel. A miss is served inside `frontend.blocking`.
 std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend);
 
 std::size_t cached_plans();

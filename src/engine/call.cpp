@@ -4,12 +4,16 @@
 
 #include "base/error.hpp"
 #include "base/fork.hpp"
+#include "engine/backends.hpp"
 #include "engine/bound_call.hpp"
+#include "engine/buffers.hpp"
 #include "engine/counters.hpp"
+#include "engine/device/launch.hpp"
 #include "engine/program/recorder.hpp"
 #include "engine/queue/stream.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/cpu/machine.hpp"
+#include "runtime/handles.hpp"
 
 namespace lanewise::engine {
 namespace {
@@ -20,33 +24,48 @@ constexpr double kBlockingNanoseconds = 10'000;
 /// A private copy of one input, made on the caller's threads.
 class Copy final : public Frontend {
  public:
-  Copy(const Call& call, Frontend& caller, const Operand& input) : caller_(caller) {
+  Copy(const Call& call, Frontend& caller, const Operand& input)
+      : caller_(caller), place_(input.place) {
     static constinit PerProcess<std::shared_ptr<const ops::Formula>> identity;
     const ops::Formula& formula =
         *identity.get([] { return ops::FormulaBuilder("copy", {"input"}).finish({0}); });
     const std::array operands{input, Operand::absent()};
-    run({formula, operands, call.dialect, {}, call.threads, call.sink}, *this);
+    run({formula, operands, call.dialect, {}, call.threads, call.sink, call.is_recorded}, *this);
   }
 
   Operand operand() const {
-    return Operand::array(buffer_.get(), dtype_, layout_.shape, layout_.strides.data(), 1, false);
+    return Operand::array(buffer_.get(), dtype_, layout_.shape, layout_.strides.data(), 1, false,
+                          place_);
   }
 
   char* allocate(const NewOutput& output) override {
     dtype_ = output.dtype;
     layout_ = output.layout;
-    buffer_ = runtime::cpu::make_buffer(output.bytes);
+    buffer_ = make_buffer(place_, output.bytes);
     return buffer_.get();
   }
+  /// Has the framework's stream keep it, once all that reads it is launched there.
+  void leave_to_stream() const {
+    const std::optional<StreamHandle> stream = place_.is_host() ? std::nullopt : stream_on(place_);
+    if (!stream) return;
+    runtime::Device& device = find_backend(place_).device;
+    retain(device, *stream != nullptr ? *stream : device.default_stream(),
+           runtime::use_of(buffer_));
+  }
+
   std::shared_ptr<const void> hold() override {
     return std::make_shared<std::array<std::shared_ptr<const void>, 2>>(
         std::to_array<std::shared_ptr<const void>>({buffer_, caller_.hold()}));
   }
   void blocking(FunctionRef<void()> work) override { caller_.blocking(work); }
   runtime::cpu::Team team() const override { return caller_.team(); }
+  std::optional<StreamHandle> stream_on(Place place) const override {
+    return caller_.stream_on(place);
+  }
 
  private:
   Frontend& caller_;
+  Place place_;
   DType dtype_ = DType::Bool;
   plan::Layout layout_;
   std::shared_ptr<char> buffer_;
@@ -67,6 +86,9 @@ class WithCopies final : public Frontend {
   }
   void blocking(FunctionRef<void()> work) override { caller_.blocking(work); }
   runtime::cpu::Team team() const override { return caller_.team(); }
+  std::optional<StreamHandle> stream_on(Place place) const override {
+    return caller_.stream_on(place);
+  }
 
   std::list<Copy> copies;
 
@@ -79,20 +101,30 @@ void run_unnamed(const Call& call, Frontend& frontend);
 [[gnu::noinline]] void run_on_copies(const Call& call, Frontend& frontend, const BoundCall& bound) {
   // The plan's layouts stand in for the caller's, which other threads may change meanwhile.
   std::vector<Operand> operands(call.operands.begin(), call.operands.end());
+  Call changed = call;
+  changed.operands = operands;
   WithCopies with_copies(frontend);
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const auto& slot = bound.cached().plan.slots[i];
-    Operand& operand = operands[i];
-    if (!operand.is_array() || slot.fresh) continue;
-    operand.sizes = slot.layout.shape.data();
-    operand.strides = slot.layout.strides.data();
-    operand.rank = static_cast<std::uint32_t>(slot.layout.rank());
-    operand.stride_unit = 1;
-    if (bound.aliasing().must_copy[i])
-      operand = with_copies.copies.emplace_back(call, frontend, operand).operand();
+  const auto leave_copies = [&] {
+    if (call.sink == nullptr) std::ranges::for_each(with_copies.copies, &Copy::leave_to_stream);
+  };
+  try {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const auto& slot = bound.cached().plan.slots[i];
+      Operand& operand = operands[i];
+      if (!operand.is_array() || slot.fresh) continue;
+      operand.sizes = slot.layout.shape.data();
+      operand.strides = slot.layout.strides.data();
+      operand.rank = static_cast<std::uint32_t>(slot.layout.rank());
+      operand.stride_unit = 1;
+      if (bound.aliasing().must_copy[i])
+        operand = with_copies.copies.emplace_back(call, frontend, operand).operand();
+    }
+    run_unnamed(changed, with_copies);
+  } catch (const std::exception&) {
+    leave_copies();
+    throw;
   }
-  run_unnamed({call.formula, operands, call.dialect, call.config, call.threads, call.sink},
-              with_copies);
+  leave_copies();
 }
 
 void run_unnamed(const Call& call, Frontend& frontend) {
@@ -101,8 +133,9 @@ void run_unnamed(const Call& call, Frontend& frontend) {
   bound.allocate_outputs();
   frontend.before_writing();
   if (call.sink != nullptr) return call.sink->accept(bound, frontend);
-  if (!bound.cached().kernel) return;
+  if (!bound.cached().has_elements()) return;
   counters.launches.add();
+  if (bound.cached().on_device) return launch_on_device(bound, frontend);
   Faults faults = 0;
   const auto launch = [&] { faults = bound.launch(); };
   bound.cached().schedule.nanoseconds < kBlockingNanoseconds ? launch() : frontend.blocking(launch);

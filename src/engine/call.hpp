@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "base/function_ref.hpp"
 #include "base/operand.hpp"
 #include "engine/sink.hpp"
 #include "lanewise/config.hpp"
+#include "lanewise/driver.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/plan.hpp"
 #include "ops/formula.hpp"
@@ -26,6 +28,8 @@ struct Call {
   int threads;
   /// Null to run the call now.
   Sink* sink = nullptr;
+  /// Its sink is a recorder.
+  bool is_recorded = false;
 };
 
 /// An output that the engine asks its caller to make.
@@ -35,6 +39,7 @@ struct NewOutput {
   DType dtype;
   const plan::Layout& layout;
   std::size_t bytes;
+  Place place;
 };
 
 /// What the engine needs from whoever owns the arrays.
@@ -55,6 +60,9 @@ class Frontend {
   /// Runs work that is slow and touches none of the caller's objects.
   virtual void blocking(FunctionRef<void()> work) { work(); }
   virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }
+  /// The stream that the arrays' framework would use now, where null is the device's default one.
+  /// With nothing, a call runs on that one and is waited for.
+  virtual std::optional<StreamHandle> stream_on(Place /*place*/) const { return std::nullopt; }
 };
 
 /// The threads that a call with this config may have, of a team of this size.
@@ -68,8 +76,9 @@ void run(const Call& call, Frontend& frontend);
 /// The call, with this thread's recorder as its sink, or else `stream`, which may be null.
 Call send_to(Stream* stream, Call call);
 
-/// Plans the call for `target`. It compiles nothing, runs nothing and caches no plan.
-Plan explain(const Call& call, Target target);
+/// Plans the call for `target`, or else for where its arrays are. It compiles nothing, runs nothing
+/// and caches no plan.
+Plan explain(const Call& call, std::optional<Target> target);
 
 /// Runs `work`, and puts `name` before the message of any Error that it throws.
 template <class Work>

@@ -24,8 +24,9 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
   };
   std::string out = text("{} on {}", call.formula.name, plan::info(plan.target).name);
   if (plan.target == Target::Cpu) out += text(" ({})", codegen::llvm::host_isa().name);
-  out += text(": {} addressing, {}-bit indices, {} thread{}\n", name(plan.addressing),
-              plan.index_bits, plan.threads, plan.threads == 1 ? "" : "s");
+  out += text(": {} addressing, {}-bit indices, {}\n", name(plan.addressing), plan.index_bits,
+              made.on_device ? made.on_device->summary()
+                             : text("{} thread{}", plan.threads, plan.threads == 1 ? "" : "s"));
   out += text("  why: {}\n  loops: {}", plan.reason, slowest_first(iteration.shape));
   if (scheduled && made.schedule.tiles > 1) {
     out += text(", in tiles of {} x {}", made.schedule.tile_rows, made.schedule.tile_columns);
@@ -41,18 +42,19 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
                 tuple_text(made.plan.slots[slot].layout.shape),
                 slowest_first(iteration.operands[k].strides));
     if (scheduled) out += text(", {}", route_text(made.schedule, k));
+    if (made.on_device) out += text(", {}", made.on_device->route(k));
   }
   return out;
 }
 
 }  // namespace
 
-Plan explain(const Call& call, Target target) {
+Plan explain(const Call& call, std::optional<Target> target) {
   const CachedPlan made = naming_errors(call.formula.name, [&] { return make_plan(call, target); });
   const ops::Lowered& lowered = made.program->lowered;
   const bool scheduled = !made.schedule.access.empty();
   Plan plan;
-  plan.target = target;
+  plan.target = target.value_or(made.place.target);
   plan.addressing = made.plan.choice.addressing;
   plan.index_bits = made.plan.choice.index_bits;
   plan.threads = made.schedule.threads;
@@ -61,6 +63,8 @@ Plan explain(const Call& call, Target target) {
   plan.source =
       scheduled ? emit_kernel(lowered.kernel, made.schedule.access, codegen::llvm::host_isa()).text
                 : plan.ir;
+  if (made.on_device)
+    plan.source = naming_errors(call.formula.name, [&] { return made.on_device->source(); });
   plan.shape = made.plan.shape;
   for (std::size_t i = 0; i < call.formula.results.size(); ++i) {
     plan.dtypes.push_back(lowered.output_dtype(i));

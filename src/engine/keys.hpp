@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -13,7 +14,8 @@ namespace lanewise::engine {
 
 inline void dtypes_key(std::span<const Operand> operands, auto& word) {
   for (const Operand& operand : operands) {
-    word(static_cast<std::uint64_t>(operand.kind) << 24U |
+    word(std::uint64_t{std::bit_cast<std::uint16_t>(operand.place)} << 32U |
+         static_cast<std::uint64_t>(operand.kind) << 24U |
          static_cast<std::uint64_t>(operand.number) << 16U |
          static_cast<std::uint64_t>(operand.dtype) << 8U | (operand.rank == 0 ? 1U : 0U));
   }
@@ -48,7 +50,7 @@ inline auto plan_key(const Call& call) {
     program_key(call)(word);
     word(std::uint64_t{last_record.load(std::memory_order_relaxed)} << 32U |
          static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
-         option(call.config.prefer_block));
+         (call.is_recorded ? 4U : 0U) | option(call.config.prefer_block));
     layouts_key(call.operands, word);
   };
 }

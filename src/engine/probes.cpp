@@ -35,6 +35,7 @@ void put(char* place, const ir::Program& kernel, std::size_t result,
 
 void interpret(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(call, Target::Cpu)));
+  ensure(bound.cached().place.is_host(), "the interpreter reads only the host's memory");
   ensure(bound.aliasing().must_copy.none(), "the interpreter does not copy inputs");
   bound.allocate_outputs();
   const plan::CallPlan& plan = bound.cached().plan;

@@ -17,6 +17,19 @@ constinit bool record_variable_is_read = false;
 /// So that a call which asks takes no lock.
 constinit std::atomic<bool> has_no_records = false;
 
+/// As the operands are, since a device reads each where it lies.
+store::Accesses steps_of(const plan::Iteration& iteration) {
+  using enum codegen::llvm::Access;
+  store::Accesses steps;
+  for (const auto& operand : iteration.operands) {
+    const std::int64_t stride = operand.strides[0];
+    steps.push_back(stride == operand.itemsize ? Contiguous : Strided);
+    if (stride == 0 || stride == -operand.itemsize)
+      steps.back() = stride == 0 ? Broadcast : Reversed;
+  }
+  return steps;
+}
+
 }  // namespace
 
 std::uint32_t open_record(const std::string& path) {
@@ -44,7 +57,7 @@ bool is_recording() {
 void record_kernels(const Call& call, const CachedPlan& plan) {
   if (plan.plan.iteration.elements == 0 || !is_recording()) return;
   std::vector patterns = cpu::access_at_other_sizes(plan.plan.iteration, plan.plan.choice);
-  patterns.push_back(plan.schedule.access);
+  patterns.push_back(plan.on_device ? steps_of(plan.plan.iteration) : plan.schedule.access);
   std::ranges::sort(patterns);
   patterns.erase(std::unique(patterns.begin(), patterns.end()), patterns.end());
   const std::string line = store::record_line(call.formula, call.operands, call.dialect,

@@ -59,13 +59,11 @@ Bundles bundles() {
   return open_bundles;
 }
 
-std::optional<store::Code> find_bundled(const Bundles& searched, const Digest& kernel,
-                                        std::span<const Access> access) {
+template <class Find>
+std::optional<store::Code> search(const Bundles& searched, Find find) {
   for (const auto& open : searched) {
     try {
-      for (const auto* isa : open->isas) {
-        if (auto code = open->bundle.find(store::key_of(kernel, access, *isa))) return code;
-      }
+      if (auto code = find(*open)) return code;
     } catch (const Error& error) {
       if (!may_compile()) throw;
       if (!open->complained.exchange(true)) complain_of_bundle(error);
@@ -73,6 +71,28 @@ std::optional<store::Code> find_bundled(const Bundles& searched, const Digest& k
   }
   return std::nullopt;
 }
+
+std::optional<store::Code> find_bundled(const Bundles& searched, const Digest& kernel,
+                                        std::span<const Access> access) {
+  return search(searched, [&](const OpenBundle& open) {
+    std::optional<store::Code> code;
+    for (auto isa = open.isas.begin(); !code && isa != open.isas.end(); ++isa)
+      code = open.bundle.find(store::key_of(kernel, access, **isa));
+    return code;
+  });
+}
+
+[[noreturn]] void refuse_to_compile(std::string_view reason, std::string_view options) {
+  const Bundles searched = bundles();
+  refuse(ErrorKind::Runtime,
+         "{}, and {}; record this call, and give the record to `lanewise precompile{}`",
+         searched.empty() ? "no bundle is given in LANEWISE_BUNDLE"
+                          : text("the bundle {} has no kernel for these dtypes",
+                                 searched.front()->bundle.path()),
+         reason, options);
+}
+
+constexpr std::string_view kForbidden = "LANEWISE_STRICT forbids a compile";
 
 }  // namespace
 
@@ -90,18 +110,29 @@ std::optional<store::Code> find_stored(const Wanted& wanted) {
 
 store::Code compile_code(const Wanted& wanted) {
   if (may_compile()) return store::compile(wanted.kernel, wanted.access, host_isa());
-  const Bundles searched = bundles();
-  refuse(ErrorKind::Runtime,
-         "{}, and {}; record this call, and give the record to `lanewise precompile`",
-         searched.empty() ? "no bundle is given in LANEWISE_BUNDLE"
-                          : text("the bundle {} has no kernel for these dtypes",
-                                 searched.front()->bundle.path()),
-         has_compiler() ? "LANEWISE_STRICT forbids a compile" : "this runtime has no compiler");
+  refuse_to_compile(has_compiler() ? kForbidden : "this runtime has no compiler", "");
 }
 
 void keep_on_disk(const Wanted& wanted, const store::Code& code) {
   store::DiskCache::configured().keep(store::key_of(wanted.digest, wanted.access, host_isa()),
                                       code);
+}
+
+std::optional<store::Code> find_bundled(std::span<const Digest> keys) {
+  return search(bundles(), [&](const OpenBundle& open) {
+    std::optional<store::Code> code;
+    for (auto key = keys.begin(); !code && key != keys.end(); ++key) code = open.bundle.find(*key);
+    return code;
+  });
+}
+
+std::optional<store::Code> find_on_disk(const Digest& key) {
+  if (is_strict() && !bundles().empty()) return std::nullopt;
+  return store::DiskCache::configured().load(key);
+}
+
+void check_may_compile(std::string_view target) {
+  if (is_strict()) refuse_to_compile(kForbidden, text(" --target {}", target));
 }
 
 bool is_strict() {

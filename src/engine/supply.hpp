@@ -27,6 +27,14 @@ store::Code compile_code(const Wanted& wanted);
 
 void keep_on_disk(const Wanted& wanted, const store::Code& code);
 
+// The same steps, for a device whose compiler is loaded at run time.
+
+/// The first of these keys that a bundle has.
+std::optional<store::Code> find_bundled(std::span<const Digest> keys);
+std::optional<store::Code> find_on_disk(const Digest& key);
+/// Refuses if LANEWISE_STRICT is set. `target` is what `lanewise precompile` would be given.
+void check_may_compile(std::string_view target);
+
 /// Whether LANEWISE_STRICT forbids a compile.
 bool is_strict();
 

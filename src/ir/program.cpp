@@ -41,6 +41,17 @@ bool Program::has(Primitive primitive) const {
                      [&](const Node& node) { return node.primitive == primitive; });
 }
 
+std::vector<DType> Program::operand_dtypes() const {
+  std::vector<DType> dtypes;
+  for (const Node& node : nodes) {
+    if (node.primitive != Primitive::Input) continue;
+    dtypes.resize(std::max<std::size_t>(dtypes.size(), node.bits + 1));
+    dtypes[node.bits] = node.dtype;
+  }
+  for (const Id result : results) dtypes.push_back(nodes[result].dtype);
+  return dtypes;
+}
+
 std::uint64_t intern(Program& program, const Program& routine) {
   std::vector<Program>& known = program.routines;
   const auto index =

@@ -118,6 +118,8 @@ struct Program {
 
   bool loops() const { return results.size() > 1; }
   bool has(Primitive primitive) const;
+  /// Of each input and then of each result, for a kernel, which reads all its inputs.
+  std::vector<DType> operand_dtypes() const;
   bool operator==(const Program&) const = default;
 };
 

@@ -39,8 +39,27 @@ bool is_reversed(const Walked& operand) {
   return has_stride(operand, [](std::int64_t stride) { return stride < 0; });
 }
 
-/// Why the operand cannot be tiled, or "" if it can.
-std::string broken_limit(const Walked& operand, const Dims& shape, const BlockLimits& limits) {
+/// The limit that its strides from row to row break, or "". A tile spans dimensions 0 and `tiled`.
+std::string broken_by_rows(const Walked& operand, const Dims& shape, std::size_t tiled,
+                           const BlockLimits& limits) {
+  std::vector order{operand.fastest(), std::size_t{0}, tiled};
+  for (std::size_t dim = 1; dim < shape.size(); ++dim) order.push_back(dim);
+  std::size_t inner = order.front();
+  for (auto dim = order.begin(); dim != order.end(); ++dim) {
+    if (dim == order.begin() || std::find(order.begin(), dim, *dim) != dim) continue;
+    const std::int64_t stride = operand.strides[*dim];
+    if (stride % limits.stride_multiple != 0)
+      return text("a stride of {} bytes (not a multiple of {})", stride, limits.stride_multiple);
+    if (limits.nested && stride < operand.strides[inner] * shape[inner])
+      return "dimensions that are not nested in the order of the loops";
+    inner = *dim;
+  }
+  return "";
+}
+
+/// Why a descriptor cannot express the operand, or "" if it can.
+std::string broken_limit(const Walked& operand, const Dims& shape, std::size_t tiled,
+                         const BlockLimits& limits) {
   if (!limits.zero_stride && is_broadcast(operand)) return "a stride of 0 (it is broadcast)";
   if (!limits.negative_stride && is_reversed(operand)) return "a negative stride";
   if (const std::int64_t span = span_of(operand, shape); span > limits.max_span) {
@@ -49,7 +68,9 @@ std::string broken_limit(const Walked& operand, const Dims& shape, const BlockLi
   if (!limits.gaps_in_rows && operand.strides[operand.fastest()] != operand.itemsize) {
     return "gaps between the elements of its rows";
   }
-  return "";
+  if (shape.size() > limits.max_rank)
+    return text("{} dimensions (the limit is {})", shape.size(), limits.max_rank);
+  return broken_by_rows(operand, shape, tiled, limits);
 }
 
 int index_bits(const Iteration& iteration) {
@@ -85,6 +106,23 @@ std::string why_not_contiguous(const Iteration& iteration,
   return k ? text("{} is not dense in the output's order", operand_name(*k)) : "";
 }
 
+/// For a transpose on a target that stages tiles. `choice` is block addressing so far.
+Choice stage(Choice choice, const Iteration& iteration, const TargetInfo& target) {
+  const Staging& staging = target.staging.value();
+  const std::size_t tiled = choice.tile_dimension;
+  const std::int64_t side = std::min(iteration.shape[0], iteration.shape[tiled]);
+  if (side < staging.least_side || iteration.rank() > staging.max_rank) {
+    return {Addressing::Linear, choice.index_bits, 0,
+            text("{}, but tiles on {} need sides of {} or more and at most {} dimensions",
+                 choice.reason, target.name, staging.least_side, staging.max_rank)};
+  }
+  choice.descriptors = !find_operand(iteration, [&](const Walked& operand) {
+    return operand.strides[0] != 0 && operand.fastest() == tiled &&
+           !broken_limit(operand, iteration.shape, tiled, target.block).empty();
+  });
+  return choice;
+}
+
 }  // namespace
 
 Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, bool prefer_block,
@@ -101,19 +139,23 @@ Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, b
     return {Addressing::Contiguous, bits, 0, "all operands are dense, with one shape and order"};
   }
 
+  Choice block{Addressing::Block, bits, iteration.rank() > 1 ? 1U : 0U,
+               text("prefer_block is set, and {} can tile every operand", target.name)};
+  if (crossing) {
+    block.tile_dimension = iteration.operands[*crossing].fastest();
+    block.reason =
+        text("{} and the output disagree on their fastest dimension", operand_name(*crossing));
+    if (target.staging) return stage(std::move(block), iteration, target);
+  }
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
-    const std::string limit = broken_limit(iteration.operands[k], iteration.shape, target.block);
+    const std::string limit =
+        broken_limit(iteration.operands[k], iteration.shape, block.tile_dimension, target.block);
     if (limit.empty()) continue;
     return {Addressing::Linear, bits, 0,
             text("{} has {}, which block addressing on {} cannot express", operand_name(k), limit,
                  target.name)};
   }
-  if (!crossing) {
-    return {Addressing::Block, bits, iteration.rank() > 1 ? 1U : 0U,
-            text("prefer_block is set, and {} can tile every operand", target.name)};
-  }
-  return {Addressing::Block, bits, iteration.operands[*crossing].fastest(),
-          text("{} and the output disagree on their fastest dimension", operand_name(*crossing))};
+  return block;
 }
 
 }  // namespace plan

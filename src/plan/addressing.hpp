@@ -16,6 +16,8 @@ struct Choice {
   /// iteration has no other.
   std::size_t tile_dimension = 0;
   std::string reason;
+  /// For block addressing: the target's descriptors can express the operands that go through tiles.
+  bool descriptors = true;
 };
 
 /// A pure function: what one call is refused has no bearing on the next. `operand_name` names an

@@ -3,9 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string_view>
 
+#include "base/place.hpp"
 #include "lanewise/config.hpp"
+#include "lanewise/limits.hpp"
 
 namespace lanewise::plan {
 
@@ -17,6 +20,18 @@ struct BlockLimits {
   bool gaps_in_rows;
   /// The largest offset of an element from another, in elements.
   std::int64_t max_span;
+  std::size_t max_rank = kMaxRank;
+  /// In bytes, of each stride but that of an operand's fastest dimension.
+  std::int64_t stride_multiple = 1;
+  /// Each dimension, from those of a tile outward, must enclose the one before it.
+  bool nested = false;
+};
+
+/// Tiles that a kernel fills by its own loads, whatever the strides.
+struct Staging {
+  std::size_t max_rank;
+  /// With a shorter side, most of a tile would be idle.
+  std::int64_t least_side;
 };
 
 /// All that the planner knows of a target.
@@ -24,23 +39,36 @@ struct TargetInfo {
   std::string_view name;
   bool prefer_block;
   BlockLimits block;
+  /// If it has them, a transpose that descriptors cannot express is still tiled.
+  std::optional<Staging> staging = std::nullopt;
 };
 
 /// Indexed by Target.
-inline constexpr std::array<TargetInfo, 2> kTargets{{
-    {.name = "cpu",
+inline constexpr std::array<TargetInfo, kTargetNames.size()> kTargets{{
+    {.name = kTargetNames[0],
      .prefer_block = false,
      .block = {.zero_stride = true,
                .negative_stride = true,
                .gaps_in_rows = true,
                .max_span = std::numeric_limits<std::int64_t>::max()}},
     // A copy on A2 and A3 moves runs of adjacent bytes with an unsigned gap between them.
-    {.name = "ascend",
+    {.name = kTargetNames[1],
      .prefer_block = false,
      .block = {.zero_stride = false,
                .negative_stride = false,
                .gaps_in_rows = false,
                .max_span = std::numeric_limits<std::int32_t>::max()}},
+    // Those of a tensor map, whose coordinates have 32 bits.
+    {.name = kTargetNames[2],
+     .prefer_block = false,
+     .block = {.zero_stride = false,
+               .negative_stride = false,
+               .gaps_in_rows = false,
+               .max_span = std::numeric_limits<std::int32_t>::max(),
+               .max_rank = 5,
+               .stride_multiple = 16,
+               .nested = true},
+     .staging = Staging{.max_rank = 5, .least_side = 16}},
 }};
 
 constexpr const TargetInfo& info(Target target) {

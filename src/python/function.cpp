@@ -19,17 +19,6 @@ namespace {
 
 namespace nb = nanobind;
 
-Config to_config(PyObject* object, const std::string& function) {
-  if (object == nullptr) return {};
-  static PyObject* const attribute = PyUnicode_InternFromString("_native");
-  const nb::object native = nb::getattr(object, attribute, nb::none());
-  if (!nb::isinstance<Config>(native)) {
-    refuse(ErrorKind::Type, "{}: 'config' is of type {}; expected a lanewise.Config", function,
-           nb::inst_name(object).c_str());
-  }
-  return *nb::inst_ptr<Config>(native);
-}
-
 nb::list values_of(const Arguments& arguments) {
   nb::list values;
   for (PyObject* value : arguments.values()) values.append(nb::handle(value));
@@ -64,6 +53,17 @@ nb::object take_results(PythonFrontend& frontend, const Trace& trace) {
 }
 
 }  // namespace
+
+Config to_config(PyObject* object, const std::string& function) {
+  if (object == nullptr) return {};
+  static PyObject* const attribute = PyUnicode_InternFromString("_native");
+  const nb::object native = nb::getattr(object, attribute, nb::none());
+  if (!nb::isinstance<Config>(native)) {
+    refuse(ErrorKind::Type, "{}: 'config' is of type {}; expected a lanewise.Config", function,
+           nb::inst_name(object).c_str());
+  }
+  return *nb::inst_ptr<Config>(native);
+}
 
 Target to_target(nb::handle name, std::string_view what) {
   std::string known;
@@ -114,9 +114,9 @@ Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywo
   Arguments arguments;
   signature_.bind(args, count, keywords, true, arguments);
   source_.attr("prepare_for")(values_of(arguments), or_none(arguments.out));
-  const Target target = arguments.target != nullptr
-                            ? to_target(arguments.target, signature_.name() + ": 'target'")
-                            : Target::Cpu;
+  std::optional<Target> target;
+  if (arguments.target != nullptr && arguments.target != Py_None)
+    target = to_target(arguments.target, signature_.name() + ": 'target'");
   runtime::cpu::pool_size(true);
   Plan plan;
   perform(arguments, [&](const engine::Call& call, engine::Frontend& /*frontend*/) {

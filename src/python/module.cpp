@@ -12,6 +12,8 @@
 #include "lanewise/stats.hpp"
 #include "ops/spelling.hpp"
 #include "plan/target.hpp"
+#include "python/cuda.hpp"
+#include "python/device_arrays.hpp"
 #include "python/errors.hpp"
 #include "python/function.hpp"
 #include "python/launch/bindings.hpp"
@@ -184,6 +186,8 @@ void bind(nb::module_& module) {
   bind_streams(module);
   bind_programs(module);
   bind_store(module);
+  bind_device_arrays(module);
+  bind_cuda(module);
   module.attr("Pointwise") = make_pointwise_type();
   module.attr("VERSION") = LANEWISE_VERSION;
   module.def("stats", stats_dict);

@@ -71,7 +71,13 @@ std::optional<Framework> framework_of(PyObject* object) {
 Operand describe_array(PyObject* object, Framework framework, bool is_output, bool is_deferred) {
   if (framework == Framework::NumPy) return numpy::describe(object);
   if (is_deferred) torch::installed()->check_unwatched(object);
-  return torch::installed()->describe(object, is_output);
+  const Operand tensor = torch::installed()->describe(object, is_output);
+  try {
+    if (!tensor.place.is_host()) torch::follow(tensor.place);
+  } catch (const Error& error) {
+    refuse(error.kind(), "is on {}, but {}", name(tensor.place), error.what());
+  }
+  return tensor;
 }
 
 Operand describe_number(PyObject* object) {

@@ -136,7 +136,7 @@ PyCFunction as_method(Pointer function) {
 }
 
 constexpr const char* kExplainDoc =
-    "explain($self, *args, out=None, config=None, target='cpu', **kwargs)\n--\n\n"
+    "explain($self, *args, out=None, config=None, target=None, **kwargs)\n--\n\n"
     "Return the Plan that a call with these arguments would follow. Nothing is run or compiled.";
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/fork.hpp"
+#include "codegen/cuda/compiler.hpp"
 #include "engine/records.hpp"
 #include "lanewise/bundle.hpp"
 #include "python/gil.hpp"
@@ -34,6 +36,29 @@ void bind_disk_cache(nb::module_& module) {
   module.def("clear_cache", [] { store::DiskCache::configured().clear(); });
 }
 
+/// Of the kernels that serve calls with these letters on a target.
+nb::list keys_of(const store::Recipe& recipe, std::string_view letters, std::string_view target) {
+  nb::list keys;
+  if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
+    for (const store::CudaSource& source : recipe.cuda_sources(letters, *architecture))
+      keys.append(to_python(store::bytes_of(source.key(*architecture))));
+  } else {
+    keys.append(to_python(store::bytes_of(recipe.key(letters, find_isa(target)))));
+  }
+  return keys;
+}
+
+/// `which` is a place among those.
+nb::bytes compile_entry(const store::Recipe& recipe, std::string_view letters,
+                        std::string_view target, std::size_t which) {
+  const std::optional<int> architecture = codegen::cuda::find_architecture(target);
+  if (!architecture) return to_python(recipe.compile(letters, find_isa(target)));
+  const store::CudaSource source = recipe.cuda_sources(letters, *architecture).at(which);
+  const std::lock_guard lock(mutex(Lock::Compiler));
+  return to_python(store::pack_entry(source.key(*architecture),
+                                     source.compile(*architecture, codegen::cuda::kAnyRelease)));
+}
+
 void bind_records(nb::module_& module) {
   module.attr("RECORD_LINE_START") = store::kLineStart;
   module.def("open_record", [](const nb::bytes& path) {
@@ -47,14 +72,8 @@ void bind_records(nb::module_& module) {
   nb::class_<store::Recipe>(module, "Recipe")
       .def(nb::init<std::string_view, std::string_view, std::string_view,
                     const std::vector<std::string>&>())
-      .def("key",
-           [](const store::Recipe& self, std::string_view letters, std::string_view target) {
-             return to_python(store::bytes_of(self.key(letters, find_isa(target))));
-           })
-      .def("compile",
-           [](const store::Recipe& self, std::string_view letters, std::string_view target) {
-             return to_python(self.compile(letters, find_isa(target)));
-           });
+      .def("keys", keys_of)
+      .def("compile", compile_entry);
 }
 
 void bind_bundles(nb::module_& module) {
@@ -67,8 +86,11 @@ void bind_bundles(nb::module_& module) {
       .def("verify", &Bundle::verify)
       .def("record", [](const Bundle& self) { return to_python(self.record()); })
       .def("best_target", [](const Bundle& self) {
-        return self.usable_for(codegen::llvm::host_isa()).front()->name;
+        const auto usable = self.usable_for(codegen::llvm::host_isa());
+        return usable.empty() ? "" : usable.front()->name;
       });
+  module.def("check_architecture",
+             [](std::string_view name) { codegen::cuda::find_architecture(name); });
   module.def("load_bundle", [](const nb::bytes& path) { load_bundle(from_python(path)); });
   module.def("pack_bundle", [](const std::vector<std::string>& targets, const nb::dict& entries,
                                std::string_view record) {

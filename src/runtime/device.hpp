@@ -36,6 +36,8 @@ struct Capabilities {
   bool concurrent_streams;
   /// A refused call spoils the capture that it was made in.
   bool refusal_invalidates_capture;
+  /// A stream that joins a capture must be joined back even where it has done no work.
+  bool strict_joins;
 };
 
 using HostFunction = void(void* argument) noexcept;
@@ -48,6 +50,8 @@ class Device : public Driver {
  public:
   virtual std::string_view name() const noexcept = 0;
   virtual Capabilities capabilities() const noexcept = 0;
+  /// The stream of a program that has chosen none. Null if such work runs at once.
+  virtual StreamHandle default_stream() const noexcept { return nullptr; }
 
   /// The memory is zeroed, and aligned to 64 bytes.
   virtual Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept = 0;

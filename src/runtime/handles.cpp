@@ -4,13 +4,30 @@
 
 namespace lanewise::runtime {
 
+namespace {
+
+constinit thread_local std::pair<Status, Cause> noted{};
+
+}  // namespace
+
+Status note_cause(Status status, const Cause& cause) noexcept {
+  noted = {status, cause};
+  return status;
+}
+
+std::string explain(Status status) {
+  const auto [noted_for, cause] = std::exchange(noted, {});
+  if (noted_for != status || cause.call == nullptr) return std::string(describe(status));
+  return text("{} ({} gave {}); {}", describe(status), cause.call, cause.name, cause.advice);
+}
+
 void check(Status status, std::string_view action) {
   if (status == Status::Ok) return;
   ErrorKind kind = ErrorKind::Runtime;
   if (status == Status::OutOfMemory) kind = ErrorKind::Memory;
   if (status == Status::NotReady || status == Status::DeadlinePassed) kind = ErrorKind::Timeout;
   if (status == Status::NegativePower) kind = ErrorKind::Value;
-  refuse(kind, "{}: {}", action, describe(status));
+  refuse(kind, "{}: {}", action, explain(status));
 }
 
 Memory allocate(Device& device, std::size_t bytes, MemoryKind kind) {

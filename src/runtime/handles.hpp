@@ -1,11 +1,23 @@
 #pragma once
 
+#include <string>
 #include <tuple>
 #include <utility>
 
 #include "runtime/device.hpp"
 
 namespace lanewise::runtime {
+
+/// A driver's own account of a failure. All three last as long as the process.
+struct Cause {
+  const char* call;
+  const char* name;
+  const char* advice;
+};
+/// Returns `status`. It allocates nothing.
+Status note_cause(Status status, const Cause& cause) noexcept;
+/// As `describe`, with the cause that this thread last noted if that was for this status.
+std::string explain(Status status);
 
 /// Throws an Error that names `action` and the cause, unless the status is Ok.
 void check(Status status, std::string_view action);

@@ -65,9 +65,31 @@ struct CollectAtExit {
 /// How many captures this thread has begun and not ended. Each back end keeps it up to date.
 int& captures_of_this_thread() noexcept;
 
-inline bool this_thread_captures() noexcept {
-  return captures_of_this_thread() != 0;
-}
+/// One of those, or one that a framework began.
+bool this_thread_captures() noexcept;
+/// From now on, `ask` says whether the calling thread is in a framework's capture.
+void watch_foreign_captures(bool (*ask)() noexcept) noexcept;
+
+/// For a device that finds out by asking that a stream has passed a point. `collect` has it ask.
+class Poller {
+ public:
+  Poller(const Poller&) = delete;
+  Poller& operator=(const Poller&) = delete;
+
+ protected:
+  Poller() = default;
+  ~Poller() = default;
+
+  /// Once. It must never be destroyed after that.
+  void start_polling() noexcept;
+  /// Ends the uses that its streams have passed.
+  virtual void poll() noexcept = 0;
+
+ private:
+  friend void collect() noexcept;
+
+  Poller* older_ = nullptr;
+};
 
 /// As std::make_shared, but if the last owner lets go during a capture, the object waits for a
 /// `collect` after it.

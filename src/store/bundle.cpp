@@ -86,7 +86,8 @@ std::vector<const Isa*> Bundle::usable_for(const Isa& host) const {
           std::ranges::count(names, isa.name) != 0)
         usable.push_back(&isa);
     }
-    if (!usable.empty()) return usable;
+    const auto is_cuda = [](const std::string& name) { return name.starts_with("sm_"); };
+    if (!usable.empty() || std::ranges::any_of(names, is_cuda)) return usable;
     std::string listed;
     for (const std::string& name : names) listed += text(listed.empty() ? "{}" : ", {}", name);
     refuse(ErrorKind::Value,
@@ -154,7 +155,8 @@ std::string pack_bundle(const std::vector<std::string>& targets,
   std::ranges::copy(kMagic, head.magic.begin());
   std::string names;
   for (const std::string& target : targets) names += target + ' ';
-  ensure(names.size() <= head.targets.size(), "a bundle has too many targets");
+  if (names.size() > head.targets.size())
+    refuse(ErrorKind::Value, "{} targets are more than a bundle can name", targets.size());
   std::ranges::copy(names, head.targets.begin());
 
   std::string bytes(sizeof head, '\0');

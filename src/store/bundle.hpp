@@ -49,8 +49,8 @@ class Bundle {
   std::uint64_t kernels() const { return head_.kernels; }
   std::vector<std::string> targets() const;
 
-  /// Those of its targets that may run in place of `host`, best first. Refuses if there is none, or
-  /// if its code is from another generator.
+  /// Those of its targets that may run in place of `host`, best first. Refuses if its code is from
+  /// another generator, or if it has neither such a target nor one for CUDA.
   std::vector<const codegen::llvm::Isa*> usable_for(const codegen::llvm::Isa& host) const;
 
   // These refuse what is damaged.

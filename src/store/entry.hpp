@@ -13,7 +13,7 @@ namespace lanewise::store {
 
 /// What the compiler makes of a kernel.
 struct Code {
-  /// An ELF object.
+  /// An ELF object, or a cubin.
   std::string object;
   std::int64_t workspace_bytes = 0;
 };

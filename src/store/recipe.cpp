@@ -96,6 +96,7 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
       refuse(ErrorKind::Value, "operand {}: {}", types.size() + 1, error.what());
     }
   }
+  for (const Operand& type : types) is_zero_dim_.push_back(type.rank == 0);
   lowered_ = ops::lower(*read, types, dialect);
   kernel_ = ir::digest(lowered_.kernel);
 }
@@ -129,6 +130,18 @@ std::string Recipe::compile(std::string_view letters, const codegen::llvm::Isa& 
   const Accesses access = read_access(letters);
   const std::lock_guard lock(mutex(Lock::Compiler));
   return pack_entry(key(letters, isa), store::compile(lowered_.kernel, access, isa));
+}
+
+std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
+  using enum codegen::cuda::Access;
+  std::vector<codegen::cuda::Access> fixed;
+  for (const std::uint32_t operand : lowered_.inputs) {
+    const bool is_index = operand >= operands_;
+    fixed.push_back(is_index || !is_zero_dim_[operand] ? Strided : Single);
+    if (is_index) fixed.back() = Index;
+  }
+  fixed.resize(fixed.size() + operands_ - inputs_, Strided);
+  return store::cuda_sources(lowered_.kernel, kernel_, read_access(letters), fixed, architecture);
 }
 
 }  // namespace lanewise::store

@@ -9,6 +9,7 @@
 #include "ops/formula.hpp"
 #include "ops/lowered.hpp"
 #include "ops/promotion.hpp"
+#include "store/cuda_entry.hpp"
 #include "store/entry.hpp"
 
 namespace lanewise::store {
@@ -36,6 +37,8 @@ class Recipe {
   Digest key(std::string_view letters, const codegen::llvm::Isa& isa) const;
   /// An entry for a bundle.
   std::string compile(std::string_view letters, const codegen::llvm::Isa& isa) const;
+  /// For CUDA, the same letters stand for several kernels, which borrow from this.
+  std::vector<CudaSource> cuda_sources(std::string_view letters, int architecture) const;
 
  private:
   Accesses read_access(std::string_view letters) const;
@@ -44,6 +47,8 @@ class Recipe {
   std::size_t operands_;
   ops::Lowered lowered_;
   Digest kernel_{};
+  /// For each operand.
+  std::vector<bool> is_zero_dim_;
 };
 
 }  // namespace lanewise::store

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/per_thread.hpp"
+#include "engine/backends.hpp"
 #include "engine/lru_cache.hpp"
 #include "engine/supply.hpp"
 
@@ -18,6 +19,9 @@ using engine::StoredKey;
 constexpr std::int64_t kLeastRent = 1 << 12;
 constexpr std::int64_t kPlanPrice = 1 << 16;
 constexpr std::int64_t kCompilePrice = 1 << 20;
+/// On a GPU a compile costs more, and an element much less.
+constexpr std::int64_t kLeastRentOnDevice = 1 << 8;
+constexpr int kElementsToARentOnDevice = 1 << 10;
 /// In a list, an entry smaller than this gains more from sharing a launch than it can lose.
 constexpr std::int64_t kSmallEntry = 1 << 14;
 
@@ -71,19 +75,19 @@ DType leading_dtype(std::span<const Operand> inputs) {
   return leading;
 }
 
-/// The elements of the broadcast shape, up to the price of a compile.
-std::int64_t rent_of(std::span<const Operand> operands) {
+/// The elements of the broadcast shape, up to `most`.
+std::int64_t elements_of(std::span<const Operand> operands, std::int64_t most) {
   std::int64_t elements = 1;
-  for (std::size_t back = 1, left = 1; left != 0 && elements < kCompilePrice; ++back) {
+  for (std::size_t back = 1, left = 1; left != 0 && elements < most; ++back) {
     std::int64_t size = 1;
     left = 0;
     for (const Operand& operand : operands) {
       if (operand.rank >= back) size = std::max(size, operand.sizes[operand.rank - back]);
       left += operand.rank > back ? 1 : 0;
     }
-    elements *= std::min(size, kCompilePrice);
+    elements *= std::min(size, most);
   }
-  return std::clamp(elements, kLeastRent, kCompilePrice);
+  return std::min(elements, most);
 }
 
 /// Racing threads may lose a payment, which only delays a purchase.
@@ -95,13 +99,20 @@ bool pays(std::atomic<std::int64_t>& paid, std::int64_t rent, std::int64_t price
 
 bool is_worth_planning(const Question& question, DType dtype, std::uint64_t hash) {
   Overload& overload = question.overload;
-  const std::int64_t rent = rent_of(question.entry.all());
-  std::atomic<std::int64_t>& for_kernels = overload.rent[static_cast<std::size_t>(dtype)];
-  if (overload.takes_lists)
-    return pays(for_kernels, rent * static_cast<std::int64_t>(question.call.entries()),
-                kCompilePrice);
+  const std::int64_t elements =
+      elements_of(question.entry.all(), kCompilePrice * kElementsToARentOnDevice);
+  const std::int64_t rent = std::clamp(elements, kLeastRent, kCompilePrice);
+  const bool on_host = question.entry.place().is_host();
+  const std::int64_t toward_kernels =
+      on_host ? rent : std::max(elements / kElementsToARentOnDevice, kLeastRentOnDevice);
+  std::atomic<std::int64_t>& for_kernels =
+      overload.rent[on_host ? 0 : 1][static_cast<std::size_t>(dtype)];
+  if (overload.takes_lists) {
+    const auto entries = static_cast<std::int64_t>(question.call.entries());
+    return pays(for_kernels, toward_kernels * entries, kCompilePrice);
+  }
   std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
-  const bool compiles = pays(for_kernels, rent, kCompilePrice);
+  const bool compiles = pays(for_kernels, toward_kernels, kCompilePrice);
   if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;
   for_plan.store(0, std::memory_order_relaxed);
   return true;
@@ -125,6 +136,11 @@ const ops::Formula* find_formula(const Question& question) {
   };
   if (std::ranges::any_of(inputs_of(question), is_left)) return nullptr;
   if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
+  const auto is_elsewhere = [&](const Operand& input) {
+    return input.is_array() && input.place != question.entry.place();
+  };
+  if (question.overload.is_copy && std::ranges::any_of(inputs_of(question), is_elsewhere))
+    return nullptr;
   for (const Variant& variant : question.overload.variants) {
     bool accepted = true;
     for (std::size_t i = 0; i < variant.accepts.size(); ++i)
@@ -144,13 +160,17 @@ std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
   return rehearsals.insert(engine::hash_of(key), having(key), std::move(made), 1)->dtypes;
 }
 
-bool is_slower(const Question& question, DType dtype, const plan::Iteration& iteration) {
+bool is_slower(const Question& question, DType dtype, const engine::CachedPlan& plan) {
+  const plan::Iteration& iteration = plan.plan.iteration;
+  // On a GPU, PyTorch runs a whole list in one launch.
+  if (question.overload.takes_lists && plan.on_device) return true;
   if (question.overload.takes_lists && iteration.elements < kSmallEntry) return false;
   const LayoutKind layout = kind_of(iteration);
+  const std::string_view model = plan.on_device ? plan.on_device->model() : "";
   return std::ranges::any_of(
       question.scope.ops[question.overload.op].value(), [&](const NativeRange& range) {
-        return range.dtype == dtype && range.layout == layout && range.from <= iteration.elements &&
-               iteration.elements < range.below;
+        return range.dtype == dtype && range.layout == layout && range.model == model &&
+               range.from <= iteration.elements && iteration.elements < range.below;
       });
 }
 
@@ -166,7 +186,7 @@ std::optional<engine::CachedPlan> plan_as_native(const Question& question,
                                                  const ops::Formula& formula,
                                                  const bridge::ResultDTypes& expected) {
   try {
-    engine::CachedPlan plan = engine::make_plan(question.call_of(formula), Target::Cpu);
+    engine::CachedPlan plan = engine::make_plan(question.call_of(formula));
     for (std::size_t i = 0; i < formula.results.size(); ++i) {
       if (plan.program->lowered.output_dtype(i) != expected[i]) return std::nullopt;
     }
@@ -181,7 +201,8 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   if (formula == nullptr) return {Outcome::Settings};
   try {
     // If this machine has no usable target, that is no fault of the call's.
-    codegen::llvm::host_isa();
+    const Place place = question.entry.place();
+    place.is_host() ? void(codegen::llvm::host_isa()) : void(engine::find_backend(place));
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
@@ -189,8 +210,7 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     if (!plan) return {Outcome::Refused};
     // Even one that is slower at this size, or on this machine.
     engine::record_kernels(question.call_of(*formula), *plan);
-    if (thresholds_of && is_slower(question, *thresholds_of, plan->plan.iteration))
-      return {Outcome::Slower};
+    if (thresholds_of && is_slower(question, *thresholds_of, *plan)) return {Outcome::Slower};
     engine::add_kernel(*plan);
     return {Outcome::Ran, formula, std::make_shared<const engine::CachedPlan>(std::move(*plan))};
   } catch (const std::exception& error) {

@@ -30,13 +30,16 @@ struct Overload {
   bool takes_lists = false;
   /// It serves only inputs that have one shape and one dtype.
   bool uniform = false;
+  /// It serves no 0-d input on the host beside a device: a captured copy reads one at each replay.
+  bool is_copy = false;
   /// It serves no input of these dtypes.
   std::bitset<kDTypeCount> leaves;
   /// The first that accepts a call serves it.
   std::vector<Variant> variants;
 
-  /// For each dtype, the work that PyTorch has done while no kernel was worth compiling.
-  std::array<std::atomic<std::int64_t>, kDTypeCount> rent{};
+  /// On the host and on devices, for each dtype, the work that PyTorch has done while no kernel was
+  /// worth compiling.
+  std::array<std::array<std::atomic<std::int64_t>, kDTypeCount>, 2> rent{};
   std::array<engine::Counter, static_cast<std::size_t>(bridge::Outcome::Count)> outcomes{};
   /// Why its last compile failed. Guarded by Lock::Decisions.
   std::string failure;

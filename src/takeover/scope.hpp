@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "lanewise/config.hpp"
@@ -28,6 +29,8 @@ struct NativeRange {
   /// Of elements.
   std::int64_t from;
   std::int64_t below;
+  /// Of the GPU that it was measured on. Empty for the host.
+  std::string model;
 };
 
 /// The options of one `enable` or `use`, with the thresholds that it read. Immutable, and never

@@ -16,7 +16,7 @@ class EntryFrontend final : public engine::Frontend {
 
   char* allocate(const engine::NewOutput& output) override {
     return question_.call.allocate(question_.index, output.index, output.dtype, output.layout.shape,
-                                   output.layout.strides);
+                                   output.layout.strides, output.place);
   }
   /// PyTorch's ops are never queued.
   std::shared_ptr<const void> hold() override { return nullptr; }
@@ -61,22 +61,48 @@ struct Taking {
     }
   }
 
-  Outcome run() const {
-    engine::Faults faults = 0;
-    if (overload.takes_lists) {
-      const std::size_t entries = call.entries();
-      if (entries == 0) return Outcome::Refused;
-      engine::Batch batch(entries);
-      for (std::size_t i = 0; i < entries; ++i) {
-        const Outcome outcome = bind(i, [&](const engine::BoundCall& bound) { batch.add(bound); });
-        if (outcome != Outcome::Ran) return outcome;
-      }
+  StreamHandle stream_on(Place place) const {
+    return static_cast<StreamHandle>(call.current_stream(place));
+  }
+
+  /// On a GPU there are no faults, as with PyTorch's own kernels, which the host does not wait for.
+  engine::Faults launch(const engine::BoundCall& bound) const {
+    const engine::CachedPlan& plan = bound.cached();
+    if (!plan.on_device) return bound.launch();
+    plan.on_device->launch(stream_on(plan.place),
+                           {bound.data().data(), bound.uniforms().data(), nullptr});
+    return 0;
+  }
+
+  Outcome run_list(engine::Faults& faults) const {
+    const std::size_t entries = call.entries();
+    if (entries == 0) return Outcome::Refused;
+    engine::Batch batch(entries);
+    Place place{};
+    for (std::size_t i = 0; i < entries; ++i) {
+      const Place before = place;
+      const Outcome outcome = bind(i, [&](const engine::BoundCall& bound) {
+        batch.add(bound);
+        place = bound.cached().place;
+      });
+      if (outcome != Outcome::Ran) return outcome;
+      if (i != 0 && place != before) return Outcome::Settings;
+    }
+    if (place.is_host()) {
       faults = batch.launch(team, engine::threads_for(scope.config, state.threads));
     } else {
-      const Outcome outcome =
-          bind(0, [&](const engine::BoundCall& bound) { faults = bound.launch(); });
-      if (outcome != Outcome::Ran) return outcome;
+      batch.launch_on(stream_on(place));
     }
+    return Outcome::Ran;
+  }
+
+  Outcome run() const {
+    engine::Faults faults = 0;
+    const Outcome outcome =
+        overload.takes_lists
+            ? run_list(faults)
+            : bind(0, [&](const engine::BoundCall& bound) { faults = launch(bound); });
+    if (outcome != Outcome::Ran) return outcome;
     engine::counters.launches.add();
     // A tensor's negative powers truncate, which leaves just this fault.
     if (faults != 0) call.raise_zero_division();

@@ -15,25 +15,16 @@ add_executable(allocation_test allocation_test.cpp)
 target_link_options(allocation_test PRIVATE 
   LINKER:--wrap=aligned_alloc,--wrap=calloc,--wrap=malloc,--wrap=mmap,--wrap=pthread_create)
 
-# Only here, so that the release build still shows a missing include.
 target_precompile_headers(lanewise_common PRIVATE
   <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional>
   <span> <stdexcept> <string> <unordered_map> <vector>)
-# A folder is built as one unit, as it is linted.
-set_target_properties(lanewise_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-target_compile_options(lanewise_common PRIVATE -Wno-subobject-linkage)
-foreach(source ${common_sources})
-  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
-  cmake_path(GET relative PARENT_PATH folder)
-  string(MAKE_C_IDENTIFIER ${folder} group)
-  set_source_files_properties(${source} TARGET_DIRECTORY lanewise_common PROPERTIES UNITY_GROUP ${group})
-endforeach()
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
 target_precompile_headers(launcher_tests PRIVATE <gmock/gmock.h>)
 
+# Those that need a GPU or the fake driver are run by tests/cuda/prove.py.
 foreach(test unit_tests launcher_tests allocation_test)
   target_link_libraries(${test} PRIVATE lanewise_core GTest::gmock GTest::gtest_main)
-  add_test(NAME ${test} COMMAND ${test} --gtest_brief=1)
+  add_test(NAME ${test} COMMAND ${test} --gtest_brief=1 --gtest_filter=-Cuda*)
   # More threads than most machines that run the tests have cores.
   set_tests_properties(${test} PROPERTIES ENVIRONMENT LANEWISE_NUM_THREADS=4)
 endforeach()

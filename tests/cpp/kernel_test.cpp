@@ -10,71 +10,12 @@
 #include "engine/cpu/kernel.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/printer.hpp"
-#include "ir/split.hpp"
-#include "ops/convert.hpp"
-#include "ops/division.hpp"
-#include "ops/floats.hpp"
-#include "ops/integers.hpp"
-#include "ops/math/math.hpp"
+#include "random_program.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "support.hpp"
 
 namespace lanewise::codegen::llvm {
 namespace {
-
-using ir::Value;
-
-DType random_dtype(Random& random) {
-  return static_cast<DType>(random.bits() % kDTypeCount);
-}
-
-Value as(Value value, DType dtype) {
-  return ops::convert(value, dtype, rules_of(Framework::NumPy));
-}
-
-Value random_operation(Random& random, Value a, Value b, Value c) {
-  const Value condition = cast(c, DType::Bool);
-  b = as(b, a.dtype());
-  if (random.one_in(4)) return as(a, random_dtype(random));
-  if (random.one_in(4)) {
-    return random.pick({a < b, a <= b, equal(a, b), not_equal(a, b), select(condition, a, b)});
-  }
-  if (a.dtype() == DType::Bool) return random.pick({a & b, a | b, a ^ b, ~a});
-  if (is_complex(a.dtype())) return random.pick({a + b, a * b, a / b, -a, imag(a)});
-  if (random.one_in(2)) return random.pick({a + b, a - b, a * b, -a, abs(a), a * 3});
-  if (is_float(a.dtype())) {
-    // The last two have a branch and a loop.
-    return random.pick({a / b, sqrt(a), fma(a, b, as(c, a.dtype())), floor(a), ceil(a), trunc(a),
-                        round(a), ops::sin(a), ops::fmod(a, b)});
-  }
-  if (is_unsigned(a.dtype()) && random.one_in(2))
-    return random.pick({a / b, mul_high(a, b), leading_zeros(a), count_ones(a)});
-  return random.pick({a & b, a | b, a ^ b, a << b, a >> b, ops::integers::gcd(a, b)});
-}
-
-/// The sign of a NaN is unspecified, and a float8 would show it.
-Value stored_as(Value value, DType dtype) {
-  if (is_float8(dtype)) value = select(ops::is_nan(value), 0, value);
-  const Value stored = ops::to_stored(value, dtype, rules_of(Framework::NumPy));
-  return is_complex(dtype) ? complex(real(stored), imag(stored)) : stored;
-}
-
-ir::Program random_program(Random& random) {
-  ir::Builder builder;
-  std::vector<Value> values;
-  for (std::uint64_t i = 0; i < 3; ++i) {
-    const DType dtype = random_dtype(random);
-    const Value input(builder, builder.leaf(ir::Primitive::Input, dtype, i));
-    values.push_back(ops::from_stored(input));
-  }
-  const auto any = [&] { return values[random.bits() % values.size()]; };
-  for (auto count = random.between(1, 10); count > 0; --count) {
-    values.push_back(random_operation(random, values.back(), any(), any()));
-  }
-  const std::vector results{stored_as(values.back(), values.back().dtype()).id(),
-                            stored_as(any(), random_dtype(random)).id()};
-  return ir::split(std::move(builder).finish(results), 0).kernel;
-}
 
 /// A page with a guard page on each side.
 class GuardedPage {
@@ -152,20 +93,13 @@ class Trial {
     }
   }
 
-  /// Small numbers as often as any bits at all, so that comparisons go both ways.
-  std::uint64_t random_bits(DType dtype) {
-    if (random_.one_in(2) || is_float8(dtype)) return random_.bits() & value_mask(dtype);
-    const auto small = static_cast<std::uint64_t>(random_.between(-3, 3));
-    return ir::evaluate({ir::Primitive::Cast, dtype}, DType::Int64, {small});
-  }
-
   std::size_t parts(std::size_t k) const { return is_complex(dtypes_[k]) ? 2 : 1; }
   std::size_t size(std::size_t k) const {
     return static_cast<std::size_t>(itemsize(part_dtype(dtypes_[k])));
   }
   void write_random(std::size_t k, std::int64_t i) {
     for (std::size_t part = 0; part < parts(k); ++part) {
-      const std::uint64_t bits = random_bits(part_dtype(dtypes_[k]));
+      const std::uint64_t bits = random_bits(random_, part_dtype(dtypes_[k]));
       std::memcpy(data_[k] + i * strides_[2 * k] + part * size(k), &bits, size(k));
     }
   }

@@ -64,7 +64,7 @@ def test_the_choice_follows_op_dtype_layout_and_size(file):
 )
 def test_an_editors_habits_change_nothing(file, edit):
     file.write_bytes(edit(local()).encode())
-    assert _tuning.load() == RANGES
+    assert _tuning.load().ranges == RANGES
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
         lw.use()
     assert [(str(file) in str(x.message), x.filename) for x in caught] == [(True, __file__)]
     with warnings.catch_warnings(action="error"):
-        assert _tuning.load() == _tuning.defaults()
+        assert _tuning.load().ranges == _tuning.defaults()
 
 
 @pytest.mark.parametrize("isa", ["avx512", "avx2", "sse2"])
@@ -103,8 +103,8 @@ def test_tune_replaces_what_it_measured_and_keeps_the_rest(file, capsys):
     file.write_text(local(native=[*json.loads(STORED)["native"], wrong]))
     assert _command.main(["tune", "--ops", "tanh", "--dtypes", "float32"]) == 0
     assert "100%" in capsys.readouterr().err
-    assert RANGES[0] in _tuning.read(file)
-    assert tuple(wrong.values()) not in _tuning.read(file)
+    assert RANGES[0] in _tuning.read(file).ranges
+    assert tuple(wrong.values()) not in _tuning.read(file).ranges
 
 
 def test_lost_sizes_become_ranges_that_end_between_sizes(monkeypatch):
@@ -137,5 +137,5 @@ def test_each_op_has_a_call_to_time():
 
 
 def test_no_call_to_time_has_pytorch_divide_an_integer_by_zero():
-    function, args, kwargs = specimen("smooth_l1_loss_backward", "contiguous", 1024, torch.int32)
+    function, args, kwargs, _ = specimen("smooth_l1_loss_backward", "contiguous", 1024, torch.int32)
     assert function(*args, **kwargs).dtype == torch.int32

@@ -22,6 +22,8 @@ class Job(NamedTuple):
     recipe: Recipe
     access: str
     target: str
+    #: On a GPU, several kernels serve one access.
+    which: int
 
 
 def merge(lines: Iterable[Line]) -> list[Line]:
@@ -51,7 +53,8 @@ def plan(lines: Sequence[Line], targets: Sequence[str]) -> dict[bytes, Job]:
             lowered = line.recipe.lowered()
             patterns = (*line.access, "s" * len(line.recipe.operands))
             for access, target in itertools.product(patterns, targets):
-                jobs.setdefault(lowered.key(access, target), Job(line.recipe, access, target))
+                for which, key in enumerate(lowered.keys(access, target)):
+                    jobs.setdefault(key, Job(line.recipe, access, target, which))
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:
             raise ValueError(f"{line.place}: {error}") from None
     return jobs
@@ -65,7 +68,7 @@ def _start_worker() -> None:
 
 
 def _compile(job: Job) -> bytes:
-    return job.recipe.lowered().compile(job.access, job.target)
+    return job.recipe.lowered().compile(job.access, job.target, job.which)
 
 
 def make_bundle(lines: Sequence[Line], targets: Sequence[str], processes: int) -> tuple[bytes, int]:

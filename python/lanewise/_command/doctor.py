@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib.util
+import itertools
 import os
 import platform
 import shutil
@@ -48,6 +50,22 @@ def _back_ends() -> Iterator[str]:
             yield f"{name}: ready"
 
 
+def _cuda() -> Iterator[str]:
+    """What is missing is a problem only beside a GPU."""
+    driver = None
+    with contextlib.suppress(RuntimeError, ValueError):
+        for index in itertools.count():
+            model, architecture, driver = _core.describe_gpu(f"cuda:{index}")
+            runs = f"{driver // 1000}.{driver % 1000 // 10}"
+            yield f"cuda:{index} is {model} ({architecture}), with a driver for CUDA {runs}"
+    try:
+        yield _core.describe_nvrtc(driver)
+    except RuntimeError as error:
+        if driver is not None and not os.environ.get("LANEWISE_BUNDLE"):
+            raise
+        yield str(error)
+
+
 def _pytorch() -> Iterator[str]:
     if importlib.util.find_spec("torch") is None:
         yield "not installed"
@@ -70,14 +88,16 @@ def _pytorch() -> Iterator[str]:
 
 
 def _thresholds() -> Iterator[str]:
-    file = _tuning.path()
-    if not os.path.exists(file) and not os.environ.get("LANEWISE_TUNING"):
-        yield f"the defaults for {_core.host_isa()}; `lanewise tune` measures this machine"
-        return
-    try:
-        yield f"{file}, with {len(_tuning.read(file))} ranges left to PyTorch"
-    except (OSError, ValueError) as error:
-        raise ValueError(f"{file} is ignored: {error}") from None
+    for device in ("cpu", "cuda"):
+        file = _tuning.path(device)
+        if os.path.exists(file) or (device == "cpu" and os.environ.get("LANEWISE_TUNING")):
+            try:
+                model, ranges = _tuning.read(file, device)
+            except (OSError, ValueError) as error:
+                raise ValueError(f"{file} is ignored: {error}") from None
+            yield f"{file}, with {len(ranges)} ranges left to PyTorch{model and f' on {model}'}"
+        elif device == "cpu":
+            yield f"the defaults for {_core.host_isa()}; `lanewise tune` measures this machine"
 
 
 def _bundle() -> Iterator[str]:
@@ -88,7 +108,7 @@ def _bundle() -> Iterator[str]:
     bundle = _core.Bundle(os.fsencode(path))
     yield f"{path}, with {bundle.kernels:,} kernels for {', '.join(bundle.targets)}"
     bundle.verify()
-    yield f"this process uses those for {bundle.best_target()}"
+    yield f"this process uses those for {bundle.best_target() or 'its GPUs alone'}"
 
 
 def _self_test() -> Iterator[str]:
@@ -120,6 +140,7 @@ _SECTIONS: dict[str, Callable[[], Iterable[str]]] = {
     "Processor": _processor,
     "Threads": _threads,
     "Back ends": _back_ends,
+    "CUDA": _cuda,
     "PyTorch": _pytorch,
     "Tuning": _thresholds,
     "Cache": cache.describe,

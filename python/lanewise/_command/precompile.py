@@ -10,6 +10,19 @@ from lanewise import _core, _files
 _MOST_JOBS = 1024
 #: Other names for a target.
 _TARGETS = {"aarch64": "neon", "arm64": "neon"}
+_NAMES = ["native", *_core.isa_table(), *_TARGETS]
+
+
+def _target(name: str) -> str:
+    try:
+        _core.check_architecture(ascii(name)[1:-1])
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if name not in _NAMES and not name.startswith("sm_"):
+        raise argparse.ArgumentTypeError(
+            f"invalid choice: {name!r} (choose from {', '.join(_NAMES)}, or such as sm_90)"
+        )
+    return name
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +38,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--target",
         action="extend",
         nargs="+",
-        choices=["native", *_core.isa_table(), *_TARGETS],
-        help="by default, those of the bundles that are given, or else this machine's",
+        type=_target,
+        help=f"{', '.join(_NAMES)}, or a GPU's architecture, such as sm_90; by default, those of "
+        "the bundles that are given, or else this machine's processor",
     )
     parser.add_argument(
         "--module", action="append", default=[], help="a module of formulas: a name, or a .py file"

@@ -15,6 +15,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dtypes", nargs="+", metavar="DTYPE", choices=_core.DTYPES, help="measure only these"
     )
+    parser.add_argument("--device", default="cpu", help="cpu, cuda, or such as cuda:1")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="by default, the file that enable() reads"
     )
@@ -29,17 +30,21 @@ def run(options: argparse.Namespace) -> None:
 
     ops = sorted(filter(None, takeover.ops_named(options.ops or takeover.ops(), "--ops")))
     pairs = dict.fromkeys(itertools.product(ops, options.dtypes or _core.DTYPES))
-    file = options.output or _tuning.path()
+    device = options.device
+    machine = _tuning.machine(device)
+    file = options.output or _tuning.path(device)
     _files.check_writable(file)
     try:
-        earlier = _tuning.read(file)
+        model, earlier = _tuning.read(file, device)
     except (OSError, ValueError):
-        earlier = _tuning.defaults()
+        model, earlier = _tuning.default(device)
+    if model not in ("", machine["processor"]):
+        earlier = ()
     kept = [x for x in _tuning.spell_out(earlier, takeover.ops()) if (x.op, x.dtype) not in pairs]
     found = []
     with tqdm(pairs, unit=" kernels", dynamic_ncols=True, mininterval=0.5) as progress:
         for op, dtype in progress:
             progress.set_description(f"{op:28.28}", refresh=False)
-            found += tuner.measure(op, dtype)
-    _tuning.write(file, kept + found)
+            found += tuner.measure(op, dtype, device)
+    _tuning.write(file, kept + found, device)
     print(f"PyTorch is the faster in {len(found)} ranges of these calls. Wrote {file}")

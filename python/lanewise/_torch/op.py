@@ -137,7 +137,7 @@ def _batched(
     return apply(kernel, aligned, numbers)
 
 
-def _on_cpu(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+def _with_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     plain = [x if type(x) is Tensor else x.as_subclass(Tensor) for x in tensors]
     return list(kernel_of(key).run(plain, numbers))
 
@@ -168,17 +168,19 @@ def _with_batched_gradients(key: str, tensors: list[Tensor], numbers: list[Any])
 
 def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     kernel = kernel_of(key)
-    if len({x.device for x in tensors}) > 1:
+    devices = {x.device for x in tensors if x.dim() != 0 or x.device.type != "cpu"}
+    if len(devices) > 1:
         raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")
     forms = infer(kernel.trace, kernel.operands(tensors, numbers))
     shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+    device = devices.pop() if devices else "cpu"
     return [
-        torch.empty_permuted(shape, order, dtype=dtype, device=tensors[0].device)
-        for dtype, order in forms
+        torch.empty_permuted(shape, order, dtype=dtype, device=device) for dtype, order in forms
     ]
 
 
-_library.impl("pointwise", _on_cpu, "CPU")
+_library.impl("pointwise", _with_data, "CPU")
+_library.impl("pointwise", _with_data, "CUDA")
 _library.impl("pointwise", _with_autograd, "Autograd")
 _library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")
 _library.impl("pointwise", _with_batched_gradients, "Batched")

@@ -51,7 +51,7 @@ _CHOICES = {
     "rounding_mode": _one_of(None, "trunc", "floor"),
     "dtype": _one_of(None, *DTYPES.values()),
     "layout": [_Option(None, _words(None, "strided"))],
-    "device": [_Option(None, _words(None, "cpu"))],
+    "device": [_Option(None, _words(None, "its device"))],
     "pin_memory": [_Option(None, _words(None) + _number(0).codes)],
     "memory_format": [_Option(None, _words(None, "preserve")), *_one_of("contiguous")],
     "reduction": [_number(0)],
@@ -90,7 +90,7 @@ def _code_of(value: Any) -> int:
     if isinstance(value, int | float):
         return _core.number_code(value)
     if isinstance(value, str | torch.device):
-        return _core.word_code(str(value))
+        return _core.word_code(value if isinstance(value, str) else "its device")
     is_word = isinstance(value, torch.dtype | torch.layout | torch.memory_format)
     return _core.word_code(_WORDS.get(value, "")) if is_word else _GIVEN[-1]
 

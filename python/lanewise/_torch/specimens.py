@@ -23,6 +23,7 @@ class Specimen(NamedTuple):
     function: Callable[..., Any]
     args: list[Any]
     kwargs: dict[str, Any]
+    device: str
 
 
 def _schema(overload: Overload) -> Any:
@@ -40,9 +41,11 @@ def _typical(op: str) -> Overload:
     return min((x for x in to_override() if x.rule.op == op), key=oddness)
 
 
-@functools.lru_cache(4)
-def _numbers(dtype: torch.dtype, count: int) -> torch.Tensor:
+@functools.lru_cache(16)
+def _numbers(dtype: torch.dtype, count: int, device: str) -> torch.Tensor:
     """Inside the domain of nearly every op, and never zero but for bools."""
+    if device != "cpu":
+        return _numbers(dtype, count, "cpu").to(device)
     numbers = torch.rand(count, generator=torch.Generator().manual_seed(count))
     if dtype == torch.bool:
         return numbers < 0.5
@@ -51,19 +54,23 @@ def _numbers(dtype: torch.dtype, count: int) -> torch.Tensor:
     return (0.05 + 0.9 * numbers if dtype.is_floating_point else 1 + 6 * numbers).to(dtype)
 
 
-def laid_out(layout: str, elements: int, dtype: torch.dtype, place: int) -> torch.Tensor:
+def laid_out(
+    layout: str, elements: int, dtype: torch.dtype, place: int, device: str = "cpu"
+) -> torch.Tensor:
     """The operand at `place` of a call of this kind. `elements` is a power of two."""
     side = 1 << elements.bit_length() // 2
     width = {"rows": max(64, side), "short rows": min(side, 16)}.get(layout, side)
     height = max(2, elements // width)
     pitch = {"rows": width + 16, "short rows": 2 * width, "strided": 2 * width}.get(layout, width)
-    whole = _numbers(dtype, height * pitch).roll(place).view(height, pitch)
+    whole = _numbers(dtype, height * pitch, device).roll(place).view(height, pitch)
     if layout == "transposed" and place == 1:
         return whole.view(width, height).T
     return whole[:, ::2] if layout == "strided" else whole[:, :width]
 
 
-def specimen(op: str, layout: str, elements: int, dtype: torch.dtype) -> Specimen | None:
+def specimen(
+    op: str, layout: str, elements: int, dtype: torch.dtype, device: str = "cpu"
+) -> Specimen | None:
     """None if the op has no call of this kind."""
     overload = _typical(op)
     args: list[Any] = []
@@ -73,7 +80,7 @@ def specimen(op: str, layout: str, elements: int, dtype: torch.dtype) -> Specime
         value: Any = _SETTINGS.get(argument.name)
         if str(argument.type) == "Tensor":
             own = torch.bool if argument.name in _CONDITIONS else dtype
-            value = laid_out(layout, elements, own, tensors)
+            value = laid_out(layout, elements, own, tensors, device)
             tensors += 1
         elif value is None and argument.has_default_value():
             value = argument.default_value
@@ -90,4 +97,4 @@ def specimen(op: str, layout: str, elements: int, dtype: torch.dtype) -> Specime
     elif layout == "transposed" and tensors < 2:
         return None
     function = torch._C._get_operation_overload(overload.name, overload.overload_name)[0]
-    return Specimen(function, args, kwargs)
+    return Specimen(function, args, kwargs, device)

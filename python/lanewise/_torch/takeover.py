@@ -61,21 +61,21 @@ def _register_overloads() -> None:
             ops().index(overload.rule.op),
             overload.takes_lists,
             overload.rule.uniform,
+            overload.rule.op == "copy",
             overload.rule.leaves,
             [(variant.accepts, variant.trace) for variant in overload.variants],
         )
 
 
 @functools.cache
-def _scope(chosen: frozenset[str], config: Config, ranges: _tuning.Ranges | None) -> int:
-    """A scope is never freed, so equal ones are made once."""
-    rows: dict[str, list[tuple[str, int, int, int]]] = {op: [] for op in chosen}
-    for each in _tuning.spell_out(ranges or (), list(chosen)):
-        layout = _tuning.LAYOUTS.index(each.layout)
-        rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1))
-    return _core.add_scope(
-        [rows.get(op) for op in ops()], vars(config)["_native"], ranges is not None
-    )
+def _scope(chosen: frozenset[str], config: Config, tunings: tuple[_tuning.Tuning, ...]) -> int:
+    """A scope is never freed, so equal ones are made once. With no tunings, nothing is weighed."""
+    rows: dict[str, list[tuple[str, int, int, int, str]]] = {op: [] for op in chosen}
+    for model, ranges in tunings:
+        for each in _tuning.spell_out(ranges, list(chosen)):
+            layout = _tuning.LAYOUTS.index(each.layout)
+            rows[each.op].append((each.dtype, layout, each.least, each.below or 2**63 - 1, model))
+    return _core.add_scope([rows.get(op) for op in ops()], vars(config)["_native"], bool(tunings))
 
 
 def make_scope(include: Names, exclude: Names, config: Config | None, fallback: str) -> int:
@@ -89,7 +89,8 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
         included = set(ops()) if include is None else ops_named(include, "include")
         excluded = set() if exclude is None else ops_named(exclude, "exclude")
         chosen = frozenset(filter(None, included - excluded))
-        return _scope(chosen, config or Config(), _tuning.load() if fallback == "auto" else None)
+        tunings = (_tuning.load(), _tuning.load("cuda")) if fallback == "auto" else ()
+        return _scope(chosen, config or Config(), tunings)
 
 
 class _State:

@@ -16,7 +16,10 @@ from lanewise._torch.specimens import Specimen, specimen
 from lanewise._tuning import LAYOUTS, Range
 
 _SIZES = (1 << 6, 1 << 10, 1 << 13, 1 << 16, 1 << 20)
+_GPU_SIZES = (1 << 10, 1 << 16, 1 << 20, 1 << 24)
 _TURN_SECONDS = 1e-4
+#: On a GPU, enough to hide the wait at the end of a turn.
+_LEAST_GPU_CALLS = 20
 #: A tie stays here, since a call that is handed back has paid for the choice.
 _TIE = 1.04
 #: A ratio of times outside these needs no second look.
@@ -26,11 +29,17 @@ _LASTING_WIN, _LONG_SECONDS = 0.6, 3e-5
 
 
 def _turn(call: Specimen, scope: int, calls: int) -> float:
-    function, args, kwargs = call
+    function, args, kwargs, device = call
+    on_gpu = device != "cpu"
+    calls = max(calls, _LEAST_GPU_CALLS) if on_gpu else calls
     with takeover.use(scope):
+        if on_gpu:
+            torch.cuda.synchronize(device)
         start = time.perf_counter()
         for _ in range(calls):
             function(*args, **kwargs)
+        if on_gpu:
+            torch.cuda.synchronize(device)
         return (time.perf_counter() - start) / calls
 
 
@@ -52,11 +61,15 @@ def _race(call: Specimen, ours: int, native: int) -> tuple[float, float] | None:
     return best
 
 
-def _losses(op: str, dtype: torch.dtype, layout: str) -> Iterator[int]:
-    """The places in `_SIZES` at which PyTorch wins."""
+def _sizes(device: str) -> tuple[int, ...]:
+    return _SIZES if device == "cpu" else _GPU_SIZES
+
+
+def _losses(op: str, dtype: torch.dtype, layout: str, device: str) -> Iterator[int]:
+    """The places among the sizes at which PyTorch wins."""
     ours, native = (takeover.make_scope(chosen, None, None, "never") for chosen in (op, ()))
-    for place, elements in enumerate(_SIZES):
-        call = specimen(op, layout, elements, dtype)
+    for place, elements in enumerate(_sizes(device)):
+        call = specimen(op, layout, elements, dtype, device)
         seconds = None if call is None else _race(call, ours, native)
         if seconds is None or (
             seconds[0] < _LASTING_WIN * seconds[1] and seconds[1] > _LONG_SECONDS
@@ -66,13 +79,13 @@ def _losses(op: str, dtype: torch.dtype, layout: str) -> Iterator[int]:
             yield place
 
 
-def measure(op: str, dtype: str) -> list[Range]:
+def measure(op: str, dtype: str, device: str = "cpu") -> list[Range]:
     """A range reaches halfway, on a scale of powers, to the next size that was measured."""
-    edges = [0, *(math.isqrt(a * b) for a, b in itertools.pairwise(_SIZES))]
+    edges = [0, *(math.isqrt(a * b) for a, b in itertools.pairwise(_sizes(device)))]
     ranges = []
     with warnings.catch_warnings(action="ignore"):
         for layout in LAYOUTS:
-            lost = set(_losses(op, getattr(torch, dtype), layout))
+            lost = set(_losses(op, getattr(torch, dtype), layout, device))
             firsts = sorted(place for place in lost if place - 1 not in lost)
             ends = sorted(place + 1 for place in lost if place + 1 not in lost)
             for first, end in zip(firsts, ends, strict=True):

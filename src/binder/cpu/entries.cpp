@@ -14,8 +14,8 @@ using Worker = protocol::Worker<Host>;
 
 auto executor(const protocol::WorkerArguments& shared, int worker) {
   return [&shared, worker](protocol::Item item) {
-    const protocol::Image& image = *shared.slot->image;
-    return static_cast<const Body*>(image.body)->execute(item, image.arguments, worker);
+    const protocol::Slot& slot = *shared.slot;
+    return static_cast<const Body*>(slot.body)->execute(item, slot.image->arguments, worker);
   };
 }
 

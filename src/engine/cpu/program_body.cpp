@@ -48,4 +48,12 @@ Status ProgramBody::execute(binder::protocol::Item item, const std::byte* argume
   return Status::Ok;
 }
 
+binder::Blueprint make_blueprint(const Recording& recording, const Aliases& aliases) {
+  Tasks tasks = make_tasks(recording, aliases);
+  const std::shared_ptr<const binder::cpu::Body> body =
+      std::make_shared<ProgramBody>(recording, tasks);
+  return {std::move(tasks.graph), ProgramArguments(recording).bytes,
+          static_cast<std::uint32_t>(tasks.workers), body};
+}
+
 }  // namespace lanewise::engine::cpu

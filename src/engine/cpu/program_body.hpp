@@ -3,22 +3,11 @@
 #include <cfenv>
 
 #include "binder/cpu/entries.hpp"
+#include "engine/program/arguments.hpp"
 #include "engine/program/tasks.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::engine::cpu {
-
-/// A launch's arguments, as they follow the packet's header: the caller's floating-point
-/// environment, the address of each buffer, and the uniforms.
-struct ProgramArguments {
-  explicit ProgramArguments(const Recording& recording)
-      : uniforms(kAddresses + recording.buffers.size() * sizeof(char*)),
-        bytes(uniforms + recording.uniform_values.size() * sizeof(std::uint64_t)) {}
-
-  static constexpr std::size_t kAddresses = (sizeof(std::fenv_t) + 7) / 8 * 8;
-  std::size_t uniforms;
-  std::size_t bytes;
-};
 
 /// Carries out a program's tasks. It has all the scratch that they need.
 class ProgramBody final : public binder::cpu::Body {
@@ -49,5 +38,7 @@ class ProgramBody final : public binder::cpu::Body {
   std::int64_t scratch_apart_ = 0;
   runtime::cpu::Buffer scratch_;
 };
+
+binder::Blueprint make_blueprint(const Recording& recording, const Aliases& aliases);
 
 }  // namespace lanewise::engine::cpu

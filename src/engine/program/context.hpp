@@ -10,7 +10,7 @@ namespace lanewise::engine {
 struct Context {
   Context(const Backend& backend, const Capacity& capacity, std::chrono::nanoseconds deadline)
       : owner(backend.device, {backend.entries, capacity, deadline}),
-        home(runtime::make_retiring<Stream>(backend.device)) {}
+        home(runtime::make_retiring<Stream>(backend)) {}
 
   void close() {
     check_may_queue("closing a context");

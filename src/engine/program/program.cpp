@@ -1,10 +1,13 @@
 #include "engine/program/program.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "engine/counters.hpp"
 #include "engine/cpu/launch.hpp"
+#include "engine/device/launch.hpp"
+#include "engine/device/places.hpp"
 #include "engine/program/temporaries.hpp"
 #include "engine/program/trace.hpp"
 #include "engine/scalars.hpp"
@@ -15,10 +18,10 @@ namespace {
 
 [[noreturn]] void refuse_submit(const binder::Result& result) {
   if (result.outcome == binder::Outcome::Rejected) {
-    refuse(ErrorKind::Runtime, "{}", describe(result.error.status));
+    refuse(ErrorKind::Runtime, "{}", runtime::explain(result.error.status));
   }
   const auto step_text = [](const binder::Failure& failure) {
-    return text("'{}' failed: {}", name(failure.step), describe(failure.status));
+    return text("'{}' failed: {}", name(failure.step), runtime::explain(failure.status));
   };
   refuse(ErrorKind::Runtime, "{}{}; the context is poisoned", step_text(result.error),
          result.compensation ? "; while that was undone, " + step_text(result.compensation) : "");
@@ -51,6 +54,12 @@ bool same_strides(const Operand& array, const Recording::Buffer& buffer) {
     if (array.sizes[dim] != 1 && (huge || stride != buffer.layout.strides[dim])) return false;
   }
   return true;
+}
+
+/// One that makes no call runs wherever its context is.
+Recording placed(Recording recording, const Context* context) {
+  if (!recording.place) recording.place = context != nullptr ? context->home->place() : Place{};
+  return recording;
 }
 
 }  // namespace
@@ -89,27 +98,30 @@ T* Program::packet_at(std::size_t offset) {
 }
 
 Program::Program(Recording recording, std::shared_ptr<Context> context)
-    : recording_(std::move(recording)),
+    : recording_(placed(std::move(recording), context.get())),
       aliases_(recording_),
       layout_(recording_),
       context_(std::move(context)) {
-  place_temporaries(recording_);
-  Tasks tasks = make_tasks(recording_, aliases_);
-  const std::shared_ptr<const binder::cpu::Body> body =
-      std::make_shared<cpu::ProgramBody>(recording_, tasks);
+  if (runtime::this_thread_captures()) runtime::check(Status::RefusedUnderCapture, "prepare");
+  const Backend backend = find_backend(*recording_.place);
   if (!context_) {
-    context_ = runtime::make_retiring<Context>(find_backend("cpu"), Capacity{},
-                                               binder::ContextOptions{}.deadline);
+    context_ =
+        runtime::make_retiring<Context>(backend, Capacity{}, binder::ContextOptions{}.deadline);
+  } else if (context_->home->place() != backend.place) {
+    refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", name(backend.place),
+           name(context_->home->place()));
   }
-  turns_ = std::make_shared<Turns>(context_->owner.device());
-  callable_ = context_->owner.prepare(
-      {std::move(tasks.graph), layout_.bytes, static_cast<std::uint32_t>(tasks.workers), body});
+  place_temporaries(recording_);
+  turns_ = std::make_shared<Turns>(backend.device);
+  callable_ = context_->owner.prepare(backend.make_blueprint(recording_, aliases_));
+  can_fail_ =
+      std::ranges::any_of(recording_.kernels, [](const auto& x) { return x.plan->can_fail; });
   errors_ = std::make_shared<Errors>(recording_.name, *callable_);
 
   packet_ = callable_->make_packet();
   for (const Recording::Buffer& buffer : recording_.buffers) addresses_.push_back(buffer.address);
   for (const auto& argument : recording_.arguments) checked_.push_back(addresses_[argument.buffer]);
-  std::ranges::copy(addresses_, packet_at<char*>(cpu::ProgramArguments::kAddresses));
+  std::ranges::copy(addresses_, packet_at<char*>(ProgramArguments::kAddresses));
   std::ranges::copy(recording_.uniform_values, packet_at<std::uint64_t>(layout_.uniforms));
   for (const Recording::Uniforms& uniforms : recording_.uniforms) {
     const std::size_t nodes = uniforms.program->lowered.host.nodes.size();
@@ -132,6 +144,10 @@ void Program::bind_array(Launch& launch, std::size_t argument, const Operand& ar
   if (array.dtype != buffer.dtype) {
     refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
   }
+  if (array.place != buffer.place) {
+    refuse(ErrorKind::Value, kDiffers, name, "device", lanewise::name(array.place),
+           lanewise::name(buffer.place));
+  }
   if (!std::ranges::equal(array.shape(), buffer.layout.shape)) {
     refuse(ErrorKind::Value, kDiffers, name, "shape", tuple_text(array.shape()),
            tuple_text(buffer.layout.shape));
@@ -142,6 +158,11 @@ void Program::bind_array(Launch& launch, std::size_t argument, const Operand& ar
            tuple_text(given.strides), tuple_text(buffer.layout.strides));
   }
   if (buffer.written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name);
+  try {
+    if (!array.place.is_host()) check_aligned(array);
+  } catch (const Error& error) {
+    refuse(error.kind(), "{} {}", name, error.what());
+  }
   launch.addresses[argument] = array.data;
 }
 
@@ -165,7 +186,7 @@ void Program::write_addresses(const Launch& launch) {
     refuse_aliasing(arguments[i].name, recording_.buffers[arguments[i].buffer].name, true);
   }
   aliases_.check(addresses_);
-  std::ranges::copy(addresses_, packet_at<char*>(cpu::ProgramArguments::kAddresses));
+  std::ranges::copy(addresses_, packet_at<char*>(ProgramArguments::kAddresses));
   std::ranges::copy(launch.addresses, checked_.begin());
 }
 
@@ -212,17 +233,50 @@ void Program::write_uniforms(const Recording::Uniforms& uniforms, const Launch& 
   });
 }
 
+void Program::write_packet(const Launch& launch) {
+  write_addresses(launch);
+  for (const Recording::Uniforms& uniforms : recording_.uniforms) write_uniforms(uniforms, launch);
+  *packet_at<std::fenv_t>(0) = cpu::current_environment();
+  for (const auto& [buffer, offset] : layout_.host_values) {
+    std::memcpy(packet_at<char>(offset), packet_at<char*>(ProgramArguments::kAddresses)[buffer],
+                static_cast<std::size_t>(itemsize(recording_.buffers[buffer].dtype)));
+  }
+}
+
+/// Lanewise sees neither this stream's synchronisations nor the replays of its captures.
+void Program::submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held) {
+  runtime::Device& device = context_->owner.device();
+  std::unique_lock turn(turns_->mutex);
+  write_packet(launch);
+  const bool is_eager = capture_of(device, caller) == runtime::kNoCapture;
+  const binder::Result result =
+      context_->owner.submit(*callable_, caller, packet_, held, Trace::room_for(recording_.name),
+                             turns_->earlier(caller, false));
+  if (result.error) refuse_submit(result);
+  if (is_eager) turns_->end(caller, false);
+  turn.unlock();
+  counters.launches.add(recording_.kernels.size());
+  if (!can_fail_ || !can_wait_for(device, caller)) return;
+  runtime::check(device.synchronize_stream(caller, runtime::kForever), "waiting for its kernels");
+  runtime::check(callable_->take_error(), "while it ran");
+}
+
 Stream* Program::submit(const Launch& launch, runtime::Resource& held, Stream* stream) {
-  if (stream == nullptr && runtime::this_thread_captures()) {
+  const Place place = recording_.place.value();
+  if (stream != nullptr) {
+    stream->check_place(place, "the program");
+  } else if (const std::optional<StreamHandle> theirs = framework_stream(place)) {
+    submit_on(*theirs, launch, held);
+    return nullptr;
+  } else if (runtime::this_thread_captures()) {
     runtime::check(Status::RefusedUnderCapture, "a synchronous launch");
   }
   Stream& caller = stream != nullptr ? *stream : *context_->home;
   const std::lock_guard turn(turns_->mutex);
-  write_addresses(launch);
-  for (const Recording::Uniforms& uniforms : recording_.uniforms) write_uniforms(uniforms, launch);
-  *packet_at<std::fenv_t>(0) = cpu::current_environment();
+  write_packet(launch);
 
   const std::lock_guard queuing(caller.queuing);
+  caller.follow_framework();
   const binder::Result result = context_->owner.submit(*callable_, caller.handle(), packet_, held,
                                                        Trace::room_for(recording_.name),
                                                        turns_->earlier(caller.handle(), false));

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "engine/cpu/program_body.hpp"
+#include "binder/callable.hpp"
+#include "engine/program/aliases.hpp"
+#include "engine/program/arguments.hpp"
 #include "engine/program/context.hpp"
 #include "engine/program/tickets.hpp"
 
@@ -26,13 +28,16 @@ class Program {
   /// that gives the same kernels, such as an integer where a float meets an array of floats.
   void check_kind(std::size_t number, Scalar value) const;
 
-  /// With no stream, it returns the one that it used, which the caller must synchronise. `held`
-  /// must keep this and the launch's arrays alive.
+  /// With no stream, it uses the framework's current one if its device has that. Otherwise it
+  /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
+  /// alive.
   Stream* submit(const Launch& launch, runtime::Resource& held, Stream* stream);
 
  private:
   class Errors;
 
+  void write_packet(const Launch& launch);
+  void submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held);
   void write_addresses(const Launch& launch);
   void write_uniforms(const Recording::Uniforms& uniforms, const Launch& launch);
   std::shared_ptr<const CachedProgram> lower_again(const Recording::Uniforms& uniforms,
@@ -42,7 +47,7 @@ class Program {
 
   Recording recording_;
   Aliases aliases_;
-  cpu::ProgramArguments layout_;
+  ProgramArguments layout_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<binder::Callable> callable_;
   std::shared_ptr<Errors> errors_;
@@ -54,6 +59,7 @@ class Program {
   std::vector<char*> checked_;
   std::vector<char*> addresses_;
   std::vector<std::uint64_t> scalar_room_;
+  bool can_fail_ = false;
 };
 
 }  // namespace lanewise::engine

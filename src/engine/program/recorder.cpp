@@ -37,7 +37,7 @@ Recorder& Recorder::of(std::uint64_t id) {
 }
 
 std::uint32_t Recorder::buffer_for(Role role, std::string name, DType dtype,
-                                   const plan::Layout& layout, char* address) {
+                                   const plan::Layout& layout, char* address, Place place) {
   const auto next = static_cast<std::uint32_t>(recording_.buffers.size());
   const plan::Extent extent = plan::extent_of(layout).value_or(plan::Extent{});
   // Arrays with no elements share nothing, wherever they point.
@@ -46,21 +46,22 @@ std::uint32_t Recorder::buffer_for(Role role, std::string name, DType dtype,
         {role == Role::Argument, address, dtype, layout.shape, layout.strides}, next);
     if (!added) return entry->second;
   }
-  recording_.buffers.push_back({role, std::move(name), dtype, layout, extent, address});
+  recording_.buffers.push_back({role, std::move(name), dtype, layout, extent, address, place});
   return next;
 }
 
 Operand Recorder::stand_in(std::uint32_t buffer, bool writable) const {
   const Recording::Buffer& known = recording_.buffers[buffer];
   Operand operand = Operand::array(known.address, known.dtype, known.layout.shape,
-                                   known.layout.strides.data(), 1, writable);
+                                   known.layout.strides.data(), 1, writable, known.place);
   operand.stand_in = buffer + 1;
   return operand;
 }
 
 Operand Recorder::add_argument(std::string name, const Operand& array) {
   const plan::Layout layout = plan::checked_layout(array, [&] { return name; });
-  const std::uint32_t buffer = buffer_for(Role::Argument, name, array.dtype, layout, array.data);
+  const std::uint32_t buffer =
+      buffer_for(Role::Argument, name, array.dtype, layout, array.data, array.place);
   recording_.arguments.push_back({std::move(name), buffer});
   return stand_in(buffer, array.writable);
 }
@@ -77,10 +78,11 @@ Operand Recorder::number(std::uint32_t stand_in) const {
 }
 
 Operand Recorder::add_temporary(const NewOutput& output) {
-  runtime::cpu::check_buffer_size(output.bytes);
+  if (output.place.is_host()) runtime::cpu::check_buffer_size(output.bytes);
   auto* address = reinterpret_cast<char*>(next_address_);  // NOLINT(performance-no-int-to-ptr)
-  next_address_ += output.bytes;
-  return stand_in(buffer_for(Role::Temporary, "a temporary", output.dtype, output.layout, address),
+  next_address_ += (output.bytes + 63) / 64 * 64;
+  return stand_in(buffer_for(Role::Temporary, "a temporary", output.dtype, output.layout, address,
+                             output.place),
                   true);
 }
 
@@ -88,7 +90,7 @@ void Recorder::materialise(const Operand& temporary, Frontend& frontend) {
   Recording::Buffer& buffer = recording_.buffers[temporary.stand_in - 1];
   ensure(buffer.role == Role::Temporary, "only a temporary can be materialised");
   buffer.address = frontend.allocate(
-      {0, buffer.dtype, buffer.layout, static_cast<std::size_t>(buffer.extent.high)});
+      {0, buffer.dtype, buffer.layout, static_cast<std::size_t>(buffer.extent.high), buffer.place});
   buffer.role = Role::Fixed;
   buffer.name = "an array that the program returns";
 }
@@ -98,6 +100,7 @@ Call Recorder::redirect(Call call) {
   // A plan for one thread is one tile, which could outlast the deadline with no sign of progress.
   call.threads = std::max(call.threads, 2);
   call.sink = this;
+  call.is_recorded = true;
   return call;
 }
 
@@ -133,9 +136,16 @@ void Recorder::accept(const BoundCall& bound, Frontend& frontend) {
     refuse(ErrorKind::Value, "{} is past the limit of {} kernel calls in a program",
            recording_.name, kMaxProgramKernels);
   }
+  const Place place = bound.cached().place;
+  if (recording_.place.value_or(place) != place) {
+    refuse(ErrorKind::Value,
+           "it is on {}, but an earlier call of {} is on {}; a program has one device", name(place),
+           recording_.name, name(*recording_.place));
+  }
+  recording_.place = place;
   // Even with no elements, its numbers must pass their checks.
   Recording::Kernel kernel{bound.share_plan(), {}, uniforms_for(bound), bound.aliasing().in_place};
-  if (!bound.cached().kernel) return;
+  if (!bound.cached().has_elements()) return;
   keep(frontend.hold());
 
   const plan::CallPlan& plan = bound.cached().plan;
@@ -144,7 +154,7 @@ void Recorder::accept(const BoundCall& bound, Frontend& frontend) {
     const std::size_t slot = plan.operand_slots[k];
     if (plan.iteration.operands[k].is_index) {
       kernel.buffers.push_back(
-          buffer_for(Role::Fixed, "an index", DType::Int64, {{0}, {0}}, nullptr));
+          buffer_for(Role::Fixed, "an index", DType::Int64, {{0}, {0}}, nullptr, place));
       continue;
     }
     const Operand& operand = call.operands[slot];
@@ -153,7 +163,8 @@ void Recorder::accept(const BoundCall& bound, Frontend& frontend) {
     kernel.buffers.push_back(operand.stand_in != 0
                                  ? operand.stand_in - 1
                                  : buffer_for(Role::Fixed, "an array that is not an argument",
-                                              dtype, plan.slots[slot].layout, bound.data()[k]));
+                                              dtype, plan.slots[slot].layout, bound.data()[k],
+                                              operand.is_array() ? operand.place : place));
     if (kernel.writes(k)) recording_.buffers[kernel.buffers.back()].written = true;
   }
   recording_.kernels.push_back(std::move(kernel));

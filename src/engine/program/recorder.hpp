@@ -44,7 +44,7 @@ class Recorder final : public Sink {
   using Identity = std::tuple<bool, const char*, DType, plan::Dims, plan::Dims>;
 
   std::uint32_t buffer_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
-                           char* address);
+                           char* address, Place place);
   Operand stand_in(std::uint32_t buffer, bool writable) const;
   void keep(std::shared_ptr<const void> owner);
   std::size_t uniforms_for(const BoundCall& bound);

@@ -27,6 +27,7 @@ struct Recording {
     plan::Layout layout;
     plan::Extent extent;
     char* address;
+    Place place;
     bool written = false;
   };
 
@@ -66,6 +67,8 @@ struct Recording {
   };
 
   std::string name;
+  /// Of all its kernels. Nothing if it has made no call.
+  std::optional<Place> place{};
   /// Stand-ins point into it.
   std::deque<Buffer> buffers{};
   std::vector<Argument> arguments{};

@@ -62,7 +62,7 @@ double cost_of(const Recording::Kernel& kernel) {
   return kPerKernel + kernel.plan->schedule.nanoseconds;
 }
 
-/// A kernel's level is the length of the longest chain before it, so those of one are independent.
+/// Each kernel's level, and the cost of each level.
 struct Levels {
   Levels(const Recording& recording, const std::vector<Indices>& dependencies) {
     for (const Indices& after : dependencies) {
@@ -116,6 +116,10 @@ void connect(Tasks& tasks, const std::vector<Indices>& dependencies) {
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> find_levels(const Recording& recording, const Aliases& aliases) {
+  return Levels(recording, find_dependencies(recording, aliases)).of;
+}
 
 Tasks make_tasks(const Recording& recording, const Aliases& aliases) {
   const std::vector<Indices> dependencies = find_dependencies(recording, aliases);

@@ -19,4 +19,7 @@ struct Tasks {
 
 Tasks make_tasks(const Recording& recording, const Aliases& aliases);
 
+/// For each kernel, the length of the longest chain before it. Those of one level are independent.
+std::vector<std::uint32_t> find_levels(const Recording& recording, const Aliases& aliases);
+
 }  // namespace lanewise::engine

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/arithmetic.hpp"
-#include "runtime/cpu/buffer_pool.hpp"
+#include "engine/buffers.hpp"
 
 namespace lanewise::engine {
 namespace {
@@ -56,7 +56,7 @@ void place_temporaries(Recording& recording) {
   };
   std::size_t total = 0;
   for (const std::uint32_t buffer : owners) total += room_for(buffer);
-  const std::shared_ptr<char> memory = runtime::cpu::make_buffer(total);
+  const std::shared_ptr<char> memory = make_buffer(recording.place.value_or(Place{}), total);
   recording.owners.push_back(memory);
   char* next = memory.get();
   for (const std::uint32_t buffer : owners) {

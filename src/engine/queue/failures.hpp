@@ -20,6 +20,8 @@ class Fallible {
   /// Null if there is none.
   std::exception_ptr take_error();
   bool has_error();
+  /// Where a kernel on a device is to write its error. Null for work on the host.
+  virtual std::uint32_t* word() { return nullptr; }
 
  protected:
   /// Looks for an error on the device, and calls `fail` with it.

@@ -46,6 +46,7 @@ void Graph::begin() {
   const std::lock_guard queuing(stream_->queuing);
   if (stream_->capture()) refuse(ErrorKind::Runtime, "capture: the stream is capturing already");
   notes_ = std::make_shared<CaptureNotes>();
+  notes_->failures = stream_->new_failures();
   check(stream_->device().begin_capture(stream_->handle()), "capture");
   stream_->join(notes_);
   thread_ = std::this_thread::get_id();
@@ -104,9 +105,14 @@ std::shared_ptr<const Graph::Captured> Graph::captured() {
 void Graph::replay(Stream* stream) {
   check_may_queue("a replay");
   if (stream == nullptr) stream = stream_.get();
+  stream->check_place(stream_->place(), "replay: the graph");
   const std::shared_ptr<const Captured> graph = captured();
   if (stream->capture()) check(Status::RefusedUnderCapture, "replay");
   for (const auto& may_replay : graph->checks) may_replay();
+  if (!stream->place().is_host()) {
+    const std::lock_guard queuing(stream->queuing);
+    stream->follow_framework();
+  }
   {
     const TurnsLock lock(graph->turns);
     for (const auto& turns : graph->turns) {

@@ -4,6 +4,8 @@
 #include "engine/bound_call.hpp"
 #include "engine/counters.hpp"
 #include "engine/cpu/launch.hpp"
+#include "engine/device/places.hpp"
+#include "engine/device/report.hpp"
 
 namespace lanewise::engine {
 namespace {
@@ -13,15 +15,19 @@ using runtime::check;
 struct HostCall final : runtime::Resource {
   std::function<void()> function;
   std::shared_ptr<Fallible> failures;
+  /// 1 on a device's thread, which may no more call the driver than one that captures.
+  int restricts = 0;
 
   static void run(void* erased) noexcept {
     const auto& call = *static_cast<HostCall*>(erased);
     this_thread.runs_host_function = true;
+    runtime::captures_of_this_thread() += call.restricts;
     try {
       call.function();
     } catch (...) {
       call.failures->fail(std::current_exception());
     }
+    runtime::captures_of_this_thread() -= call.restricts;
     this_thread.runs_host_function = false;
   }
 };
@@ -52,12 +58,56 @@ bool finished(Status status, std::string_view action) {
 
 }  // namespace
 
-Stream::Stream(runtime::Device& device) : device_(device), stream_(runtime::make_stream(device)) {}
+Stream::Stream(const Backend& backend)
+    : place_(backend.place),
+      device_(backend.device),
+      stream_(runtime::make_stream(device_)),
+      followed_(place_.is_host() ? runtime::Event() : runtime::make_event(device_)) {}
+
+std::shared_ptr<Fallible> Stream::new_failures() const {
+  if (place_.is_host()) return std::make_shared<Fallible>();
+  return std::make_shared<Report>(device_);
+}
+
+void Stream::check_place(Place place, std::string_view what) const {
+  if (place == place_) return;
+  refuse(ErrorKind::Value, "{} is on {}, but the stream is on {}; use a stream of the same device",
+         what, name(place), name(place_));
+}
+
+void Stream::follow_framework() {
+  constexpr std::string_view kAction = "following the framework's stream";
+  if (place_.is_host() || capture()) return;
+  StreamHandle theirs = framework_stream(place_).value_or(device_.default_stream());
+  if (capture_of(device_, theirs) != runtime::kNoCapture)
+    check(Status::RefusedUnderCapture, "using a stream that the framework's capture would miss");
+  check(device_.record(theirs, followed_.get()), kAction);
+  check(device_.wait(handle(), followed_.get()), kAction);
+}
+
+void Stream::launch(const BoundCall& bound, std::shared_ptr<const void> arrays) {
+  const std::lock_guard lock(queuing);
+  const auto notes = capture();
+  const std::shared_ptr<Fallible>& failures = notes ? notes->failures : failures_;
+  using Kept = std::array<std::shared_ptr<const void>, 2>;
+  runtime::Use<> kept = runtime::use_of(std::make_shared<Kept>(Kept{std::move(arrays), failures}));
+  follow_framework();
+  bound.cached().on_device->launch(
+      handle(), {bound.data().data(), bound.uniforms().data(), failures->word()});
+  runtime::retain(device_, handle(), std::move(kept));
+  watch(failures);
+}
 
 void Stream::accept(const BoundCall& bound, Frontend& frontend) {
-  if (!bound.cached().kernel) {
+  check_place(bound.cached().place, "the call");
+  if (!bound.cached().has_elements()) {
     if (const auto notes = capture()) notes->has_work = true;
     return;
+  }
+  if (!place_.is_host()) {
+    std::shared_ptr<const void> arrays = frontend.hold();
+    frontend.blocking([&] { launch(bound, std::move(arrays)); });
+    return counters.launches.add();
   }
   std::function<void()> kernel = QueuedKernel{
       bound.share_plan(),
@@ -79,6 +129,7 @@ void Stream::call(std::function<void()> function) {
   runtime::Use<HostCall> queued(new HostCall);
   queued->function = std::move(function);
   queued->failures = failures;
+  queued->restricts = place_.is_host() ? 0 : 1;
   check(device_.call(handle(), HostCall::run, queued.get()), "queuing work");
   runtime::retain(device_, handle(), std::move(queued));
   watch(failures);
@@ -86,6 +137,7 @@ void Stream::call(std::function<void()> function) {
 
 void Stream::record(Event& event) {
   check_may_queue("recording an event");
+  check_place(event.place_, "the event");
   const auto notes = capture();
   const std::lock_guard lock(mutex(Lock::Launches));
   check(device_.record(handle(), event.event_.get()), "recording an event");
@@ -95,6 +147,7 @@ void Stream::record(Event& event) {
 void Stream::wait(const Event& event) {
   constexpr const char* kAction = "waiting on an event";
   check_may_queue(kAction);
+  if (event.place_.target != place_.target) check_place(event.place_, "the event");
   const Event::Record latest = event.latest();
   const auto own = capture();
   const auto events = latest.capture.lock();

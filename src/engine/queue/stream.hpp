@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "engine/backends.hpp"
 #include "engine/queue/failures.hpp"
 #include "engine/queue/turns.hpp"
 #include "engine/sink.hpp"
@@ -18,7 +19,7 @@ struct CaptureNotes {
   std::atomic<bool> has_work = false;
 
   /// For the host functions and the kernels that it captures.
-  std::shared_ptr<Fallible> failures = std::make_shared<Fallible>();
+  std::shared_ptr<Fallible> failures;
 
   // These are guarded by Lock::Launches.
   /// Kept until the capture ends.
@@ -33,7 +34,9 @@ class Event;
 
 class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
  public:
-  explicit Stream(runtime::Device& device);
+  explicit Stream(const Backend& backend);
+
+  Place place() const { return place_; }
 
   runtime::Device& device() const { return device_; }
   StreamHandle handle() const { return stream_.get(); }
@@ -54,6 +57,12 @@ class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
   /// After work is queued or captured, so that its errors are found.
   void watch(const std::shared_ptr<Fallible>& work);
 
+  /// Refuses work for another place. `what` names it.
+  void check_place(Place place, std::string_view what) const;
+  /// With `queuing` held, before work on a device is queued: has it wait for what is on the
+  /// framework's current stream, or else on the default one. A capture waits for nothing.
+  void follow_framework();
+
   /// Held while work is queued with what it retains, so that no capture begins or ends in between.
   LongMutex queuing;
 
@@ -62,18 +71,26 @@ class Stream final : public Sink, public std::enable_shared_from_this<Stream> {
 
   void join(const std::shared_ptr<CaptureNotes>& capture);
 
+  std::shared_ptr<Fallible> new_failures() const;
+  void launch(const BoundCall& bound, std::shared_ptr<const void> arrays);
+
+  Place place_;
   runtime::Device& device_;
   runtime::Stream stream_;
+  /// For `follow_framework`.
+  runtime::Event followed_;
   Watchlist watchlist_;
   /// For its host functions and its kernels.
-  std::shared_ptr<Fallible> failures_ = std::make_shared<Fallible>();
+  std::shared_ptr<Fallible> failures_ = new_failures();
   /// Guarded by Lock::Launches.
   std::weak_ptr<CaptureNotes> capture_;
 };
 
 class Event {
  public:
-  explicit Event(runtime::Device& device) : device_(device), event_(runtime::make_event(device)) {}
+  Event(Place place, runtime::Device& device)
+      : place_(place), device_(device), event_(runtime::make_event(device)) {}
+  explicit Event(const Backend& backend) : Event(backend.place, backend.device) {}
 
   /// As the stream's, for the work before its latest record.
   bool synchronize(Timeout timeout = runtime::kForever) const;
@@ -90,6 +107,7 @@ class Event {
 
   Record latest() const;
 
+  Place place_;
   runtime::Device& device_;
   runtime::Event event_;
   /// Guarded by Lock::Launches.

@@ -57,9 +57,13 @@ void call(const Stream& self, nb::object function) {
 /// At exit, so that no queued write is lost and no host function outlives the interpreter.
 void drain() {
   const CollectAtExit collecting;
-  runtime::Device& device = engine::find_backend("cpu").device;
-  wait_in_slices(runtime::kForever,
-                 [&](Timeout slice) { return device.synchronize(slice) != Status::NotReady; });
+  std::vector places = engine::opened_places();
+  places.emplace_back();
+  for (const Place place : places) {
+    runtime::Device& device = engine::find_backend(place).device;
+    wait_in_slices(runtime::kForever,
+                   [&](Timeout slice) { return device.synchronize(slice) != Status::NotReady; });
+  }
 }
 
 void bind_graph(nb::module_& module) {
@@ -107,7 +111,7 @@ bool synchronize(engine::Stream& stream, Timeout timeout) {
   return wait_in_slices(timeout, [&](Timeout slice) {
     if (end) return end->synchronize(slice);
     if (stream.synchronize(slice)) return true;
-    if (slice < timeout) stream.record(end.emplace(stream.device()));
+    if (slice < timeout) stream.record(end.emplace(stream.place(), stream.device()));
     return false;
   });
 }
@@ -116,7 +120,7 @@ void bind_streams(nb::module_& module) {
   nb::class_<Event>(module, "Event")
       .def("__init__",
            [](Event* self, std::string_view device) {
-             new (self) Event{make_retiring<engine::Event>(engine::find_backend(device).device)};
+             new (self) Event{make_retiring<engine::Event>(engine::find_backend(device))};
            })
       .def("synchronize", [](const Event& self, double seconds) {
         const CollectAtExit collecting;
@@ -126,8 +130,9 @@ void bind_streams(nb::module_& module) {
   nb::class_<Stream>(module, "Stream")
       .def("__init__",
            [](Stream* self, std::string_view device) {
-             new (self) Stream{make_retiring<engine::Stream>(engine::find_backend(device).device)};
+             new (self) Stream{make_retiring<engine::Stream>(engine::find_backend(device))};
            })
+      .def("device", [](const Stream& self) { return name(self.shared->place()); })
       .def("enter", [](const Stream& self) { enter_stream(self.shared); })
       .def("leave", [](const Stream& self) { leave_stream(*self.shared); })
       .def("call", call)

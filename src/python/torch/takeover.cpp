@@ -37,7 +37,7 @@ auto& registry = *new Registry;
 using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
 
 void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists,
-                  bool uniform, const std::vector<std::string>& leaves,
+                  bool uniform, bool is_copy, const std::vector<std::string>& leaves,
                   const std::vector<VariantRow>& variants) {
   takeover::Overload& overload = registry.overloads.emplace_back();
   registry.names.emplace_back(std::move(name), std::move(overload_name));
@@ -45,6 +45,7 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
   overload.op = op;
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
+  overload.is_copy = is_copy;
   for (const std::string& dtype : leaves)
     overload.leaves.set(static_cast<std::size_t>(find_dtype(dtype)));
   for (const auto& [sets, trace] : variants) {
@@ -58,7 +59,7 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
   }
 }
 
-using RangeRow = std::tuple<std::string, int, std::int64_t, std::int64_t>;
+using RangeRow = std::tuple<std::string, int, std::int64_t, std::int64_t, std::string>;
 
 std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& ops,
                       const Config& config, bool weighs_speed) {
@@ -67,9 +68,9 @@ std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& o
     auto& ranges = scope.ops.emplace_back();
     if (!rows) continue;
     ranges.emplace();
-    for (const auto& [dtype, layout, from, below] : *rows)
+    for (const auto& [dtype, layout, from, below, model] : *rows)
       ranges->push_back(
-          {find_dtype(dtype), static_cast<takeover::LayoutKind>(layout), from, below});
+          {find_dtype(dtype), static_cast<takeover::LayoutKind>(layout), from, below, model});
   }
   return registry.scopes.emplace_back(std::move(scope)).id;
 }

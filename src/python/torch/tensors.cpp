@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/names.hpp"
+#include "engine/backends.hpp"
 #include "engine/caches.hpp"
 #include "python/function.hpp"
 #include "python/launch/current_stream.hpp"
@@ -53,13 +54,14 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
   return results;
 }
 
-/// As `torch.empty_strided`, from the pool.
-nb::object empty(const plan::Dims& shape, plan::Dims strides, std::string_view dtype_name) {
+/// As `torch.empty_strided`, and on the CPU from the pool.
+nb::object empty(const plan::Dims& shape, plan::Dims strides, std::string_view dtype_name,
+                 std::string_view device) {
   const DType dtype = find_dtype(dtype_name);
   ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
   for (std::int64_t& stride : strides) stride *= itemsize(dtype);
   char* data = nullptr;
-  PyObject* made = installed()->allocate(dtype, shape, strides, data);
+  PyObject* made = installed()->allocate(dtype, shape, strides, engine::find_place(device), data);
   if (made == nullptr) throw nb::python_error();
   return nb::steal(made);
 }

@@ -6,12 +6,17 @@
 
 #include "base/fork.hpp"
 #include "base/text.hpp"
+#include "engine/device/places.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::python::torch {
 namespace {
 
 bridge::Torch* connected = nullptr;  // Set once, under the GIL.
+
+StreamHandle stream_of_torch(Place place) {
+  return static_cast<StreamHandle>(connected->current_stream(place));
+}
 
 }  // namespace
 
@@ -34,9 +39,17 @@ bridge::Torch* installed() {
 
 char* Frontend::allocate(const engine::NewOutput& output) {
   char* data = nullptr;
-  keep(output.index,
-       connected->allocate(output.dtype, output.layout.shape, output.layout.strides, data));
+  keep(output.index, connected->allocate(output.dtype, output.layout.shape, output.layout.strides,
+                                         output.place, data));
   return data;
+}
+
+void follow(Place place) {
+  engine::follow_framework(place, stream_of_torch);
+}
+
+std::optional<StreamHandle> Frontend::stream_on(Place place) const {
+  return stream_of_torch(place);
 }
 
 void Frontend::before_writing() {

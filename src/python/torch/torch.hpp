@@ -19,6 +19,9 @@ inline bool is_tensor(PyObject* object) {
   return installed() != nullptr && installed()->is_tensor(object);
 }
 
+/// From now on, streams and programs on this device keep order with PyTorch.
+void follow(Place place);
+
 /// The threads that work on tensors. It needs no GIL.
 runtime::cpu::Team torch_team();
 
@@ -29,6 +32,7 @@ class Frontend final : public PythonFrontend {
   char* allocate(const engine::NewOutput& output) override;
   void before_writing() override;
   runtime::cpu::Team team() const override { return torch_team(); }
+  std::optional<StreamHandle> stream_on(Place place) const override;
   PyObject* take(std::size_t index) override;
 };
 

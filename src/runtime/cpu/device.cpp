@@ -63,7 +63,7 @@ class CpuDevice final : public Device {
  public:
   std::string_view name() const noexcept override { return "cpu"; }
   Capabilities capabilities() const noexcept override {
-    return {.concurrent_streams = true, .refusal_invalidates_capture = true};
+    return {.concurrent_streams = true, .refusal_invalidates_capture = true, .strict_joins = true};
   }
 
   Status allocate(std::size_t bytes, MemoryKind /*kind*/, void*& memory) noexcept override {

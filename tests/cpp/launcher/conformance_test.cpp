@@ -222,15 +222,17 @@ TEST_P(Conformance, AnUnjoinedStreamFailsTheCapture) {
     EXPECT_EQ(end(a), CaptureUnjoined);
     EXPECT_EQ(graph.get(), nullptr);
   };
-  unjoined([] {});
   unjoined([&] {
     order(b, a);
     EXPECT_EQ(append(b, 1), Ok);
   });
-  unjoined([&] {
-    order(b, a);
-    EXPECT_EQ(device.record(b.get(), event.get()), Ok);
-  });
+  if (device.capabilities().strict_joins) {
+    unjoined([] {});
+    unjoined([&] {
+      order(b, a);
+      EXPECT_EQ(device.record(b.get(), event.get()), Ok);
+    });
+  }
   EXPECT_EQ(append(b, 7), Ok);
   EXPECT_EQ(digits(b), 7);
 }
@@ -321,7 +323,18 @@ std::string cpu_image() {
   return image;
 }
 
+std::string cuda_image() {
+  static const std::string image = compile_for_gpu(R"(
+    struct Packet { unsigned* word; unsigned long long digit; unsigned data[5000]; };
+    extern "C" __global__ void append(const __grid_constant__ Packet packet) {
+      *packet.word = *packet.word * 10 + *(const unsigned*)((const char*)&packet + packet.digit);
+    })");
+  return image;
+}
+
 INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, testing::Values(Kit{cpu::device, cpu_image}));
+INSTANTIATE_TEST_SUITE_P(Cuda, Conformance,
+                         testing::Values(Kit{[]() -> Device& { return gpu(); }, cuda_image}));
 
 }  // namespace
 }  // namespace lanewise::runtime

@@ -12,17 +12,28 @@ auto fails_with(const char* words) {
   return refuses(ErrorKind::Runtime, words);
 }
 
-class BothKinds : public testing::TestWithParam<Kind> {
- protected:
-  Rig rig{{cpu::entries(GetParam())}};
+struct Platform {
+  Entries entries;
+  runtime::Device& (*device)() = runtime::cpu::device;
 };
-INSTANTIATE_TEST_SUITE_P(Context, BothKinds, testing::Values(Kind::Handshake, Kind::Ordered));
+
+class BothKinds : public testing::TestWithParam<Platform> {
+ protected:
+  Rig rig{{GetParam().entries}, GetParam().device()};
+};
+INSTANTIATE_TEST_SUITE_P(Cpu, BothKinds,
+                         testing::Values(Platform{cpu::entries(Kind::Handshake)},
+                                         Platform{cpu::entries(Kind::Ordered)}));
+INSTANTIATE_TEST_SUITE_P(Cuda, BothKinds,
+                         testing::Values(Platform{cuda::entries(),
+                                                  []() -> runtime::Device& { return gpu(); }}));
 
 /// Submits with two faults, and holds the context and the caller's capture to what must follow.
-void inject(Kind kind, bool capturing, std::size_t first, std::size_t second) {
+void inject(const Platform& platform, bool capturing, std::size_t first, std::size_t second) {
   // Where the cancel itself fails, the workers leave by their deadline.
-  Rig rig({.entries = cpu::entries(kind),
-           .deadline = milliseconds(second == first + 1 ? 500 : 50'000)});
+  Rig rig(
+      {.entries = platform.entries, .deadline = milliseconds(second == first + 1 ? 500 : 50'000)},
+      platform.device());
   Job job = rig.adder();
   ASSERT_EQ(rig.try_submit(job, rig.second), Ok);
   ASSERT_EQ(rig.settle(), 1);
@@ -182,8 +193,7 @@ TEST(Context, RefusesAPacketThatIsNotTheCallablesOwn) {
   EXPECT_EQ(rig.settle(), 1);
 }
 
-TEST(Context, RefusalsLeaveACaptureUsable) {
-  Rig rig;
+TEST_P(BothKinds, RefusalsLeaveACaptureUsable) {
   Job job = rig.adder();
   const runtime::Graph graph = rig.capture(rig.first, [&] {
     EXPECT_EQ(rig.try_submit(job, rig.first), Ok);

@@ -5,6 +5,7 @@
 
 #include "../support.hpp"
 #include "binder/cpu/entries.hpp"
+#include "cuda_rig.hpp"
 #include "shim.hpp"
 
 namespace lanewise {
@@ -74,14 +75,16 @@ struct Job {
 
 /// A real context over the shim, and two streams to call it from.
 struct Rig {
-  explicit Rig(binder::ContextOptions options = {binder::cpu::entries()})
-      : context(device, options) {}
+  explicit Rig(binder::ContextOptions options = {binder::cpu::entries()},
+               runtime::Device& beneath = runtime::cpu::device())
+      : inner(beneath), context(device, options) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig() { settle(); }
 
   /// Each run adds its argument to `total`, in the second of two tasks.
   Job adder() {
+    if (inner.name() == "cuda") return Job(context.prepare(adder_on_gpu(&total)));
     return Job(context.prepare(blueprint_of({{2}, {1, {0}}}, [this](auto item, int amount) {
       total += item.task == 1 ? amount : 0;
       return Status::Ok;
@@ -110,13 +113,15 @@ struct Rig {
 
   /// Waits for all work, retires what it held, and returns `total`.
   int settle() {
-    EXPECT_EQ(runtime::cpu::device().synchronize(kPatience), Status::Ok) << "it hangs";
+    EXPECT_EQ(inner.synchronize(kPatience), Status::Ok) << "it hangs";
     runtime::collect();
     return total;
   }
 
-  Shim device;
-  std::atomic<int> total = 0;
+  runtime::Device& inner;
+  Shim device{inner};
+  runtime::Memory shared = runtime::allocate(inner, sizeof(int), runtime::MemoryKind::Shared);
+  std::atomic<int>& total = *new (shared.get()) std::atomic<int>(0);
   binder::Context context;
   std::array<runtime::Stream, 2> streams{runtime::make_stream(device),
                                          runtime::make_stream(device)};

@@ -12,6 +12,8 @@ class Shim final : public runtime::Device {
  public:
   using Timeout = runtime::Timeout;
 
+  explicit Shim(runtime::Device& inner = runtime::cpu::device()) : inner_(inner) {}
+
   DriverLog log;
   std::function<Status(std::string_view, StreamHandle, EventHandle)> before =
       [this](std::string_view call, StreamHandle stream, EventHandle event) {
@@ -111,7 +113,7 @@ class Shim final : public runtime::Device {
     return status == Status::Ok ? (inner_.*method)(args...) : status;
   }
 
-  runtime::Device& inner_ = runtime::cpu::device();
+  runtime::Device& inner_;
 };
 
 }  // namespace lanewise

@@ -49,6 +49,7 @@ class Group:
         stored: Container[fx.Node],
         spent: Container[fx.Node],
     ) -> None:
+        self._device = root.meta["val"].device
         self._survey = survey
         self._sizes = sizes
         self._stored = stored
@@ -94,7 +95,11 @@ class Group:
         if not shape_of(node):
             chain = chain[:1]
         if (node, chain) not in self._found:
-            is_pending = node in self._survey.ops and node not in self._stored
+            is_pending = (
+                node in self._survey.ops
+                and node not in self._stored
+                and node.meta["val"].device == self._device
+            )
             term = (
                 self._computed(node, chain)
                 if is_pending and len(self._found) < _MOST_TERMS

@@ -37,8 +37,8 @@ def _launcher(trace: _core.Trace) -> Callable[..., None]:
     return fused
 
 
-def empty(shape: list[int], strides: list[int], dtype: str) -> Any:
-    return _core.empty_tensor(shape, strides, dtype)
+def empty(shape: list[int], strides: list[int], dtype: str, device: str) -> Any:
+    return _core.empty_tensor(shape, strides, dtype, device)
 
 
 class _Rewriter:
@@ -123,7 +123,8 @@ class _Rewriter:
         for term in group.outputs:
             node = term.node
             shape = [self._sizes.node(size) for size in shape_of(node)]
-            form = shape, self._sizes.strides(node), name_of(node.meta["val"].dtype)
+            value = node.meta["val"]
+            form = shape, self._sizes.strides(node), name_of(value.dtype), str(value.device)
             self._stored[node] = self.graph.call_function(empty, form)
             outputs.append(self._viewed(self._stored[node], term.chain, "view"))
         launcher = _launcher(self._trace(group, [*loads, *symbols], list(numbers)))

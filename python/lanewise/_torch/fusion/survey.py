@@ -79,6 +79,14 @@ def _as_pointwise(node: fx.Node) -> Pointwise | None:
     return found
 
 
+def _is_on_one_device(found: Pointwise, device: torch.device) -> bool:
+    """But for 0-d tensors on the CPU. A captured copy reads one of those at each replay."""
+    others = [x for x in map(_value, found.tensors) if x.device != device]
+    return len(others) < len(found.tensors) and all(
+        x.device.type == "cpu" and x.dim() == 0 and found.trace.name != "copy" for x in others
+    )
+
+
 class Survey:
     def __init__(self, graph: fx.Graph, sizes: Sizes) -> None:
         self._sizes = sizes
@@ -119,7 +127,7 @@ class Survey:
         return (
             isinstance(node, fx.Node)
             and isinstance(value, torch.Tensor)
-            and value.device.type == "cpu"
+            and value.device.type in ("cpu", "cuda")
             and value.layout == torch.strided
             and value.dtype in DTYPES
             and not (value.is_conj() or value.is_neg() or value.is_nested or value._is_zerotensor())
@@ -153,6 +161,8 @@ class Survey:
 
     def _agrees(self, found: Pointwise, value: torch.Tensor) -> bool:
         if not (found.tensors and _is_dense(value) and all(map(self._is_operand, found.operands))):
+            return False
+        if not _is_on_one_device(found, value.device):
             return False
         try:
             forms = infer(found.trace, [_value(x) for x in found.operands])

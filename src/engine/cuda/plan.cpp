@@ -1,0 +1,108 @@
+#include "engine/cuda/plan.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "codegen/cuda/compiler.hpp"
+#include "codegen/cuda/emitter.hpp"
+#include "engine/cuda/kernels.hpp"
+#include "engine/faults.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::engine::cuda {
+namespace {
+
+int architecture_of(const runtime::cuda::Device* device) {
+  if (device == nullptr) return codegen::cuda::kFirstWithTensorMaps;
+  if (device->architecture() < codegen::cuda::kOldestArchitecture) {
+    refuse(ErrorKind::Runtime, "{} is sm_{}, and Lanewise needs a GPU of sm_{} or later",
+           device->model(), device->architecture(), codegen::cuda::kOldestArchitecture);
+  }
+  return device->architecture();
+}
+
+}  // namespace
+
+Plan::Plan(const Call& call, const CachedPlan& planned) : program_(planned.program) {
+  if (planned.place.target == Target::Cuda)
+    device_ = &runtime::cuda::Device::open(planned.place.index);
+  const plan::CallPlan& plan = planned.plan;
+  Work work{program_->lowered.kernel, plan.iteration, plan.choice, {}};
+  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
+    const auto& walked = plan.iteration.operands[k];
+    const std::size_t slot = plan.operand_slots[k];
+    const bool is_single = !walked.is_output && !walked.is_index && call.operands[slot].rank == 0;
+    work.fixed.push_back(is_single ? Access::Single : Access::Strided);
+    if (walked.is_index) work.fixed.back() = Access::Index;
+    if (is_single && call.operands[slot].place.is_host())
+      host_values_.push_back({k, 0, static_cast<std::size_t>(walked.itemsize)});
+  }
+  schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), call.is_recorded));
+  for (Variant& general : general_variants(work.fixed, call.is_recorded)) {
+    if (can_serve(general, work)) schedules_.emplace_back(work, std::move(general));
+  }
+  for (Schedule& each : schedules_) {
+    codegen::cuda::Head head = each.head();
+    for (std::size_t i = 0; i < head.errors.size(); ++i)
+      head.errors[i] = static_cast<std::uint32_t>(error_of(Faults(1U << i), *program_->rules));
+    each.set_head(head);
+  }
+}
+
+void Plan::load() {
+  std::vector<store::CudaSource> candidates;
+  for (const Schedule& each : schedules_)
+    candidates.push_back({&program_->lowered.kernel, program_->kernel_digest, each.variant});
+  const Found found = find_kernel(*device_, candidates);
+  kernel_ = &found.kernel;
+  schedules_ = {schedules_[found.source]};
+  place_host_values();
+}
+
+void Plan::place_host_values() {
+  const std::vector<Access>& access = schedule().variant.access;
+  for (HostValue& value : host_values_) {
+    const auto before = std::ranges::count(std::span(access).first(value.operand), Access::Single);
+    value.word = schedule().layout.values + 2 * static_cast<std::size_t>(before);
+  }
+}
+
+void Plan::launch(StreamHandle stream, const Arguments& arguments) const {
+  ensure(!schedule().variant.shared, "a program's kernel is launched alone");
+  runtime::check(cuda::launch(*device_, stream != nullptr ? stream : device_->default_stream(),
+                              schedule(), *kernel_, host_values_, arguments),
+                 "launching its kernel");
+}
+
+std::string Plan::source() const {
+  return emit_kernel(program_->lowered.kernel, schedule().variant);
+}
+
+std::string Plan::summary() const {
+  const codegen::cuda::Geometry& geometry = schedule().geometry;
+  const std::string blocks = text("{} blocks of {} threads on sm_{}", schedule().head().blocks,
+                                  geometry.threads, architecture_of(device_));
+  if (schedule().variant.is_tiled())
+    return text("{}, in tiles of {} x {}", blocks, geometry.side(), geometry.side());
+  return text("{}, with {} x {} elements in flight", blocks, geometry.vectors, geometry.lanes);
+}
+
+std::string_view Plan::route(std::size_t operand) const {
+  constexpr std::array<std::string_view, 7> kRoutes{"contiguous",
+                                                    "broadcast",
+                                                    "strided",
+                                                    "one element",
+                                                    "an index",
+                                                    "transposed in shared memory",
+                                                    "copied by a tensor map"};
+  const Variant& variant = schedule().variant;
+  if (variant.access[operand] == Access::Transposed && variant.maps() != 0)
+    return "copied by a tensor map, and transposed";
+  return kRoutes[static_cast<std::size_t>(variant.access[operand])];
+}
+
+std::shared_ptr<DevicePlan> make_plan(const Call& call, const CachedPlan& planned) {
+  return std::make_shared<Plan>(call, planned);
+}
+
+}  // namespace lanewise::engine::cuda

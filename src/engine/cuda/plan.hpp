@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/caches.hpp"
+#include "engine/cuda/launch.hpp"
+
+namespace lanewise::engine::cuda {
+
+class Plan final : public DevicePlan {
+ public:
+  Plan(const Call& call, const CachedPlan& planned);
+
+  std::string source() const override;
+  std::string summary() const override;
+  std::string_view route(std::size_t operand) const override;
+  runtime::Device& device() const override { return *device_; }
+  std::string_view model() const override { return device_->model(); }
+  void load() override;
+  void launch(StreamHandle stream, const Arguments& arguments) const override;
+
+  const Schedule& schedule() const { return schedules_.front(); }
+  const runtime::cuda::Kernel& kernel() const { return *kernel_; }
+  std::span<const HostValue> host_values() const { return host_values_; }
+
+ private:
+  void place_host_values();
+
+  std::shared_ptr<const CachedProgram> program_;
+  /// Null if it is only to be explained.
+  runtime::cuda::Device* device_ = nullptr;
+  /// The best first. Once the kernel is loaded, only the one that it is for.
+  std::vector<Schedule> schedules_;
+  std::vector<HostValue> host_values_;
+  const runtime::cuda::Kernel* kernel_ = nullptr;
+};
+
+std::shared_ptr<DevicePlan> make_plan(const Call& call, const CachedPlan& planned);
+
+}  // namespace lanewise::engine::cuda

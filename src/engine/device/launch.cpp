@@ -1,0 +1,30 @@
+#include "engine/device/launch.hpp"
+
+#include "engine/device/report.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::engine {
+
+bool can_wait_for(runtime::Device& device, StreamHandle stream) {
+  return !runtime::this_thread_captures() && capture_of(device, stream) == runtime::kNoCapture;
+}
+
+void launch_on_device(const BoundCall& bound, Frontend& frontend) {
+  const CachedPlan& cached = bound.cached();
+  runtime::Device& device = cached.on_device->device();
+  const std::optional<StreamHandle> theirs = frontend.stream_on(cached.place);
+  StreamHandle stream = theirs.value_or(nullptr) != nullptr ? *theirs : device.default_stream();
+  DevicePlan::Arguments arguments{bound.data().data(), bound.uniforms().data(), nullptr};
+  frontend.blocking([&] {
+    const bool waits = (!theirs || cached.can_fail) && can_wait_for(device, stream);
+    if (!waits && !theirs) runtime::check(Status::RefusedUnderCapture, "a synchronous call");
+    if (!waits) return cached.on_device->launch(stream, arguments);
+    Report report(device);
+    arguments.report = report.word();
+    cached.on_device->launch(stream, arguments);
+    runtime::check(device.synchronize_stream(stream, runtime::kForever), "waiting for its kernel");
+    runtime::check(report.take(), "while it ran");
+  });
+}
+
+}  // namespace lanewise::engine

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/call.hpp"
+#include "lanewise/driver.hpp"
+
+namespace lanewise::engine {
+
+/// Where a call runs. Refuses arrays in different places, but for 0-d inputs on the host.
+Place place_of(const Call& call);
+
+/// Refuses an array on a device whose elements are not at multiples of their size, which a load
+/// there cannot take. The message continues the array's name.
+void check_aligned(const Operand& array);
+
+/// A framework's current stream, for this thread. Null is the device's default one.
+using CurrentStream = StreamHandle (*)(Place place);
+/// Makes streams and programs on this device keep order with a framework, and respect its captures.
+void follow_framework(Place place, CurrentStream current);
+/// Never null. Nothing if no framework is followed there.
+std::optional<StreamHandle> framework_stream(Place place);
+
+}  // namespace lanewise::engine

@@ -1,0 +1,89 @@
+#include "runtime/cuda/device.hpp"
+
+#include <new>
+
+#include "base/error.hpp"
+#include "base/fork.hpp"
+#include "base/place.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::runtime::cuda {
+
+Device& Device::open(int index) {
+  static constinit std::array<PerProcess<Device*>, kMostDevices> devices;
+  const auto make = [index] {
+    int count = 0;
+    check(api().DeviceGetCount(&count), "counting GPUs");
+    if (index >= count) {
+      refuse(ErrorKind::Value,
+             "there is no device 'cuda:{}' (CUDA_ERROR_INVALID_DEVICE); this process sees {} GPU{}",
+             index, count, count == 1 ? "" : "s");
+    }
+    return new Device(index);
+  };
+  return *devices.at(static_cast<std::size_t>(index)).get(make);
+}
+
+int Device::current_index() {
+  RawContext context = nullptr;
+  int index = 0;
+  check(api().CtxGetCurrent(&context), "asking for the current GPU");
+  if (context != nullptr) check(api().CtxGetDevice(&index), "asking for the current GPU");
+  return index;
+}
+
+Device::Device(int index) : api_(api()), fork_depth_(fork_depth()) {
+  const std::string action = text("opening cuda:{}", index);
+  int device = 0;
+  check(api_.DeviceGet(&device, index), action);
+  const auto attribute = [&](int which) {
+    int value = 0;
+    check(api_.DeviceGetAttribute(&value, which, device), action);
+    return value;
+  };
+  architecture_ = 10 * attribute(kMajor) + attribute(kMinor);
+  has_pools_ = attribute(kHasMemoryPools) != 0;
+  std::array<char, 256> model{};
+  check(api_.DeviceGetName(model.data(), int{model.size() - 1}, device), action);
+  model_ = model.data();
+  check(api_.DevicePrimaryCtxRetain(&context_, device), action);
+  check(relaxed([&] { return api_.StreamCreate(&service_, kNonBlocking); }), action);
+  start_polling();
+}
+
+StreamHandle Device::default_stream() const noexcept {
+  return reinterpret_cast<StreamHandle>(kLegacyStream);  // NOLINT(performance-no-int-to-ptr)
+}
+
+Status Device::in_context(Work work) noexcept {
+  if (fork_depth_ != fork_depth()) return failure("a call after a fork", kNotInitialised);
+  RawContext current = nullptr;
+  Status status = api_.CtxGetCurrent(&current);
+  const bool switches = current != context_;
+  if (status == Status::Ok && switches) status = api_.CtxPushCurrent(context_);
+  if (status != Status::Ok) return status;
+  try {
+    status = work();
+  } catch (const std::bad_alloc&) {
+    status = Status::OutOfMemory;
+  }
+  if (switches) api_.CtxPopCurrent.function(&current);
+  return status;
+}
+
+Status Device::relaxed(Work work) noexcept {
+  return in_context([&] {
+    int mode = kRelaxed;
+    const Status status = api_.ThreadExchangeStreamCaptureMode(&mode);
+    if (status != Status::Ok) return status;
+    const std::unique_ptr<int, int (*)(int*)> restore(
+        &mode, api_.ThreadExchangeStreamCaptureMode.function);
+    return work();
+  });
+}
+
+Status Device::outside_capture(Work work) noexcept {
+  return this_thread_captures() ? Status::RefusedUnderCapture : relaxed(work);
+}
+
+}  // namespace lanewise::runtime::cuda

@@ -1,0 +1,89 @@
+#include <memory>
+
+#include "runtime/cuda/device.hpp"
+
+namespace lanewise::runtime::cuda {
+namespace {
+
+/// What an EventHandle points to. It knows enough of the latest record to refuse a wrong use.
+struct Event {
+  EventKind kind;
+  RawEvent raw = nullptr;
+  std::atomic<bool> recorded = false;
+  std::atomic<CaptureId> capture = kNoCapture;
+  /// A framework began that capture, so only the driver knows whether it has ended.
+  std::atomic<bool> foreign = false;
+};
+
+Event& event_of(EventHandle event) {
+  return *reinterpret_cast<Event*>(event);
+}
+
+}  // namespace
+
+Status Device::create_event(EventKind kind, EventHandle& event) noexcept {
+  return relaxed([&] {
+    std::unique_ptr<Event> made(new Event{kind});
+    const Status status = api_.EventCreate(&made->raw, kNoTiming);
+    if (status == Status::Ok) event = reinterpret_cast<EventHandle>(made.release());
+    return status;
+  });
+}
+
+Status Device::destroy_event(EventHandle event) noexcept {
+  if (event == nullptr) return Status::InvalidHandle;
+  const Status status = relaxed([&] { return api_.EventDestroy(event_of(event).raw); });
+  if (status == Status::Ok) delete &event_of(event);
+  return status;
+}
+
+Status Device::event_kind(EventHandle event, EventKind& kind) noexcept {
+  if (event == nullptr) return Status::InvalidHandle;
+  kind = event_of(event).kind;
+  return Status::Ok;
+}
+
+Status Device::record(StreamHandle stream, EventHandle event) noexcept {
+  if (event == nullptr) return Status::InvalidHandle;
+  return in_context([&] {
+    Event& own = event_of(event);
+    CaptureId capture = kNoCapture;
+    Status status = capture_of(stream, capture);
+    if (status != Status::Ok) return status;
+    if (capture != kNoCapture && own.kind != EventKind::Ordering) return Status::WrongEventKind;
+    status = api_.EventRecord(own.raw, stream);
+    if (status != Status::Ok) return status;
+    own.recorded = true;
+    own.capture = capture;
+    own.foreign = capture != kNoCapture && !is_own(capture);
+    return status;
+  });
+}
+
+Status Device::wait(StreamHandle stream, EventHandle event) noexcept {
+  if (event == nullptr) return Status::InvalidHandle;
+  return in_context([&] {
+    const Event& own = event_of(event);
+    CaptureId streams = kNoCapture;
+    if (const Status status = capture_of(stream, streams); status != Status::Ok) return status;
+    if (own.kind != EventKind::Ordering) return Status::WrongEventKind;
+    if (!own.recorded) return Status::Ok;
+    if (const CaptureId events = own.capture; events != streams) {
+      if (events == kNoCapture) return Status::EventOutsideCapture;
+      if (streams != kNoCapture || !(own.foreign || is_own(events)))
+        return Status::EventOfOtherCapture;
+    }
+    return api_.StreamWaitEvent(stream, own.raw, 0);
+  });
+}
+
+Status Device::synchronize_event(EventHandle event, Timeout timeout) noexcept {
+  if (event == nullptr) return Status::InvalidHandle;
+  const Event& own = event_of(event);
+  const auto ask = [&] {
+    return own.capture != kNoCapture ? Status::EventOfOtherCapture : api_.EventQuery(own.raw);
+  };
+  return outside_capture([&] { return await(timeout, ask); });
+}
+
+}  // namespace lanewise::runtime::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/cuda/variant.hpp"
+#include "codegen/llvm/abi.hpp"
+#include "store/entry.hpp"
+
+namespace lanewise::store {
+
+/// What a CUDA module is compiled from. The default is the module that uploads arguments.
+struct CudaSource {
+  /// Borrowed.
+  const ir::Program* kernel = nullptr;
+  /// Of `kernel`.
+  Digest digest{};
+  codegen::cuda::Variant variant{};
+
+  /// All that its code depends on, but for the release of NVRTC.
+  Digest key(int architecture) const;
+  /// For a driver of this major release. The caller holds Lock::Compiler.
+  Code compile(int architecture, int newest_release) const;
+};
+
+/// What a bundle holds for calls that a record describes by `steps`. `fixed` has Single and Index
+/// for the operands that are those, and Strided for the rest.
+std::vector<CudaSource> cuda_sources(const ir::Program& kernel, const Digest& digest,
+                                     std::span<const codegen::llvm::Access> steps,
+                                     const std::vector<codegen::cuda::Access>& fixed,
+                                     int architecture);
+
+}  // namespace lanewise::store

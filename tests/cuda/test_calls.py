@@ -1,0 +1,181 @@
+"""Direct calls on CUDA tensors. A GPU gives the bits that the CPU does."""
+
+import os
+
+import pytest
+import torch
+
+import lanewise as lw
+
+import op_batches
+from gpu import IS_FAKE, assert_as_on_cpu, driver, moved, needs_fake, needs_two
+from support import assert_same, counting, tensor_values
+
+EVERYTHING = not IS_FAKE or "SWEEP_EXAMPLES" in os.environ
+BLOCK = lw.Config(prefer_block=True)
+
+
+@lw.pointwise
+def blend(a, b, weight=0.25):
+    return a + weight * (b - a), a > b
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    ["float32", "int32", "complex64", "float16", "bfloat16", "float64", "uint8", "int64", "bool"],
+)
+def test_each_op(dtype):
+    rows = op_batches.rows_for(dtype)
+    if not EVERYTHING and dtype not in ("float32", "int32"):
+        rows = rows[len(dtype) % 5 :: 5]
+    assert rows
+    for formula in op_batches.formulas(rows, 32):
+        assert_as_on_cpu(formula, *op_batches.operands(dtype, 150))
+
+
+def test_each_cast():
+    names = lw._core.DTYPES
+    casts = lw.pointwise(lambda x: tuple(lw.cast(x, getattr(torch, name)) for name in names))
+    for dtype in ("float64", "int64", "float16"):
+        assert_as_on_cpu(casts, tensor_values(dtype, 300).nan_to_num(1.0, torch.inf, -torch.inf))
+    assert_as_on_cpu(
+        lw.pointwise(lambda x: (x.int(), x.long())), torch.tensor([torch.nan]).double()
+    )
+
+
+def test_the_sign_of_a_nan_survives_a_half():
+    x = torch.tensor([0x7E00, -0x200], dtype=torch.int16).view(torch.float16)
+    assert lw.signbit(moved(x)).tolist() == [False, True]
+
+
+X = tensor_values("float32", (130, 132))
+LAYOUTS = {
+    "dense": (X, X.flip(0)),
+    "unaligned": (X.view(-1)[1:], X.view(-1)[:-1]),
+    "row": (X, X[0]),
+    "column": (X[:, :1], X),
+    "outer": (X[:128, :1], X[:1, :128]),
+    "0-d": (X, X[0, 0]),
+    "all 0-d": (X[1, 1], X[0, 0]),
+    "strided": (X[:, ::2], X[:, 1::2]),
+    "transposed": (X[:128, :128], X[:128, :128].T),
+    "transposed, unaligned": (X[:128, :128], X[:128, 1:129].T),
+    "transposed, with a row": (X[:, :130].T, X[0, :130]),
+    "channels": (X.view(2, 65, 44, 3).permute(0, 3, 1, 2), X.view(2, 3, 65, 44)),
+    "deep": (
+        X.view(-1)[:256].view([2] * 8),
+        X.view(-1)[:256].view([2] * 8).permute(*range(7, -1, -1)),
+    ),
+    "mixed": (X.half(), X[0].to(torch.int8)),
+    "empty": (X[:0], X[0]),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts(layout):
+    assert_as_on_cpu(blend, *LAYOUTS[layout])
+
+
+@pytest.mark.parametrize("layout", ["dense", "unaligned", "row", "outer"])
+def test_prefer_block(layout):
+    assert_as_on_cpu(blend, *LAYOUTS[layout], config=BLOCK)
+    plan = blend.explain(*map(moved, LAYOUTS[layout]), config=BLOCK)
+    assert plan.target == "cuda"
+    assert plan.addressing == ("linear" if layout in ("row", "outer") else "block")
+
+
+@needs_two
+def test_another_gpu():
+    for layout in ("dense", "transposed"):
+        assert_as_on_cpu(blend, *LAYOUTS[layout], device="cuda:1")
+    with pytest.raises(ValueError, match="'b' is on cuda:1, but argument 'a' is on cuda:0"):
+        blend(moved(X), moved(X, "cuda:1"))
+
+
+def test_indices():
+    formula = lw.pointwise(lambda x: (x + lw.index(), lw.index(0) * 1000 + lw.index(1)))
+    for x in (X, X[:128, :128].T):
+        assert_as_on_cpu(formula, x)
+
+
+def test_no_grid_limit_and_wide_indices():
+    assert_as_on_cpu(lw.neg, torch.arange(70_000 * 3.0).view(-1, 3)[:, :2])
+    sparse = torch.empty(2 * (2**30 + 1) + 1, dtype=torch.uint8, device="cuda")[:: 2**30 + 1]
+    lw.add(torch.arange(3, dtype=torch.uint8).cuda(), 4, out=sparse)
+    assert lw.mul.explain(sparse, 2).index_bits == 64
+    assert lw.mul(sparse, 2).tolist() == [8, 10, 12]
+
+
+def test_new_sizes_numbers_and_alignments_compile_nothing():
+    x = moved(X).view(-1)
+    blend(x, x)
+    with counting() as moves:
+        blend(x[1:900], x[3:902], 3)
+    assert moves["compiles"] == 0
+
+
+def test_in_place_and_into_an_empty_out():
+    x, out = moved(X), torch.empty(0, device="cuda")
+    assert lw.mul(x, 2, out=x) is x
+    assert lw.neg(x, out=out) is out
+    assert_same(out.cpu(), -(X * 2))
+    with pytest.raises(ValueError, match="overlaps"):
+        lw.neg(x[1:], out=x[:-1])
+
+
+def test_a_0d_tensor_may_be_on_the_cpu():
+    x = moved(X)
+    for value in (
+        torch.tensor(3.0, dtype=torch.float64),
+        torch.tensor(1 + 2j, dtype=torch.cdouble),
+    ):
+        assert_same(lw.sub(value, x).cpu(), lw.sub(value, X))
+    with pytest.raises(ValueError, match="'other' is on cpu, but argument 'input' is on cuda:0"):
+        lw.add(x, X[0])
+    with pytest.raises(ValueError, match="'out' is on cpu"):
+        lw.neg(x[0, 0], out=torch.tensor(0.0))
+
+
+def test_a_division_by_zero_is_raised():
+    x = torch.arange(5).cuda()
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        lw.floor_divide(x, x)
+    assert lw.floor_divide(x, x + 1).tolist() == [0] * 5
+
+
+def test_it_runs_on_pytorchs_current_stream():
+    x, side = torch.zeros(1 << 12, device="cuda"), torch.cuda.Stream()
+    for _ in range(10):
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            for _ in range(3):
+                lw.add(x, 1, out=x)
+            x.mul_(0.5)
+        torch.cuda.current_stream().wait_stream(side)
+        lw.sub(x, 1.5, out=x)
+    assert x.abs().max().item() == 0
+
+
+@needs_fake
+def test_a_call_is_one_launch_and_waits_for_nothing():
+    x = moved(X)
+    lw.neg(x, out=x)
+    names = "cuLaunchKernel", "cuStreamSynchronize", "cuEventRecord", "cuStreamGetCaptureInfo_v3"
+    before = list(map(driver.count, names))
+    lw.neg(x, out=x)
+    assert [driver.count(name) - n for name, n in zip(names, before, strict=True)] == [1, 0, 0, 0]
+
+
+def test_autograd():
+    formula = lw.pointwise(lambda x, w: lw.tanh(x * w))
+    gradients = []
+    for device in ("cuda", "cpu"):
+        x = torch.linspace(-1, 1, 50).to(device).requires_grad_()
+        w = torch.tensor(0.5, requires_grad=True)
+        y = formula(x, w)
+        seed = torch.ones_like(y)
+        # The engine of PyTorch's CPU build refuses a device, so there the node is called by hand.
+        with torch.no_grad():
+            found = y.grad_fn.apply(seed)[2:] if IS_FAKE else torch.autograd.grad(y, (x, w), seed)
+        gradients.append([g.cpu() for g in found])
+    torch.testing.assert_close(*gradients)

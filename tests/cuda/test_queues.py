@@ -1,0 +1,240 @@
+"""Streams, graphs and programs on a GPU: Lanewise's own, and PyTorch's."""
+
+import gc
+import threading
+import weakref
+
+import numpy as np
+import pytest
+import torch
+
+import lanewise as lw
+
+from gpu import driver, moved, needs_fake, needs_two
+from support import assert_same, blocked
+
+
+def full(value, size=100):
+    return torch.full((size,), value).cuda()
+
+
+@lw.pointwise
+def axpy(a, x, y):
+    return a * x + y
+
+
+def update(weights, gradients, rate):
+    for w, g in zip(weights, gradients, strict=True):
+        axpy(-rate, lw.mul(g, 2), w, out=w)
+
+
+def test_a_stream_follows_pytorchs_and_keeps_its_tensors():
+    stream = lw.Stream("cuda")
+    assert stream.device == "cuda:0"
+    for turn in range(10):
+        x = lw.add(full(1.0), turn)
+        with blocked(stream), stream:
+            y = lw.mul(x, 2)
+            kept = weakref.ref(x)
+            del x
+            assert not stream.query()
+            assert kept() is not None
+        stream.synchronize()
+        assert y.tolist() == [2.0 + 2 * turn] * 100
+        assert kept() is None
+
+
+def test_events_order_streams_and_errors_come_at_a_synchronize():
+    first, second, x = lw.Stream("cuda"), lw.Stream("cuda"), torch.arange(3).cuda()
+    with first:
+        y = lw.add(x, 1)
+        lw.floor_divide(x, x)
+    second.wait(first)
+    with second:
+        z = lw.mul(y, 2)
+    second.synchronize()
+    assert z.tolist() == [2, 4, 6]
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        first.synchronize()
+    first.synchronize()
+
+
+def test_work_for_another_device_is_refused():
+    x, gpu, cpu = full(1.0), lw.Stream("cuda"), lw.Stream()
+    with gpu, pytest.raises(ValueError, match="the call is on cpu, but the stream is on cuda:0"):
+        lw.neg(np.ones(2))
+    with cpu, pytest.raises(ValueError, match="the call is on cuda:0, but the stream is on cpu"):
+        lw.neg(x)
+    with pytest.raises(ValueError, match="the event is on cpu"):
+        gpu.wait(cpu)
+    with lw.capture(gpu) as graph:
+        lw.neg(x)
+    with pytest.raises(ValueError, match="the graph is on cuda:0"):
+        graph.replay(cpu)
+    with pytest.raises(ValueError, match="a program has one device"):
+        lw.prepare(lambda a, b: (lw.neg(a), lw.neg(b)), x, x.cpu())
+    with pytest.raises(ValueError, match="arrays are on cuda:0, but the context is on cpu"):
+        lw.prepare(lw.neg, x, context=lw.Context())
+    with pytest.raises(ValueError, match="has device cpu, but the program was prepared for cuda:0"):
+        lw.prepare(lw.neg, x)(x.cpu())
+    with pytest.raises(ValueError, match=r"no device 'cuda:99' \(CUDA_ERROR_INVALID_DEVICE\)"):
+        lw.Stream("cuda:99")
+    gpu.call(lw.neg, x)
+    with pytest.raises(RuntimeError, match="not allowed in a host function"):
+        gpu.synchronize()
+
+
+def test_a_capture_may_compile_and_a_replay_follows_pytorchs_stream():
+    x, stream = full(1.0), lw.Stream("cuda")
+    with lw.capture(stream) as graph:
+        y = lw.pointwise(lambda x: x * x + 0.125)(x)
+    for value in range(10):
+        lw.fill(x, value, out=x)
+        graph.replay()
+        stream.synchronize()
+        assert y.tolist() == [value * value + 0.125] * 100
+
+
+@pytest.mark.parametrize("count", [200, 1500])
+def test_many_small_updates(count):
+    """The larger packet is past what the parameters of one launch can hold."""
+    weights = list(torch.zeros(count, 7).cuda())
+    gradients = list(torch.arange(count * 7.0).view(count, 7).cuda())
+    step, stream = lw.prepare(update, weights, gradients, 1.0), lw.Stream("cuda")
+    before = driver and driver.count("cuLaunchKernel")
+    step(weights, gradients, 0.5)
+    assert not driver or driver.count("cuLaunchKernel") - before == 2 + (1 if count == 200 else 2)
+    torch.cuda.synchronize()
+    with lw.capture(stream) as ours:
+        step(weights, gradients, 1.0)
+    theirs = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(theirs):
+        step(weights, gradients, 2.0)
+    step(gradients, weights, 0.0)
+    ours.replay()
+    ours.replay()
+    stream.synchronize()
+    theirs.replay()
+    assert_same(torch.stack(weights).cpu(), 0 - 9 * torch.stack(gradients).cpu())
+
+
+def test_a_program_of_each_addressing():
+    def work(a, b, scale):
+        return axpy(scale, a, b), lw.add(lw.neg(b), a), lw.pointwise(lambda x: x + lw.index())(a)
+
+    x = torch.arange(64.0 * 70).view(64, 70)
+    for a, b in [(x[:, :64], x[:, 4:68].T), (x, x[0]), (x[:, ::2], x[:, :1])]:
+        scale = torch.tensor(1.0)
+        step = lw.prepare(work, moved(a), moved(b), scale)
+        scale = torch.tensor(3.0)
+        for ours, expected in zip(step(moved(a), moved(b), scale), work(a, b, scale), strict=True):
+            assert_same(ours.cpu(), expected)
+
+
+def test_a_run_stops_at_its_first_error():
+    def work(x, total):
+        lw.add(total, lw.floor_divide(6, x), out=total)
+
+    total = torch.zeros(3, dtype=torch.int64).cuda()
+    step = lw.prepare(work, torch.arange(3).cuda(), total)
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        step(torch.arange(3).cuda(), total)
+    step(torch.arange(1, 4).cuda(), total)
+    assert total.tolist() == [6, 3, 2]
+
+
+@needs_two
+def test_a_program_on_another_gpu():
+    x = torch.ones(5).to("cuda:1")
+    step = lw.prepare(update, [x], [x.clone()], 1.0, context=lw.Context("cuda:1"))
+    with lw.Stream("cuda:1") as stream:
+        step([x], [x.clone()], 2.0)
+    stream.synchronize()
+    assert x.tolist() == [-3.0] * 5
+
+
+def test_mixed_operators_under_torch_cuda_graph():
+    x, w = full(1.0), full(0.0)
+    step = lw.prepare(update, [w], [x], 1.0)
+
+    def model(rate):
+        hidden = axpy(2, x.cumsum(0), x)
+        step([w], [hidden], rate)
+        with lw.use(include="add", fallback="never"):
+            return lw.neg(w).flip(0) + 1
+
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        model(0.0)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = model(0.5)
+    assert w.tolist() == [0.0] * 100
+    step.close()
+    gc.collect()
+    total = torch.zeros(100)
+    for value in (1.0, 3.0, -2.0):
+        x.fill_(value)
+        graph.replay()
+        total += value * (2 * torch.arange(1, 101) + 1)
+        assert_same(result.cpu(), total.flip(0) + 1)
+
+
+def test_a_graph_of_pytorchs_keeps_a_program_until_it_is_reset():
+    x = full(1.0)
+    kept, step, graph = weakref.ref(x), lw.prepare(lw.neg, x), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step(x)
+    del x
+    step.close()
+    assert kept() is not None
+    graph.reset()
+    stream = lw.Stream("cuda")
+    for _ in range(500):  # The driver lets go on a thread of its own.
+        stream.synchronize()
+        if kept() is not None:
+            threading.Event().wait(0.01)
+    assert kept() is None
+
+
+def test_refusals_and_releases_do_not_harm_pytorchs_capture():
+    x, zeros, stream = full(1.0), torch.zeros(3, dtype=torch.int64).cuda(), lw.Stream("cuda")
+    dropped, graph = lw.prepare(update, [x], [full(0.0)], 0.0), torch.cuda.CUDAGraph()
+    dropped([x], [full(0.0)], 0.0)
+    with torch.cuda.graph(graph):
+        with pytest.raises(RuntimeError, match="prepare: that is not allowed under capture"):
+            lw.prepare(lw.neg, x)
+        with pytest.raises(RuntimeError, match="not allowed under capture"):
+            stream.synchronize()
+        with stream, pytest.raises(RuntimeError, match="capture would miss"):
+            lw.neg(x, out=x)
+        with pytest.raises(ValueError, match="is on cpu"):
+            lw.add(x, torch.ones(100))
+        dropped.close()
+        del dropped
+        quotient = lw.floor_divide(zeros, zeros)
+        other = threading.Thread(target=lambda: lw.Stream("cuda").synchronize())
+        other.start()
+        other.join()
+        lw.pointwise(lambda x: x + 0.375)(x, out=x)
+    graph.replay()
+    assert x.tolist() == [1.375] * 100
+    assert quotient.tolist() == [0] * 3
+
+
+@needs_fake
+def test_closed_programs_give_their_memory_back():
+    x = full(1.0)
+
+    def cycle():
+        with lw.prepare(update, [x], [x.clone()], 0.0) as step:
+            step([x], [x.clone()], 0.0)
+            torch.cuda.synchronize()
+        del step
+        gc.collect()
+        torch.cuda.synchronize()
+        return driver.library.fake_allocations()
+
+    cycle()
+    assert cycle() >= cycle()

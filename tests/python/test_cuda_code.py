@@ -1,0 +1,179 @@
+"""Plans for CUDA, and what NVIDIA's own compiler makes of them. No GPU is needed."""
+
+import importlib.util
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import lanewise as lw
+from lanewise import _core
+
+import op_batches
+from support import command, run_python
+
+TOOLS = Path(importlib.util.find_spec("nvidia").submodule_search_locations[0]) / "cu13/bin"
+SWEEP = "SWEEP_EXAMPLES" in os.environ
+BLOCK = lw.Config(prefer_block=True)
+FAMILIES = ["bool", "uint8", "int64", "float16", "bfloat16", "float32", "float64", "complex64"]
+
+
+@pytest.fixture
+def dump(tmp_path):
+    def run(plan, architecture, option="-sass"):
+        file = tmp_path / "kernel.cubin"
+        file.write_bytes(_core.compile_cuda(plan.source, architecture, False))
+        text = subprocess.check_output(
+            [TOOLS / "cuobjdump", "-res-usage", option, file], text=True, env={"PATH": str(TOOLS)}
+        )
+        assert re.search(r"STACK:0 SHARED:\d+ LOCAL:0", text), plan
+        assert f"sm_{architecture}" in text
+        return text
+
+    return run
+
+
+@lw.pointwise
+def chain(a, b):
+    return a * b + a
+
+
+def calls(dtype):
+    """For each way of addressing. Only sm_90 has tensor maps."""
+    x = torch.empty(256, 256, dtype=getattr(torch, dtype))
+    odd = torch.empty(256, 257, dtype=x.dtype)[:, :256]
+    return {
+        "contiguous": (x, x),
+        "rows": (x, x[0]),
+        "elements": (x[:, ::2], x[:, 1::2]),
+        "tiles": (x, odd.T),
+        "maps": (x, x.T),
+    }
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+@pytest.mark.parametrize("dtype", FAMILIES)
+def test_each_addressing_has_vector_loads_no_spills_and_no_fma(dump, dtype, architecture):
+    everything = SWEEP or dtype == "float32"
+    for place, (mode, args) in enumerate(calls(dtype).items()):
+        # Between them, the two architectures have each mode in each dtype.
+        is_own = (place + FAMILIES.index(dtype)) % 2 == architecture // 10 % 2
+        if not (architecture == 90 if mode == "maps" else everything or is_own):
+            continue
+        code = dump(chain.explain(*args, target="cuda"), architecture)
+        assert not re.search(r"\b(FFMA|DFMA|LDL|STL)\b", code), mode
+        if mode in ("contiguous", "rows"):
+            assert code.count("LDG.E.128") >= 4, mode
+            assert "STG.E.128" in code, mode
+        assert ("UTMALDG" in code) == (mode == "maps")
+        assert ("LDS" in code) == (mode in ("tiles", "maps"))
+
+
+def test_an_fma_is_there_when_it_is_asked_for(dump):
+    x = torch.empty(8)
+    assert "FFMA" in dump(lw.fma.explain(x, x, x, target="cuda"), 80)
+
+
+def test_all_loads_of_a_thread_are_issued_before_the_first_is_used(dump):
+    x = torch.empty(1 << 20, dtype=torch.float16)
+    code = dump(lw.add.explain(x, x, target="cuda"), 90)
+    steps = re.findall(r"LDG.E.128|HADD2.F32", code[code.index("LDG.E.128") :])
+    assert steps[:5] == ["LDG.E.128"] * 4 + ["HADD2.F32"]
+
+
+def test_every_operation_on_floats_names_its_rounding_so_that_none_can_be_fused():
+    x = torch.empty(8)
+    formula = lw.pointwise(lambda x: lw.sin(x) * lw.erf(x) + lw.pow(x, x) - x.double() * x)
+    ptx = _core.compile_cuda(formula.explain(x, target="cuda").source, 80, True).decode()
+    assert {"mul.rn.f32", "add.rn.f32", "mul.rn.f64"} <= set(ptx.split())
+    assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.(approx|ftz)", ptx)
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+def test_each_op_compiles_without_spills(dump, architecture):
+    """In CI each op has one dtype, which is the first here that it takes."""
+    left = set(op_batches.ROWS)
+    usual = ["float32", "int32"] if architecture == 90 else ["bfloat16", "int8"]
+    for dtype in usual + [x for x in FAMILIES if x not in usual]:
+        rows = [row for row in op_batches.rows_for(dtype) if SWEEP or row in left]
+        left -= set(rows)
+        for formula in op_batches.formulas(rows, 1 if SWEEP else 12):
+            plan = formula.explain(*op_batches.operands(dtype, 4), target="cuda")
+            dump(plan, architecture, "-lelf")
+    assert not left
+
+
+def test_the_oldest_architecture_wide_indices_and_the_upload_compile(dump, tmp_path):
+    wide = torch.empty(65536, 1, dtype=torch.bfloat16), torch.empty(1, 32769, dtype=torch.bfloat16)
+    plan = lw.add.explain(*wide, target="cuda")
+    assert plan.index_bits == 64
+    dump(plan, 75)
+    (tmp_path / "formulas.py").write_text("import lanewise\nneg = lanewise.neg\n")
+    bundle = tmp_path / "gpu.lwb"
+    options = "--module", tmp_path / "formulas.py", "--dtypes", "float32", "--target", "sm_90"
+    done = command("precompile", *options, "-o", bundle, CUDA_VISIBLE_DEVICES="")
+    assert "9 kernels for sm_90" in done.stdout, done.stderr
+    assert bundle.read_bytes().count(b"\x7fELF") == 9
+    # The processor's kernels are then compiled as they are needed, with no complaint.
+    assert run_python("print(lw.neg(np.ones(1)))", LANEWISE_BUNDLE=str(bundle)) == "[-1.]"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "addressing", "words"),
+    [
+        (np.ones((128, 1)), np.ones((1, 128)), "linear", "a stride of 0"),
+        (np.ones((128, 128)), np.ones((128, 129))[:, :128], "linear", "not a multiple of 16"),
+        (np.ones((128, 128)), np.ones((128, 128))[::-1], "linear", "a negative stride"),
+        (np.ones((4,) * 6)[(slice(2),) * 6], 1.0, "linear", "6 dimensions"),
+        (np.ones((128, 128)), np.ones((128, 128)), "block", "copied by a tensor map"),
+        (np.ones((128, 128)), np.ones((128, 128)).T, "block", "tensor map, and transposed"),
+        (np.ones((128, 128)), np.ones((128, 129))[:, :128].T, "block", "in shared memory"),
+        (np.ones((128, 3)), np.ones((3, 128)).T, "linear", "sides of 16 or more"),
+    ],
+)
+def test_the_tensor_maps_limits_decide_each_call_alone(a, b, addressing, words):
+    plan = lw.add.explain(a, b, config=BLOCK, target="cuda")
+    assert (plan.target, plan.addressing) == ("cuda", addressing)
+    assert words in repr(plan)
+    held = lw.Config(prefer_block=True, limits="cuda")
+    assert np.array_equal(lw.add(a, b, config=held), a + b)
+
+
+def test_a_formulas_name_is_no_part_of_its_source():
+    def negated(x):
+        return -x
+
+    negated.__name__ = '*/ "\n#error'
+    assert "error\n" not in lw.pointwise(negated).explain(np.ones(2), target="cuda").source + "\n"
+
+
+def test_limits_are_refused_by_name():
+    def long(x):
+        for _ in range(20_000):
+            x = x * x
+        return x
+
+    with pytest.raises(ValueError, match="past the limit of 20000 for a CUDA kernel"):
+        lw.pointwise(long).explain(np.ones(2), target="cuda")
+    scattered = np.ones((2,) * 18, np.int8)
+    many = [scattered, *[scattered.T] * 250]
+    with pytest.raises(ValueError, match="18 dimensions that cannot be merged"):
+        lw.pointwise(lambda *all: sum(all)).explain(*many, target="cuda")
+
+
+def test_a_failed_compile_has_nvrtcs_name_for_it():
+    with pytest.raises(RuntimeError, match=r"NVRTC_ERROR_COMPILATION.*is undefined"):
+        _core.compile_cuda("__global__ void f() { g(); }", 80, False)
+    with pytest.raises(RuntimeError, match=r"sm_999 failed with NVRTC_ERROR_INVALID_OPTION"):
+        _core.compile_cuda("", 999, False)
+
+
+@pytest.mark.parametrize("target", ["sm_70", "sm_90a", "sm_", "sm_090", "cuda"])
+def test_precompile_refuses_what_is_no_architecture(tmp_path, target):
+    done = command("precompile", "none", "-o", tmp_path / "b", "--target", target)
+    assert done.returncode == 2
+    assert repr(target) in done.stderr
