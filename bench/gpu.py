@@ -62,7 +62,7 @@ def _verdict(ratio: float, least: float) -> str:
 def _throughput(case: Case, backend: str, race: Callable[..., dict[str, float]]) -> list[str]:
     eager = functools.partial(case.formula, torch)
     torch.compiler.reset()
-    rivals = {
+    rivals: dict[str, Callable[..., Any]] = {
         "ours": lw.pointwise(lambda a, b: case.formula(lw, a, b)),
         "eager": eager,
         "Inductor": torch.compile(eager, backend=backend, dynamic=False),

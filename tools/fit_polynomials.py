@@ -232,7 +232,7 @@ def constants() -> list[str]:
     with mp.workprec(1400):
         words = [int(2 / mp.pi * 2 ** (64 * i)) % 2**64 for i in range(20)]
     lines += ["", "// The bits of 2 / pi, from 64 before its point."]
-    lines.append("inline constexpr std::array<std::uint64_t, 20> kTwoOverPi{")
+    lines.append("inline constexpr std::array<std::uint64_t, 20> kTwoOverPiBits{")
     lines += ["    " + " ".join(f"{w:#018x}," for w in words[i : i + 4]) for i in range(0, 20, 4)]
     return [*lines, "};"]
 

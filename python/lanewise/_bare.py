@@ -11,7 +11,8 @@ class _BareSource:
     is_bare = True
     variadic = ""
 
-    def __init__(self, trace: _core.Trace) -> None:
+    def __init__(self, trace: _core.Trace, is_aten: bool) -> None:
+        self.is_aten = is_aten
         self.name = trace.name
         self.names = tuple(trace.parameters)
         self.defaults: dict[str, object] = {}
@@ -22,6 +23,6 @@ class _BareSource:
         return self._trace
 
 
-def bare(trace: _core.Trace) -> _core.Pointwise:
+def bare(trace: _core.Trace, *, is_aten: bool = False) -> _core.Pointwise:
     """It runs at once, whatever the current stream, and autograd does not see it."""
-    return _core.Pointwise(_BareSource(trace))
+    return _core.Pointwise(_BareSource(trace, is_aten))

@@ -192,7 +192,7 @@ def add_overload(
     op: int,
     takes_lists: bool,
     uniform: bool,
-    is_copy: bool,
+    on_device: int,
     leaves: Sequence[str],
     variants: Sequence[tuple[Sequence[bytes], Trace]],
     /,

@@ -24,6 +24,8 @@ class Source:
     formula: weakref.ref[_core.Pointwise]
     #: Whether it runs beneath PyTorch's dispatcher: at once, and whatever follows its tensors.
     is_bare = False
+    #: Whether it stands for PyTorch's own ops, which on a GPU never wait to raise an error.
+    is_aten = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function

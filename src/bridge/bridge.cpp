@@ -78,7 +78,11 @@ class InstalledTorch final : public Torch {
   PyObject* allocate(DType dtype, std::span<const std::int64_t> shape,
                      std::span<const std::int64_t> strides, Place place, char*& data) override {
     try {
+      // An allocator that is short of memory waits for the device, and so for its host functions.
+      std::optional<pybind11::gil_scoped_release> released;
+      if (!place.is_host()) released.emplace();
       at::Tensor tensor = new_tensor(dtype, shape, strides, place);
+      released.reset();
       data = static_cast<char*>(tensor.mutable_data_ptr());
       return THPVariable_Wrap(std::move(tensor));
     } catch (const std::exception&) {

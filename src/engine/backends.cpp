@@ -16,7 +16,7 @@ namespace lanewise::engine {
 namespace {
 
 struct Row {
-  Target target;
+  Target target = Target::Cpu;
   /// Null if Lanewise cannot run on it.
   Backend (*open)(Place place) = nullptr;
   /// Null if its devices have no numbers.

@@ -10,7 +10,7 @@ namespace lanewise::engine {
 namespace {
 
 void check_for_device(const Call& call) {
-  if (this_thread.runs_host_function) check_may_queue("a kernel on a device");
+  check_outside_host_function();
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     try {
       check_aligned(call.operands[i]);

@@ -140,11 +140,14 @@ std::shared_ptr<const CachedProgram> find_program(const Call& call) {
 CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   CachedPlan made;
   made.place = place_of(call);
+  // Before the driver is asked anything, which a host function may not do.
+  if (!made.place.is_host()) check_outside_host_function();
   const Target target = chosen.value_or(made.place.target);
   made.program = find_program(call);
   const ops::Lowered& lowered = made.program->lowered;
   const plan::TargetInfo& limits = plan::info(call.config.limits.value_or(target));
-  made.plan = plan::plan_call(call.formula, lowered, call.operands, call.dialect.rules(), limits,
+  made.plan = plan::plan_call(call.formula, lowered, call.operands, call.dialect.rules(),
+                              plan::info(target), limits,
                               call.config.prefer_block.value_or(plan::info(target).prefer_block));
   const auto outputs = call.operands.subspan(call.formula.parameters.size());
   made.writes_to_out = std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&Operand::is_array));

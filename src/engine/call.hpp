@@ -63,6 +63,8 @@ class Frontend {
   /// The stream that the arrays' framework would use now, where null is the device's default one.
   /// With nothing, a call runs on that one and is waited for.
   virtual std::optional<StreamHandle> stream_on(Place /*place*/) const { return std::nullopt; }
+  /// Whether a kernel on that stream is waited for, if it can fail.
+  virtual bool waits_for_faults() const { return true; }
 };
 
 /// The threads that a call with this config may have, of a team of this size.

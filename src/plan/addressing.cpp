@@ -116,10 +116,16 @@ Choice stage(Choice choice, const Iteration& iteration, const TargetInfo& target
             text("{}, but tiles on {} need sides of {} or more and at most {} dimensions",
                  choice.reason, target.name, staging.least_side, staging.max_rank)};
   }
-  choice.descriptors = !find_operand(iteration, [&](const Walked& operand) {
-    return operand.strides[0] != 0 && operand.fastest() == tiled &&
+  const auto is_staged = [&](const Walked& operand) {
+    return !operand.is_output && !operand.is_index && operand.strides[0] != 0 &&
+           operand.fastest() == tiled;
+  };
+  const auto is_past_limits = [&](const Walked& operand) {
+    return is_staged(operand) &&
            !broken_limit(operand, iteration.shape, tiled, target.block).empty();
-  });
+  };
+  choice.descriptors =
+      find_operand(iteration, is_staged) && !find_operand(iteration, is_past_limits);
   return choice;
 }
 

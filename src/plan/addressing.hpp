@@ -16,7 +16,7 @@ struct Choice {
   /// iteration has no other.
   std::size_t tile_dimension = 0;
   std::string reason;
-  /// For block addressing: the target's descriptors can express the operands that go through tiles.
+  /// For block addressing: the target's descriptors can express the inputs that go through tiles.
   bool descriptors = true;
 };
 

@@ -73,7 +73,7 @@ Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
 
 CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
                    std::span<const Operand> operands, const Rules& rules, const TargetInfo& target,
-                   bool prefer_block) {
+                   const TargetInfo& held_to, bool prefer_block) {
   const std::size_t inputs = formula.parameters.size();
   CallPlan plan;
   std::vector<Layout> layouts;
@@ -117,9 +117,13 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   plan.iteration = make_iteration(plan.shape, walked, lowered.inputs.size());
   for (std::size_t k = 0; k < walked.size(); ++k)
     plan.iteration.operands[k].is_index = plan.operand_slots[k] >= operands.size();
-  plan.choice = choose_addressing(plan.iteration, target, prefer_block, [&](std::size_t operand) {
-    return formula.operand_name(plan.operand_slots[operand]);
-  });
+  const auto name_of = [&](std::size_t k) { return formula.operand_name(plan.operand_slots[k]); };
+  plan.choice = choose_addressing(plan.iteration, held_to, prefer_block, name_of);
+  if (plan.choice.addressing == Addressing::Block && held_to.name != target.name) {
+    Choice own = choose_addressing(plan.iteration, target, prefer_block, name_of);
+    if (own.addressing == Addressing::Block) own.reason = std::move(plan.choice.reason);
+    plan.choice = std::move(own);
+  }
   return plan;
 }
 

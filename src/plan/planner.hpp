@@ -34,9 +34,9 @@ struct CallPlan {
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name);
 
 /// Refuses shapes that do not broadcast and an `out` that cannot take the result. `operands` are
-/// the inputs and then the outputs.
+/// the inputs and then the outputs. Block addressing must keep to the limits of both targets.
 CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
                    std::span<const Operand> operands, const Rules& rules, const TargetInfo& target,
-                   bool prefer_block);
+                   const TargetInfo& held_to, bool prefer_block);
 
 }  // namespace lanewise::plan

@@ -77,7 +77,10 @@ Target to_target(nb::handle name, std::string_view what) {
 }
 
 Function::Function(nb::handle source)
-    : source_(source), signature_(source), is_bare_(nb::cast<bool>(source.attr("is_bare"))) {}
+    : source_(source),
+      signature_(source),
+      is_bare_(nb::cast<bool>(source.attr("is_bare"))),
+      is_aten_(nb::cast<bool>(source.attr("is_aten"))) {}
 
 nb::tuple Function::trace_for(const nb::list& values) {
   std::vector<PyObject*> selectors;
@@ -180,7 +183,7 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
       return carry_out(sent, RecordingFrontend(objects, *recorder, *framework));
     }
   }
-  if (torch != nullptr) return carry_out(sent, torch::Frontend(objects));
+  if (torch != nullptr) return carry_out(sent, torch::Frontend(objects, !is_aten_));
   return carry_out(sent, numpy::Frontend(objects, unwrapping(operands)));
 }
 

@@ -39,6 +39,8 @@ class Function {
   Signature signature_;
   /// It runs beneath PyTorch's dispatcher: at once, and whatever follows its tensors.
   bool is_bare_;
+  /// It stands for PyTorch's own ops, which on a GPU raise nothing for a division by zero.
+  bool is_aten_;
   Traces traces_;
 };
 

@@ -136,10 +136,11 @@ const ops::Formula* find_formula(const Question& question) {
   };
   if (std::ranges::any_of(inputs_of(question), is_left)) return nullptr;
   if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
-  const auto is_elsewhere = [&](const Operand& input) {
-    return input.is_array() && input.place != question.entry.place();
-  };
-  if (question.overload.is_copy && std::ranges::any_of(inputs_of(question), is_elsewhere))
+  const OnDevice served =
+      question.entry.place().is_host() ? OnDevice::All : question.overload.on_device;
+  const auto is_on_host = [](const Operand& x) { return x.is_array() && x.place.is_host(); };
+  if (served == OnDevice::None || (served == OnDevice::WithoutHostTensors &&
+                                   std::ranges::any_of(inputs_of(question), is_on_host)))
     return nullptr;
   for (const Variant& variant : question.overload.variants) {
     bool accepted = true;

@@ -21,6 +21,9 @@ struct Variant {
   std::shared_ptr<const ops::Formula> formula;
 };
 
+/// Which calls with a tensor on a device an overload serves.
+enum class OnDevice : std::uint8_t { All, WithoutHostTensors, None };
+
 /// One overload of an ATen op, such as `add.out`. It is never destroyed.
 struct Overload {
   /// Its place among all of them.
@@ -30,8 +33,7 @@ struct Overload {
   bool takes_lists = false;
   /// It serves only inputs that have one shape and one dtype.
   bool uniform = false;
-  /// It serves no 0-d input on the host beside a device: a captured copy reads one at each replay.
-  bool is_copy = false;
+  OnDevice on_device = OnDevice::All;
   /// It serves no input of these dtypes.
   std::bitset<kDTypeCount> leaves;
   /// The first that accepts a call serves it.

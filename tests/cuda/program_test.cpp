@@ -21,8 +21,8 @@ const auto& scaled_add() {
 }
 
 /// Floats that the host and the GPU both reach.
-struct Floats {
-  Floats(std::int64_t count, float value)
+struct SharedFloats {
+  SharedFloats(std::int64_t count, float value)
       : memory(allocate(runtime::cuda::Device::open(0),
                         static_cast<std::size_t>(count) * sizeof value,
                         runtime::MemoryKind::Shared)),
@@ -38,7 +38,7 @@ struct Floats {
 };
 
 TEST(CudaCalls, WithNoStreamAreSynchronous) {
-  const Floats x(3, 1);
+  const SharedFloats x(3, 1);
   const Array made = scaled_add()(2, x.view, x.view);
   EXPECT_EQ(made.device(), "cuda:0");
   float on_host = 10;
@@ -46,14 +46,14 @@ TEST(CudaCalls, WithNoStreamAreSynchronous) {
   EXPECT_THAT(x.read(), Each(31));
   EXPECT_EQ(scaled_add().explain(2, made, made).target, Target::Cuda);
   EXPECT_THAT([&] { scaled_add()(2, x.view, x.read()); },
-              refuses(ErrorKind::Value, "is on cpu, but argument 1 is on cuda:0"));
+              refuses(ErrorKind::Value, "is on cpu, but argument '1' is on cuda:0"));
   const View crooked(reinterpret_cast<char*>(x.values.data()) + 1, DType::Float32, {2}, {1}, false);
   EXPECT_THAT([&] { scaled_add()(2, crooked.on("cuda"), 1); },
-              refuses(ErrorKind::Value, "argument 1 is not aligned"));
+              refuses(ErrorKind::Value, "argument '1' is not aligned"));
 }
 
 TEST(CudaPrograms, RunEagerlyAndFromAGraph) {
-  const Floats x(5, 1);
+  const SharedFloats x(5, 1);
   const Program step = prepare(
       [](auto array, auto a) { scaled_add().into({array}, 1, scaled_add()(a, array, 0), 1); },
       x.view, 0.0);
@@ -106,7 +106,7 @@ class CudaFake : public testing::Test {
       step(x.view, 7.0);
     }
 
-    Floats x{1, 0};
+    SharedFloats x{1, 0};
     Stream stream{"cuda"};
     Program step =
         prepare([](auto array, auto a) { scaled_add().into({array}, 1, array, a); }, x.view, 0.0);

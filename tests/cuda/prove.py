@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 def steps(built, is_fake):
     """Each with its command, and what it adds to the environment."""
-    # ASan would reserve the addresses that the driver needs, and the driver keeps what it allocates.
+    # ASan would reserve addresses that the driver needs, and the driver keeps what it allocates.
     native = {"ASAN_OPTIONS": "protect_shadow_gap=0:detect_leaks=0", "LANEWISE_CACHE_BYTES": "0"}
     if is_fake:
         library = built / "cuda/fake_sanitized/libcuda.so.1"
@@ -26,7 +26,10 @@ def steps(built, is_fake):
         from lanewise import _core
 
         found = _core.describe_nvrtc(_core.describe_gpu("cuda")[2])
-        native["LANEWISE_NVRTC"] = found.partition(", from ")[2]
+        # For `precompile` too, which would take the newest.
+        os.environ["LANEWISE_NVRTC"] = found.partition(", from ")[2]
+        # Some tests block one stream and wait for another, which must have a queue of its own.
+        os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "32"
     workers = str(min(4, len(os.sched_getaffinity(0))))
     pytest = [sys.executable, "-m", "pytest", "--numprocesses", workers, ROOT / "tests/cuda"]
     return {

@@ -98,6 +98,23 @@ def test_indices():
         assert_as_on_cpu(formula, x)
 
 
+def test_an_input_gets_no_tensor_map_because_another_operand_is_transposed():
+    x = X[:64, :68].half()
+    outs = torch.empty_like(x, device="cuda"), torch.empty(68, 64, dtype=x.dtype, device="cuda").T
+    lw.pointwise(lambda x: (-x, x + x))(moved(x), out=outs)
+    assert_same(outs[1].cpu(), x + x)
+    formula = lw.pointwise(lambda x, row: x + row + lw.index())
+    assert_as_on_cpu(formula, X[:128, :128].T, X[:128, :1].contiguous())
+
+
+@pytest.mark.parametrize("limits", ["cpu", "ascend"])
+def test_another_targets_limits_do_not_lift_the_gpus_own(limits):
+    deep = X.view(-1)[: 16 * 16 * 16].view(16, 2, 2, 2, 2, 16)
+    odd = X.view(-1)[: 64 * 68].half().view(64, 68)[:, :64]
+    for a, b in [(deep, deep.permute(5, 4, 3, 2, 1, 0)), (odd, odd.T)]:
+        assert_as_on_cpu(lw.add, a, b, config=lw.Config(limits=limits))
+
+
 def test_no_grid_limit_and_wide_indices():
     assert_as_on_cpu(lw.neg, torch.arange(70_000 * 3.0).view(-1, 3)[:, :2])
     sparse = torch.empty(2 * (2**30 + 1) + 1, dtype=torch.uint8, device="cuda")[:: 2**30 + 1]

@@ -109,3 +109,21 @@ def test_the_backend_fuses_and_keeps_each_op_on_its_device():
     for result, expected in zip(ours, model(moved(X), moved(X[0]), step), strict=True):
         assert result.device == expected.device
         torch.testing.assert_close(result.cpu(), expected.cpu(), rtol=1e-4, atol=1e-4)
+
+
+def test_as_in_eager_a_division_by_zero_that_is_not_used_raises_nothing():
+    def guarded(a, b):
+        return torch.where(b != 0, a // b, -1)
+
+    a, b = torch.arange(3).cuda() + 5, torch.arange(3).cuda()
+    assert torch.compile(guarded, backend="lanewise")(a, b).tolist() == [-1, 6, 3]
+    with lw.use(fallback="never"):
+        assert guarded(a, b).tolist() == [-1, 6, 3]
+
+
+def test_logsigmoid_is_left_to_pytorch():
+    x = moved(X)
+    lw.report(reset=True)
+    with lw.use(include="logsigmoid", fallback="never"):
+        functional.logsigmoid(x)
+    assert lw.report()["logsigmoid"].ran == 0

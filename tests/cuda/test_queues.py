@@ -11,7 +11,7 @@ import torch
 import lanewise as lw
 
 from gpu import driver, moved, needs_fake, needs_two
-from support import assert_same, blocked
+from support import assert_same, blocked, counting
 
 
 def full(value, size=100):
@@ -31,6 +31,7 @@ def update(weights, gradients, rate):
 def test_a_stream_follows_pytorchs_and_keeps_its_tensors():
     stream = lw.Stream("cuda")
     assert stream.device == "cuda:0"
+    lw.mul(full(1.0), 2)  # A load may wait for the stream that is blocked.
     for turn in range(10):
         x = lw.add(full(1.0), turn)
         with blocked(stream), stream:
@@ -79,9 +80,14 @@ def test_work_for_another_device_is_refused():
         lw.prepare(lw.neg, x)(x.cpu())
     with pytest.raises(ValueError, match=r"no device 'cuda:99' \(CUDA_ERROR_INVALID_DEVICE\)"):
         lw.Stream("cuda:99")
-    gpu.call(lw.neg, x)
-    with pytest.raises(RuntimeError, match="not allowed in a host function"):
-        gpu.synchronize()
+    for formula in (lw.neg, lw.pointwise(lambda x: x + 0.625)):
+        gpu.call(formula, x)
+        with (
+            counting() as moves,
+            pytest.raises(RuntimeError, match="not allowed in a host function"),
+        ):
+            gpu.synchronize()
+        assert moves["compiles"] == 0
 
 
 def test_a_capture_may_compile_and_a_replay_follows_pytorchs_stream():

@@ -1,5 +1,7 @@
 """Formulas on Dask arrays, pandas Series and xarray's objects."""
 
+import types
+
 import dask.array as da
 import distributed
 import numpy as np
@@ -151,3 +153,26 @@ def test_xarray_objects_align_and_broadcast_by_name():
     lazy = fused(field.chunk(t=2), weights)
     assert isinstance(lazy.data, da.Array)
     xr.testing.assert_identical(lazy.compute(), plain(field, weights))
+
+
+class Exchanged:
+    """An array of a library that has nothing but DLPack."""
+
+    def __init__(self, array):
+        self.array = np.from_dlpack(array)
+        self.__dlpack_device__ = self.array.__dlpack_device__
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __array_namespace__(self):
+        return types.SimpleNamespace(from_dlpack=Exchanged)
+
+
+def test_dlpack_arrays_give_arrays_of_their_own_library():
+    x, out = Exchanged(np.arange(4, dtype=np.int32)), Exchanged(np.zeros(4))
+    assert lw.div(x, 2).array.tolist() == [0, 0.5, 1, 1.5]
+    assert lw.neg(x, out=out) is out
+    assert out.array.tolist() == [0, -1, -2, -3]
+    with pytest.raises(TypeError, match="'other' is of type ndarray, but another is from"):
+        lw.add(x, out.array)

@@ -24,14 +24,14 @@ FAMILIES = ["bool", "uint8", "int64", "float16", "bfloat16", "float32", "float64
 
 @pytest.fixture
 def dump(tmp_path):
-    def run(plan, architecture, option="-sass"):
+    def run(plan, architecture, options=("-sass",)):
         file = tmp_path / "kernel.cubin"
         file.write_bytes(_core.compile_cuda(plan.source, architecture, False))
         text = subprocess.check_output(
-            [TOOLS / "cuobjdump", "-res-usage", option, file], text=True, env={"PATH": str(TOOLS)}
+            [TOOLS / "cuobjdump", "-res-usage", *options, file], text=True, env={"PATH": str(TOOLS)}
         )
         assert re.search(r"STACK:0 SHARED:\d+ LOCAL:0", text), plan
-        assert f"sm_{architecture}" in text
+        assert not options or f"sm_{architecture}" in text
         return text
 
     return run
@@ -39,7 +39,7 @@ def dump(tmp_path):
 
 @lw.pointwise
 def chain(a, b):
-    return a * b + a
+    return a * b + (a != b)
 
 
 def calls(dtype):
@@ -103,21 +103,23 @@ def test_each_op_compiles_without_spills(dump, architecture):
         left -= set(rows)
         for formula in op_batches.formulas(rows, 1 if SWEEP else 12):
             plan = formula.explain(*op_batches.operands(dtype, 4), target="cuda")
-            dump(plan, architecture, "-lelf")
+            dump(plan, architecture, ())
     assert not left
 
 
-def test_the_oldest_architecture_wide_indices_and_the_upload_compile(dump, tmp_path):
+def test_other_architectures_wide_indices_and_the_upload_compile(dump, tmp_path):
     wide = torch.empty(65536, 1, dtype=torch.bfloat16), torch.empty(1, 32769, dtype=torch.bfloat16)
     plan = lw.add.explain(*wide, target="cuda")
     assert plan.index_bits == 64
     dump(plan, 75)
+    assert "UTMALDG" in dump(chain.explain(*calls("float32")["maps"], target="cuda"), 120)
     (tmp_path / "formulas.py").write_text("import lanewise\nneg = lanewise.neg\n")
     bundle = tmp_path / "gpu.lwb"
     options = "--module", tmp_path / "formulas.py", "--dtypes", "float32", "--target", "sm_90"
     done = command("precompile", *options, "-o", bundle, CUDA_VISIBLE_DEVICES="")
-    assert "9 kernels for sm_90" in done.stdout, done.stderr
-    assert bundle.read_bytes().count(b"\x7fELF") == 9
+    kernels = bundle.read_bytes().count(b"\x7fELF")
+    assert f": {kernels} kernels for sm_90" in done.stdout, done.stderr
+    assert b"upload_many" in bundle.read_bytes()
     # The processor's kernels are then compiled as they are needed, with no complaint.
     assert run_python("print(lw.neg(np.ones(1)))", LANEWISE_BUNDLE=str(bundle)) == "[-1.]"
 

@@ -31,6 +31,7 @@ APART = {"runtime": ["base"], "binder": ["base", "runtime"]}
 RAW_DRIVER = re.compile(
     r"\b(cu[A-Z]\w+|cuda[A-Z]\w+|nvrtc[A-Z]\w+|acl(rt|mdl)\w+|pthread_create|syscall|sched_yield)\("
     r'|std::j?thread\b(?!::id)|#include "runtime/cpu/(capture|executor|queue)\.hpp"'
+    r'|#include "runtime/\w+/api\.hpp"|\bapi\(\)\.'
 )
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -80,6 +81,7 @@ def test_raw_driver_calls_stay_in_the_runtimes_back_end_folders():
     [
         "cuEventQuery(e)",
         "aclrtMalloc(&p, n, 0)",
+        "api().EventQuery(e)",
         "std::thread t",
         '#include "runtime/cpu/queue.hpp"',
     ],

@@ -108,7 +108,9 @@ def test_tune_replaces_what_it_measured_and_keeps_the_rest(file, capsys):
 
 
 def test_lost_sizes_become_ranges_that_end_between_sizes(monkeypatch):
-    monkeypatch.setattr(tuner, "_losses", lambda op, dtype, layout: [0, 3, 4] * (layout == "rows"))
+    monkeypatch.setattr(
+        tuner, "_losses", lambda op, dtype, layout, device: [0, 3, 4] * (layout == "rows")
+    )
     assert [each[2:] for each in tuner.measure("add", "int8")] == [
         ("rows", 0, 256),
         ("rows", 23170, None),
@@ -133,7 +135,7 @@ def test_each_op_has_a_call_to_time():
         assert specimen(op, "contiguous", 64, getattr(torch, dtype))
     for op in ops:
         calls = (specimen(op, "rows", 128, dtype) for dtype in (torch.float32, torch.int32))
-        assert any(both(f, *args, **kwargs)[1].launches for f, args, kwargs in calls), op
+        assert any(both(f, *args, **kwargs)[1].launches for f, args, kwargs, _ in calls), op
 
 
 def test_no_call_to_time_has_pytorch_divide_an_integer_by_zero():

@@ -7,6 +7,7 @@ order. What follows is the exceptions.
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
 import math
 from collections.abc import Callable, Mapping
@@ -27,6 +28,14 @@ class Known(NamedTuple):
     value: float
 
 
+class OnDevice(enum.IntEnum):
+    """Which calls with a tensor on a GPU a rule serves. The extension has the same."""
+
+    ALL = 0
+    WITHOUT_HOST_TENSORS = 1
+    NONE = 2
+
+
 @dataclasses.dataclass(frozen=True)
 class Rule:
     #: Its name in `include`, `exclude`, the report and the tuning file.
@@ -45,6 +54,18 @@ class Rule:
     def leaves(self) -> tuple[str, ...]:
         """The dtypes that stay with PyTorch, whose results at their edges no formula reproduces."""
         return _LEFT.get(self.op, ())
+
+    @property
+    def on_device(self) -> OnDevice:
+        return _LEFT_ON_DEVICE.get(self.op, OnDevice.ALL)
+
+
+_LEFT_ON_DEVICE = {
+    # A captured copy reads the host's memory at each replay.
+    "copy": OnDevice.WITHOUT_HOST_TENSORS,
+    # There it has other strides than on the CPU, and an empty second result.
+    "logsigmoid": OnDevice.NONE,
+}
 
 
 _COMPLEX = "complex64", "complex128"

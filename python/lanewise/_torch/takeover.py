@@ -61,7 +61,7 @@ def _register_overloads() -> None:
             ops().index(overload.rule.op),
             overload.takes_lists,
             overload.rule.uniform,
-            overload.rule.op == "copy",
+            overload.rule.on_device,
             overload.rule.leaves,
             [(variant.accepts, variant.trace) for variant in overload.variants],
         )

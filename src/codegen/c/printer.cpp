@@ -111,7 +111,7 @@ class Body {
         return text("{} ? {}_{}({}, {}) : {}", a, routines_, node.bits, argument(node, 2),
                     argument(node, 3), b);
       case Primitive::Carry: return text("first ? {} : carried{}", a, node.bits);
-      case Primitive::Flag: return b;
+      case Primitive::Flag: return argument(node, 1);
       default:
         if (is_float(node.dtype)) return on_floats(node);
         return text("({})({})", value_type(node.dtype), on_integers(node));

@@ -27,7 +27,7 @@ std::size_t usual_rank(const Variant& variant) {
 }  // namespace
 
 Divisor::Divisor(std::uint64_t divisor, bool wide)
-    : size(divisor), multiplier(0), shift(std::bit_width(divisor - 1)) {
+    : size(divisor), shift(std::bit_width(divisor - 1)) {
   const __uint128_t excess = (std::uint64_t{1} << shift) - size;
   multiplier = static_cast<std::uint64_t>((excess << (wide ? 64U : 32U)) / size) + 1;
 }
@@ -38,9 +38,7 @@ ArgumentLayout::ArgumentLayout(const ir::Program& kernel, const Variant& variant
       values(kData + operands),
       uniforms(values +
                2 * static_cast<std::size_t>(std::ranges::count(variant.access, Access::Single))),
-      sizes(uniforms + uniforms_read(kernel)),
-      strides(0),
-      words(0) {
+      sizes(uniforms + uniforms_read(kernel)) {
   const std::size_t room = (kMostParameterBytes - kTensorMapBytes * variant.maps()) / 8;
   const auto needed = [&](std::size_t dims) {
     return sizes + kDivisorWords * (dims - 1) + operands * dims;

@@ -38,7 +38,7 @@ struct Divisor {
   Divisor(std::uint64_t divisor, bool wide);
 
   std::uint64_t size;
-  std::uint64_t multiplier;
+  std::uint64_t multiplier = 0;
   std::uint64_t shift;
 };
 
@@ -62,8 +62,8 @@ struct ArgumentLayout {
   std::size_t sizes;
   /// For each dimension, each operand's stride in elements. The slowest is always in the last
   /// place.
-  std::size_t strides;
-  std::size_t words;
+  std::size_t strides = 0;
+  std::size_t words = 0;
 };
 
 /// The parameter of a shared launch.

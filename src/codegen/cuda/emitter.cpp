@@ -8,6 +8,8 @@
 namespace lanewise::codegen::cuda {
 namespace {
 
+constexpr std::size_t kMostLightPrimitives = 128;
+
 constexpr c::Dialect kDialect{
     .inlined = "INLINE",
     .called = "static __device__ __noinline__",
@@ -88,8 +90,11 @@ std::string emit_kernel(const ir::Program& kernel, const Variant& variant) {
               geometry.elements(), layout.rank, layout.declaration());
   out += c::print_element(kernel, kDialect);
   out += (variant.is_tiled() ? emit_tiles : emit_rows)(operands, variant, geometry);
-  return out + text("\nextern \"C\" __global__ void __launch_bounds__(kThreads) {}({}",
-                    kKernelSymbol, variant.shared ? shared_entry(variant) : own_entry(variant));
+  // Left to choose, the assembler spills a heavy kernel's registers to fit one more block.
+  const bool is_heavy = !kernel.routines.empty() || kernel.nodes.size() > kMostLightPrimitives;
+  return out + text("\nextern \"C\" __global__ void __launch_bounds__(kThreads{}) {}({}",
+                    is_heavy ? ", 1" : "", kKernelSymbol,
+                    variant.shared ? shared_entry(variant) : own_entry(variant));
 }
 
 std::string emit_upload() {

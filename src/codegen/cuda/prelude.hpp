@@ -124,6 +124,12 @@ inline constexpr std::string_view kTensorMaps = R"(
 struct alignas(64) TensorMap { u64 opaque[16]; };
 
 #ifdef __CUDA_ARCH__
+// Some later GPUs only emulate a copy to a cluster, and an older NVRTC has no other form.
+#if __CUDA_ARCH__ >= 1000
+#define TILE_SPACE "shared::cta"
+#else
+#define TILE_SPACE "shared::cluster"
+#endif
 INLINE u32 in_shared(const void* place) { return (u32)__cvta_generic_to_shared(place); }
 INLINE void expect_bytes(u64* barrier, u32 bytes) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" : : "r"(in_shared(barrier)) : "memory");
@@ -134,7 +140,7 @@ INLINE void expect_bytes(u64* barrier, u32 bytes) {
 INLINE void copy_tile(void* tile, const TensorMap* map, u64* barrier, i32 a, i32 b, i32 c, i32 d,
                       i32 e) {
   asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes "
+      "cp.async.bulk.tensor.5d." TILE_SPACE ".global.tile.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
       : : "r"(in_shared(tile)), "l"((u64)map), "r"(in_shared(barrier)), "r"(a), "r"(b), "r"(c),
           "r"(d), "r"(e) : "memory");

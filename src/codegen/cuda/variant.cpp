@@ -102,9 +102,8 @@ std::size_t Variant::maps() const {
 }
 
 std::string Variant::spell() const {
-  std::string digits;
-  for (const int fact : {static_cast<int>(walk), +wide, +deep, +shared})
-    digits += std::to_string(fact);
+  std::string digits = std::to_string(static_cast<int>(walk));
+  for (const bool fact : {wide, deep, shared}) digits += fact ? '1' : '0';
   for (const Access each : access) digits += std::to_string(static_cast<int>(each));
   return digits;
 }

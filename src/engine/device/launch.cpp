@@ -16,7 +16,8 @@ void launch_on_device(const BoundCall& bound, Frontend& frontend) {
   StreamHandle stream = theirs.value_or(nullptr) != nullptr ? *theirs : device.default_stream();
   DevicePlan::Arguments arguments{bound.data().data(), bound.uniforms().data(), nullptr};
   frontend.blocking([&] {
-    const bool waits = (!theirs || cached.can_fail) && can_wait_for(device, stream);
+    const bool waits = (!theirs || (cached.can_fail && frontend.waits_for_faults())) &&
+                       can_wait_for(device, stream);
     if (!waits && !theirs) runtime::check(Status::RefusedUnderCapture, "a synchronous call");
     if (!waits) return cached.on_device->launch(stream, arguments);
     Report report(device);

@@ -55,6 +55,10 @@ Place place_of(const Call& call) {
   return first->place;
 }
 
+void check_outside_host_function() {
+  if (this_thread.runs_host_function) check_may_queue("a kernel on a device");
+}
+
 void check_aligned(const Operand& array) {
   if (array.place.is_host()) return;
   auto bits = reinterpret_cast<std::uintptr_t>(array.data);

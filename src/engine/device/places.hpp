@@ -10,6 +10,8 @@ namespace lanewise::engine {
 /// Where a call runs. Refuses arrays in different places, but for 0-d inputs on the host.
 Place place_of(const Call& call);
 
+void check_outside_host_function();
+
 /// Refuses an array on a device whose elements are not at multiples of their size, which a load
 /// there cannot take. The message continues the array's name.
 void check_aligned(const Operand& array);

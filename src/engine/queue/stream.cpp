@@ -139,8 +139,11 @@ void Stream::record(Event& event) {
   check_may_queue("recording an event");
   check_place(event.place_, "the event");
   const auto notes = capture();
-  const std::lock_guard lock(mutex(Lock::Launches));
+  // A device's full stream waits for its host functions, which take this lock.
+  std::unique_lock lock(mutex(Lock::Launches), std::defer_lock);
+  if (place_.is_host()) lock.lock();
   check(device_.record(handle(), event.event_.get()), "recording an event");
+  if (!lock) lock.lock();
   event.latest_ = {true, notes != nullptr, weak_from_this(), notes};
 }
 

@@ -17,7 +17,7 @@ inline constexpr std::array kLog10Of2{0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-
 inline constexpr std::array kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
 
 // The bits of 2 / pi, from 64 before its point.
-inline constexpr std::array<std::uint64_t, 20> kTwoOverPi{
+inline constexpr std::array<std::uint64_t, 20> kTwoOverPiBits{
     0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
     0xfe5163abdebbc561, 0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e,
     0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b,

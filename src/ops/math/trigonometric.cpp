@@ -13,11 +13,11 @@ struct Angle {
   Value quadrant;
 };
 
-/// The 192 bits of kTwoOverPi that start at bit `first`.
+/// The 192 bits of kTwoOverPiBits that start at bit `first`.
 std::array<Value, 3> window(Value first) {
   std::vector<Value> words;
-  words.reserve(kTwoOverPi.size());
-  for (const std::uint64_t word : kTwoOverPi) words.push_back(first.constant_bits(word));
+  words.reserve(kTwoOverPiBits.size());
+  for (const std::uint64_t word : kTwoOverPiBits) words.push_back(first.constant_bits(word));
   for (std::size_t step = 16; step > 0; step /= 2) {
     const Value moves = not_equal(first & first.constant_bits(64 * step), 0);
     for (std::size_t i = 0; i + step < words.size(); ++i)

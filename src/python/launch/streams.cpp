@@ -137,7 +137,9 @@ void bind_streams(nb::module_& module) {
       .def("leave", [](const Stream& self) { leave_stream(*self.shared); })
       .def("call", call)
       .def("record",
-           [](const Stream& self, const Event& event) { self.shared->record(*event.shared); })
+           [](const Stream& self, const Event& event) {
+             enqueue([&] { self.shared->record(*event.shared); });
+           })
       .def("wait", [](const Stream& self,
                       const Event& event) { enqueue([&] { self.shared->wait(*event.shared); }); })
       .def("synchronize",

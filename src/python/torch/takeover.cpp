@@ -37,7 +37,7 @@ auto& registry = *new Registry;
 using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
 
 void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists,
-                  bool uniform, bool is_copy, const std::vector<std::string>& leaves,
+                  bool uniform, int on_device, const std::vector<std::string>& leaves,
                   const std::vector<VariantRow>& variants) {
   takeover::Overload& overload = registry.overloads.emplace_back();
   registry.names.emplace_back(std::move(name), std::move(overload_name));
@@ -45,7 +45,7 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
   overload.op = op;
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
-  overload.is_copy = is_copy;
+  overload.on_device = static_cast<takeover::OnDevice>(on_device);
   for (const std::string& dtype : leaves)
     overload.leaves.set(static_cast<std::size_t>(find_dtype(dtype)));
   for (const auto& [sets, trace] : variants) {

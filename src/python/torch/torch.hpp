@@ -27,13 +27,18 @@ runtime::cpu::Team torch_team();
 
 class Frontend final : public PythonFrontend {
  public:
-  using PythonFrontend::PythonFrontend;
+  explicit Frontend(const Objects& objects, bool waits_for_faults = true)
+      : PythonFrontend(objects), waits_for_faults_(waits_for_faults) {}
 
   char* allocate(const engine::NewOutput& output) override;
   void before_writing() override;
   runtime::cpu::Team team() const override { return torch_team(); }
   std::optional<StreamHandle> stream_on(Place place) const override;
+  bool waits_for_faults() const override { return waits_for_faults_; }
   PyObject* take(std::size_t index) override;
+
+ private:
+  bool waits_for_faults_;
 };
 
 }  // namespace lanewise::python::torch

@@ -138,7 +138,7 @@ struct Entry;
 
 template <class... Args>
 struct Entry<int(Args...)> {
-  const char* name;
+  const char* name = nullptr;
   int (*function)(Args...) = nullptr;
 
   Status operator()(Args... args) const noexcept {

@@ -62,7 +62,7 @@ Status Device::end_capture(StreamHandle stream, GraphHandle& graph) noexcept {
       return entry.second.origin == stream && entry.second.counter == &captures_of_this_thread();
     });
     if (found == captures_.end()) return Status::CaptureUnmatched;
-    Use<Graph> made(new Graph(*this, std::move(found->second.uses)));
+    Use<Graph> made(std::make_unique<Graph>(*this, std::move(found->second.uses)).release());
     captures_.erase(found);
     lock.unlock();
     --captures_of_this_thread();

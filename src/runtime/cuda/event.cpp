@@ -7,7 +7,7 @@ namespace {
 
 /// What an EventHandle points to. It knows enough of the latest record to refuse a wrong use.
 struct Event {
-  EventKind kind;
+  EventKind kind = EventKind::Ordering;
   RawEvent raw = nullptr;
   std::atomic<bool> recorded = false;
   std::atomic<CaptureId> capture = kNoCapture;
@@ -23,7 +23,8 @@ Event& event_of(EventHandle event) {
 
 Status Device::create_event(EventKind kind, EventHandle& event) noexcept {
   return relaxed([&] {
-    std::unique_ptr<Event> made(new Event{kind});
+    auto made = std::make_unique<Event>();
+    made->kind = kind;
     const Status status = api_.EventCreate(&made->raw, kNoTiming);
     if (status == Status::Ok) event = reinterpret_cast<EventHandle>(made.release());
     return status;

@@ -31,9 +31,9 @@ INSTANTIATE_TEST_SUITE_P(Cuda, BothKinds,
 /// Submits with two faults, and holds the context and the caller's capture to what must follow.
 void inject(const Platform& platform, bool capturing, std::size_t first, std::size_t second) {
   // Where the cancel itself fails, the workers leave by their deadline.
-  Rig rig(
-      {.entries = platform.entries, .deadline = milliseconds(second == first + 1 ? 500 : 50'000)},
-      platform.device());
+  const bool strands = platform.entries.kind == Kind::Handshake && second == first + 1;
+  Rig rig({.entries = platform.entries, .deadline = milliseconds(strands ? 500 : 50'000)},
+          platform.device());
   Job job = rig.adder();
   ASSERT_EQ(rig.try_submit(job, rig.second), Ok);
   ASSERT_EQ(rig.settle(), 1);

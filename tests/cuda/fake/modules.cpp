@@ -63,7 +63,7 @@ std::string build(const std::string& source) {
   std::vector<std::string> words{FAKE_COMPILER, "-include", FAKE_SOURCES "/shim.hpp",
                                  own + ".cpp",  "-o",       own + ".so"};
   std::istringstream flags(
-      "-std=c++17 -w -ffp-contract=off -fPIC -shared -Wl,-Bsymbolic " FAKE_FLAGS);
+      "-std=c++17 -w -Wno-psabi -ffp-contract=off -fPIC -shared -Wl,-Bsymbolic " FAKE_FLAGS);
   for (std::string flag; flags >> flag;) words.push_back(flag);
   std::vector<char*> command(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) command[i] = words[i].data();

@@ -25,7 +25,7 @@ _Place = tuple[Term, int]
 
 
 def _launcher(trace: _core.Trace) -> Callable[..., None]:
-    kernel, label = bare(trace), f"lanewise::{trace.name}"
+    kernel, label = bare(trace, is_aten=True), f"lanewise::{trace.name}"
 
     def fused(*operands: Any, out: tuple[torch.Tensor, ...]) -> None:
         if torch.autograd.profiler._is_profiler_enabled:

@@ -11,6 +11,7 @@ from torch import fx
 
 from lanewise import _core
 from lanewise._torch import op
+from lanewise._torch.aten import OnDevice
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.views import Step, arguments_of, view_of
 from lanewise._torch.overloads import DTYPES, describe
@@ -59,6 +60,9 @@ def _as_aten(node: fx.Node, result: int) -> Pointwise | None:
     found = Pointwise(variant.trace, operands, 0 if overload.takes_lists else result)
     forms = {(shape_of(x), _value(x).dtype) for x in found.tensors}
     is_left = any(DTYPES.get(dtype) in overload.rule.leaves for _, dtype in forms)
+    on_host = {_value(x).device.type == "cpu" for x in found.tensors}
+    if False in on_host and overload.rule.on_device != OnDevice.ALL:
+        is_left |= overload.rule.on_device == OnDevice.NONE or True in on_host
     return None if is_left or (overload.rule.uniform and len(forms) > 1) else found
 
 
@@ -80,10 +84,10 @@ def _as_pointwise(node: fx.Node) -> Pointwise | None:
 
 
 def _is_on_one_device(found: Pointwise, device: torch.device) -> bool:
-    """But for 0-d tensors on the CPU. A captured copy reads one of those at each replay."""
+    """But for 0-d tensors on the CPU."""
     others = [x for x in map(_value, found.tensors) if x.device != device]
     return len(others) < len(found.tensors) and all(
-        x.device.type == "cpu" and x.dim() == 0 and found.trace.name != "copy" for x in others
+        x.device.type == "cpu" and x.dim() == 0 for x in others
     )
 
 
