@@ -1,8 +1,9 @@
 """Runs clang-tidy on every C++ file. Run with `make lint`.
 
 One set of flags serves them all, since the bridge and the example are not part of the CMake build.
-Most of the time goes on the standard headers, so a folder's files are first checked as one. If that
-finds anything, which may be just two private names that clash, each is checked alone.
+Most of the time goes on the standard headers, so many files are first checked as one. If that finds
+anything, which may be just two private names that clash, each of their folders is checked as one,
+and then each file alone.
 """
 
 from __future__ import annotations
@@ -12,21 +13,36 @@ import importlib.util
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 # It is meant not to compile.
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
+# Each file is in the first group that has a folder above it, or else alone. The slowest come first.
+GROUPS = [
+    ["src/bridge", "tests/cuda/stand_in"],
+    ["tests/cpp/aarch64"],
+    ["tests/cpp/fuzz"],
+    ["tests/cuda/fake"],
+    ["tests/cpp/launcher", "tests/cuda"],
+    ["tests/cpp"],
+    ["src/python", "src/takeover"],
+    ["src/engine", "src/api"],
+    ["src/codegen", "src/store", "src/runtime", "src/binder"],
+    ["src/ops/table"],
+    ["src/base", "src/ir", "src/ops", "src/plan"],
+]
 # These define functions that the C library or a neighbour defines too.
 APART = [ROOT / "tests/cpp/launcher/freestanding.cpp", ROOT / "src/codegen/llvm/no_compiler.cpp"]
 
 
 def package_folder(name: str) -> Path:
     spec = importlib.util.find_spec(name)
-    if spec is None or spec.origin is None:
+    if spec is None or not spec.submodule_search_locations:
         raise ModuleNotFoundError(name)
-    return Path(spec.origin).parent
+    return Path(next(iter(spec.submodule_search_locations)))
 
 
 def compiler_flags() -> list[str]:
@@ -35,11 +51,30 @@ def compiler_flags() -> list[str]:
         sysconfig.get_path("include"),
         package_folder("nanobind") / "include",
         package_folder("numpy") / "_core/include",
+        package_folder("nvidia") / "cu13/include",
         package_folder("torch") / "include",
     ]
-    own = ["-std=c++20", f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
+    # The libraries' templates that are never used are most of what there is to check.
+    own = ["-std=c++20", "-fdelayed-template-parsing", f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
     own += [f'-DLANEWISE_{name}=""' for name in ("VERSION", "GENERATOR", "TEST_DATA")]
+    own += [f'-DFAKE_{name}=""' for name in ("COMPILER", "FLAGS", "KERNELS", "SOURCES")]
     return own + [f"-isystem{folder}" for folder in libraries]
+
+
+def group_of(path: Path) -> object:
+    holding = (
+        place
+        for place, folders in enumerate(GROUPS)
+        if path not in APART and any(path.is_relative_to(ROOT / folder) for folder in folders)
+    )
+    return next(holding, path)
+
+
+def split(files: list[Path], key: Callable[[Path], object]) -> list[list[Path]]:
+    parts: dict[object, list[Path]] = {}
+    for path in files:
+        parts.setdefault(key(path), []).append(path)
+    return list(parts.values())
 
 
 def main() -> int:
@@ -57,18 +92,24 @@ def main() -> int:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         return (done.stdout or done.stderr or "clang-tidy failed") if done.returncode else ""
 
-    def suspects(folder: Path) -> list[Path]:
-        members = sorted(path for path in files if path.parent == folder and path not in APART)
-        return members if len(members) <= 1 or findings(*members) else []
+    def check(unit: list[Path]) -> list[str]:
+        report = findings(*unit)
+        if not report or len(unit) == 1:
+            return [report] if report else []
+        print(f"Checking {len(unit)} files apart, after: {report[:300]}", flush=True)
+        folders = split(unit, lambda path: path.parent)
+        parts = folders if len(folders) > 1 else [[path] for path in unit]
+        return [each for part in parts for each in check(part)]
 
+    units = split(sorted(path.absolute() for path in files), group_of)
+    units.sort(
+        key=lambda unit: place if isinstance(place := group_of(unit[0]), int) else len(GROUPS)
+    )
     with ThreadPoolExecutor(options.jobs) as pool:
-        folders = dict.fromkeys(path.parent for path in files)
-        alone = [path for group in pool.map(suspects, folders) for path in group]
-        alone += [path for path in APART if path in files]
-        reports = [report for report in pool.map(findings, alone) if report]
+        reports = [report for some in pool.map(check, units) for report in some]
     print(*reports, sep="\n")
     clean = len(files) - len(reports)
-    print(f"clang-tidy: {clean} of {len(files)} files are clean; {len(alone)} were checked alone")
+    print(f"clang-tidy: {clean} of {len(files)} files are clean")
     return 0 if clean == len(files) else 1
 
 
