@@ -5,10 +5,11 @@ JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
-BUILD_PACKAGES := cmake g++ libtinfo-dev libxxhash-dev llvm-14-dev ninja-build zlib1g-dev
+BUILD_PACKAGES := cmake g++ g++-aarch64-linux-gnu libtinfo-dev libxxhash-dev llvm-14-dev \
+                  ninja-build zlib1g-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14
-CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' | sort)
+CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' -o -name '*.h' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
            $(shell find python -name '*.py' -o -name '*.json')
 # The tests that run kernels, which run again under each lower instruction set.
@@ -19,13 +20,13 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
 
 .PHONY: demo test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
-        gpu test-cuda cuda-tests build-packages test-packages
+        gpu test-cuda npu test-ascend cuda-tests build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
 	$(BIN)/python examples/demo.py
 
-test: test-cpp test-races test-install test-python test-cuda
+test: test-cpp test-races test-install test-python test-cuda test-ascend
 
 bench: build .venv/peers.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/python -m bench $(ARGS)
@@ -70,7 +71,7 @@ test-cpp test-races test-install test-aarch64: export LANEWISE_CACHE_BYTES := 0
 test-cpp: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) \
 	  --target unit_tests launcher_tests binder_test allocation_test
-	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+	ctest --test-dir build/sanitize -j $(JOBS) -LE ascend --output-on-failure
 
 # Tests and times the CUDA back end on this machine's GPU, and writes build/gpu-report.md.
 gpu: cuda-tests
@@ -83,6 +84,16 @@ test-cuda: cuda-tests
 
 cuda-tests: build .venv/checks.stamp build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target launcher_tests cuda_tests
+
+# Tests, probes and times the Ascend back end on this machine's NPU, and writes build/npu-report.md.
+npu: build .venv/checks.stamp
+	$(BIN)/python tests/ascend/prove.py
+
+# The same against a fake ACL, after the C++ tests that need that or the model of Ascend C.
+test-ascend: build .venv/checks.stamp build/sanitize/build.ninja
+	cmake --build build/sanitize -j $(JOBS) --target launcher_tests ascend_tests fake_cann npu_stand_in
+	ctest --test-dir build/sanitize -j $(JOBS) -L ascend --no-tests=error --output-on-failure
+	$(BIN)/python tests/ascend/prove.py --fake --report build/fake-npu-report.md
 
 # GCC 12's ThreadSanitizer cannot start under the address randomisation of newer kernels.
 test-races: build/races/build.ninja
@@ -131,7 +142,7 @@ fuzz:
 
 # The random tests, with many more cases than CI has time for.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp test-races test-cuda .venv/models.stamp .venv/engines.stamp
+sweep: test-cpp test-races test-cuda test-ascend .venv/models.stamp .venv/engines.stamp
 	$(BIN)/pytest -m hypothesis
 	$(BIN)/pytest tests/python/test_cuda_code.py
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import torch
 
 import lanewise as lw
 from bench import formulas
-from bench.timing import Timer, interleave
+from bench.devices import Race, host_time, make_race, table, timer_on, verdict
 
 
 class Case(NamedTuple):
@@ -39,27 +38,7 @@ def _cases(side: int) -> Iterator[Case]:
         yield Case(f"SwiGLU, {name}", _swish_gate, (a, b), None)
 
 
-def _timer(function: Callable[..., object], *args: object, waits: bool = True) -> Timer:
-    """Unless it `waits`, it has only the host's time, as long as the queue does not fill."""
-
-    def timer(calls: int) -> float:
-        calls = calls if waits else min(calls, 500)
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(calls):
-            function(*args)
-        if waits:
-            torch.cuda.synchronize()
-        return (time.perf_counter() - start) / calls
-
-    return timer
-
-
-def _verdict(ratio: float, least: float) -> str:
-    return f"{least:g}, {'met' if ratio >= least else 'MISSED'}"
-
-
-def _throughput(case: Case, backend: str, race: Callable[..., dict[str, float]]) -> list[str]:
+def _throughput(case: Case, backend: str, race: Race) -> list[str]:
     eager = functools.partial(case.formula, torch)
     torch.compiler.reset()
     rivals: dict[str, Callable[..., Any]] = {
@@ -72,44 +51,25 @@ def _throughput(case: Case, backend: str, race: Callable[..., dict[str, float]])
         tolerance = 1e-4 if case.args[0].dtype == torch.float32 else 2e-2
         if not torch.allclose(rival(*case.args).float(), expected, tolerance, tolerance):
             raise RuntimeError(f"{name} is wrong for {case.name}")
-    timers = {name: _timer(rival, *case.args) for name, rival in rivals.items()}
+    timers = {name: timer_on("cuda", rival, *case.args) for name, rival in rivals.items()}
     first = case.args[0]
-    seconds = race(timers | {"copy": _timer(torch.empty_like(first).copy_, first)})
+    seconds = race(timers | {"copy": timer_on("cuda", torch.empty_like(first).copy_, first)})
     moved = first.nbytes + sum(x.nbytes for x in case.args)
     share = moved / seconds["ours"] / (2 * first.nbytes / seconds["copy"])
     eagers, inductors = (seconds[name] / seconds["ours"] for name in ("eager", "Inductor"))
     target = (
-        f"Inductor {_verdict(inductors, 1)}"
+        f"Inductor {verdict(inductors, 1)}"
         if case.least_share is None
-        else f"copy {_verdict(share, case.least_share)}"
+        else f"copy {verdict(share, case.least_share)}"
     )
     speed = f"{moved / seconds['ours'] / 1e9:.0f} GB/s"
     return [case.name, speed, f"{share:.2f}", f"{eagers:.2f}", f"{inductors:.2f}", target]
 
 
-def _host_time(race: Callable[..., dict[str, float]]) -> Iterator[list[str]]:
-    x = torch.ones(16).cuda()
-    if not torch.equal(lw.add(x, x), x + x):
-        raise RuntimeError("a small add is wrong")
-    native = _timer(torch.add, x, x, waits=False)
-
-    def enabled(calls: int) -> float:
-        with lw.use(fallback="never"):
-            return native(calls)
-
-    seconds = race(
-        {"lw.add": _timer(lw.add, x, x, waits=False), "enable": enabled, "eager": native}
-    )
-    for name in ("lw.add", "enable"):
-        ratio = seconds["eager"] / seconds[name]
-        taken = f"{seconds[name] * 1e6:.1f} µs"
-        yield [f"host time, {name}", taken, "", f"{ratio:.2f}", "", f"eager {_verdict(ratio, 1)}"]
-
-
-def _updates(count: int, race: Callable[..., dict[str, float]]) -> list[str]:
+def _updates(count: int, race: Race) -> list[str]:
     def update(weights: Any, gradients: Any, rate: Any) -> None:
         for w, g in zip(weights, gradients, strict=True):
-            lw.add(w, g, -rate, out=w)
+            lw.add(w, g, alpha=-rate, out=w)
 
     gradients = [torch.ones(1000 + i).cuda() for i in range(count)]
     ours, theirs = ([torch.zeros_like(x) for x in gradients] for _ in range(2))
@@ -119,25 +79,25 @@ def _updates(count: int, race: Callable[..., dict[str, float]]) -> list[str]:
     foreach()
     if not all(map(torch.equal, ours, theirs)):
         raise RuntimeError("the prepared updates are wrong")
-    seconds = race({"ours": _timer(step, ours, gradients, 0.5), "eager": _timer(foreach)})
+    seconds = race(
+        {"ours": timer_on("cuda", step, ours, gradients, 0.5), "eager": timer_on("cuda", foreach)}
+    )
     taken, ratio = f"{seconds['ours'] * 1e6:.0f} µs", seconds["eager"] / seconds["ours"]
     return [f"{count} updates, against foreach", taken, "", f"{ratio:.2f}", "", "none"]
 
 
 def report(*, is_simulated: bool = False) -> str:
     """A table in Markdown. A simulation checks each result on small arrays, and has no figures."""
-    race = functools.partial(interleave, rounds=9, batch_seconds=0.05, settle_seconds=0)
-    side, backend = 8192, "inductor"
-    if is_simulated:
-        race = functools.partial(interleave, rounds=1, batch_seconds=0, settle_seconds=0)
-        side, backend = 64, "eager"
+    race = make_race(is_simulated=is_simulated)
+    side, backend = (64, "eager") if is_simulated else (8192, "inductor")
     rows = [_throughput(case, backend, race) for case in _cases(side)]
-    rows += [*_host_time(race), _updates(3 if is_simulated else 200, race)]
-    lines = [
-        f"Arrays are {side} by {side}. A ratio is the peer's time over Lanewise's, or for the copy "
-        "Lanewise's bandwidth over its.\n",
-        "| Case | Lanewise | copy | eager | Inductor | Target |",
-        "|---|---|---|---|---|---|",
+    rows += [
+        [name, taken, "", ratio, "", target]
+        for name, taken, ratio, target in host_time("cuda", race)
     ]
-    shown = ([name, *(["-"] * len(rest) if is_simulated else rest)] for name, *rest in rows)
-    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in shown])
+    rows.append(_updates(3 if is_simulated else 200, race))
+    heads = ["Case", "Lanewise", "copy", "eager", "Inductor", "Target"]
+    return (
+        f"Arrays are {side} by {side}. A ratio is the peer's time over Lanewise's, or for the copy "
+        f"Lanewise's bandwidth over its.\n\n{table(heads, rows, is_simulated=is_simulated)}"
+    )

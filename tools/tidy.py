@@ -22,11 +22,12 @@ ROOT = Path(__file__).parents[1]
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
 # Each file is in the first group that has a folder above it, or else alone. The slowest come first.
 GROUPS = [
-    ["src/bridge", "tests/cuda/stand_in"],
+    ["src/bridge", "tests/cuda/stand_in", "tests/ascend/stand_in"],
     ["tests/cpp/aarch64"],
     ["tests/cpp/fuzz"],
     ["tests/cuda/fake"],
-    ["tests/cpp/launcher", "tests/cuda"],
+    ["tests/ascend/fake", "tests/ascend/model"],
+    ["tests/cpp/launcher", "tests/cuda", "tests/ascend"],
     ["tests/cpp"],
     ["src/python", "src/takeover"],
     ["src/engine", "src/api"],
@@ -35,7 +36,11 @@ GROUPS = [
     ["src/base", "src/ir", "src/ops", "src/plan"],
 ]
 # These define functions that the C library or a neighbour defines too.
-APART = [ROOT / "tests/cpp/launcher/freestanding.cpp", ROOT / "src/codegen/llvm/no_compiler.cpp"]
+APART = [
+    ROOT / "tests/cpp/launcher/freestanding.cpp",
+    ROOT / "src/codegen/llvm/no_compiler.cpp",
+    ROOT / "src/binder/ascend/aicpu.cpp",
+]
 
 
 def package_folder(name: str) -> Path:
@@ -56,7 +61,8 @@ def compiler_flags() -> list[str]:
     ]
     # The libraries' templates that are never used are most of what there is to check.
     own = ["-std=c++20", "-fdelayed-template-parsing", f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
-    own += [f'-DLANEWISE_{name}=""' for name in ("VERSION", "GENERATOR", "TEST_DATA")]
+    own += [f'-DLANEWISE_{name}=""' for name in ("VERSION", "GENERATOR", "TEST_DATA", "AICPU")]
+    own += [f'-DMODEL_{name}=""' for name in ("COMPILER", "FOLDER")]
     own += [f'-DFAKE_{name}=""' for name in ("COMPILER", "FLAGS", "KERNELS", "SOURCES")]
     return own + [f"-isystem{folder}" for folder in libraries]
 

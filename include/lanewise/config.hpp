@@ -11,6 +11,8 @@ enum class Target : std::uint8_t {
   /// The A2 and A3 chips.
   Ascend,
   Cuda,
+  /// The A5 chips.
+  AscendA5,
 };
 
 /// Options for one call. They change how the call runs and never its result.

@@ -22,7 +22,7 @@ def enable(
     record: FilePath | None = None,
     fallback: Literal["auto", "never"] = "auto",
 ) -> None:
-    """Run PyTorch's pointwise ops on CPU and CUDA tensors in Lanewise, in the whole process.
+    """Run PyTorch's pointwise ops on CPU, CUDA and NPU tensors in Lanewise, in the whole process.
 
     `include` and `exclude` name ops; a name covers the op's in-place, `out=` and `_foreach_` forms.
     With `fallback="auto"`, PyTorch keeps the calls for which it is faster, and those too rare to

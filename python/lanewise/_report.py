@@ -10,7 +10,7 @@ from dataclasses import dataclass
 #: In the order of the extension's outcomes, after the first.
 _REASONS = {
     "excluded": "left out by `include` or `exclude`",
-    "unsupported": "a tensor is not plain strided memory of a known dtype",
+    "unsupported": "a tensor is not plain strided memory of a dtype that its device has here",
     "empty": "there are no elements",
     "settings": "no formula has these settings or this mix of operands",
     "refused": "PyTorch raises or warns, or the memory overlaps",

@@ -68,7 +68,7 @@ class Stream:
 
     @property
     def device(self) -> str:
-        """Where its work runs: "cpu", or such as "cuda:0"."""
+        """Where its work runs: "cpu", or such as "cuda:0" or "ascend:0"."""
         return self._native.device()
 
     def __enter__(self) -> Self:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lanewise import _core, _files
+from lanewise import _core, _devices, _files
 
 FORMAT = "lanewise tuning"
 VERSION = 1
@@ -22,6 +22,8 @@ LAYOUTS = ("contiguous", "rows", "short rows", "strided", "transposed")
 DEFAULTS = Path(__file__).with_name("_default_tuning")
 ANY = "*"
 _MOST_BYTES = 16 << 20
+#: For each kind of device: how the names of its architectures begin, and what one is called.
+_ARCHITECTURES = {"cuda": ("sm_", "a GPU"), "ascend": ("dav-", "an NPU")}
 
 
 class Range(NamedTuple):
@@ -41,15 +43,16 @@ Ranges = tuple[Range, ...]
 
 
 class Tuning(NamedTuple):
-    #: Of the GPU that the ranges hold for. Empty for the CPU.
+    #: Of the device that the ranges hold for. Empty for the CPU.
     model: str
     ranges: Ranges
 
 
 def path(device: str = "cpu") -> Path:
-    """That for a GPU lies beside that for the CPU."""
+    """That for each kind of device lies beside that for the CPU."""
     file = Path(os.environ.get("LANEWISE_TUNING") or _files.data_folder() / "tuning.json")
-    return file if device == "cpu" else file.parent / f"{file.stem}.cuda{file.suffix}"
+    kind = _devices.kind_of(device)
+    return file if kind == "cpu" else file.parent / f"{file.stem}.{kind}{file.suffix}"
 
 
 @functools.cache
@@ -68,7 +71,8 @@ def processor() -> str:
 def machine(device: str = "cpu") -> dict[str, str]:
     if device == "cpu":
         return {"processor": processor(), "isa": _core.host_isa()}
-    model, architecture, _ = _core.describe_gpu(device)
+    describe = _core.describe_npu if _devices.kind_of(device) == "ascend" else _core.describe_gpu
+    model, architecture, _ = describe(device)
     return {"processor": model, "isa": architecture}
 
 
@@ -117,7 +121,7 @@ def parse(data: bytes) -> tuple[object, Ranges]:
 def read(file: Path, device: str = "cpu") -> Tuning:
     """Raises OSError, or ValueError if it is damaged or from another machine.
 
-    A GPU's model is not checked here, since to start the driver would break it for a later fork.
+    A device's model is not checked here, since to start the driver would break it for a later fork.
     """
     if file.exists() and not file.is_file():
         raise ValueError("it is not a regular file")
@@ -128,8 +132,9 @@ def read(file: Path, device: str = "cpu") -> Tuning:
             raise ValueError(f"it is from another machine, {measured_on!r:.200}")
         return Tuning("", ranges)
     facts = measured_on if isinstance(measured_on, dict) else {}
-    if not (str(facts.get("isa")).startswith("sm_") and facts.get("processor")):
-        raise ValueError(f"it is not from a GPU, but from {measured_on!r:.200}")
+    prefix, words = _ARCHITECTURES[_devices.kind_of(device)]
+    if not (str(facts.get("isa")).startswith(prefix) and facts.get("processor")):
+        raise ValueError(f"it is not from {words}, but from {measured_on!r:.200}")
     return Tuning(ascii(facts["processor"])[1:-1], ranges)
 
 
@@ -143,7 +148,7 @@ def defaults() -> Ranges:
 
 
 def default(device: str) -> Tuning:
-    """No GPU has been measured."""
+    """No device has been measured."""
     return Tuning("", defaults() if device == "cpu" else ())
 
 

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "base/environment.hpp"
+
 namespace lanewise {
 
 Library::Library(const std::string& file)
@@ -10,6 +12,12 @@ Library::Library(const std::string& file)
 
 void* Library::address_of(const char* symbol) const {
   return dlsym(handle_, symbol);
+}
+
+Library find_library(const char* name, const char* home_variable) {
+  Library library(name);
+  const auto home = environment_text(home_variable);
+  return library || !home ? library : Library(std::string(*home) + "/lib64/" + name);
 }
 
 }  // namespace lanewise

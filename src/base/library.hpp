@@ -28,4 +28,7 @@ class Library {
   std::string failure_;
 };
 
+/// As the loader finds it, or else in `lib64` of the folder that this variable names.
+Library find_library(const char* name, const char* home_variable);
+
 }  // namespace lanewise

@@ -10,11 +10,12 @@
 namespace lanewise {
 
 /// Indexed by Target.
-inline constexpr std::array<std::string_view, 3> kTargetNames{"cpu", "ascend", "cuda"};
+inline constexpr std::array<std::string_view, 4> kTargetNames{"cpu", "ascend", "cuda", "ascend-a5"};
 /// Of one target.
 inline constexpr std::size_t kMostDevices = 128;
 
-/// The device whose memory an array is in. `Place{}` is the host.
+/// The device whose memory an array is in. `Place{}` is the host, and every Ascend chip is
+/// Target::Ascend.
 struct Place {
   Target target;
   std::uint8_t index;

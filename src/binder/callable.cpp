@@ -9,6 +9,11 @@
 namespace lanewise::binder {
 namespace {
 
+template <class T>
+Region region_of(const T& object) {
+  return {reinterpret_cast<std::uintptr_t>(&object), sizeof object};
+}
+
 /// The lists of an image that the host fills in.
 struct Graph {
   std::vector<protocol::Task> tasks;
@@ -64,7 +69,8 @@ Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot
       slot_(std::move(slot)),
       header_(header),
       body_(blueprint.body),
-      cleared_bytes_(blueprint.cleared_bytes) {
+      clear_(blueprint.clear),
+      cancel_(blueprint.cancel) {
   const Graph graph = graph_of(blueprint);
   const std::size_t count = graph.tasks.size();
   Block block;
@@ -81,6 +87,12 @@ Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot
   image_ = runtime::allocate(device, block.bytes.size(), runtime::MemoryKind::Device);
   auto* base = static_cast<std::byte*>(image_.get());
   state_ = base + state;
+  if (blueprint.cleared_bytes != 0)
+    clear_ = {reinterpret_cast<std::uintptr_t>(state_), blueprint.cleared_bytes};
+  if (clear_.bytes == 0) {
+    clear_ = region_of(slot_->cleared);
+    cancel_ = region_of(slot_->cleared.cancel);
+  }
   const protocol::Image image{
       .task_count = static_cast<std::uint32_t>(count),
       .argument_bytes = static_cast<std::uint32_t>(blueprint.argument_bytes),
@@ -105,7 +117,7 @@ Status Callable::upload(StreamHandle stream) {
   return device_.copy(stream, image_.get(), staging_.data(), staging_.size());
 }
 
-void Callable::install() {
+void Callable::install(const Blueprint& blueprint) {
   staging_ = std::vector<std::byte>();
   slot_->image = static_cast<const protocol::Image*>(image_.get());
   slot_->body = body_.get();
@@ -113,6 +125,7 @@ void Callable::install() {
   protocol::store(slot_->first_error, 0U);
   protocol::store(slot_->generation, header_.generation);
   installed_ = true;
+  if (blueprint.install) blueprint.install(*slot_);
 }
 
 std::vector<std::byte> Callable::make_packet() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "binder/protocol.hpp"
@@ -25,6 +26,10 @@ struct Blueprint {
   std::vector<std::uint64_t> state{};
   /// If not 0, each run begins by zeroing this much of the state, in place of the slot's region.
   std::size_t cleared_bytes = 0;
+  /// For a body that keeps a copy of the slot on the device: its regions, and what writes it there.
+  Region clear{};
+  Region cancel{};
+  std::function<void(const protocol::Slot&)> install{};
 };
 
 /// Where a callable's own arguments start in its packet.
@@ -56,7 +61,7 @@ class Callable {
   /// Enqueues the copy of the image, from `staging_`.
   Status upload(StreamHandle stream);
   /// Once that has ended, takes the slot.
-  void install();
+  void install(const Blueprint& blueprint);
 
   runtime::Device& device_;
   std::shared_ptr<protocol::Slot> slot_;
@@ -65,7 +70,8 @@ class Callable {
   std::vector<std::byte> staging_;
   runtime::Memory image_;
   std::byte* state_ = nullptr;
-  std::size_t cleared_bytes_;
+  Region clear_;
+  Region cancel_;
   bool installed_ = false;
 };
 

@@ -18,11 +18,6 @@ std::uint64_t next_generation() {
   return ++last;
 }
 
-template <class T>
-Region region_of(const T& object) {
-  return {reinterpret_cast<std::uintptr_t>(&object), sizeof object};
-}
-
 void check_limit(const char* what, std::size_t value, std::size_t least, std::size_t most) {
   if (value >= least && value <= most) return;
   refuse(ErrorKind::Value, "a context's {} would be {}; expected {} to {}", what, value, least,
@@ -138,7 +133,7 @@ std::shared_ptr<Callable> Context::prepare(const Blueprint& blueprint) {
     runtime::retain(device_, upload_.get(), runtime::use_of(callable));  // The copy may be running.
     check(status, "prepare");
   }
-  callable->install();
+  callable->install(blueprint);
   return callable;
 }
 
@@ -277,11 +272,9 @@ Status Context::acquire(const Request& request, Lease& lease) noexcept {
       .worker_arguments = std::as_writable_bytes(std::span(&worker_arguments_, 1)),
       .packet_bytes = callable.header_.bytes,
       .placeholders = kPlaceholders,
-      .clear = region_of(callable.slot_->cleared),
-      .cancel = region_of(callable.slot_->cleared.cancel),
+      .clear = callable.clear_,
+      .cancel = callable.cancel_,
   };
-  if (callable.cleared_bytes_ != 0)
-    lease.clear = {reinterpret_cast<std::uintptr_t>(callable.state_), callable.cleared_bytes_};
   if (request.capturing) lease.events.serial_tail = handles_.captured_tail;
   lock.release();
   return Status::Ok;

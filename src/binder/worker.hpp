@@ -38,8 +38,14 @@ class Worker {
       if (const Status status = execute(item); status != Status::Ok) {
         return fail<Platform>(slot_, status);
       }
-      if (add(image.counters[item.task].parts, -1) == 1) end(image, item.task);
+      finish(item);
     }
+  }
+
+  /// Tells the scheduler of a part that has ended.
+  void finish(Item item) {
+    const Image& image = *slot_.image;
+    if (add(image.counters[item.task].parts, -1) == 1) end(image, item.task);
   }
 
   /// For the ordered kind: every part in turn, with no wait.

@@ -43,6 +43,7 @@ Argument for_entry(const Argument& argument, std::size_t entry) {
 bool describe_tensor(const at::Tensor& tensor, bool is_output, Operand& operand) {
   const std::optional<DType> dtype = find_dtype(tensor.scalar_type());
   if (!dtype || !has_plain_keys(tensor) || storage_was_freed(tensor)) return false;
+  if (tensor.is_privateuseone() && obstacle_of(tensor) != NpuObstacle::None) return false;
   operand = to_operand(tensor, *dtype, is_output);
   return true;
 }

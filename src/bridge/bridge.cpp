@@ -20,10 +20,10 @@ DType to_dtype(c10::ScalarType type) {
 }
 
 [[noreturn]] void refuse_keys(const at::Tensor& tensor) {
-  if (!tensor.is_cpu() && !tensor.is_cuda()) {
+  if (!tensor.is_cpu() && !tensor.is_cuda() && !(tensor.is_privateuseone() && has_npu())) {
     throw Error(ErrorKind::Value,
                 c10::str("is on device '", tensor.device(),
-                         "'; every tensor of a call must be on the CPU or on CUDA"));
+                         "'; every tensor of a call must be on the CPU, on CUDA or on an NPU"));
   }
   std::string what = c10::str("is not a plain strided tensor: it has ", tensor.key_set());
   if (tensor.layout() != c10::kStrided)
@@ -66,6 +66,7 @@ class InstalledTorch final : public Torch {
     const at::Tensor& tensor = THPVariable_Unpack(object);
     const DType dtype = to_dtype(tensor.scalar_type());
     if (!has_plain_keys(tensor)) refuse_keys(tensor);
+    if (tensor.is_privateuseone()) check_npu_tensor(tensor);
     if (is_output && tensor.is_inference() && !c10::InferenceMode::is_enabled()) {
       throw Error(ErrorKind::Value,
                   "is an inference tensor, which is read-only outside torch.inference_mode()");

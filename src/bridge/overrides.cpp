@@ -7,6 +7,7 @@
 #include <atomic>
 #include <map>
 
+#include "bridge/npu.hpp"
 #include "bridge/override.hpp"
 #include "bridge/unboxed.hpp"
 
@@ -37,11 +38,12 @@ void call_boxed(c10::OperatorKernel* functor, const c10::OperatorHandle& /*op*/,
 
 /// It does not start the driver, which would break CUDA in the children of a later fork. Where an
 /// op is made of others above autograd, a kernel would hide them.
-bool has_cuda_kernel(const c10::OperatorHandle& op) {
+bool has_device_kernel(const c10::OperatorHandle& op, c10::DispatchKey key) {
   using c10::DispatchKey;
-  return c10::impl::hasDeviceGuardImpl(c10::kCUDA) &&
-         op.hasComputedKernelForDispatchKey(DispatchKey::CUDA) &&
-         (op.hasKernelForDispatchKey(DispatchKey::CUDA) ||
+  if (key == DispatchKey::PrivateUse1 && !has_npu()) return false;
+  return c10::impl::hasDeviceGuardImpl(c10::dispatchKeyToDeviceType(key)) &&
+         op.hasComputedKernelForDispatchKey(key) &&
+         (op.hasKernelForDispatchKey(key) ||
           !op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd));
 }
 
@@ -62,8 +64,9 @@ class InstalledDispatcher final : public Dispatcher {
       const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
           std::string(route.name).c_str(), std::string(route.overload_name).c_str());
       handles.push_back(add({op, c10::DispatchKey::CPU}, *route.overload, take));
-      if (has_cuda_kernel(op))
-        handles.push_back(add({op, c10::DispatchKey::CUDA}, *route.overload, take));
+      for (const auto key : {c10::DispatchKey::CUDA, c10::DispatchKey::PrivateUse1}) {
+        if (has_device_kernel(op, key)) handles.push_back(add({op, key}, *route.overload, take));
+      }
     }
     handles_ = std::move(handles);
   }

@@ -24,7 +24,7 @@ namespace lanewise::bridge {
 enum class Outcome : std::uint8_t {
   Ran,
   Excluded,
-  /// A tensor is more than strided memory of a known dtype.
+  /// A tensor is more than strided memory of a known dtype, or its device lacks a dtype.
   Unsupported,
   Empty,
   /// No formula has these settings.
@@ -168,7 +168,7 @@ class Dispatcher {
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
-  /// Puts a kernel that asks `take` above each op's own, for the CPU and for CUDA.
+  /// Puts a kernel that asks `take` above each op's own, for the CPU, CUDA and torch_npu.
   virtual void install(std::span<const Route> routes, Take take) = 0;
   virtual void uninstall() = 0;
   /// A scope must never be destroyed. Where there is none, PyTorch's kernel runs.

@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DefaultDtype.h>
+#include <c10/core/DeviceGuard.h>
 
 #include <ATen/ops/empty_strided_ops.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
@@ -60,14 +61,19 @@ c10::Allocator* allocator() {
 }
 
 c10::Device device_of(Place place) {
-  return {c10::kCUDA, static_cast<c10::DeviceIndex>(place.index)};
+  return {place.target == Target::Cuda ? c10::kCUDA : c10::kPrivateUse1,
+          static_cast<c10::DeviceIndex>(place.index)};
 }
 
 }  // namespace
 
 void* current_stream(Place place) {
-  const auto& backend = *c10::impl::getDeviceGuardImpl(c10::kCUDA);
-  return backend.getStreamNativeHandle(backend.getStream(device_of(place)));
+  const c10::Device device = device_of(place);
+  const auto& backend = *c10::impl::getDeviceGuardImpl(device.type());
+  // torch_npu drains a task queue, for which the device must be its current one.
+  c10::OptionalDeviceGuard guard;
+  if (!device.is_cuda() && backend.getDevice() != device) guard.reset_device(device);
+  return backend.getStreamNativeHandle(backend.getStream(device));
 }
 
 std::optional<DType> find_dtype(ScalarType type) {
@@ -98,7 +104,8 @@ at::Tensor new_tensor(DType dtype, std::span<const std::int64_t> shape,
   if (!place.is_host()) {
     // The device's own kernel knows its allocator, which may be a user's or that of a capture.
     return at::_ops::empty_strided::redispatch(
-        c10::DispatchKeySet(c10::DispatchKey::CUDA),
+        c10::DispatchKeySet(place.target == Target::Cuda ? c10::DispatchKey::CUDA
+                                                         : c10::DispatchKey::PrivateUse1),
         c10::fromIntArrayRefKnownNonNegative({shape.data(), shape.size()}),
         c10::fromIntArrayRefKnownNonNegative(in_elements(strides, dtype)), to_scalar_type(dtype),
         c10::kStrided, device_of(place), std::nullopt);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "bridge/bridge.hpp"
+#include "bridge/npu.hpp"
 
 namespace lanewise::bridge {
 
@@ -14,23 +15,30 @@ c10::ScalarType to_scalar_type(DType dtype);
 /// PyTorch's default dtype.
 DType default_dtype();
 
-/// Whether it is just strided memory, on the CPU or a GPU.
+/// Whether it is just strided memory, on the CPU, a GPU or an NPU. The last may yet have an
+/// NpuObstacle.
 inline bool has_plain_keys(const at::Tensor& tensor) {
   using c10::DispatchKey;
   constexpr c10::DispatchKeySet kPlainKeys{DispatchKey::CPU,         DispatchKey::ADInplaceOrView,
                                            DispatchKey::AutogradCPU, DispatchKey::AutocastCPU,
                                            DispatchKey::CUDA,        DispatchKey::AutogradCUDA,
                                            DispatchKey::AutocastCUDA};
-  return (tensor.key_set() | kPlainKeys) == kPlainKeys;
+  constexpr c10::DispatchKeySet kNpuKeys{DispatchKey::PrivateUse1, DispatchKey::ADInplaceOrView,
+                                         DispatchKey::AutogradPrivateUse1,
+                                         DispatchKey::AutocastPrivateUse1};
+  const c10::DispatchKeySet keys = tensor.key_set();
+  return (keys | kPlainKeys) == kPlainKeys || ((keys | kNpuKeys) == kNpuKeys && has_npu());
 }
 
 /// For a tensor with plain keys.
 inline Place place_of(const at::Tensor& tensor) {
   if (tensor.is_cpu()) return {};
-  return {Target::Cuda, static_cast<std::uint8_t>(tensor.get_device())};
+  return {tensor.is_cuda() ? Target::Cuda : Target::Ascend,
+          static_cast<std::uint8_t>(tensor.get_device())};
 }
 
-/// PyTorch's current stream there, for this thread. Null is the default one.
+/// PyTorch's current stream there, for this thread. Null is the default one. On an NPU, what the
+/// host had queued is on it once this returns, so a handle that is kept would overtake later ops.
 void* current_stream(Place place);
 
 inline bool storage_was_freed(const at::Tensor& tensor) {

@@ -4,8 +4,11 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "binder/ascend/entries.hpp"
 #include "binder/cpu/entries.hpp"
 #include "binder/cuda/entries.hpp"
+#include "engine/ascend/plan.hpp"
+#include "engine/ascend/program_body.hpp"
 #include "engine/cpu/program_body.hpp"
 #include "engine/cuda/plan.hpp"
 #include "engine/cuda/program_body.hpp"
@@ -17,11 +20,13 @@ namespace {
 
 struct Row {
   Target target = Target::Cpu;
-  /// Null if Lanewise cannot run on it.
   Backend (*open)(Place place) = nullptr;
   /// Null if its devices have no numbers.
   int (*current_index)() = nullptr;
-  std::shared_ptr<DevicePlan> (*plan)(const Call& call, const CachedPlan& plan) = nullptr;
+  std::shared_ptr<DevicePlan> (*plan)(Target target, const Call& call,
+                                      const CachedPlan& plan) = nullptr;
+  /// Null if all its devices are planned for as `target`.
+  Target (*target_of)(Place place) = nullptr;
 
   std::string_view name() const { return kTargetNames[static_cast<std::size_t>(target)]; }
 };
@@ -35,14 +40,22 @@ Backend open_cuda(Place place) {
           cuda::make_blueprint};
 }
 
+Backend open_ascend(Place place) {
+  ascend::target_of(place);
+  return {place, runtime::ascend::Device::open(place.index), binder::ascend::entries(),
+          ascend::make_blueprint};
+}
+
 constexpr std::array<Row, 3> kBackends{{
     {Target::Cpu, open_cpu},
     {Target::Cuda, open_cuda, runtime::cuda::Device::current_index, cuda::make_plan},
-    {Target::Ascend},
+    {Target::Ascend, open_ascend, runtime::ascend::Device::current_index, ascend::make_plan,
+     ascend::target_of},
 }};
 
 const Row& row_of(Target target) {
-  return *std::ranges::find(kBackends, target, &Row::target);
+  return *std::ranges::find(kBackends, target == Target::AscendA5 ? Target::Ascend : target,
+                            &Row::target);
 }
 
 /// For each place, the depth of forks at which it was opened, plus 1.
@@ -78,10 +91,7 @@ Place find_place(std::string_view name) {
 }
 
 Backend find_backend(Place place) {
-  const Row& row = row_of(place.target);
-  if (row.open == nullptr)
-    refuse(ErrorKind::Runtime, "Lanewise has no back end for '{}'", row.name());
-  const Backend backend = row.open(place);
+  const Backend backend = row_of(place.target).open(place);
   opened[static_cast<std::size_t>(place.target)][place.index] = fork_depth() + 1;
   return backend;
 }
@@ -97,10 +107,15 @@ std::vector<Place> opened_places() {
   return places;
 }
 
+Target target_of(Place place) {
+  const Row& row = row_of(place.target);
+  return row.target_of != nullptr ? row.target_of(place) : place.target;
+}
+
 std::shared_ptr<DevicePlan> plan_for_device(Target target, const Call& call,
                                             const CachedPlan& plan) {
   const Row& row = row_of(target);
-  return row.plan != nullptr ? row.plan(call, plan) : nullptr;
+  return row.plan != nullptr ? row.plan(target, call, plan) : nullptr;
 }
 
 }  // namespace lanewise::engine

@@ -26,7 +26,7 @@ struct Backend {
 
 // From the one table of back ends.
 
-/// For "cpu", "cuda:1", or "cuda", which is the current GPU. Refuses any other name.
+/// For "cpu", "cuda:1", or "cuda" or "ascend", which is the current one. Refuses any other name.
 Place find_place(std::string_view name);
 /// Refuses one that cannot run here.
 Backend find_backend(Place place);
@@ -35,12 +35,13 @@ inline Backend find_backend(std::string_view name) {
 }
 /// The devices other than the host that `find_backend` has given in this process.
 std::vector<Place> opened_places();
+/// The target that plans for a place are made for, which may depend on its chip.
+Target target_of(Place place);
 /// How `target` would carry the plan out, or null if it has no such plans. It needs the device only
 /// if the arrays are there.
 std::shared_ptr<DevicePlan> plan_for_device(Target target, const Call& call,
                                             const CachedPlan& plan);
 
-/// Those that cannot be opened too.
 std::vector<std::string_view> backend_names();
 
 }  // namespace lanewise::engine

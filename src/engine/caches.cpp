@@ -5,7 +5,7 @@
 
 #include "engine/backends.hpp"
 #include "engine/counters.hpp"
-#include "engine/cuda/kernels.hpp"
+#include "engine/device/modules.hpp"
 #include "engine/device/places.hpp"
 #include "engine/faults.hpp"
 #include "engine/lru_cache.hpp"
@@ -142,7 +142,7 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   made.place = place_of(call);
   // Before the driver is asked anything, which a host function may not do.
   if (!made.place.is_host()) check_outside_host_function();
-  const Target target = chosen.value_or(made.place.target);
+  const Target target = chosen ? *chosen : target_of(made.place);
   made.program = find_program(call);
   const ops::Lowered& lowered = made.program->lowered;
   const plan::TargetInfo& limits = plan::info(call.config.limits.value_or(target));
@@ -193,7 +193,7 @@ std::size_t cached_plans() {
 }
 
 std::size_t cached_kernels() {
-  return kernels.size() + cuda::loaded_kernels();
+  return kernels.size() + loaded_modules();
 }
 
 }  // namespace lanewise::engine

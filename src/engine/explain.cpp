@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "codegen/llvm/emitter.hpp"
+#include "engine/backends.hpp"
 #include "engine/caches.hpp"
 #include "ir/printer.hpp"
 
@@ -54,7 +55,7 @@ Plan explain(const Call& call, std::optional<Target> target) {
   const ops::Lowered& lowered = made.program->lowered;
   const bool scheduled = !made.schedule.access.empty();
   Plan plan;
-  plan.target = target.value_or(made.place.target);
+  plan.target = target ? *target : target_of(made.place);
   plan.addressing = made.plan.choice.addressing;
   plan.index_bits = made.plan.choice.index_bits;
   plan.threads = made.schedule.threads;

@@ -45,12 +45,15 @@ std::string broken_by_rows(const Walked& operand, const Dims& shape, std::size_t
   std::vector order{operand.fastest(), std::size_t{0}, tiled};
   for (std::size_t dim = 1; dim < shape.size(); ++dim) order.push_back(dim);
   std::size_t inner = order.front();
+  std::size_t seen = 1;
   for (auto dim = order.begin(); dim != order.end(); ++dim) {
     if (dim == order.begin() || std::find(order.begin(), dim, *dim) != dim) continue;
     const std::int64_t stride = operand.strides[*dim];
     if (stride % limits.stride_multiple != 0)
       return text("a stride of {} bytes (not a multiple of {})", stride, limits.stride_multiple);
-    if (limits.nested && stride < operand.strides[inner] * shape[inner])
+    if (stride > limits.max_stride)
+      return text("a stride of {} bytes (the limit is {})", stride, limits.max_stride);
+    if (++seen <= limits.nested && stride != 0 && stride < operand.strides[inner] * shape[inner])
       return "dimensions that are not nested in the order of the loops";
     inner = *dim;
   }

@@ -48,6 +48,16 @@ Layout index_layout(const Dims& shape, std::optional<int> dimension) {
   return layout;
 }
 
+Choice choose_within(const Iteration& iteration, const TargetInfo& target,
+                     const TargetInfo& held_to, bool prefer_block,
+                     FunctionRef<std::string(std::size_t)> name_of) {
+  Choice held = choose_addressing(iteration, held_to, prefer_block, name_of);
+  if (held.addressing != Addressing::Block || held_to.name == target.name) return held;
+  Choice own = choose_addressing(iteration, target, prefer_block, name_of);
+  if (own.addressing == Addressing::Block) own.reason = std::move(held.reason);
+  return own;
+}
+
 }  // namespace
 
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
@@ -118,12 +128,7 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   for (std::size_t k = 0; k < walked.size(); ++k)
     plan.iteration.operands[k].is_index = plan.operand_slots[k] >= operands.size();
   const auto name_of = [&](std::size_t k) { return formula.operand_name(plan.operand_slots[k]); };
-  plan.choice = choose_addressing(plan.iteration, held_to, prefer_block, name_of);
-  if (plan.choice.addressing == Addressing::Block && held_to.name != target.name) {
-    Choice own = choose_addressing(plan.iteration, target, prefer_block, name_of);
-    if (own.addressing == Addressing::Block) own.reason = std::move(plan.choice.reason);
-    plan.choice = std::move(own);
-  }
+  plan.choice = choose_within(plan.iteration, target, held_to, prefer_block, name_of);
   return plan;
 }
 

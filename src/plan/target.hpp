@@ -23,8 +23,10 @@ struct BlockLimits {
   std::size_t max_rank = kMaxRank;
   /// In bytes, of each stride but that of an operand's fastest dimension.
   std::int64_t stride_multiple = 1;
-  /// Each dimension, from those of a tile outward, must enclose the one before it.
-  bool nested = false;
+  /// Of this many dimensions, from those of a tile outward, each must enclose the one before it.
+  std::size_t nested = 0;
+  /// In bytes.
+  std::int64_t max_stride = std::numeric_limits<std::int64_t>::max();
 };
 
 /// Tiles that a kernel fills by its own loads, whatever the strides.
@@ -57,7 +59,9 @@ inline constexpr std::array<TargetInfo, kTargetNames.size()> kTargets{{
      .block = {.zero_stride = false,
                .negative_stride = false,
                .gaps_in_rows = false,
-               .max_span = std::numeric_limits<std::int32_t>::max()}},
+               .max_span = std::numeric_limits<std::int32_t>::max(),
+               .nested = 2,
+               .max_stride = std::numeric_limits<std::int32_t>::max()}},
     // Those of a tensor map, whose coordinates have 32 bits.
     {.name = kTargetNames[2],
      .prefer_block = false,
@@ -67,8 +71,17 @@ inline constexpr std::array<TargetInfo, kTargetNames.size()> kTargets{{
                .max_span = std::numeric_limits<std::int32_t>::max(),
                .max_rank = 5,
                .stride_multiple = 16,
-               .nested = true},
+               .nested = 5},
      .staging = Staging{.max_rank = 5, .least_side = 16}},
+    // On A5 a load's gap may be negative, down to a stride of 0.
+    {.name = kTargetNames[3],
+     .prefer_block = false,
+     .block = {.zero_stride = true,
+               .negative_stride = false,
+               .gaps_in_rows = false,
+               .max_span = std::numeric_limits<std::int64_t>::max(),
+               .nested = 2,
+               .max_stride = (std::int64_t{1} << 40) - 1}},
 }};
 
 constexpr const TargetInfo& info(Target target) {

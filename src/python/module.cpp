@@ -12,6 +12,7 @@
 #include "lanewise/stats.hpp"
 #include "ops/spelling.hpp"
 #include "plan/target.hpp"
+#include "python/ascend.hpp"
 #include "python/cuda.hpp"
 #include "python/device_arrays.hpp"
 #include "python/errors.hpp"
@@ -188,6 +189,7 @@ void bind(nb::module_& module) {
   bind_store(module);
   bind_device_arrays(module);
   bind_cuda(module);
+  bind_ascend(module);
   module.attr("Pointwise") = make_pointwise_type();
   module.attr("VERSION") = LANEWISE_VERSION;
   module.def("stats", stats_dict);

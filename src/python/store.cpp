@@ -42,6 +42,9 @@ nb::list keys_of(const store::Recipe& recipe, std::string_view letters, std::str
   if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
     for (const store::CudaSource& source : recipe.cuda_sources(letters, *architecture))
       keys.append(to_python(store::bytes_of(source.key(*architecture))));
+  } else if (const auto* chip = codegen::ascend::find_architecture(target)) {
+    if (const auto source = recipe.ascend_source(letters, *chip))
+      keys.append(to_python(store::bytes_of(source->key(*chip))));
   } else {
     keys.append(to_python(store::bytes_of(recipe.key(letters, find_isa(target)))));
   }
@@ -51,6 +54,11 @@ nb::list keys_of(const store::Recipe& recipe, std::string_view letters, std::str
 /// `which` is a place among those.
 nb::bytes compile_entry(const store::Recipe& recipe, std::string_view letters,
                         std::string_view target, std::size_t which) {
+  if (const auto* chip = codegen::ascend::find_architecture(target)) {
+    const store::AscendSource source = recipe.ascend_source(letters, *chip).value();
+    const std::lock_guard lock(mutex(Lock::Compiler));
+    return to_python(store::pack_entry(source.key(*chip), source.compile(*chip)));
+  }
   const std::optional<int> architecture = codegen::cuda::find_architecture(target);
   if (!architecture) return to_python(recipe.compile(letters, find_isa(target)));
   const store::CudaSource source = recipe.cuda_sources(letters, *architecture).at(which);
@@ -89,8 +97,10 @@ void bind_bundles(nb::module_& module) {
         const auto usable = self.usable_for(codegen::llvm::host_isa());
         return usable.empty() ? "" : usable.front()->name;
       });
-  module.def("check_architecture",
-             [](std::string_view name) { codegen::cuda::find_architecture(name); });
+  module.def("check_architecture", [](std::string_view name) {
+    codegen::cuda::find_architecture(name);
+    codegen::ascend::find_architecture(name);
+  });
   module.def("load_bundle", [](const nb::bytes& path) { load_bundle(from_python(path)); });
   module.def("pack_bundle", [](const std::vector<std::string>& targets, const nb::dict& entries,
                                std::string_view record) {

@@ -26,7 +26,7 @@ enum class EventKind : std::uint8_t {
 
 enum class MemoryKind : std::uint8_t {
   Device,
-  /// The host and the device both reach it at one address.
+  /// The host and the device both reach it, the device at the address that `on_device` gives.
   Shared,
 };
 
@@ -56,6 +56,8 @@ class Device : public Driver {
   /// The memory is zeroed, and aligned to 64 bytes.
   virtual Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept = 0;
   virtual Status free(void* memory) noexcept = 0;
+  /// For any byte of shared memory.
+  virtual void* on_device(void* shared) noexcept { return shared; }
   /// `from` must stay as it is until the stream has passed the copy.
   virtual Status copy(StreamHandle stream, void* to, const void* from,
                       std::size_t bytes) noexcept = 0;
@@ -92,6 +94,11 @@ class Device : public Driver {
   virtual Status destroy_graph(GraphHandle graph) noexcept = 0;
 
   virtual Status load(std::string_view image, ModuleHandle& module) noexcept = 0;
+  /// For a module that is never unloaded, so that any stream or graph may use it. A device whose
+  /// kernels are modules allows this under capture.
+  virtual Status load_for_good(std::string_view image, ModuleHandle& module) noexcept {
+    return load(image, module);
+  }
   virtual Status unload(ModuleHandle module) noexcept = 0;
   virtual Status find(ModuleHandle module, std::string_view symbol,
                       FunctionHandle& function) noexcept = 0;

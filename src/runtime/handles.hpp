@@ -8,7 +8,7 @@
 
 namespace lanewise::runtime {
 
-/// A driver's own account of a failure. All three last as long as the process.
+/// A driver's own account of a failure. Each must last until this thread's next failure.
 struct Cause {
   const char* call;
   const char* name;

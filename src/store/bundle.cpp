@@ -86,8 +86,10 @@ std::vector<const Isa*> Bundle::usable_for(const Isa& host) const {
           std::ranges::count(names, isa.name) != 0)
         usable.push_back(&isa);
     }
-    const auto is_cuda = [](const std::string& name) { return name.starts_with("sm_"); };
-    if (!usable.empty() || std::ranges::any_of(names, is_cuda)) return usable;
+    const auto is_device = [](const std::string& name) {
+      return name.starts_with("sm_") || name.starts_with("dav-");
+    };
+    if (!usable.empty() || std::ranges::any_of(names, is_device)) return usable;
     std::string listed;
     for (const std::string& name : names) listed += text(listed.empty() ? "{}" : ", {}", name);
     refuse(ErrorKind::Value,

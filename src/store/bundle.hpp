@@ -50,7 +50,7 @@ class Bundle {
   std::vector<std::string> targets() const;
 
   /// Those of its targets that may run in place of `host`, best first. Refuses if its code is from
-  /// another generator, or if it has neither such a target nor one for CUDA.
+  /// another generator, or if it has neither such a target nor one for a device.
   std::vector<const codegen::llvm::Isa*> usable_for(const codegen::llvm::Isa& host) const;
 
   // These refuse what is damaged.

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/names.hpp"
+#include "codegen/ascend/emitter.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 #include "ops/spelling.hpp"
@@ -132,16 +133,33 @@ std::string Recipe::compile(std::string_view letters, const codegen::llvm::Isa& 
   return pack_entry(key(letters, isa), store::compile(lowered_.kernel, access, isa));
 }
 
-std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
-  using enum codegen::cuda::Access;
-  std::vector<codegen::cuda::Access> fixed;
+template <class DeviceAccess>
+std::vector<DeviceAccess> Recipe::fixed_accesses() const {
+  std::vector<DeviceAccess> fixed;
   for (const std::uint32_t operand : lowered_.inputs) {
     const bool is_index = operand >= operands_;
-    fixed.push_back(is_index || !is_zero_dim_[operand] ? Strided : Single);
-    if (is_index) fixed.back() = Index;
+    fixed.push_back(is_index || !is_zero_dim_[operand] ? DeviceAccess::Strided
+                                                       : DeviceAccess::Single);
+    if (is_index) fixed.back() = DeviceAccess::Index;
   }
-  fixed.resize(fixed.size() + operands_ - inputs_, Strided);
-  return store::cuda_sources(lowered_.kernel, kernel_, read_access(letters), fixed, architecture);
+  fixed.resize(fixed.size() + operands_ - inputs_, DeviceAccess::Strided);
+  return fixed;
+}
+
+std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
+  return store::cuda_sources(lowered_.kernel, kernel_, read_access(letters),
+                             fixed_accesses<codegen::cuda::Access>(), architecture);
+}
+
+std::optional<AscendSource> Recipe::ascend_source(std::string_view letters,
+                                                  const codegen::ascend::Chip& chip) const {
+  const ir::Program& kernel = lowered_.kernel;
+  const auto variant =
+      bundled_variant(kernel, read_access(letters), fixed_accesses<codegen::ascend::Access>());
+  if (codegen::ascend::lacking_dtype(kernel) ||
+      fit_routine(kernel, variant, chip, false).lanes == 0)
+    return std::nullopt;
+  return AscendSource{&kernel, kernel_, variant};
 }
 
 }  // namespace lanewise::store

@@ -9,6 +9,7 @@
 #include "ops/formula.hpp"
 #include "ops/lowered.hpp"
 #include "ops/promotion.hpp"
+#include "store/ascend_entry.hpp"
 #include "store/cuda_entry.hpp"
 #include "store/entry.hpp"
 
@@ -39,8 +40,14 @@ class Recipe {
   std::string compile(std::string_view letters, const codegen::llvm::Isa& isa) const;
   /// For CUDA, the same letters stand for several kernels, which borrow from this.
   std::vector<CudaSource> cuda_sources(std::string_view letters, int architecture) const;
+  /// It borrows from this too. Nothing if the chip cannot run the formula, with these letters.
+  std::optional<AscendSource> ascend_source(std::string_view letters,
+                                            const codegen::ascend::Chip& chip) const;
 
  private:
+  /// For each operand of the kernel: a device's Single, Index or Strided.
+  template <class DeviceAccess>
+  std::vector<DeviceAccess> fixed_accesses() const;
   Accesses read_access(std::string_view letters) const;
 
   std::size_t inputs_;

@@ -1,6 +1,7 @@
 #include "takeover/decision.hpp"
 
 #include <algorithm>
+#include <variant>
 
 #include "base/per_thread.hpp"
 #include "engine/backends.hpp"
@@ -19,7 +20,7 @@ using engine::StoredKey;
 constexpr std::int64_t kLeastRent = 1 << 12;
 constexpr std::int64_t kPlanPrice = 1 << 16;
 constexpr std::int64_t kCompilePrice = 1 << 20;
-/// On a GPU a compile costs more, and an element much less.
+/// On a device a compile costs more, and an element much less.
 constexpr std::int64_t kLeastRentOnDevice = 1 << 8;
 constexpr int kElementsToARentOnDevice = 1 << 10;
 /// In a list, an entry smaller than this gains more from sharing a launch than it can lose.
@@ -163,8 +164,8 @@ std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
 
 bool is_slower(const Question& question, DType dtype, const engine::CachedPlan& plan) {
   const plan::Iteration& iteration = plan.plan.iteration;
-  // On a GPU, PyTorch runs a whole list in one launch.
-  if (question.overload.takes_lists && plan.on_device) return true;
+  // On a device, PyTorch runs a whole list in one launch.
+  if (plan.on_device && (question.overload.takes_lists || plan.on_device->is_slow())) return true;
   if (question.overload.takes_lists && iteration.elements < kSmallEntry) return false;
   const LayoutKind layout = kind_of(iteration);
   const std::string_view model = plan.on_device ? plan.on_device->model() : "";
@@ -182,18 +183,22 @@ bool truncates_floats(const Question& question, DType result) {
          });
 }
 
-/// Nothing if the planner refuses, or gives other dtypes.
-std::optional<engine::CachedPlan> plan_as_native(const Question& question,
-                                                 const ops::Formula& formula,
-                                                 const bridge::ResultDTypes& expected) {
+/// Or else why the planner refuses, or Refused if it gives other dtypes. Throws if the fault is not
+/// the call's, as with a chip that is not known.
+std::variant<engine::CachedPlan, Outcome> plan_as_native(const Question& question,
+                                                         const ops::Formula& formula,
+                                                         const bridge::ResultDTypes& expected) {
   try {
     engine::CachedPlan plan = engine::make_plan(question.call_of(formula));
     for (std::size_t i = 0; i < formula.results.size(); ++i) {
-      if (plan.program->lowered.output_dtype(i) != expected[i]) return std::nullopt;
+      if (plan.program->lowered.output_dtype(i) != expected[i]) return Outcome::Refused;
     }
     return plan;
-  } catch (const Error&) {
-    return std::nullopt;
+  } catch (const Error& error) {
+    if (question.entry.place().is_host()) return Outcome::Refused;
+    if (error.kind() == ErrorKind::Runtime) throw;
+    // PyTorch has taken these dtypes, so it is the device that lacks one.
+    return error.kind() == ErrorKind::Type ? Outcome::Unsupported : Outcome::Refused;
   }
 }
 
@@ -207,8 +212,9 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
-    std::optional<engine::CachedPlan> plan = plan_as_native(question, *formula, *expected);
-    if (!plan) return {Outcome::Refused};
+    auto planned = plan_as_native(question, *formula, *expected);
+    auto* plan = std::get_if<engine::CachedPlan>(&planned);
+    if (plan == nullptr) return {std::get<Outcome>(planned)};
     // Even one that is slower at this size, or on this machine.
     engine::record_kernels(question.call_of(*formula), *plan);
     if (thresholds_of && is_slower(question, *thresholds_of, *plan)) return {Outcome::Slower};

@@ -29,7 +29,7 @@ struct NativeRange {
   /// Of elements.
   std::int64_t from;
   std::int64_t below;
-  /// Of the GPU that it was measured on. Empty for the host.
+  /// Of the device that it was measured on. Empty for the host.
   std::string model;
 };
 

@@ -65,7 +65,8 @@ struct Taking {
     return static_cast<StreamHandle>(call.current_stream(place));
   }
 
-  /// On a GPU there are no faults, as with PyTorch's own kernels, which the host does not wait for.
+  /// On a device there are no faults, as with PyTorch's own kernels, which the host does not wait
+  /// for.
   engine::Faults launch(const engine::BoundCall& bound) const {
     const engine::CachedPlan& plan = bound.cached();
     if (!plan.on_device) return bound.launch();

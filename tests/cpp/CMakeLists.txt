@@ -21,10 +21,11 @@ target_precompile_headers(lanewise_common PRIVATE
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
 target_precompile_headers(launcher_tests PRIVATE <gmock/gmock.h>)
 
-# Those that need a GPU or the fake driver are run by tests/cuda/prove.py.
+# Those that need a GPU or the fake driver are run by tests/cuda/prove.py, and those for Ascend by
+# tests/ascend.
 foreach(test unit_tests launcher_tests allocation_test)
   target_link_libraries(${test} PRIVATE lanewise_core GTest::gmock GTest::gtest_main)
-  add_test(NAME ${test} COMMAND ${test} --gtest_brief=1 --gtest_filter=-Cuda*)
+  add_test(NAME ${test} COMMAND ${test} --gtest_brief=1 --gtest_filter=-Cuda*:Ascend*)
   # More threads than most machines that run the tests have cores.
   set_tests_properties(${test} PROPERTIES ENVIRONMENT LANEWISE_NUM_THREADS=4)
 endforeach()

@@ -1,11 +1,9 @@
 // Random programs on random layouts, held to the interpreter. Under the fake driver, the emitted
 // source runs on the host with ASan, and each array ends where its allocation does.
 
-#include <cmath>
-#include <cstring>
 #include <set>
 
-#include "../cpp/random_program.hpp"
+#include "../cpp/random_call.hpp"
 #include "base/text.hpp"
 #include "engine/cuda/kernels.hpp"
 #include "engine/cuda/launch.hpp"
@@ -17,70 +15,12 @@ namespace lanewise::engine::cuda {
 namespace {
 
 using codegen::cuda::Walk;
-using plan::Dims;
+using trial::Style;
 
-/// What a trial's layouts are drawn to be like.
-enum class Style : std::uint8_t { Dense, Broadcast, Transposed, Preferred, Any, Deep, Count };
-
-Dims random_shape(Random& random, Style style) {
-  const auto side = [&] { return random.pick({16L, 17L, 48L, 64L, 80L, 96L, 131L}); };
-  switch (style) {
-    case Style::Dense: return {random.pick({1L, 7L, 2048L, 4096L, 4099L, 9000L})};
-    case Style::Broadcast:
-      return {random.between(1, 3), random.between(2, 40), random.pick({16L, 64L, 3L})};
-    case Style::Deep: return {2, 3, 2, 2, 3, 2, random.pick({5L, 16L})};
-    case Style::Any: return {random.between(1, 5), random.between(1, 20), random.between(1, 40)};
-    default: return {random.between(1, 2), side(), side()};
-  }
-}
-
-plan::Layout random_layout(Random& random, Style style, Dims shape, std::int64_t itemsize,
-                           bool is_output) {
-  const bool is_wild = style >= Style::Any;
-  for (std::int64_t& size : shape) {
-    if (!is_output && (is_wild || style == Style::Broadcast || style == Style::Transposed) &&
-        random.one_in(style == Style::Transposed ? 12 : 3))
-      size = 1;
-  }
-  std::vector<std::size_t> order = plan::row_major_order(shape.size());
-  if (style == Style::Any) std::ranges::shuffle(order, random.engine());
-  if (style == Style::Transposed && random.one_in(is_output ? 6 : 2)) std::swap(order[0], order[1]);
-  plan::Layout layout{shape, Dims(shape.size()), itemsize};
-  std::int64_t stride = itemsize * (style == Style::Any && random.one_in(4) ? 2 : 1);
-  for (const std::size_t dim : order) {
-    layout.strides[dim] = style == Style::Any && random.one_in(4) ? -stride : stride;
-    stride *= shape[dim] + (style != Style::Dense && random.one_in(is_wild ? 2 : 12) ? 16 : 0);
-  }
-  return layout;
-}
-
-/// One operand, on the host and on the device. An index has no memory.
-struct Mirror {
-  DType dtype;
-  plan::Layout layout;
-  Access fixed;
-  std::vector<char> bytes{};
-  /// Of its first element.
-  std::int64_t first = 0;
-  runtime::Memory memory{};
-};
-
-class Trial {
+class Trial : trial::RandomCall<Access> {
  public:
   Trial(Random& random, Style style, runtime::cuda::Device& device)
-      : random_(random),
-        device_(device),
-        program_(random_program(random)),
-        style_(style),
-        shape_(random_shape(random, style)) {
-    const std::vector<DType> dtypes = program_.operand_dtypes();
-    inputs_ = dtypes.size() - program_.results.size();
-    std::vector<plan::Layout> layouts;
-    for (const DType dtype : dtypes) layouts.push_back(add_operand(dtype).layout);
-    iteration_ = plan::make_iteration(shape_, layouts, inputs_);
-    for (std::size_t k = 0; k < inputs_; ++k)
-      iteration_.operands[k].is_index = operands_[k].fixed == Access::Index;
-  }
+      : RandomCall(random, style, random_program(random)), device_(device) {}
 
   /// Returns the walk that was taken.
   Walk run() {
@@ -88,8 +28,7 @@ class Trial {
         choose_addressing(iteration_, plan::info(Target::Cuda), style_ == Style::Preferred,
                           [](std::size_t) { return ""; });
     if (random_.one_in(5)) choice.index_bits = 64;
-    Work work{program_, iteration_, choice, {}};
-    for (const Mirror& operand : operands_) work.fixed.push_back(operand.fixed);
+    const Work work{program_, iteration_, choice, fixed()};
     Schedule schedule(work, choose_variant(work, device_.architecture(), false));
     if (schedule.variant.wide) schedule.grid = std::min(schedule.grid, 2U);
     const std::array source{store::CudaSource{&program_, ir::digest(program_), schedule.variant}};
@@ -102,112 +41,36 @@ class Trial {
   }
 
  private:
-  const Mirror& add_operand(DType dtype) {
-    const bool is_output = operands_.size() >= inputs_;
-    Mirror made{dtype, random_layout(random_, style_, shape_, itemsize(dtype), is_output),
-                Access::Strided};
-    if (!is_output && dtype == DType::Int64 && random_.one_in(2)) made.fixed = Access::Index;
-    if (!is_output && style_ != Style::Preferred && random_.one_in(8))
-      made = {dtype, {{}, {}, itemsize(dtype)}, Access::Single};
-    return operands_.emplace_back(std::move(made));
-  }
-
-  char* upload(Mirror& operand, bool is_aligned) {
-    const plan::Extent extent = plan::extent_of(operand.layout).value();
-    operand.first = -extent.low + (is_aligned || random_.one_in(2) ? 0 : operand.layout.itemsize);
-    operand.bytes.resize(static_cast<std::size_t>(operand.first + extent.high));
-    const auto part = static_cast<std::size_t>(itemsize(part_dtype(operand.dtype)));
-    for (std::size_t at = 0; at < operand.bytes.size(); at += part) {
-      const std::uint64_t bits = random_bits(random_, part_dtype(operand.dtype));
-      std::memcpy(&operand.bytes[at], &bits, part);
-    }
-    operand.memory = allocate(device_, operand.bytes.size(), runtime::MemoryKind::Device);
-    EXPECT_EQ(
-        device_.copy(stream(), operand.memory.get(), operand.bytes.data(), operand.bytes.size()),
-        Status::Ok);
-    return static_cast<char*>(operand.memory.get()) + operand.first;
+  char* upload(Mirror& operand, runtime::Memory& memory, bool is_aligned) {
+    fill(operand, is_aligned);
+    memory = allocate(device_, operand.bytes.size(), runtime::MemoryKind::Device);
+    EXPECT_EQ(device_.copy(stream(), memory.get(), operand.bytes.data(), operand.bytes.size()),
+              Status::Ok);
+    return static_cast<char*>(memory.get()) + operand.first;
   }
 
   void check(const Schedule& schedule, const runtime::cuda::Kernel& kernel, bool is_aligned) {
-    std::vector<char*> data;
-    for (Mirror& operand : operands_)
-      data.push_back(operand.fixed == Access::Index ? nullptr : upload(operand, is_aligned));
+    std::vector<char*> data(operands_.size());
+    std::vector<runtime::Memory> memory(operands_.size());
+    for (std::size_t k = 0; k < data.size(); ++k) {
+      if (operands_[k].fixed != Access::Index)
+        data[k] = upload(operands_[k], memory[k], is_aligned);
+    }
     ASSERT_EQ(launch(device_, stream(), schedule, kernel, {}, {data.data(), nullptr, nullptr}),
               Status::Ok);
     std::vector<std::vector<char>> results(operands_.size());
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       results[k].resize(operands_[k].bytes.size());
-      ASSERT_EQ(
-          device_.copy(stream(), results[k].data(), operands_[k].memory.get(), results[k].size()),
-          Status::Ok);
+      ASSERT_EQ(device_.copy(stream(), results[k].data(), memory[k].get(), results[k].size()),
+                Status::Ok);
     }
     ASSERT_EQ(device_.synchronize_stream(stream(), runtime::kForever), Status::Ok);
-    interpret_all(results);
-    // The gaps of an output count too.
-    for (std::size_t k = inputs_; k < operands_.size(); ++k)
-      EXPECT_TRUE(results[k] == operands_[k].bytes) << "output " << k - inputs_;
-  }
-
-  /// Writes what is expected into the host's copies. Of two NaNs, it takes the device's.
-  void interpret_all(const std::vector<std::vector<char>>& results) {
-    std::vector<Dims> strides;
-    for (const Mirror& each : operands_) strides.push_back(broadcast_strides(each.layout, shape_));
-    std::vector<std::uint64_t> inputs(2 * inputs_);
-    std::vector<std::uint64_t> values(program_.nodes.size());
-    for (std::int64_t element = 0; element < iteration_.elements; ++element) {
-      for (std::size_t k = 0; k < operands_.size(); ++k) {
-        std::int64_t offset = 0;
-        std::int64_t rest = element;
-        for (std::size_t dim = shape_.size(); dim-- > 0; rest /= shape_[dim])
-          offset += rest % shape_[dim] * strides[k][dim];
-        if (k == inputs_) ir::interpret(program_, inputs, {}, values);
-        k < inputs_ ? read(k, offset, inputs) : write(k, offset, values, results[k]);
-      }
-    }
-  }
-
-  static std::uint64_t part_at(const std::vector<char>& bytes, std::int64_t at, DType dtype) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, bytes.data() + at, static_cast<std::size_t>(itemsize(dtype)));
-    return bits;
-  }
-
-  void read(std::size_t k, std::int64_t offset, std::vector<std::uint64_t>& inputs) const {
-    const Mirror& input = operands_[k];
-    const DType part = part_dtype(input.dtype);
-    const std::int64_t at = input.first + offset;
-    inputs[k] = input.fixed == Access::Index ? static_cast<std::uint64_t>(offset / 8)
-                                             : part_at(input.bytes, at, part);
-    if (is_complex(input.dtype))
-      inputs[inputs_ + k] = part_at(input.bytes, at + itemsize(part), part);
-  }
-
-  void write(std::size_t k, std::int64_t offset, const std::vector<std::uint64_t>& values,
-             const std::vector<char>& found) {
-    Mirror& output = operands_[k];
-    const DType dtype = part_dtype(output.dtype);
-    const auto is_nan = [&](std::uint64_t bits) {
-      return is_float(dtype) && !is_float8(dtype) && std::isnan(ir::to_double(bits, dtype));
-    };
-    const ir::Id result = program_.results[k - inputs_];
-    for (std::int64_t part = 0; part < (is_complex(output.dtype) ? 2 : 1); ++part) {
-      const std::int64_t at = output.first + offset + part * itemsize(dtype);
-      std::uint64_t bits = values[part == 0 ? result : program_.nodes[result].args[1]];
-      if (is_nan(bits) && is_nan(part_at(found, at, dtype))) bits = part_at(found, at, dtype);
-      std::memcpy(output.bytes.data() + at, &bits, static_cast<std::size_t>(itemsize(dtype)));
-    }
+    expect(results);
   }
 
   StreamHandle stream() const { return device_.default_stream(); }
 
-  Random& random_;
   runtime::cuda::Device& device_;
-  ir::Program program_;
-  Style style_;
-  Dims shape_;
-  std::size_t inputs_ = 0;
-  std::vector<Mirror> operands_;
-  plan::Iteration iteration_;
 };
 
 TEST(CudaKernels, AgreeWithTheInterpreter) {

@@ -2,10 +2,7 @@
 
 import argparse
 import os
-import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -45,26 +42,6 @@ def steps(built, is_fake):
     }
 
 
-def run(title, command, environment):
-    start = time.monotonic()
-    try:
-        done = subprocess.run(
-            command,
-            env=os.environ | environment,
-            cwd=ROOT,
-            capture_output=True,
-            text=True,
-            timeout=None if "SWEEP_EXAMPLES" in os.environ else 480,
-            check=False,
-        )
-        passed, output = done.returncode == 0, done.stdout + done.stderr
-    except subprocess.TimeoutExpired as error:
-        passed, output = False, f"{error.stdout}\nIt ran out of time."
-    print(f"== {title}\n{output}", flush=True)
-    row = f"| {title} | {'passed' if passed else 'FAILED'} | {time.monotonic() - start:.0f} s |"
-    return passed, row, "" if passed else f"\n## {title}\n\n```\n{output[-20_000:]}\n```\n"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fake", action="store_true", help="against the fake driver")
@@ -80,6 +57,7 @@ def main():
     from lanewise import _core
 
     import gpu
+    import proof
 
     try:
         model, architecture, version = _core.describe_gpu("cuda")
@@ -87,25 +65,15 @@ def main():
         torch.zeros(1, device="cuda")
     except (RuntimeError, AssertionError) as error:
         return f"This needs a GPU, and a PyTorch that is built for CUDA: {error}"
-    with ThreadPoolExecutor() as pool:
-        planned = steps(options.built, gpu.IS_FAKE).items()
-        verdicts, rows, logs = zip(*pool.map(lambda x: run(x[0], *x[1]), planned), strict=True)
-    try:
-        table = benchmark.report(is_simulated=gpu.IS_FAKE)
-    except Exception as error:
-        verdicts, table = (False,), f"FAILED: {error!r}"
-    report = [
-        f"# Lanewise {_core.VERSION} on {model} ({architecture})\n",
+    outcomes = proof.run_together(steps(options.built, gpu.IS_FAKE))
+    speed = proof.measure(benchmark, is_simulated=gpu.IS_FAKE)
+    opening = [
+        f"# Lanewise {_core.VERSION} on {model} ({architecture})",
         f"A driver for CUDA {version // 1000}.{version % 1000 // 10}; {compiler}; "
-        f"PyTorch {torch.__version__}.\n",
-        *["SIMULATED: nothing here ran on a GPU.\n"] * gpu.IS_FAKE,
-        "| Tests | Result | Time |\n|---|---|---|",
-        *rows,
-        f"\n## Speed\n\n{table}",
+        f"PyTorch {torch.__version__}.",
+        *["SIMULATED: nothing here ran on a GPU."] * gpu.IS_FAKE,
     ]
-    options.report.write_text("\n".join([*report, "".join(logs)]))
-    print(*report, f"\nWrote {options.report}", sep="\n")
-    return 0 if all(verdicts) else 1
+    return proof.write_report(options.report, opening, [*outcomes, speed])
 
 
 if __name__ == "__main__":

@@ -171,7 +171,7 @@ def test_a_full_queue_waits_without_holding_the_gil():
     ("action", "error", "words"),
     [
         (lambda: lw.Stream("tpu"), ValueError, "'tpu'; expected one of 'cpu', 'cuda', 'ascend'"),
-        (lambda: lw.Stream("ascend"), RuntimeError, "no back end for 'ascend'"),
+        (lambda: lw.Stream("ascend:x"), ValueError, "the device is 'ascend:x'"),
         (lambda: lw.Stream("cuda:-1"), ValueError, "or a GPU's number"),
         (lambda: lw.Event(None), TypeError, "'device' is of type NoneType"),
         (lambda: lw.Stream().wait(None), TypeError, "expected a lanewise.Event"),

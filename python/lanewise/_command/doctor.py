@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import lanewise as lw
-from lanewise import _core, _tuning
+from lanewise import _core, _devices, _tuning
 from lanewise._command import cache
 
 
@@ -44,7 +44,7 @@ def _back_ends() -> Iterator[str]:
     for name in _core.backend_names():
         try:
             _core.Stream(name)
-        except RuntimeError as error:
+        except (RuntimeError, ValueError) as error:
             yield f"{name}: missing. {error}"
         else:
             yield f"{name}: ready"
@@ -62,6 +62,25 @@ def _cuda() -> Iterator[str]:
         yield _core.describe_nvrtc(driver)
     except RuntimeError as error:
         if driver is not None and not os.environ.get("LANEWISE_BUNDLE"):
+            raise
+        yield str(error)
+
+
+def _ascend() -> Iterator[str]:
+    """What is missing is a problem only beside an NPU."""
+    try:
+        _core.Stream("ascend")
+    except (RuntimeError, ValueError):
+        yield "no usable device"
+        return
+    with contextlib.suppress(ValueError):
+        for index in itertools.count():
+            chip, architecture, release = _core.describe_npu(f"ascend:{index}")
+            yield f"ascend:{index} is {chip} ({architecture}), with CANN {release}"
+    try:
+        _core.check_aclrtc()
+    except RuntimeError as error:
+        if not os.environ.get("LANEWISE_BUNDLE"):
             raise
         yield str(error)
 
@@ -88,7 +107,7 @@ def _pytorch() -> Iterator[str]:
 
 
 def _thresholds() -> Iterator[str]:
-    for device in ("cpu", "cuda"):
+    for device in ("cpu", *_devices.KINDS):
         file = _tuning.path(device)
         if os.path.exists(file) or (device == "cpu" and os.environ.get("LANEWISE_TUNING")):
             try:
@@ -108,7 +127,7 @@ def _bundle() -> Iterator[str]:
     bundle = _core.Bundle(os.fsencode(path))
     yield f"{path}, with {bundle.kernels:,} kernels for {', '.join(bundle.targets)}"
     bundle.verify()
-    yield f"this process uses those for {bundle.best_target() or 'its GPUs alone'}"
+    yield f"this process uses those for {bundle.best_target() or 'its devices alone'}"
 
 
 def _self_test() -> Iterator[str]:
@@ -141,6 +160,7 @@ _SECTIONS: dict[str, Callable[[], Iterable[str]]] = {
     "Threads": _threads,
     "Back ends": _back_ends,
     "CUDA": _cuda,
+    "Ascend": _ascend,
     "PyTorch": _pytorch,
     "Tuning": _thresholds,
     "Cache": cache.describe,

@@ -18,9 +18,10 @@ def _target(name: str) -> str:
         _core.check_architecture(ascii(name)[1:-1])
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    if name not in _NAMES and not name.startswith("sm_"):
+    if name not in _NAMES and not name.startswith(("sm_", "dav-")):
         raise argparse.ArgumentTypeError(
-            f"invalid choice: {name!r} (choose from {', '.join(_NAMES)}, or such as sm_90)"
+            f"invalid choice: {name!r} (choose from {', '.join(_NAMES)}, "
+            "or such as sm_90 or dav-2201)"
         )
     return name
 
@@ -39,8 +40,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         type=_target,
-        help=f"{', '.join(_NAMES)}, or a GPU's architecture, such as sm_90; by default, those of "
-        "the bundles that are given, or else this machine's processor",
+        help=f"{', '.join(_NAMES)}, a GPU's architecture, such as sm_90, or for Ascend dav-2201 "
+        "(A2 and A3) or dav-3510 (A5); by default, those of the bundles that are given, or else "
+        "this machine's processor",
     )
     parser.add_argument(
         "--module", action="append", default=[], help="a module of formulas: a name, or a .py file"

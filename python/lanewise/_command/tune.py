@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import itertools
+import sys
 from pathlib import Path
 
-from lanewise import _core, _files, _tuning
+from lanewise import _core, _devices, _files, _tuning
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dtypes", nargs="+", metavar="DTYPE", choices=_core.DTYPES, help="measure only these"
     )
-    parser.add_argument("--device", default="cpu", help="cpu, cuda, or such as cuda:1")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda, ascend, or such as cuda:1")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="by default, the file that enable() reads"
     )
@@ -32,6 +33,8 @@ def run(options: argparse.Namespace) -> None:
     pairs = dict.fromkeys(itertools.product(ops, options.dtypes or _core.DTYPES))
     device = options.device
     machine = _tuning.machine(device)
+    if _devices.kind_of(device) == "ascend" and "torch.npu" not in sys.modules:
+        importlib.import_module("torch_npu")
     file = options.output or _tuning.path(device)
     _files.check_writable(file)
     try:

@@ -21,7 +21,7 @@ NUMBERS = (numbers.Complex, np.bool_, torch.SymInt, torch.SymFloat, torch.SymBoo
 def _has_data_here_or_none(x: Tensor) -> bool:
     return (
         x.layout == torch.strided
-        and (x.is_cpu or x.is_cuda or x.is_meta)
+        and (x.is_cpu or x.is_cuda or x.is_meta or x.device.type == "npu")
         and not (x.is_quantized or x.is_nested)
     )
 

@@ -181,6 +181,7 @@ def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[T
 
 _library.impl("pointwise", _with_data, "CPU")
 _library.impl("pointwise", _with_data, "CUDA")
+_library.impl("pointwise", _with_data, "PrivateUse1")
 _library.impl("pointwise", _with_autograd, "Autograd")
 _library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")
 _library.impl("pointwise", _with_batched_gradients, "Batched")

@@ -6,11 +6,12 @@ import contextlib
 import difflib
 import functools
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
 
-from lanewise import _core, _interop, _tuning
+from lanewise import _core, _devices, _interop, _tuning
 from lanewise._config import Config
 from lanewise._deploying import FilePath, Record
 from lanewise._torch import bridge
@@ -89,7 +90,7 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
         included = set(ops()) if include is None else ops_named(include, "include")
         excluded = set() if exclude is None else ops_named(exclude, "exclude")
         chosen = frozenset(filter(None, included - excluded))
-        tunings = (_tuning.load(), _tuning.load("cuda")) if fallback == "auto" else ()
+        tunings = tuple(map(_tuning.load, ("cpu", *_devices.KINDS))) if fallback == "auto" else ()
         return _scope(chosen, config or Config(), tunings)
 
 
@@ -99,6 +100,8 @@ class _State:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.installed = False
+        #: Whether torch_npu had been imported by then.
+        self.serves_npu = False
         #: Whether they are to go once the last `use` ends.
         self.leaving = False
         self.users = 0
@@ -110,9 +113,11 @@ class _State:
             last.close()
 
     def install(self) -> None:
-        if not self.installed:
+        has_npu = "torch.npu" in sys.modules
+        if not self.installed or has_npu != self.serves_npu:
+            _core.uninstall_overrides()
             _core.install_overrides()
-            self.installed = True
+            self.installed, self.serves_npu = True, has_npu
 
     def tidy(self) -> None:
         if self.leaving and self.users == 0:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import torch
 
-from lanewise import _core
+from lanewise import _core, _devices
 from lanewise._torch import takeover
 from lanewise._torch.specimens import Specimen, specimen
 from lanewise._tuning import LAYOUTS, Range
@@ -18,7 +18,7 @@ from lanewise._tuning import LAYOUTS, Range
 _SIZES = (1 << 6, 1 << 10, 1 << 13, 1 << 16, 1 << 20)
 _GPU_SIZES = (1 << 10, 1 << 16, 1 << 20, 1 << 24)
 _TURN_SECONDS = 1e-4
-#: On a GPU, enough to hide the wait at the end of a turn.
+#: On a device, enough to hide the wait at the end of a turn.
 _LEAST_GPU_CALLS = 20
 #: A tie stays here, since a call that is handed back has paid for the choice.
 _TIE = 1.04
@@ -30,16 +30,16 @@ _LASTING_WIN, _LONG_SECONDS = 0.6, 3e-5
 
 def _turn(call: Specimen, scope: int, calls: int) -> float:
     function, args, kwargs, device = call
-    on_gpu = device != "cpu"
-    calls = max(calls, _LEAST_GPU_CALLS) if on_gpu else calls
+    on_device = device != "cpu"
+    calls = max(calls, _LEAST_GPU_CALLS) if on_device else calls
     with takeover.use(scope):
-        if on_gpu:
-            torch.cuda.synchronize(device)
+        if on_device:
+            torch.get_device_module(device).synchronize(device)
         start = time.perf_counter()
         for _ in range(calls):
             function(*args, **kwargs)
-        if on_gpu:
-            torch.cuda.synchronize(device)
+        if on_device:
+            torch.get_device_module(device).synchronize(device)
         return (time.perf_counter() - start) / calls
 
 
@@ -81,6 +81,7 @@ def _losses(op: str, dtype: torch.dtype, layout: str, device: str) -> Iterator[i
 
 def measure(op: str, dtype: str, device: str = "cpu") -> list[Range]:
     """A range reaches halfway, on a scale of powers, to the next size that was measured."""
+    device = _devices.in_pytorch(device)
     edges = [0, *(math.isqrt(a * b) for a, b in itertools.pairwise(_sizes(device)))]
     ranges = []
     with warnings.catch_warnings(action="ignore"):

@@ -47,9 +47,10 @@ T read(const Packet& packet) {
   return value;
 }
 
-class Scheduler final : public runtime::cuda::Function {
+class Scheduler final : public runtime::vendor::Function {
  public:
-  Status enqueue(Device& device, StreamHandle stream, Packet packet) const noexcept override {
+  Status enqueue(runtime::Device& device, StreamHandle stream,
+                 Packet packet) const noexcept override {
     const protocol::Slot& slot = *read<protocol::Header>(packet).shared.slot;
     const Body& body = *static_cast<const Body*>(slot.body);
     Upload upload;  // NOLINT(*-member-init): the kernel reads only the words that are set.
@@ -61,7 +62,7 @@ class Scheduler final : public runtime::cuda::Function {
       upload.first = piece.first_word;
       std::memcpy(upload.words.data(), &packet.bytes[kArgumentsOffset + kWord * piece.first_word],
                   kWord * piece.words);
-      const Status status = device.launch_grid(
+      const Status status = static_cast<Device&>(device).launch_grid(
           stream, piece.words <= kFewWords ? *body.uploads.few : *body.uploads.many,
           (piece.count + kUploadThreads - 1) / kUploadThreads, kUploadThreads, &parameter);
       if (status != Status::Ok) return status;
@@ -70,9 +71,10 @@ class Scheduler final : public runtime::cuda::Function {
   }
 };
 
-class Workers final : public runtime::cuda::Function {
+class Workers final : public runtime::vendor::Function {
  public:
-  Status enqueue(Device& device, StreamHandle stream, Packet packet) const noexcept override {
+  Status enqueue(runtime::Device& device, StreamHandle stream,
+                 Packet packet) const noexcept override {
     const protocol::Slot& slot = *read<protocol::WorkerArguments>(packet).slot;
     const auto state = reinterpret_cast<std::uintptr_t>(slot.state);
     for (const Launch& launch : static_cast<const Body*>(slot.body)->launches) {
@@ -80,8 +82,8 @@ class Workers final : public runtime::cuda::Function {
                                          state, reinterpret_cast<std::uintptr_t>(&slot.first_error),
                                          launch.count};
       void* parameter = words.data();
-      const Status status =
-          device.launch_grid(stream, *launch.kernel, launch.blocks, launch.threads, &parameter);
+      const Status status = static_cast<Device&>(device).launch_grid(
+          stream, *launch.kernel, launch.blocks, launch.threads, &parameter);
       if (status != Status::Ok) return status;
     }
     return Status::Ok;

@@ -13,10 +13,6 @@ namespace {
 using ir::Node;
 using ir::Primitive;
 
-std::string_view value_type(DType dtype) {
-  return dtype == DType::Bool ? "bool" : storage_type(dtype);
-}
-
 /// Integers are computed in it, so that they wrap and nothing is undefined.
 std::string_view wrapping_type(DType dtype) {
   return itemsize(dtype) == 8 ? "u64" : "u32";
@@ -33,8 +29,10 @@ std::string from_bits(const std::string& bits, DType dtype) {
 }
 
 /// Exact: a float is written in hexadecimal, or by its bits.
-std::string literal(std::uint64_t bits, DType dtype) {
-  const double value = has_arithmetic_of_floats(dtype) ? ir::to_double(bits, dtype) : NAN;
+std::string literal(std::uint64_t bits, DType dtype, const Dialect& dialect) {
+  const bool is_built_in = dtype != DType::Float64 || dialect.has_float64;
+  const double value =
+      is_built_in && has_arithmetic_of_floats(dtype) ? ir::to_double(bits, dtype) : NAN;
   if (!std::isfinite(value)) return from_bits(text("{}ull", bits), dtype);
   std::array<char, 32> digits{};
   char* end =
@@ -60,7 +58,9 @@ std::string_view operator_of(Primitive primitive) {
   }
 }
 
-std::string converted(const std::string& value, DType from, DType to) {
+std::string converted(const std::string& value, DType from, DType to, const Dialect& dialect) {
+  if (is_unsigned(from) && to == DType::Float32 && !dialect.from_unsigned.empty())
+    return text("{}({})", dialect.from_unsigned, value);
   if (is_half(from)) return text("from_{}({})", from, value);
   if (is_half(to)) return text("to_{}({})", to, value);
   if (to == DType::Bool) return text("{} != 0", value);
@@ -88,13 +88,12 @@ class Body {
     }
   }
 
- private:
   std::string expression(const Node& node) const {
     const std::string a = argument(node, 0);
     const std::string b = argument(node, 1);
     const DType from = program_.nodes[node.args[0]].dtype;
     switch (node.primitive) {
-      case Primitive::Const: return literal(node.bits, node.dtype);
+      case Primitive::Const: return literal(node.bits, node.dtype, dialect_);
       case Primitive::Input: return text(node.dtype == DType::Bool ? "x{} != 0" : "x{}", node.bits);
       case Primitive::Uniform: return from_bits(text("uniforms[{}]", node.bits), node.dtype);
       case Primitive::Eq:
@@ -102,7 +101,7 @@ class Body {
       case Primitive::Lt:
       case Primitive::Le: return text("{} {} {}", a, operator_of(node.primitive), b);
       case Primitive::Select: return text("{} ? {} : {}", a, b, argument(node, 2));
-      case Primitive::Cast: return converted(a, from, node.dtype);
+      case Primitive::Cast: return converted(a, from, node.dtype, dialect_);
       case Primitive::Bitcast: return bits_of(node);
       case Primitive::Real: return a + ".real";
       case Primitive::Imag: return a + ".imag";
@@ -118,6 +117,7 @@ class Body {
     }
   }
 
+ private:
   /// A device may drop the sign of a NaN as it widens a half, and `signbit` would show that.
   std::string bits_of(const Node& node) const {
     const Node& value = program_.nodes[node.args[0]];
@@ -188,15 +188,15 @@ void print_loop(std::string& out, const ir::Program& routine, const Body& body) 
 }
 
 /// Each after those that it calls.
-void print_routines(std::string& out, const ir::Program& caller, const Dialect& dialect,
-                    const std::string& prefix) {
+void append_routines(std::string& out, const ir::Program& caller, const Dialect& dialect,
+                     const std::string& prefix) {
   std::vector<bool> printed(caller.routines.size());
   for (const Node& call : caller.nodes) {
     if (call.primitive != Primitive::Call || printed[call.bits]) continue;
     printed[call.bits] = true;
     const ir::Program& routine = caller.routines[call.bits];
     const std::string own = text("{}_{}", prefix, call.bits);
-    print_routines(out, routine, dialect, own);
+    append_routines(out, routine, dialect, own);
     append_text(
         out, "{} {} {}({} x0, {} x1) {\n",
         {dialect.called, value_type(call.dtype), own, value_type(caller.nodes[call.args[2]].dtype),
@@ -216,15 +216,28 @@ void print_routines(std::string& out, const ir::Program& caller, const Dialect& 
 
 std::string_view storage_type(DType dtype) {
   constexpr std::array<std::string_view, kDTypeCount> kTypes{
-      "u8", "i8", "i16", "i32", "i64",   "u8",     "u16",       "u32",        "u64",
-      "u8", "u8", "u16", "u16", "float", "double", "complex64", "complex128",
+      "u8", "i8", "i16", "i32", "i64",   "u8",  "u16",       "u32",        "u64",
+      "u8", "u8", "u16", "u16", "float", "f64", "complex64", "complex128",
   };
   return kTypes[static_cast<std::size_t>(dtype)];
 }
 
-std::string print_element(const ir::Program& program, const Dialect& dialect) {
+std::string_view value_type(DType dtype) {
+  return dtype == DType::Bool ? "bool" : storage_type(dtype);
+}
+
+std::string print_routines(const ir::Program& program, const Dialect& dialect) {
   std::string out;
-  print_routines(out, program, dialect, "routine");
+  append_routines(out, program, dialect, "routine");
+  return out;
+}
+
+std::string print_value(const ir::Program& program, const ir::Node& node, const Dialect& dialect) {
+  return Body(program, dialect, "routine").expression(node);
+}
+
+std::string print_element(const ir::Program& program, const Dialect& dialect) {
+  std::string out = print_routines(program, dialect);
   append_text(out, "{} u32 element(const u64* uniforms", {dialect.inlined});
   const std::vector<DType> dtypes = program.operand_dtypes();
   const std::size_t inputs = dtypes.size() - program.results.size();

@@ -27,10 +27,21 @@ struct Dialect {
   BySize mul_high;
   BySize leading_zeros;
   BySize count_ones;
+  /// For a language in which an unsigned integer cannot be cast to a float.
+  std::string_view from_unsigned{};
+  /// If not, `f64` is a class with the operators and the conversions of one.
+  bool has_float64 = true;
 };
 
 /// The type that holds an element in memory. The target's prelude defines these names.
 std::string_view storage_type(DType dtype);
+/// That of a variable.
+std::string_view value_type(DType dtype);
+
+/// For a target that prints some nodes itself: the routines, and the expression for a node, in
+/// which the node numbered `n` is the variable `v<n>`.
+std::string print_routines(const ir::Program& program, const Dialect& dialect);
+std::string print_value(const ir::Program& program, const ir::Node& node, const Dialect& dialect);
 
 /// Defines the program's routines, and
 ///

@@ -14,6 +14,7 @@ typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned u32;
 typedef unsigned long long u64;
+typedef double f64;
 )";
 
 inline constexpr std::string_view kPrelude = R"(struct alignas(8) complex64 { float real, imag; };

@@ -49,7 +49,7 @@ Status ProgramBody::execute(binder::protocol::Item item, const std::byte* argume
 }
 
 binder::Blueprint make_blueprint(const Recording& recording, const Aliases& aliases) {
-  Tasks tasks = make_tasks(recording, aliases);
+  Tasks tasks = make_tasks(recording, aliases, recording.threads);
   const std::shared_ptr<const binder::cpu::Body> body =
       std::make_shared<ProgramBody>(recording, tasks);
   return {std::move(tasks.graph), ProgramArguments(recording).bytes,

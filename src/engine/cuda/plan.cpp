@@ -101,7 +101,8 @@ std::string_view Plan::route(std::size_t operand) const {
   return kRoutes[static_cast<std::size_t>(variant.access[operand])];
 }
 
-std::shared_ptr<DevicePlan> make_plan(const Call& call, const CachedPlan& planned) {
+std::shared_ptr<DevicePlan> make_plan(Target /*target*/, const Call& call,
+                                      const CachedPlan& planned) {
   return std::make_shared<Plan>(call, planned);
 }
 

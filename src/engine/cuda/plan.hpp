@@ -35,6 +35,6 @@ class Plan final : public DevicePlan {
   const runtime::cuda::Kernel* kernel_ = nullptr;
 };
 
-std::shared_ptr<DevicePlan> make_plan(const Call& call, const CachedPlan& planned);
+std::shared_ptr<DevicePlan> make_plan(Target target, const Call& call, const CachedPlan& planned);
 
 }  // namespace lanewise::engine::cuda

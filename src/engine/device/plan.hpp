@@ -29,6 +29,17 @@ class DevicePlan {
   virtual std::string summary() const = 0;
   virtual std::string_view route(std::size_t operand) const = 0;
 
+  /// Whether a framework's own kernel is bound to be faster.
+  virtual bool is_slow() const { return false; }
+
+  /// For a device whose workers share a program's kernels: one worker's time, and the parts that it
+  /// has.
+  struct Effort {
+    double nanoseconds = 0;
+    std::int64_t tiles = 1;
+  };
+  virtual Effort effort() const { return {}; }
+
   // The rest are for a plan whose arrays are on the device.
 
   virtual runtime::Device& device() const = 0;

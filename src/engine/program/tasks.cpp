@@ -58,8 +58,14 @@ std::vector<Indices> find_dependencies(const Recording& recording, const Aliases
   return dependencies;
 }
 
+DevicePlan::Effort effort_of(const Recording::Kernel& kernel) {
+  const CachedPlan& plan = *kernel.plan;
+  if (plan.on_device) return plan.on_device->effort();
+  return {plan.schedule.nanoseconds, plan.schedule.tiles};
+}
+
 double cost_of(const Recording::Kernel& kernel) {
-  return kPerKernel + kernel.plan->schedule.nanoseconds;
+  return kPerKernel + effort_of(kernel).nanoseconds;
 }
 
 /// Each kernel's level, and the cost of each level.
@@ -88,7 +94,7 @@ void cut(Tasks& tasks, const Recording& recording, const Levels& levels, double 
     const std::uint32_t before = std::exchange(level, levels.of[tasks.order[place]]);
     const std::int64_t parts =
         std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(cost_of(kernel) / grain, 1e9)),
-                                 1, std::min(kernel.plan->schedule.tiles, kMostParts));
+                                 1, std::min(effort_of(kernel).tiles, kMostParts));
     const double full = is_shared(level) ? grain : kLongGrain;
     const bool new_level = level != before && (is_shared(level) || is_shared(before));
     if (place == 0 || parts > 1 || new_level || filled >= full) {
@@ -121,7 +127,7 @@ std::vector<std::uint32_t> find_levels(const Recording& recording, const Aliases
   return Levels(recording, find_dependencies(recording, aliases)).of;
 }
 
-Tasks make_tasks(const Recording& recording, const Aliases& aliases) {
+Tasks make_tasks(const Recording& recording, const Aliases& aliases, int most_workers) {
   const std::vector<Indices> dependencies = find_dependencies(recording, aliases);
   const Levels levels(recording, dependencies);
   Tasks tasks;
@@ -132,9 +138,9 @@ Tasks make_tasks(const Recording& recording, const Aliases& aliases) {
 
   // Several tasks to a worker let the others make up for one that starts late.
   const double widest = levels.costs.empty() ? 0 : std::ranges::max(levels.costs);
-  const double grain = std::clamp(widest / (8 * recording.threads), kLeastGrain, kMostGrain);
+  const double grain = std::clamp(widest / (8 * most_workers), kLeastGrain, kMostGrain);
   tasks.workers =
-      static_cast<int>(std::clamp(widest / grain, 1.0, static_cast<double>(recording.threads)));
+      static_cast<int>(std::clamp(widest / grain, 1.0, static_cast<double>(most_workers)));
   cut(tasks, recording, levels, tasks.workers > 1 ? grain : kLongGrain);
   connect(tasks, dependencies);
   return tasks;

@@ -17,7 +17,7 @@ struct Tasks {
   int workers = 1;
 };
 
-Tasks make_tasks(const Recording& recording, const Aliases& aliases);
+Tasks make_tasks(const Recording& recording, const Aliases& aliases, int most_workers);
 
 /// For each kernel, the length of the longest chain before it. Those of one level are independent.
 std::vector<std::uint32_t> find_levels(const Recording& recording, const Aliases& aliases);

@@ -4,16 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lanewise/driver.hpp"
+#include "runtime/vendor/device.hpp"
+#include "runtime/vendor/entry.hpp"
 
 /// The part of NVIDIA's driver that Lanewise uses. A test holds all of it to the vendor's header.
 namespace lanewise::runtime::cuda {
 
 using Address = unsigned long long;  // NOLINT(google-runtime-int): the driver's own type
 using RawContext = struct OpaqueContext*;
-using RawEvent = struct OpaqueRawEvent*;
+using vendor::RawEvent;
+using vendor::RawExecutable;
 using RawGraph = struct OpaqueRawGraph*;
-using RawExecutable = struct OpaqueExecutable*;
 using RawModule = struct OpaqueRawModule*;
 using RawFunction = struct OpaqueRawFunction*;
 using UserObject = struct OpaqueUserObject*;
@@ -133,23 +134,10 @@ inline constexpr int kOldestDriver = 12040;
 /// The status for a result other than 0, with its cause noted for `explain`.
 Status failure(const char* call, int result) noexcept;
 
-template <class Signature>
-struct Entry;
-
-template <class... Args>
-struct Entry<int(Args...)> {
-  const char* name = nullptr;
-  int (*function)(Args...) = nullptr;
-
-  Status operator()(Args... args) const noexcept {
-    const int result = function(args...);
-    return result == 0 ? Status::Ok : failure(name, result);
-  }
-};
-
 struct Api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define LANEWISE_ENTRY(name, suffix, parameters) Entry<int parameters> name{"cu" #name};
+#define LANEWISE_ENTRY(name, suffix, parameters) \
+  vendor::Entry<failure, int parameters> name{"cu" #name};
   LANEWISE_CUDA_FUNCTIONS(LANEWISE_ENTRY)
 #undef LANEWISE_ENTRY
 

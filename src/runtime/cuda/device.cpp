@@ -1,7 +1,5 @@
 #include "runtime/cuda/device.hpp"
 
-#include <new>
-
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/place.hpp"
@@ -32,7 +30,7 @@ int Device::current_index() {
   return index;
 }
 
-Device::Device(int index) : api_(api()), fork_depth_(fork_depth()) {
+Device::Device(int index) : api_(api()) {
   const std::string action = text("opening cuda:{}", index);
   int device = 0;
   check(api_.DeviceGet(&device, index), action);
@@ -55,35 +53,22 @@ StreamHandle Device::default_stream() const noexcept {
   return reinterpret_cast<StreamHandle>(kLegacyStream);  // NOLINT(performance-no-int-to-ptr)
 }
 
-Status Device::in_context(Work work) noexcept {
-  if (fork_depth_ != fork_depth()) return failure("a call after a fork", kNotInitialised);
+Status Device::call(StreamHandle stream, HostFunction* function, void* argument) noexcept {
+  if (stream == nullptr || function == nullptr) return Status::InvalidHandle;
+  return in_context([&] { return api_.LaunchHostFunc(stream, function, argument); });
+}
+
+Status Device::enter(void*& previous) noexcept {
   RawContext current = nullptr;
-  Status status = api_.CtxGetCurrent(&current);
-  const bool switches = current != context_;
-  if (status == Status::Ok && switches) status = api_.CtxPushCurrent(context_);
-  if (status != Status::Ok) return status;
-  try {
-    status = work();
-  } catch (const std::bad_alloc&) {
-    status = Status::OutOfMemory;
-  }
-  if (switches) api_.CtxPopCurrent.function(&current);
-  return status;
+  const Status status = api_.CtxGetCurrent(&current);
+  if (status != Status::Ok || current == context_) return status;
+  previous = context_;
+  return api_.CtxPushCurrent(context_);
 }
 
-Status Device::relaxed(Work work) noexcept {
-  return in_context([&] {
-    int mode = kRelaxed;
-    const Status status = api_.ThreadExchangeStreamCaptureMode(&mode);
-    if (status != Status::Ok) return status;
-    const std::unique_ptr<int, int (*)(int*)> restore(
-        &mode, api_.ThreadExchangeStreamCaptureMode.function);
-    return work();
-  });
-}
-
-Status Device::outside_capture(Work work) noexcept {
-  return this_thread_captures() ? Status::RefusedUnderCapture : relaxed(work);
+void Device::leave(void* /*previous*/) noexcept {
+  RawContext popped = nullptr;
+  api_.CtxPopCurrent.function(&popped);
 }
 
 }  // namespace lanewise::runtime::cuda

@@ -14,7 +14,7 @@ Address address_of(const void* memory) {
 
 Status Device::allocate_shared(std::size_t bytes, void*& memory) {
   const std::size_t size = std::bit_ceil(std::max<std::size_t>(bytes, 4096));
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(own_mutex_);
   if (const auto spare = spare_shared_.extract(size)) {
     memory = spare.mapped();
   } else {
@@ -47,7 +47,7 @@ Status Device::allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexc
 
 Status Device::free(void* memory) noexcept {
   return outside_capture([&] {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(own_mutex_);
     if (const auto shared = shared_sizes_.find(memory); shared != shared_sizes_.end()) {
       spare_shared_.emplace(shared->second, memory);
       return Status::Ok;

@@ -18,7 +18,7 @@ struct Module {
 
 }  // namespace
 
-Status Kernel::enqueue(Device& device, StreamHandle stream, Packet packet) const noexcept {
+Status Kernel::enqueue(runtime::Device& device, StreamHandle stream, Packet packet) const noexcept {
   std::array<std::byte, 32 << 10> parameter;  // NOLINT(*-member-init)
   if (packet.bytes.size() > parameter_bytes_ || parameter_bytes_ > parameter.size())
     return Status::BadPacket;
@@ -32,7 +32,7 @@ Status Kernel::enqueue(Device& device, StreamHandle stream, Packet packet) const
     std::memcpy(&parameter[placeholder.address_offset], &offset, sizeof offset);
   }
   void* only = parameter.data();
-  return device.launch_grid(stream, *this, 1, 1, &only);
+  return static_cast<Device&>(device).launch_grid(stream, *this, 1, 1, &only);
 }
 
 Status Device::load_for_good(std::string_view image, ModuleHandle& module) noexcept {
@@ -69,16 +69,10 @@ Status Device::find(ModuleHandle module, std::string_view symbol,
     Status status = api_.ModuleGetFunction(&raw, own.raw, std::string(symbol).c_str());
     if (status == Status::Ok) status = api_.FuncGetParamInfo(raw, 0, &offset, &bytes);
     if (status != Status::Ok) return status;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(own_mutex_);
     function = own.kernels.emplace_back(raw, bytes).handle();
     return status;
   });
-}
-
-Status Device::launch(StreamHandle stream, FunctionHandle function, Packet packet) noexcept {
-  if (stream == nullptr || function == nullptr) return Status::InvalidHandle;
-  return in_context(
-      [&] { return reinterpret_cast<const Function*>(function)->enqueue(*this, stream, packet); });
 }
 
 Status Device::launch_grid(StreamHandle stream, const Kernel& kernel, std::uint32_t blocks,

@@ -9,11 +9,11 @@ namespace {
 
 using enum Status;
 
-/// The packet of the module's one function, which does `*word = *word * 10 + *digit`.
+/// The module's one function does `*word = *word * 10 + digit`. Its packet begins with a
+/// placeholder for one of these.
 struct Append {
-  std::uint32_t* word;
-  const std::uint32_t* digit;
-  std::uint32_t data;
+  void* word;
+  std::uint32_t digit;
 };
 
 struct Kit {
@@ -28,9 +28,11 @@ class Conformance : public testing::TestWithParam<Kit> {
   void TearDown() override { EXPECT_EQ(device.synchronize(kPatience), Ok); }
 
   Status append(const Stream& stream, std::uint32_t digit) {
-    Append packet{word, nullptr, digit};
-    const std::array<Placeholder, 1> placeholders{
-        {{offsetof(Append, digit), offsetof(Append, data)}}};
+    struct {
+      const Append* placeholder;
+      Append data;
+    } packet{nullptr, {device.on_device(word), digit}};
+    const std::array<Placeholder, 1> placeholders{{{0, sizeof(void*)}}};
     const Status status = device.launch(
         stream.get(), function, {std::as_writable_bytes(std::span(&packet, 1)), placeholders});
     packet = {};
@@ -136,10 +138,10 @@ TEST_P(Conformance, AFullQueueLosesNothing) {
     gate.open();
   });
   for (std::uint32_t i = 0; i < 3000; ++i) {
-    const auto size = static_cast<std::uint32_t>(random.between(8, 5000) * 4);
-    std::memcpy(bytes.data(), &word, sizeof word);
-    std::memcpy(&bytes[size - 4], &i, sizeof i);
-    const std::array<Placeholder, 1> last{{{offsetof(Append, digit), size - 4}}};
+    const auto size = static_cast<std::uint32_t>(random.between(4, 2500) * 8);
+    const Append data{device.on_device(word), i};
+    const std::array<Placeholder, 1> last{{{0, size - std::uint32_t{sizeof data}}}};
+    std::memcpy(&bytes[size - sizeof data], &data, sizeof data);
     ASSERT_EQ(device.launch(a.get(), function, {std::span(bytes).first(size), last}), Ok);
     expected = expected * 10 + i;
     if (i % 8 == 0) {  // Before the early digits are shifted out.
@@ -308,10 +310,11 @@ TEST_P(Conformance, BadHandlesAreRefused) {
 
 std::string cpu_image() {
   static const std::string image = codegen::llvm::compile(R"(
-    define void @append(i32** %packet) nounwind {
-      %word = load i32*, i32** %packet
-      %second = getelementptr i32*, i32** %packet, i64 1
-      %place = load i32*, i32** %second
+    define void @append(i32*** %packet) nounwind {
+      %data = load i32**, i32*** %packet
+      %word = load i32*, i32** %data
+      %second = getelementptr i32*, i32** %data, i64 1
+      %place = bitcast i32** %second to i32*
       %digit = load i32, i32* %place
       %old = load i32, i32* %word
       %shifted = mul i32 %old, 10
@@ -325,16 +328,25 @@ std::string cpu_image() {
 
 std::string cuda_image() {
   static const std::string image = compile_for_gpu(R"(
-    struct Packet { unsigned* word; unsigned long long digit; unsigned data[5000]; };
+    struct Append { unsigned* word; unsigned digit; };
+    struct Packet { unsigned long long offset; unsigned data[5000]; };
     extern "C" __global__ void append(const __grid_constant__ Packet packet) {
-      *packet.word = *packet.word * 10 + *(const unsigned*)((const char*)&packet + packet.digit);
+      const Append& data = *(const Append*)((const char*)&packet + packet.offset);
+      *data.word = *data.word * 10 + data.digit;
     })");
+  return image;
+}
+
+std::string ascend_image() {
+  static const std::string image = compile_for_npu(kAppendInAscendC);
   return image;
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, testing::Values(Kit{cpu::device, cpu_image}));
 INSTANTIATE_TEST_SUITE_P(Cuda, Conformance,
                          testing::Values(Kit{[]() -> Device& { return gpu(); }, cuda_image}));
+INSTANTIATE_TEST_SUITE_P(Ascend, Conformance,
+                         testing::Values(Kit{[]() -> Device& { return npu(); }, ascend_image}));
 
 }  // namespace
 }  // namespace lanewise::runtime

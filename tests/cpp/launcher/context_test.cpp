@@ -27,6 +27,9 @@ INSTANTIATE_TEST_SUITE_P(Cpu, BothKinds,
 INSTANTIATE_TEST_SUITE_P(Cuda, BothKinds,
                          testing::Values(Platform{cuda::entries(),
                                                   []() -> runtime::Device& { return gpu(); }}));
+INSTANTIATE_TEST_SUITE_P(Ascend, BothKinds,
+                         testing::Values(Platform{ascend::entries(),
+                                                  []() -> runtime::Device& { return npu(); }}));
 
 /// Submits with two faults, and holds the context and the caller's capture to what must follow.
 void inject(const Platform& platform, bool capturing, std::size_t first, std::size_t second) {

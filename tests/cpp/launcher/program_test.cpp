@@ -107,7 +107,8 @@ engine::Tasks tasks_of(Calls calls) {
   engine::Recorder recorder("test");
   recorder.begin();
   calls();
-  return make_tasks(recorder.recording(), engine::Aliases(recorder.recording()));
+  return make_tasks(recorder.recording(), engine::Aliases(recorder.recording()),
+                    recorder.recording().threads);
 }
 
 TEST(Tasks, ALargeKernelIsSplit) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "../support.hpp"
+#include "ascend_rig.hpp"
 #include "binder/cpu/entries.hpp"
 #include "cuda_rig.hpp"
 #include "shim.hpp"
@@ -85,6 +86,7 @@ struct Rig {
   /// Each run adds its argument to `total`, in the second of two tasks.
   Job adder() {
     if (inner.name() == "cuda") return Job(context.prepare(adder_on_gpu(&total)));
+    if (inner.name() == "ascend") return Job(context.prepare(adder_on_npu(&total)));
     return Job(context.prepare(blueprint_of({{2}, {1, {0}}}, [this](auto item, int amount) {
       total += item.task == 1 ? amount : 0;
       return Status::Ok;

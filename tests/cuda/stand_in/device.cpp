@@ -1,19 +1,14 @@
 // Gives a PyTorch that was built without CUDA a device under that name, over the fake driver: its
 // current device and streams, its events, and an allocator. torch_cuda.py adds the ops.
 
-#include <ATen/EmptyTensor.h>
-#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include "device.hpp"
+
 #include <cuda.h>
-
-#include <array>
-
-struct _object;  // NOLINT(bugprone-reserved-identifier): Python's
-_object* THPVariable_Wrap(const at::TensorBase& tensor);
 
 namespace {
 
-thread_local c10::DeviceIndex current_device = 0;
-thread_local std::array<c10::StreamId, 8> current_streams{};
+using stand_in::current_device;
+using stand_in::current_streams;
 
 CUstream handle_of(c10::StreamId id) {
   return reinterpret_cast<CUstream>(id);  // NOLINT(performance-no-int-to-ptr)
@@ -44,26 +39,7 @@ bool is_capturing(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-struct Guard final : c10::impl::DeviceGuardImplInterface {
-  c10::DeviceType type() const override { return c10::kCUDA; }
-  c10::Device exchangeDevice(c10::Device device) const override {
-    return {c10::kCUDA, std::exchange(current_device, device.index())};
-  }
-  c10::Device getDevice() const override { return {c10::kCUDA, current_device}; }
-  void setDevice(c10::Device device) const override { current_device = device.index(); }
-  void uncheckedSetDevice(c10::Device device) const noexcept override { setDevice(device); }
-  c10::DeviceIndex deviceCount() const noexcept override { return 2; }
-  c10::Stream getStream(c10::Device device) const override {
-    return c10::Stream(c10::Stream::UNSAFE, device, current_streams.at(device.index()));
-  }
-  c10::Stream getDefaultStream(c10::Device device) const override {
-    return c10::Stream(c10::Stream::DEFAULT, device);
-  }
-  c10::Stream exchangeStream(c10::Stream stream) const override {
-    const c10::StreamId last =
-        std::exchange(current_streams.at(stream.device_index()), stream.id());
-    return c10::Stream(c10::Stream::UNSAFE, stream.device(), last);
-  }
+struct Guard final : stand_in::GuardOf<c10::kCUDA> {
   void* getStreamNativeHandle(const c10::Stream stream) const override {
     return handle_of(stream.id());
   }
@@ -120,18 +96,8 @@ const c10::impl::DeviceGuardImplRegistrar kRegistered(c10::kCUDA, new Guard);
 
 extern "C" {
 
-/// Null if there is no room.
 _object* stand_in_bytes(std::int64_t count, int device) {
-  const c10::DeviceIndex last = std::exchange(current_device, device);
-  _object* made = nullptr;
-  try {
-    made = THPVariable_Wrap(at::detail::empty_generic({count}, &allocator,
-                                                      c10::DispatchKeySet(c10::DispatchKey::CUDA),
-                                                      c10::kByte, std::nullopt));
-  } catch (const c10::OutOfMemoryError&) {
-  }
-  current_device = last;
-  return made;
+  return stand_in::new_bytes(count, device, allocator, c10::DispatchKey::CUDA);
 }
 
 c10::StreamId* stand_in_streams() {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace lanewise::bridge {
+
+/// Whether PyTorch's PrivateUse1 back end is torch_npu's. It does not start a device.
+bool has_npu();
+
+/// Why a kernel cannot be given a tensor of torch_npu's.
+enum class NpuObstacle : std::uint8_t { None, OldRelease, PrivateFormat };
+
+NpuObstacle obstacle_of(const at::Tensor& tensor);
+/// Throws an Error, whose message continues the argument's name, if there is an obstacle.
+void check_npu_tensor(const at::Tensor& tensor);
+
+}  // namespace lanewise::bridge

@@ -1,0 +1,83 @@
+#include "codegen/ascend/rtc.hpp"
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/library.hpp"
+
+namespace lanewise::codegen::ascend {
+namespace {
+
+struct Rtc {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define LANEWISE_RTC_MEMBER(name, parameters) int(*name) parameters = nullptr;
+  LANEWISE_RTC_FUNCTIONS(LANEWISE_RTC_MEMBER)
+#undef LANEWISE_RTC_MEMBER
+};
+
+Rtc open_rtc() {
+  constexpr std::string_view kAdvice =
+      "install CANN's toolkit 9.0 or later, and source its set_env.sh";
+  const Library library = find_library("libacl_rtc.so", "ASCEND_HOME_PATH");
+  if (!library)
+    refuse(ErrorKind::Runtime, "CANN's compiler cannot be loaded ({}); {}", library.failure(),
+           kAdvice);
+  Rtc rtc;
+#define LANEWISE_RTC_FIND(name, parameters)    \
+  if (!library.find("aclrtc" #name, rtc.name)) \
+    refuse(ErrorKind::Runtime, "CANN's compiler has no aclrtc" #name "; {}", kAdvice);
+  LANEWISE_RTC_FUNCTIONS(LANEWISE_RTC_FIND)
+#undef LANEWISE_RTC_FIND
+  return rtc;
+}
+
+std::string_view meaning_of(int result) {
+  switch (result) {
+    case 176000: return "an invalid program";
+    case 176001: return "an invalid input";
+    case 176002: return "an invalid option";
+    case 176003: return "a compile error";
+    case 176004: return "a link error";
+    case 276000: return "a program that cannot be made";
+    case 276001: return "out of memory";
+    default: return "an unknown error";
+  }
+}
+
+int fetch_into(std::string& bytes, RtcProgram program, int (*size_of)(RtcProgram, std::size_t*),
+               int (*get)(RtcProgram, char*)) {
+  std::size_t size = 0;
+  if (const int result = size_of(program, &size); result != 0) return result;
+  bytes.resize(size);
+  return get(program, bytes.data());
+}
+
+}  // namespace
+
+std::string compile(const std::string& source, const Chip& chip) {
+  const Rtc rtc = open_rtc();
+  const auto fail = [&](std::string_view step, int result, std::string_view log) {
+    refuse(ErrorKind::Runtime,
+           "the compile for {} failed in {} with {}, {}; report this, with the plan's source. Its "
+           "log: {}",
+           chip.architecture, step, result, meaning_of(result), log);
+  };
+  RtcProgram program = nullptr;
+  if (const int result =
+          rtc.CreateProg(&program, source.c_str(), "lanewise.asc", 0, nullptr, nullptr))
+    fail("aclrtcCreateProg", result, "");
+  const std::unique_ptr<RtcProgram, int (*)(RtcProgram*)> owner(&program, rtc.DestroyProg);
+  const std::string target = text("--npu-arch={}", chip.architecture);
+  std::array options{target.c_str()};
+  std::string bytes;
+  if (const int result = rtc.CompileProg(program, int{options.size()}, options.data())) {
+    constexpr std::size_t kMostOfLog = 2000;
+    fetch_into(bytes, program, rtc.GetCompileLogSize, rtc.GetCompileLog);
+    fail("aclrtcCompileProg", result, bytes.substr(0, std::min(bytes.find('\0'), kMostOfLog)));
+  }
+  if (const int result = fetch_into(bytes, program, rtc.GetBinDataSize, rtc.GetBinData))
+    fail("aclrtcGetBinData", result, "");
+  return bytes;
+}
+
+}  // namespace lanewise::codegen::ascend

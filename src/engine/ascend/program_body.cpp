@@ -1,0 +1,90 @@
+#include "engine/ascend/program_body.hpp"
+
+#include <map>
+
+#include "binder/ascend/entries.hpp"
+#include "codegen/ascend/rtc.hpp"
+#include "codegen/ascend/workers.hpp"
+#include "engine/ascend/plan.hpp"
+#include "engine/device/modules.hpp"
+#include "engine/program/arguments.hpp"
+#include "engine/program/tasks.hpp"
+
+namespace lanewise::engine::ascend {
+namespace {
+
+const Plan& plan_of(const Recording::Kernel& call) {
+  return static_cast<const Plan&>(*call.plan->on_device);
+}
+
+/// A call's plan, with the places that its words have among the program's arguments.
+Schedule placed(const Recording::Kernel& call, const ProgramArguments& layout) {
+  Schedule schedule = plan_of(call).schedule();
+  schedule.head.uniforms = layout.uniforms / 8 + call.first_uniform;
+  for (std::size_t k = 0; k < call.buffers.size(); ++k) {
+    auto& operand = schedule.operands[k];
+    operand.place = operand.is_value != 0 ? layout.host_values.at(call.buffers[k]) / 8
+                                          : ProgramArguments::kAddresses / 8 + call.buffers[k];
+  }
+  return schedule;
+}
+
+/// By their keys, so that programs of the same formulas share a kernel.
+using Formulas = std::map<Digest, const Plan*>;
+
+const runtime::ascend::Kernel& find_workers(runtime::ascend::Device& device,
+                                            const Formulas& formulas) {
+  const codegen::ascend::Chip& chip = codegen::ascend::chip_named(device.model());
+  std::string name = text("workers {} {}", hex(store::generator()), chip.architecture);
+  for (const auto& [key, plan] : formulas) name += hex(key);
+  const auto compile = [&] {
+    std::vector<std::string> routines;
+    for (const auto& [key, plan] : formulas) routines.push_back(plan->routine().text);
+    return store::Code{
+        codegen::ascend::compile(emit_workers(chip, codegen::ascend::emit_tasks(routines)), chip)};
+  };
+  const std::array source{ModuleSource{digest(name),
+                                       std::string(chip.architecture),
+                                       {codegen::ascend::kKernelSymbol},
+                                       compile,
+                                       nullptr,
+                                       /*is_bundled=*/false}};
+  return runtime::ascend::Kernel::of(find_module(device, source).functions.front());
+}
+
+}  // namespace
+
+binder::Blueprint make_blueprint(const Recording& recording, const Aliases& aliases) {
+  runtime::ascend::Device& device = runtime::ascend::Device::open(recording.place.value().index);
+  Tasks tasks = make_tasks(recording, aliases, device.vector_cores());
+  std::map<const Plan*, Digest> keys;
+  Formulas formulas;
+  for (const Recording::Kernel& call : recording.kernels) {
+    const Plan* plan = &plan_of(call);
+    if (!keys.contains(plan)) formulas.emplace(keys[plan] = plan->key(), plan);
+  }
+
+  const std::size_t steps = 3 * tasks.graph.size();
+  std::vector<std::uint64_t> state;
+  for (std::size_t task = 0; task < tasks.graph.size(); ++task) {
+    state.insert(state.end(),
+                 {steps + 2 * std::size_t{tasks.starts[task]},
+                  steps + 2 * std::size_t{tasks.starts[task + 1]}, tasks.graph[task].parts});
+  }
+  state.resize(steps + 2 * tasks.order.size());
+  const ProgramArguments layout(recording);
+  for (std::size_t i = 0; i < tasks.order.size(); ++i) {
+    const Recording::Kernel& call = recording.kernels[tasks.order[i]];
+    state[steps + 2 * i] = static_cast<std::uint64_t>(
+        std::distance(formulas.begin(), formulas.find(keys[&plan_of(call)])));
+    state[steps + 2 * i + 1] = state.size();
+    placed(call, layout).append_to(state);
+  }
+  return binder::ascend::complete({.tasks = std::move(tasks.graph),
+                                   .argument_bytes = layout.bytes,
+                                   .workers = static_cast<std::uint32_t>(tasks.workers),
+                                   .state = std::move(state)},
+                                  device, find_workers(device, formulas));
+}
+
+}  // namespace lanewise::engine::ascend

@@ -1,0 +1,30 @@
+#include "python/ascend.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "base/error.hpp"
+#include "base/library.hpp"
+#include "codegen/ascend/chip.hpp"
+#include "engine/backends.hpp"
+#include "runtime/ascend/device.hpp"
+
+namespace lanewise::python {
+
+namespace nb = nanobind;
+
+void bind_ascend(nb::module_& module) {
+  module.def("describe_npu", [](std::string_view device) {
+    const Place place = engine::find_place(device);
+    if (place.target != Target::Ascend) refuse(ErrorKind::Value, "{} is no NPU", in_quotes(device));
+    const auto& npu = runtime::ascend::Device::open(place.index);
+    return nb::make_tuple(npu.model(), codegen::ascend::chip_named(npu.model()).architecture,
+                          npu.release());
+  });
+  module.def("check_aclrtc", [] {
+    if (const Library library = find_library("libacl_rtc.so", "ASCEND_HOME_PATH"); !library)
+      refuse(ErrorKind::Runtime, "CANN's compiler cannot be loaded ({})", library.failure());
+  });
+}
+
+}  // namespace lanewise::python

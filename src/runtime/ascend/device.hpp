@@ -1,0 +1,147 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "runtime/ascend/api.hpp"
+
+namespace lanewise::runtime::ascend {
+
+/// A module's function, which lives as long as the module. As a Function it is one block.
+class Kernel final : public vendor::Function {
+ public:
+  explicit Kernel(RawFunction raw) : raw_(raw) {}
+
+  /// For a handle that `Device::find` gave.
+  static const Kernel& of(FunctionHandle handle) {
+    return static_cast<const Kernel&>(Function::of(handle));
+  }
+  RawFunction raw() const { return raw_; }
+  Status enqueue(runtime::Device& device, StreamHandle stream,
+                 Packet packet) const noexcept override;
+
+ private:
+  RawFunction raw_;
+};
+
+/// One NPU, through the default context that a framework uses too. A thread that had another
+/// context gets it back. ACL cannot make a thread have none again.
+class Device final : public vendor::Device {
+ public:
+  /// It is never destroyed. Refuses a number that no device has.
+  static Device& open(int index);
+  /// That of this thread's current context, or else 0.
+  static int current_index();
+
+  /// The chip's name, such as "Ascend910B3".
+  const std::string& model() const { return model_; }
+  const std::string& release() const { return api_.release; }
+  int vector_cores() const { return vector_cores_; }
+
+  /// The driver may write to the packet's placeholders.
+  Status launch_blocks(StreamHandle stream, const Kernel& kernel, std::uint32_t blocks,
+                       Packet packet) noexcept;
+  /// An AArch64 library for the AICPU, which is never unloaded.
+  Status load_control(std::string_view library, const char* symbol, const Kernel*& kernel) noexcept;
+  /// To the device, at once and in no stream's order.
+  Status write(void* to, const void* from, std::size_t bytes) noexcept;
+
+  std::string_view name() const noexcept override { return "ascend"; }
+  /// A host function holds up those of other streams, though AICPU and AICore do run at once.
+  Capabilities capabilities() const noexcept override { return {false, false, true}; }
+  StreamHandle default_stream() const noexcept override { return default_stream_; }
+  Status call(StreamHandle stream, HostFunction* function, void* argument) noexcept override;
+
+  // In memory.cpp.
+  Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept override;
+  Status free(void* memory) noexcept override;
+  void* on_device(void* shared) noexcept override;
+  Status copy(StreamHandle stream, void* to, const void* from, std::size_t bytes) noexcept override;
+  Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override;
+
+  // In module.cpp.
+  Status load(std::string_view image, ModuleHandle& module) noexcept override;
+  Status load_for_good(std::string_view image, ModuleHandle& module) noexcept override;
+  Status unload(ModuleHandle module) noexcept override;
+  Status find(ModuleHandle module, std::string_view symbol,
+              FunctionHandle& function) noexcept override;
+
+ private:
+  /// A graph from the start of its capture until it is destroyed. ACL reuses their addresses.
+  struct Model {
+    Device* device;
+    RawExecutable raw;
+    CaptureId id;
+    std::vector<Use<>> uses{};
+  };
+  /// A graph's latest.
+  struct Replay {
+    StreamHandle stream;
+    RawEvent end;
+  };
+  struct Mapping {
+    char* on_device;
+    std::size_t bytes;
+  };
+
+  explicit Device(int index);
+
+  Status enter(void*& previous) noexcept override;
+  void leave(void* previous) noexcept override;
+  Status exchange_mode(int& mode) noexcept override {
+    return api_.mdlRICaptureThreadExchangeMode(&mode);
+  }
+
+  Status new_stream(StreamHandle& stream) override { return api_.rtCreateStream(&stream); }
+  Status drop_stream(StreamHandle stream) override;
+  Status ask_stream(StreamHandle stream) override;
+  Status await_stream(StreamHandle stream) override { return api_.rtSynchronizeStream(stream); }
+  /// No other kind can be both waited for and captured.
+  Status new_event(RawEvent& event) override {
+    return api_.rtCreateEventExWithFlag(&event, kEventForWaits);
+  }
+  Status drop_event(RawEvent event) override { return api_.rtDestroyEvent(event); }
+  Status record_event(StreamHandle stream, RawEvent event) override {
+    return api_.rtRecordEvent(event, stream);
+  }
+  Status wait_event(StreamHandle stream, RawEvent event) override {
+    return api_.rtStreamWaitEvent(stream, event);
+  }
+  Status ask_event(RawEvent event) override;
+
+  // Those with no body here are in capture.cpp.
+  Status ask_capture(StreamHandle stream, CaptureId& capture) override;
+  Status start_capture(StreamHandle stream) override {
+    return api_.mdlRICaptureBegin(stream, kRelaxed);
+  }
+  Status finish_capture(StreamHandle stream, RawExecutable& graph) override;
+  Status run_graph(StreamHandle stream, RawExecutable graph) override;
+  Status drop_graph(RawExecutable graph) override;
+  Status retain_in_foreign(StreamHandle stream, CaptureId capture, Resource& resource) override;
+  static void forget(void* model);
+
+  Status allocate_shared(std::size_t bytes, void*& memory);
+
+  const Api& api_;
+  std::string model_;
+  int vector_cores_ = 0;
+  RawContext context_ = nullptr;
+  StreamHandle default_stream_ = nullptr;
+
+  /// Guards `replays_`, and is held while one is enqueued.
+  std::mutex replay_mutex_;
+  std::map<RawExecutable, Replay> replays_;
+
+  /// Guards what follows, and the modules' lists of kernels.
+  std::mutex own_mutex_;
+  std::map<RawExecutable, Model> models_;
+  CaptureId last_capture_ = kNoCapture;
+  /// Shared memory is kept for reuse.
+  std::map<char*, Mapping> mappings_;
+  std::multimap<std::size_t, void*> spare_shared_;
+  /// They still have work, which ACL would wait for if they were destroyed now.
+  std::vector<StreamHandle> dropped_streams_;
+};
+
+}  // namespace lanewise::runtime::ascend

@@ -1,0 +1,216 @@
+// Binaries and launches. The vector cores are the model's, and the AICPU is a host build of the
+// relay.
+
+#include <elf.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <list>
+#include <optional>
+#include <span>
+
+#include "../model/model.hpp"
+#include "acl.hpp"
+#include "binder/ascend/relay.hpp"
+
+namespace fake_acl {
+
+struct Binary;
+
+struct Function {
+  const Binary* binary;
+  /// Null for the scheduler.
+  ascend_model::Kernel kernel;
+};
+
+/// It is never freed, so that a late launch finds it unloaded.
+struct Binary {
+  Context* context = nullptr;
+  /// One or the other.
+  std::optional<ascend_model::Binary> for_cores{};
+  std::string for_aicpu{};
+  std::list<Function> functions{};
+  std::atomic<bool> is_loaded = true;
+};
+
+struct LoadOption {
+  int type;
+  std::uint32_t value[4];  // NOLINT(modernize-avoid-c-arrays)
+};
+struct LoadOptions {
+  const LoadOption* options;
+  std::size_t count;
+};
+struct Placeholder {
+  std::uint32_t address_offset;
+  std::uint32_t data_offset;
+};
+
+namespace {
+
+auto& binaries = *new std::set<const Binary*>;
+auto& functions = *new std::set<const Function*>;
+
+struct Aicpu {
+  static std::uint64_t now() {
+    return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch() /
+                                      std::chrono::nanoseconds(1));
+  }
+  static void flush(const void* start, std::size_t bytes) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    has_strayed = has_strayed || (bytes != 0 && !is_on_device(start, bytes));
+  }
+  static void pause() { std::this_thread::yield(); }
+
+  static inline thread_local bool has_strayed = false;
+};
+
+void run_scheduler(Context& context, const void* packet) {
+  namespace protocol = lanewise::binder::protocol;
+  const auto& header = *static_cast<const protocol::Header*>(packet);
+  Aicpu::has_strayed = !is_on_device(packet, sizeof header) || !is_on_device(header.arguments, 1) ||
+                       !is_on_device(header.shared.slot, sizeof(protocol::Board));
+  if (!Aicpu::has_strayed) protocol::Relay<Aicpu>::run(header);
+  if (Aicpu::has_strayed)
+    stop(context, kAicpuException, "the AICPU touched what is not the device's memory");
+}
+
+/// As many blocks run at once as there are cores.
+void run_blocks(const Function& function, const void* packet, int blocks) {
+  void* parameter = nullptr;
+  std::memcpy(&parameter, packet, sizeof parameter);
+  const auto run_core = [&](int core) {
+    for (int block = core; block < blocks; block += acl().cores) {
+      const std::string rule =
+          function.binary->for_cores->run(function.kernel, parameter, block, blocks, is_on_device);
+      if (!rule.empty()) return stop(*function.binary->context, kVectorException, rule);
+    }
+  };
+  std::vector<std::jthread> others;
+  for (int core = 1; core < std::min(blocks, acl().cores); ++core)
+    others.emplace_back(run_core, core);
+  run_core(0);
+}
+
+/// Zeros if it is not within the file.
+template <class T>
+T read_at(std::string_view file, std::size_t offset) {
+  T value{};
+  if (offset <= file.size() && sizeof value <= file.size() - offset)
+    std::memcpy(&value, &file[offset], sizeof value);
+  return value;
+}
+
+bool is_aarch64_library(std::string_view file) {
+  const auto header = read_at<Elf64_Ehdr>(file, 0);
+  return file.starts_with(ELFMAG) && header.e_machine == EM_AARCH64 && header.e_type == ET_DYN;
+}
+
+bool exports(const std::string& file, std::string_view name) {
+  const auto header = read_at<Elf64_Ehdr>(file, 0);
+  const auto section = [&](std::size_t index) {
+    return read_at<Elf64_Shdr>(file, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    for (std::size_t at = 0; table.sh_type == SHT_DYNSYM && at < table.sh_size;
+         at += sizeof(Elf64_Sym)) {
+      const auto symbol = read_at<Elf64_Sym>(file, table.sh_offset + at);
+      const std::size_t text = section(table.sh_link).sh_offset + symbol.st_name;
+      if (symbol.st_shndx != SHN_UNDEF && text < file.size() && name == &file[text]) return true;
+    }
+  }
+  return false;
+}
+
+bool has_option(const LoadOptions* given, int type, std::uint32_t value) {
+  return given != nullptr &&
+         std::ranges::any_of(std::span(given->options, given->count), [&](const LoadOption& each) {
+           return each.type == type && each.value[0] == value;
+         });
+}
+
+Code add_function(Binary& binary, ascend_model::Kernel kernel, const Function** function) {
+  functions.insert(*function = &binary.functions.emplace_back(Function{&binary, kernel}));
+  return kOk;
+}
+
+}  // namespace
+
+extern "C" {
+
+int aclrtBinaryLoadFromData(const void* data, std::size_t size, const LoadOptions* options,
+                            Binary** loaded) {
+  return call_in_context(__func__, [&](Guard&, Context& context) {
+    constexpr int kMagic = 2;
+    constexpr int kCpuKernelMode = 3;
+    const std::string_view bytes(static_cast<const char*>(data), size);
+    auto binary = std::make_unique<Binary>();
+    binary->context = &context;
+    if (has_option(options, kCpuKernelMode, 2)) {
+      if (!is_aarch64_library(bytes)) return kBadParameter;
+      binary->for_aicpu = bytes;
+    } else {
+      if (!has_option(options, kMagic, 0x43554245) && !has_option(options, kMagic, 0x41415246))
+        return kBadParameter;
+      const ascend_model::Binary& code = binary->for_cores.emplace(bytes);
+      const std::string_view own = acl().chip.starts_with("Ascend950") ? "dav-3510" : "dav-2201";
+      if (!code || code.architecture() != own) return kBadParameter;
+    }
+    binaries.insert(*loaded = binary.release());
+    return kOk;
+  });
+}
+
+int aclrtBinaryUnLoad(Binary* binary) {
+  return call(__func__, [&](Guard&) {
+    return binaries.contains(binary) && binary->is_loaded.exchange(false) ? kOk : kBadHandle;
+  });
+}
+
+int aclrtBinaryGetFunction(Binary* binary, const char* name, const Function** function) {
+  return call(__func__, [&](Guard&) {
+    if (!binaries.contains(binary) || !binary->is_loaded) return kBadHandle;
+    const ascend_model::Kernel kernel = binary->for_cores ? binary->for_cores->find(name) : nullptr;
+    return kernel != nullptr ? add_function(*binary, kernel, function) : kBadParameter;
+  });
+}
+
+int aclrtRegisterCpuFunc(Binary* binary, const char* name, const char* /*kernel*/,
+                         const Function** function) {
+  return call(__func__, [&](Guard&) {
+    if (!binaries.contains(binary) || !binary->is_loaded) return kBadHandle;
+    return exports(binary->for_aicpu, name) ? add_function(*binary, nullptr, function)
+                                            : kBadParameter;
+  });
+}
+
+int aclrtLaunchKernelWithHostArgs(const Function* function, std::uint32_t blocks, Stream* handle,
+                                  void* /*options*/, void* arguments, std::size_t bytes,
+                                  const Placeholder* placeholders, std::size_t count) {
+  return call_on(__func__, handle, [&](Guard&, Stream& stream) {
+    if (!functions.contains(function) || !function->binary->is_loaded) return kBadHandle;
+    if (function->binary->context != stream.context) return kOtherContext;
+    if (arguments == nullptr || bytes < sizeof(void*) || blocks == 0 || blocks > UINT16_MAX)
+      return kBadParameter;
+    const std::shared_ptr<void> packet = copy_to_device(arguments, bytes);
+    for (const auto [place, data] : std::span(placeholders, count)) {
+      if (place > bytes - sizeof(void*) || data >= bytes) return kBadParameter;
+      // ACL patches the caller's buffer, and then copies that.
+      const char* address = static_cast<char*>(packet.get()) + data;
+      for (void* each : {arguments, packet.get()})
+        std::memcpy(static_cast<char*>(each) + place, &address, sizeof address);
+    }
+    return enqueue(stream, [=, &context = *stream.context] {
+      if (!function->binary->is_loaded)
+        return stop(context, kVectorException, "a kernel of an unloaded binary");
+      if (function->kernel == nullptr) return run_scheduler(context, packet.get());
+      run_blocks(*function, packet.get(), static_cast<int>(blocks));
+    });
+  });
+}
+}
+
+}  // namespace fake_acl
