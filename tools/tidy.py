@@ -22,7 +22,8 @@ ROOT = Path(__file__).parents[1]
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
 # Each file is in the first group that has a folder above it, or else alone. The slowest come first.
 GROUPS = [
-    ["src/bridge", "tests/cuda/stand_in", "tests/ascend/stand_in"],
+    ["src/bridge", "tests/cuda/stand_in"],
+    ["tests/ascend/stand_in"],
     ["tests/cpp/aarch64"],
     ["tests/cpp/fuzz"],
     ["tests/cuda/fake"],

@@ -13,10 +13,10 @@ namespace lanewise::store {
 /// What the binary of a direct call on Ascend is compiled from.
 struct AscendSource {
   /// Borrowed.
-  const ir::Program* kernel;
+  const ir::Program* kernel = nullptr;
   /// Of `kernel`.
-  Digest digest;
-  codegen::ascend::Variant variant;
+  Digest digest{};
+  codegen::ascend::Variant variant{};
 
   /// All that its code depends on, but for the release of CANN.
   Digest key(const codegen::ascend::Chip& chip) const;

@@ -213,14 +213,15 @@ def test_refusals_and_releases_do_not_harm_pytorchs_capture():
 )
 def test_cores_share_a_program_whose_kernels_depend_on_each_other(chip, target):
     code = """
-    def chain(x, out):
+    def chain(x, row, out):
         square = lw.mul(x, x)
-        lw.div(lw.sub(square, x[:1]), lw.sqrt(square), out=out)
+        lw.div(lw.sub(square, row), lw.sqrt(square), out=out)
 
     x = torch.arange(1.0, 1 + 300 * 700).view(300, 700)
     wanted, out = torch.empty_like(x), torch.empty_like(x).npu()
-    chain(x, wanted)
-    lw.prepare(chain, x.npu(), out)(x.npu(), out)
+    chain(x, x[0], wanted)
+    there = x.npu(), x[0].npu(), out
+    lw.prepare(chain, *there)(*there)
     assert torch.equal(out.cpu(), wanted)
     print(lw.neg.explain(out).target)
     """

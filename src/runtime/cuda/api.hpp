@@ -135,9 +135,10 @@ inline constexpr int kOldestDriver = 12040;
 Status failure(const char* call, int result) noexcept;
 
 struct Api {
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LANEWISE_ENTRY(name, suffix, parameters) \
   vendor::Entry<failure, int parameters> name{"cu" #name};
+  // NOLINTEND(bugprone-macro-parentheses)
   LANEWISE_CUDA_FUNCTIONS(LANEWISE_ENTRY)
 #undef LANEWISE_ENTRY
 
