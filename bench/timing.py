@@ -12,6 +12,8 @@ Timer = Callable[[int], float]
 
 #: Long enough for the last rival's threads to stop spinning.
 SETTLE_SECONDS = 0.02
+#: A call that takes longer gains nothing from a warm-up, and is timed alone.
+LONG_SECONDS = 0.2
 
 
 def timer_of(function: Callable[..., object], *args: object) -> Timer:
@@ -26,6 +28,13 @@ def timer_of(function: Callable[..., object], *args: object) -> Timer:
     return timer
 
 
+def _calls_in(seconds: float, timer: Timer) -> int:
+    least = timer(1)
+    for _ in range(1 if least > LONG_SECONDS else 4):
+        least = min(least, timer(1))
+    return 1 if least > LONG_SECONDS else max(2, round(seconds / least))
+
+
 def interleave(
     timers: Mapping[str, Timer],
     rounds: int,
@@ -33,10 +42,7 @@ def interleave(
     settle_seconds: float = SETTLE_SECONDS,
 ) -> dict[str, float]:
     """The median over `rounds` of each rival's seconds per call."""
-    calls = {
-        name: max(2, round(batch_seconds / min(timer(1) for _ in range(5))))
-        for name, timer in timers.items()
-    }
+    calls = {name: _calls_in(batch_seconds, timer) for name, timer in timers.items()}
     samples: dict[str, list[float]] = {name: [] for name in timers}
     names = list(timers)
     gc.collect()
@@ -46,7 +52,8 @@ def interleave(
             first = turn % len(names)
             for name in names[first:] + names[:first]:
                 time.sleep(settle_seconds)
-                timers[name](max(1, calls[name] // 4))  # Wakes its threads and warms the caches.
+                if calls[name] > 1:
+                    timers[name](max(1, calls[name] // 4))  # Wakes its threads, warms the caches.
                 samples[name].append(timers[name](calls[name]))
     finally:
         gc.enable()
