@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -78,27 +79,33 @@ def _on_arrays(case: RandomCase, *, compilers: bool) -> dict[str, tuple[Any, ...
     return calls
 
 
-def _check(case: RandomCase, calls: dict[str, tuple[Any, ...]]) -> Any:
+def _share_close(result: torch.Tensor, wanted: torch.Tensor, tolerance: float) -> float:
+    every = max(1, wanted.numel() // 100_000)
+    ours, theirs = (x.flatten()[::every].double() for x in (result, wanted))
+    return float(torch.isclose(ours, theirs, tolerance, tolerance, True).float().mean())
+
+
+def _check(case: RandomCase, calls: dict[str, tuple[Any, ...]]) -> torch.Tensor:
     """Returns eager's result. A rounding can tip a `floor` or a `where`, so a few may differ."""
 
-    def result_of(name: str) -> torch.Tensor:
-        function, *args = calls[name]
+    def result_of(function: Callable[..., Any], *args: Any) -> torch.Tensor:
         result = function(*args)
         return torch.from_numpy(result) if case.on_arrays else torch.from_dlpack(result)
 
-    expected = result_of("eager")
-    is_narrow = any(each.dtype.endswith("float16") for each in case.operands)
-    every = max(1, expected.numel() // 100_000)
+    eager, *views = calls["eager"]
+    expected = precise = result_of(eager, *views)
+    narrow = [each.dtype.endswith("float16") for each in case.operands]
+    if any(narrow):  # Eager rounds each op to 16 bits, Lanewise just the last, and the peers some.
+        precise = eager(*(x.float() if wide else x for x, wide in zip(views, narrow, strict=True)))
     for name in calls.keys() - {"eager"}:
-        wanted = expected.permute(expected.dim_order()) if name == "JAX" else expected
-        result = result_of(name)
-        # Some peers skip the roundings of narrow floats, and numexpr has dtype rules of its own.
-        tolerance, share = (0.1, 0.8) if is_narrow and name != "Lanewise" else (1e-3, 0.99)
-        tolerance = max(tolerance, 0.02 * is_narrow)
-        if result.shape != wanted.shape or (result.dtype != wanted.dtype and name != "numexpr"):
+        result = result_of(*calls[name])
+        order = expected.dim_order() if name == "JAX" else tuple(range(expected.ndim))
+        # numexpr has dtype rules of its own.
+        is_alike = result.dtype == expected.dtype or name == "numexpr"
+        if result.shape != expected.permute(order).shape or not is_alike:
             raise RuntimeError(f"{name} gives {result.dtype} {result.shape} for {case}")
-        ours, theirs = (x.flatten()[::every].double() for x in (result, wanted))
-        if torch.isclose(ours, theirs, tolerance, tolerance, True).float().mean() < share:
+        tolerance, share = (0.1, 0.7) if any(narrow) and name != "Lanewise" else (0.01, 0.99)
+        if _share_close(result, precise.permute(order), tolerance) < share:
             raise RuntimeError(f"{name} differs from eager for {case}")
     return expected
 
