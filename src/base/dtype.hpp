@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "lanewise/dtype.hpp"
@@ -7,6 +8,11 @@
 namespace lanewise {
 
 inline constexpr std::size_t kDTypeCount = detail::kDTypes.size();
+inline constexpr auto kAllDTypes = [] {
+  std::array<DType, kDTypeCount> all{};
+  for (std::size_t i = 0; i < kDTypeCount; ++i) all[i] = static_cast<DType>(i);
+  return all;
+}();
 
 constexpr bool is_signed(DType dtype) {
   return dtype >= DType::Int8 && dtype <= DType::Int64;

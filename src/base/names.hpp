@@ -1,11 +1,9 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "lanewise/dtype.hpp"
-#include "lanewise/error.hpp"
 
 namespace lanewise {
 

@@ -35,12 +35,7 @@ std::string_view take_until(std::string_view& rest, char separator) {
 }
 
 std::string tuple_text(std::span<const std::int64_t> values) {
-  std::string out = "(";
-  for (const std::int64_t value : values) {
-    if (out.size() > 1) out += ", ";
-    out += std::to_string(value);
-  }
-  return out + (values.size() == 1 ? ",)" : ")");
+  return text(values.size() == 1 ? "({},)" : "({})", comma_list(values));
 }
 
 }  // namespace lanewise

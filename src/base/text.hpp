@@ -38,6 +38,23 @@ std::string text(std::string_view pattern, const Args&... args) {
   return out;
 }
 
+/// What `show` makes of each item, with a comma and a space between.
+template <class Items, class Show>
+std::string comma_list(const Items& items, Show show) {
+  std::string out;
+  std::string_view separator;
+  for (const auto& item : items) {
+    append_text(out, "{}{}", {separator, show(item)});
+    separator = ", ";
+  }
+  return out;
+}
+
+template <class Items>
+std::string comma_list(const Items& items) {
+  return comma_list(items, [](const auto& item) { return item; });
+}
+
 /// The start of what a user wrote, with `?` for each byte that is not printable ASCII.
 std::string printable(std::string_view given);
 /// That, in quotes.

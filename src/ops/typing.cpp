@@ -294,7 +294,7 @@ void Typer::check_fits_int64(const Op& op, std::span<const Term> args, Operands 
 }
 
 void Typer::check(Value failed, Value culprit, ScalarCheck error) {
-  if (failed.id() == failed.constant(0).id()) return;
+  if (failed.is(0)) return;
   check_values_.insert(check_values_.end(), {failed.id(), real(culprit).id()});
   checks_.push_back(std::move(error));
 }

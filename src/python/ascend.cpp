@@ -4,8 +4,8 @@
 #include <nanobind/stl/string_view.h>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
 #include "codegen/ascend/chip.hpp"
+#include "codegen/ascend/rtc.hpp"
 #include "engine/backends.hpp"
 #include "runtime/ascend/device.hpp"
 
@@ -21,10 +21,7 @@ void bind_ascend(nb::module_& module) {
     return nb::make_tuple(npu.model(), codegen::ascend::chip_named(npu.model()).architecture,
                           npu.release());
   });
-  module.def("check_aclrtc", [] {
-    if (const Library library = find_library("libacl_rtc.so", "ASCEND_HOME_PATH"); !library)
-      refuse(ErrorKind::Runtime, "CANN's compiler cannot be loaded ({})", library.failure());
-  });
+  module.def("check_aclrtc", codegen::ascend::check_compiler);
 }
 
 }  // namespace lanewise::python

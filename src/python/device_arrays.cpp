@@ -49,8 +49,8 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
 }
 
 DType from_dlpack(nb::dlpack::dtype given) {
-  for (std::size_t i = 0; i < kDTypeCount; ++i) {
-    if (to_dlpack(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  for (const DType dtype : kAllDTypes) {
+    if (to_dlpack(dtype) == given) return dtype;
   }
   refuse(ErrorKind::Type, "has DLPack's dtype {} of {} bits, which is not supported", given.code,
          given.bits);

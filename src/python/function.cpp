@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "engine/probes.hpp"
-#include "plan/target.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
@@ -66,14 +65,12 @@ Config to_config(PyObject* object, const std::string& function) {
 }
 
 Target to_target(nb::handle name, std::string_view what) {
-  std::string known;
-  for (std::size_t i = 0; i < plan::kTargets.size(); ++i) {
-    const std::string candidate(plan::kTargets[i].name);
-    if (nb::isinstance<nb::str>(name) && name.equal(nb::cast(candidate)))
+  for (std::size_t i = 0; i < kTargetNames.size(); ++i) {
+    if (nb::isinstance<nb::str>(name) && name.equal(nb::cast(std::string(kTargetNames[i]))))
       return static_cast<Target>(i);
-    known += text(i == 0 ? "'{}'" : ", '{}'", candidate);
   }
-  refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(), known);
+  refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(),
+         comma_list(kTargetNames, in_quotes));
 }
 
 Function::Function(nb::handle source)

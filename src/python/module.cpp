@@ -32,12 +32,8 @@ using ops::FormulaBuilder;
 using ops::StepId;
 
 std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value) {
-  try {
-    const auto scalar = to_scalar(value.ptr());
-    return scalar ? std::optional(builder.constant(*scalar)) : std::nullopt;
-  } catch (const Error& error) {
-    refuse(error.kind(), "a constant of the formula {}", error.what());
-  }
+  const auto scalar = naming("a constant of the formula", [&] { return to_scalar(value.ptr()); });
+  return scalar ? std::optional(builder.constant(*scalar)) : std::nullopt;
 }
 
 void bind_tracing(nb::module_& module) {
@@ -140,7 +136,7 @@ void bind_settings(nb::module_& module) {
   module.attr("MAX_THREADS") = kMaxThreads;
   module.attr("MAX_OPERANDS") = kMaxOperands;
   nb::list dtypes;
-  for (std::size_t i = 0; i < kDTypeCount; ++i) dtypes.append(name(static_cast<DType>(i)));
+  for (const DType dtype : kAllDTypes) dtypes.append(name(dtype));
   module.attr("DTYPES") = nb::tuple(dtypes);
   module.attr("COMPILER") = codegen::llvm::compiler_version();
   module.def("pool_size", [] { return engine::threads_for({}, runtime::cpu::pool_size(true)); });

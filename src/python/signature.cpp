@@ -7,8 +7,16 @@
 #include "base/error.hpp"
 
 namespace lanewise::python {
+namespace {
 
 namespace nb = nanobind;
+
+[[noreturn]] void refuse_input_count(const std::string& function, std::size_t inputs) {
+  refuse(ErrorKind::Value, "{}: {} inputs and an output are past the limit of {} operands",
+         function, inputs, kMaxOperands);
+}
+
+}  // namespace
 
 Signature::Signature(nb::handle source)
     : name_(nb::cast<std::string>(source.attr("name"))),
@@ -19,10 +27,7 @@ Signature::Signature(nb::handle source)
   for (const nb::handle name : source.attr("names")) {
     parameters_.push_back({name.ptr(), PyDict_GetItem(defaults.ptr(), name.ptr())});
   }
-  if (parameters_.size() >= kMaxOperands) {
-    refuse(ErrorKind::Value, "{}: {} inputs and an output are past the limit of {} operands", name_,
-           parameters_.size(), kMaxOperands);
-  }
+  if (parameters_.size() >= kMaxOperands) refuse_input_count(name_, parameters_.size());
 }
 
 std::string Signature::parameter_name(std::size_t index) const {
@@ -38,10 +43,7 @@ void Signature::bind(PyObject* const* args, std::size_t count, PyObject* keyword
            positional_, positional_ == 1 ? "" : "s", count);
   }
   bound.count = parameters_.size() + count - placed;
-  if (bound.count >= kMaxOperands) {
-    refuse(ErrorKind::Value, "{}: {} inputs and an output are past the limit of {} operands", name_,
-           bound.count, kMaxOperands);
-  }
+  if (bound.count >= kMaxOperands) refuse_input_count(name_, bound.count);
   for (std::size_t i = 0; i < parameters_.size(); ++i)
     bound.slots[i] = i < placed ? args[i] : nullptr;
   std::copy(args + placed, args + count, &bound.slots[parameters_.size()]);

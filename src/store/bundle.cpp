@@ -90,12 +90,10 @@ std::vector<const Isa*> Bundle::usable_for(const Isa& host) const {
       return name.starts_with("sm_") || name.starts_with("dav-");
     };
     if (!usable.empty() || std::ranges::any_of(names, is_device)) return usable;
-    std::string listed;
-    for (const std::string& name : names) listed += text(listed.empty() ? "{}" : ", {}", name);
     refuse(ErrorKind::Value,
            "its header has the targets ({}), and this process runs {}; `lanewise precompile OLD -o "
            "NEW --target {}` compiles it for that",
-           listed, host.name, host.name);
+           comma_list(names), host.name, host.name);
   });
 }
 

@@ -62,14 +62,11 @@ std::string spell_access(const Accesses& access, const ops::Lowered& lowered,
 std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
                         ops::Dialect dialect, const ops::Lowered& lowered,
                         std::span<const Accesses> patterns) {
-  const auto add = [](std::string& list, const std::string& item) {
-    list += text(list.empty() ? R"("{}")" : R"(, "{}")", item);
-  };
-  std::string types;
-  for (const Operand& operand : operands) add(types, spell_operand(operand));
-  std::string letters;
-  for (const Accesses& access : patterns)
-    add(letters, spell_access(access, lowered, operands.size()));
+  const std::string types = comma_list(
+      operands, [](const Operand& operand) { return text(R"("{}")", spell_operand(operand)); });
+  const std::string letters = comma_list(patterns, [&](const Accesses& access) {
+    return text(R"("{}")", spell_access(access, lowered, operands.size()));
+  });
   return text(R"({}, "version": 1, "name": "{}", "framework": "{}", "default_float": "{}", )"
               R"("operands": [{}], "access": [{}], "formula": "{}"})",
               kLineStart, plain_name(formula.name), dialect.rules().name, dialect.default_float,

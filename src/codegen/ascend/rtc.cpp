@@ -54,6 +54,10 @@ int fetch_into(std::string& bytes, RtcProgram program, int (*size_of)(RtcProgram
 
 }  // namespace
 
+void check_compiler() {
+  open_rtc();
+}
+
 std::string compile(const std::string& source, const Chip& chip) {
   const Rtc rtc = open_rtc();
   const auto fail = [&](std::string_view step, int result, std::string_view log) {

@@ -22,6 +22,9 @@ using RtcProgram = struct OpaqueRtcProgram*;
   X(DestroyProg, (RtcProgram*))
 // clang-format on
 
+/// Refuses if CANN's run-time compiler is missing, or lacks one of those.
+void check_compiler();
+
 /// By CANN's run-time compiler, which needs no device. Refuses if that is missing, or fails. The
 /// caller holds Lock::Compiler.
 std::string compile(const std::string& source, const Chip& chip);

@@ -1,11 +1,8 @@
 #include "python/torch/torch.hpp"
 
-#include <dlfcn.h>
-
-#include <stdexcept>
-
+#include "base/error.hpp"
 #include "base/fork.hpp"
-#include "base/text.hpp"
+#include "base/library.hpp"
 #include "engine/device/places.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
@@ -22,15 +19,14 @@ StreamHandle stream_of_torch(Place place) {
 
 void connect(const std::string& path) {
   if (connected != nullptr) return;
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, bridge::kConnectSymbol) : nullptr;
-  if (entry == nullptr) {
-    throw std::runtime_error(
-        text("the PyTorch bridge cannot be loaded ({}); delete it, and it will be built again",
-             dlerror()));
+  const Library library(path);
+  bridge::Connect* entry = nullptr;
+  if (!library || !library.find(bridge::kConnectSymbol, entry)) {
+    refuse(ErrorKind::Runtime,
+           "the PyTorch bridge cannot be loaded ({}); delete it, and it will be built again",
+           library ? text("{} has no {}", path, bridge::kConnectSymbol) : library.failure());
   }
-  connected = reinterpret_cast<bridge::Connect*>(entry)(
-      {runtime::cpu::allocate_buffer, runtime::cpu::free_buffer});
+  connected = entry({runtime::cpu::allocate_buffer, runtime::cpu::free_buffer});
 }
 
 bridge::Torch* installed() {
