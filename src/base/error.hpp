@@ -16,4 +16,7 @@ inline void ensure(bool holds, const char* invariant) {
   if (!holds) throw InternalError(invariant);
 }
 
+/// Tells the user, on the standard error, of trouble that does not stop the call.
+void complain(const std::string& message);
+
 }  // namespace lanewise

@@ -9,6 +9,7 @@
 #include "base/fork.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "store/bundle.hpp"
+#include "store/cpu_entry.hpp"
 #include "store/disk_cache.hpp"
 
 namespace lanewise::engine {
@@ -41,7 +42,7 @@ bool may_compile() {
 }
 
 void complain_of_bundle(const Error& error) {
-  store::complain(text("{}. Kernels are compiled as they are needed.", error.what()));
+  complain(text("{}. Kernels are compiled as they are needed.", error.what()));
 }
 
 Bundles bundles() {

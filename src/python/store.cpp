@@ -4,12 +4,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/fork.hpp"
 #include "codegen/cuda/compiler.hpp"
 #include "engine/records.hpp"
 #include "lanewise/bundle.hpp"
 #include "python/gil.hpp"
 #include "store/bundle.hpp"
+#include "store/bytes.hpp"
 #include "store/disk_cache.hpp"
 #include "store/recipe.hpp"
 
@@ -17,7 +17,6 @@ namespace lanewise::python {
 namespace {
 
 namespace nb = nanobind;
-using codegen::llvm::find_isa;
 
 std::string from_python(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
@@ -36,37 +35,6 @@ void bind_disk_cache(nb::module_& module) {
   module.def("clear_cache", [] { store::DiskCache::configured().clear(); });
 }
 
-/// Of the kernels that serve calls with these letters on a target.
-nb::list keys_of(const store::Recipe& recipe, std::string_view letters, std::string_view target) {
-  nb::list keys;
-  if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
-    for (const store::CudaSource& source : recipe.cuda_sources(letters, *architecture))
-      keys.append(to_python(store::bytes_of(source.key(*architecture))));
-  } else if (const auto* chip = codegen::ascend::find_architecture(target)) {
-    if (const auto source = recipe.ascend_source(letters, *chip))
-      keys.append(to_python(store::bytes_of(source->key(*chip))));
-  } else {
-    keys.append(to_python(store::bytes_of(recipe.key(letters, find_isa(target)))));
-  }
-  return keys;
-}
-
-/// `which` is a place among those.
-nb::bytes compile_entry(const store::Recipe& recipe, std::string_view letters,
-                        std::string_view target, std::size_t which) {
-  if (const auto* chip = codegen::ascend::find_architecture(target)) {
-    const store::AscendSource source = recipe.ascend_source(letters, *chip).value();
-    const std::lock_guard lock(mutex(Lock::Compiler));
-    return to_python(store::pack_entry(source.key(*chip), source.compile(*chip)));
-  }
-  const std::optional<int> architecture = codegen::cuda::find_architecture(target);
-  if (!architecture) return to_python(recipe.compile(letters, find_isa(target)));
-  const store::CudaSource source = recipe.cuda_sources(letters, *architecture).at(which);
-  const std::lock_guard lock(mutex(Lock::Compiler));
-  return to_python(store::pack_entry(source.key(*architecture),
-                                     source.compile(*architecture, codegen::cuda::kAnyRelease)));
-}
-
 void bind_records(nb::module_& module) {
   module.attr("RECORD_LINE_START") = store::kLineStart;
   module.def("open_record", [](const nb::bytes& path) {
@@ -80,8 +48,16 @@ void bind_records(nb::module_& module) {
   nb::class_<store::Recipe>(module, "Recipe")
       .def(nb::init<std::string_view, std::string_view, std::string_view,
                     const std::vector<std::string>&>())
-      .def("keys", keys_of)
-      .def("compile", compile_entry);
+      .def("keys",
+           [](const store::Recipe& self, std::string_view letters, std::string_view target) {
+             nb::list keys;
+             for (const Digest& key : self.keys(letters, target))
+               keys.append(to_python(store::bytes_of(key)));
+             return keys;
+           })
+      .def("compile",
+           [](const store::Recipe& self, std::string_view letters, std::string_view target,
+              std::size_t which) { return to_python(self.compile(letters, target, which)); });
 }
 
 void bind_bundles(nb::module_& module) {

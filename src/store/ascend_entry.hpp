@@ -6,6 +6,7 @@
 #include "codegen/ascend/abi.hpp"
 #include "codegen/ascend/chip.hpp"
 #include "codegen/llvm/abi.hpp"
+#include "ir/program.hpp"
 #include "store/entry.hpp"
 
 namespace lanewise::store {

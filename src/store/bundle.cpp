@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "store/bytes.hpp"
 
 namespace lanewise::store {
 namespace {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/llvm/isa.hpp"
 #include "store/entry.hpp"
 #include "store/file.hpp"
 

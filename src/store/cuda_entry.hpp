@@ -1,10 +1,11 @@
 #pragma once
 
-#include <string>
+#include <span>
 #include <vector>
 
 #include "codegen/cuda/variant.hpp"
 #include "codegen/llvm/abi.hpp"
+#include "ir/program.hpp"
 #include "store/entry.hpp"
 
 namespace lanewise::store {

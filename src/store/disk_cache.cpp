@@ -44,7 +44,7 @@ std::string entry_name(const Digest& key) {
 /// Processes on different machines can have one id.
 std::string draft_name() {
   Digest random{};
-  check(getentropy(random.data(), sizeof random));
+  check_errno(getentropy(random.data(), sizeof random));
   return text("{}{}", hex(random), kDraftSuffix);
 }
 
@@ -60,7 +60,7 @@ std::vector<Listed> list(const File& folder) {
   const auto closing = [](DIR* open) { closedir(open); };
   const std::unique_ptr<DIR, decltype(closing)> names(
       fdopendir(openat(folder.descriptor(), ".", O_RDONLY | O_CLOEXEC)));
-  check(names ? 0 : -1);
+  check_errno(names ? 0 : -1);
   std::vector<Listed> files;
   while (const dirent* item = readdir(names.get())) {
     const std::string_view name = item->d_name;
@@ -159,7 +159,7 @@ void DiskCache::keep(const Digest& key, const Code& code) const {
     const std::string draft = draft_name();
     try {
       File(folder, draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR).write(entry);
-      check(renameat(place, draft.c_str(), place, entry_name(full_key).c_str()));
+      check_errno(renameat(place, draft.c_str(), place, entry_name(full_key).c_str()));
     } catch (const Error&) {
       unlinkat(place, draft.c_str(), 0);
     }
@@ -192,7 +192,7 @@ DiskCache::Survey DiskCache::survey() const {
         found.bytes += file.blocks * kBlock;
       }
     }
-    check(access(nearest.c_str(), W_OK));
+    check_errno(access(nearest.c_str(), W_OK));
     if (most_bytes_ < kBlock) found.obstacle = text("LANEWISE_CACHE_BYTES is {}", most_bytes_);
   } catch (const Error& error) {
     found.obstacle = error.what();
@@ -207,7 +207,8 @@ void DiskCache::clear() const {
     std::vector<Listed> files = list(folder);
     files.push_back({{}, 0, kLedger});
     for (const Listed& file : files) {
-      if (unlinkat(folder.descriptor(), file.name.c_str(), 0) != 0 && errno != ENOENT) check(-1);
+      if (unlinkat(folder.descriptor(), file.name.c_str(), 0) != 0 && errno != ENOENT)
+        check_errno(-1);
     }
   } catch (const Error& error) {
     refuse(error.kind(), "{} cannot be cleared: {}", folder_, error.what());

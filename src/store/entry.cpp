@@ -1,9 +1,7 @@
 #include "store/entry.hpp"
 
 #include "base/error.hpp"
-#include "codegen/llvm/compiler.hpp"
-#include "codegen/llvm/emitter.hpp"
-#include "store/file.hpp"
+#include "store/bytes.hpp"
 
 namespace lanewise::store {
 namespace {
@@ -18,22 +16,8 @@ struct EntryHead {
 
 }  // namespace
 
-Code compile(const ir::Program& kernel, std::span<const codegen::llvm::Access> access,
-             const codegen::llvm::Isa& isa) {
-  const codegen::llvm::KernelSource source = codegen::llvm::emit_kernel(kernel, access, isa);
-  return {codegen::llvm::compile(source.text, isa), source.workspace_bytes};
-}
-
 Digest generator() {
   return digest(LANEWISE_GENERATOR);
-}
-
-Digest key_of(const Digest& kernel, std::span<const codegen::llvm::Access> access,
-              const codegen::llvm::Isa& isa) {
-  std::string facts =
-      text("{} {} {} {} {} ", hex(generator()), hex(kernel), isa.triple, isa.cpu, isa.throttles);
-  for (const auto kind : access) facts += std::to_string(static_cast<int>(kind));
-  return digest(facts);
 }
 
 std::string pack_entry(const Digest& key, const Code& code) {

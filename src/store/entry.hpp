@@ -1,35 +1,26 @@
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "base/digest.hpp"
-#include "codegen/llvm/abi.hpp"
-#include "codegen/llvm/isa.hpp"
-#include "ir/program.hpp"
 
 namespace lanewise::store {
 
+// An entry is one kernel's code, as it is stored. A header for each back end, such as
+// cpu_entry.hpp, says how its key and its code are made.
+
 /// What the compiler makes of a kernel.
 struct Code {
-  /// An ELF object, or a cubin.
+  /// An ELF object, or a device's binary.
   std::string object;
   std::int64_t workspace_bytes = 0;
 };
 
-/// The caller holds Lock::Compiler.
-Code compile(const ir::Program& kernel, std::span<const codegen::llvm::Access> access,
-             const codegen::llvm::Isa& isa);
-
 /// Stands for Lanewise's version and the sources of its code generator. Code from another is never
 /// run.
 Digest generator();
-
-/// All that a kernel's code depends on, but for the version of LLVM. `kernel` is the digest of its
-/// IR.
-Digest key_of(const Digest& kernel, std::span<const codegen::llvm::Access> access,
-              const codegen::llvm::Isa& isa);
 
 inline constexpr std::size_t kLargestEntry = std::size_t{1} << 30U;
 

@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cerrno>
-#include <cstdio>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -13,13 +11,11 @@
 namespace lanewise::store {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
 template <class Call>
 auto uninterrupted(Call call) {
   auto result = call();
   while (result < 0 && errno == EINTR) result = call();
-  check(result);
+  check_errno(result);
   return result;
 }
 
@@ -44,7 +40,7 @@ File::~File() {
 
 struct stat File::status() const {
   struct stat found {};
-  check(fstat(descriptor_, &found));
+  check_errno(fstat(descriptor_, &found));
   return found;
 }
 
@@ -77,12 +73,8 @@ void File::resize(std::uint64_t bytes) const {
   uninterrupted([&] { return ftruncate(descriptor_, static_cast<off_t>(bytes)); });
 }
 
-void check(std::int64_t result) {
+void check_errno(std::int64_t result) {
   if (result < 0) throw Error(ErrorKind::Runtime, std::generic_category().message(errno));
-}
-
-void complain(const std::string& message) {
-  std::fprintf(stderr, "lanewise: %s\n", message.c_str());
 }
 
 }  // namespace lanewise::store

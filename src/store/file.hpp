@@ -3,10 +3,8 @@
 #include <sys/stat.h>
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace lanewise::store {
@@ -37,25 +35,6 @@ class File {
 };
 
 /// Throws the cause in `errno` if `result` is negative.
-void check(std::int64_t result);
-
-// Files hold structures as a little-endian machine does, which is every one that Lanewise runs on.
-
-template <class Plain>
-std::string_view bytes_of(const Plain& value) {
-  static_assert(std::has_unique_object_representations_v<Plain>);
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-/// What `bytes` is too short for is 0.
-template <class Plain>
-Plain from_bytes(std::string_view bytes) {
-  Plain value{};
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
-
-/// Tells the user, on the standard error, of trouble that does not stop the call.
-void complain(const std::string& message);
+void check_errno(std::int64_t result);
 
 }  // namespace lanewise::store

@@ -1,12 +1,16 @@
 #include "store/recipe.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/names.hpp"
 #include "codegen/ascend/emitter.hpp"
+#include "codegen/cuda/compiler.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 #include "ops/spelling.hpp"
+#include "store/cpu_entry.hpp"
 
 namespace lanewise::store {
 namespace {
@@ -120,24 +124,43 @@ Accesses Recipe::read_access(std::string_view letters) const {
   return access;
 }
 
-Digest Recipe::key(std::string_view letters, const codegen::llvm::Isa& isa) const {
-  return key_of(kernel_, read_access(letters), isa);
+std::vector<Digest> Recipe::keys(std::string_view letters, std::string_view target) const {
+  std::vector<Digest> found;
+  if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
+    for (const CudaSource& source : cuda_sources(letters, *architecture))
+      found.push_back(source.key(*architecture));
+  } else if (const auto* chip = codegen::ascend::find_architecture(target)) {
+    if (const auto source = ascend_source(letters, *chip)) found.push_back(source->key(*chip));
+  } else {
+    const codegen::llvm::Isa& isa = codegen::llvm::find_isa(target);
+    found.push_back(key_of(kernel_, read_access(letters), isa));
+  }
+  return found;
 }
 
-std::string Recipe::compile(std::string_view letters, const codegen::llvm::Isa& isa) const {
-  const Accesses access = read_access(letters);
+std::string Recipe::compile(std::string_view letters, std::string_view target,
+                            std::size_t which) const {
+  const Digest key = keys(letters, target).at(which);
   const std::lock_guard lock(mutex(Lock::Compiler));
-  return pack_entry(key(letters, isa), store::compile(lowered_.kernel, access, isa));
+  if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
+    const CudaSource source = cuda_sources(letters, *architecture)[which];
+    return pack_entry(key, source.compile(*architecture, codegen::cuda::kAnyRelease));
+  }
+  if (const auto* chip = codegen::ascend::find_architecture(target))
+    return pack_entry(key, ascend_source(letters, *chip).value().compile(*chip));
+  return pack_entry(
+      key, store::compile(lowered_.kernel, read_access(letters), codegen::llvm::find_isa(target)));
 }
 
 template <class DeviceAccess>
 std::vector<DeviceAccess> Recipe::fixed_accesses() const {
   std::vector<DeviceAccess> fixed;
   for (const std::uint32_t operand : lowered_.inputs) {
-    const bool is_index = operand >= operands_;
-    fixed.push_back(is_index || !is_zero_dim_[operand] ? DeviceAccess::Strided
-                                                       : DeviceAccess::Single);
-    if (is_index) fixed.back() = DeviceAccess::Index;
+    if (operand >= operands_) {
+      fixed.push_back(DeviceAccess::Index);
+    } else {
+      fixed.push_back(is_zero_dim_[operand] ? DeviceAccess::Single : DeviceAccess::Strided);
+    }
   }
   fixed.resize(fixed.size() + operands_ - inputs_, DeviceAccess::Strided);
   return fixed;

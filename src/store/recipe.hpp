@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,7 +12,6 @@
 #include "ops/promotion.hpp"
 #include "store/ascend_entry.hpp"
 #include "store/cuda_entry.hpp"
-#include "store/entry.hpp"
 
 namespace lanewise::store {
 
@@ -34,17 +34,18 @@ class Recipe {
   Recipe(std::string_view formula, std::string_view framework, std::string_view default_float,
          const std::vector<std::string>& operands);
 
-  // `letters` has one for each operand. With all of them `s`, the kernel serves every layout.
-  Digest key(std::string_view letters, const codegen::llvm::Isa& isa) const;
-  /// An entry for a bundle.
-  std::string compile(std::string_view letters, const codegen::llvm::Isa& isa) const;
+  /// Of the kernels that serve such calls on a target, which is named as in a bundle. `letters` has
+  /// one for each operand. With all of them `s`, the kernels serve every layout.
+  std::vector<Digest> keys(std::string_view letters, std::string_view target) const;
+  /// The entry for a bundle of the kernel that is numbered `which` among those.
+  std::string compile(std::string_view letters, std::string_view target, std::size_t which) const;
+
+ private:
   /// For CUDA, the same letters stand for several kernels, which borrow from this.
   std::vector<CudaSource> cuda_sources(std::string_view letters, int architecture) const;
   /// It borrows from this too. Nothing if the chip cannot run the formula, with these letters.
   std::optional<AscendSource> ascend_source(std::string_view letters,
                                             const codegen::ascend::Chip& chip) const;
-
- private:
   /// For each operand of the kernel: a device's Single, Index or Strided.
   template <class DeviceAccess>
   std::vector<DeviceAccess> fixed_accesses() const;

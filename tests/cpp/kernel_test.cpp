@@ -12,6 +12,7 @@
 #include "ir/printer.hpp"
 #include "random_program.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
+#include "store/cpu_entry.hpp"
 #include "support.hpp"
 
 namespace lanewise::codegen::llvm {

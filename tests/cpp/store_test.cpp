@@ -6,6 +6,8 @@
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 #include "runtime/cpu/relocation.hpp"
+#include "store/bytes.hpp"
+#include "store/cpu_entry.hpp"
 
 namespace lanewise {
 namespace {

@@ -11,6 +11,7 @@
 #include "ops/spelling.hpp"
 #include "runtime/cpu/module.hpp"
 #include "store/bundle.hpp"
+#include "store/bytes.hpp"
 #include "store/recipe.hpp"
 #include "store/record.hpp"
 
@@ -41,7 +42,8 @@ inline void read_recipe(std::string_view bytes) {
   const auto [framework, default_float, access, formula] = fields;
   const std::string spelled = ops::spell(*ops::read_formula(formula, "first"));
   ensure(ops::spell(*ops::read_formula(spelled, "second")) == spelled, "a spelling does not last");
-  store::Recipe(formula, framework, default_float, operands).key(access, codegen::llvm::host_isa());
+  store::Recipe(formula, framework, default_float, operands)
+      .keys(access, codegen::llvm::host_isa().name);
 }
 
 inline void read_entry(std::string entry) {
