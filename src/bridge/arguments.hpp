@@ -6,7 +6,8 @@
 
 #include <string>
 
-#include "bridge/takeover.hpp"
+#include "bridge/codes.hpp"
+#include "lanewise/scalar.hpp"
 
 namespace lanewise::bridge {
 

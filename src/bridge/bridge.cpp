@@ -6,7 +6,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/stable/c/shim.h>
 
-#include "bridge/overrides.hpp"
+#include "bridge/dispatcher.hpp"
 #include "bridge/tensors.hpp"
 #include "lanewise/error.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+// What torch_npu's tensors need beyond PyTorch's own device interface.
 namespace lanewise::bridge {
 
 /// Whether PyTorch's PrivateUse1 back end is torch_npu's. It does not start a device.

@@ -3,12 +3,10 @@
 #include <optional>
 #include <typeinfo>
 
-#include "bridge/aten_call.hpp"
+#include "bridge/dispatched_call.hpp"
+#include "bridge/scopes.hpp"
 
 namespace lanewise::bridge {
-
-/// Null where this thread's ops are PyTorch's own.
-const takeover::Scope* current_scope();
 
 /// The kernel that stands above one of PyTorch's.
 class Override final : public c10::OperatorKernel {
@@ -19,6 +17,10 @@ class Override final : public c10::OperatorKernel {
         overload(target),
         take(taker),
         older(last) {}
+
+  /// One that `of` can find. It needs the GIL, and what it returns must never be destroyed.
+  static c10::intrusive_ptr<Override> make(const NativeKernel& beneath, takeover::Overload& target,
+                                           Take taker);
 
   /// The dispatcher replaces a kernel's function and its functor one after the other, with no lock.
   /// So a thread that races with `enable` or `disable` may bring our function the native functor.

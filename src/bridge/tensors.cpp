@@ -1,11 +1,11 @@
 #include "bridge/tensors.hpp"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ops/empty_strided_ops.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DefaultDtype.h>
 #include <c10/core/DeviceGuard.h>
 
-#include <ATen/ops/empty_strided_ops.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <array>
 #include <bit>

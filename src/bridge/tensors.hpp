@@ -8,6 +8,7 @@
 #include "bridge/bridge.hpp"
 #include "bridge/npu.hpp"
 
+// Between PyTorch's tensors and Lanewise's operands, for a direct call and for a takeover alike.
 namespace lanewise::bridge {
 
 std::optional<DType> find_dtype(c10::ScalarType type);

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "bridge/override.hpp"
+#include "bridge/scopes.hpp"
 
 namespace lanewise::bridge {
 namespace {

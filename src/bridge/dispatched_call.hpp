@@ -6,6 +6,7 @@
 #include "base/function_ref.hpp"
 #include "bridge/arguments.hpp"
 #include "bridge/native_kernel.hpp"
+#include "bridge/takeover.hpp"
 
 namespace lanewise::bridge {
 
@@ -21,20 +22,6 @@ struct Convention {
   /// The argument that takes the first result, if that is not a new tensor.
   std::optional<std::size_t> written;
   bool takes_lists = false;
-};
-
-/// While one lives, this thread's ops are PyTorch's own. A native kernel may call other ops.
-class Suspension {
- public:
-  Suspension() { ++depth; }
-  Suspension(const Suspension&) = delete;
-  Suspension& operator=(const Suspension&) = delete;
-  ~Suspension() { --depth; }
-
-  static bool active() { return depth != 0; }
-
- private:
-  static inline constinit thread_local int depth = 0;
 };
 
 /// A call that the dispatcher has brought to an override. It borrows all that it is given.

@@ -1,4 +1,4 @@
-#include "bridge/aten_call.hpp"
+#include "bridge/dispatched_call.hpp"
 
 #include <ATen/Context.h>
 #include <ATen/MemoryOverlap.h>
@@ -7,6 +7,7 @@
 #include <ATen/record_function.h>
 #include <c10/core/InferenceMode.h>
 
+#include "bridge/scopes.hpp"
 #include "bridge/tensors.hpp"
 
 namespace lanewise::bridge {
