@@ -1,5 +1,3 @@
-#include "python/ascend.hpp"
-
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
@@ -7,6 +5,7 @@
 #include "codegen/ascend/chip.hpp"
 #include "codegen/ascend/rtc.hpp"
 #include "engine/backends.hpp"
+#include "python/bindings.hpp"
 #include "runtime/ascend/device.hpp"
 
 namespace lanewise::python {

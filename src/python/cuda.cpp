@@ -1,5 +1,3 @@
-#include "python/cuda.hpp"
-
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -9,6 +7,7 @@
 #include "base/fork.hpp"
 #include "codegen/cuda/compiler.hpp"
 #include "engine/backends.hpp"
+#include "python/bindings.hpp"
 #include "runtime/cuda/device.hpp"
 
 namespace lanewise::python {

@@ -1,5 +1,3 @@
-#include "python/device_arrays.hpp"
-
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -12,11 +10,15 @@
 #include "base/dtype.hpp"
 #include "base/names.hpp"
 #include "engine/buffers.hpp"
+#include "engine/call.hpp"
 #include "engine/queue/stream.hpp"
-#include "python/function.hpp"
-#include "python/held.hpp"
+#include "python/bindings.hpp"
+#include "python/config.hpp"
+#include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/operands.hpp"
+#include "python/traces.hpp"
+#include "runtime/retirement.hpp"
 
 namespace lanewise::python {
 namespace {

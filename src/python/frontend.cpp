@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "python/gil.hpp"
 #include "python/held.hpp"
 #include "python/operands.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "engine/probes.hpp"
+#include "python/config.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/recorder.hpp"
 #include "python/numpy.hpp"
@@ -52,26 +53,6 @@ nb::object take_results(PythonFrontend& frontend, const Trace& trace) {
 }
 
 }  // namespace
-
-Config to_config(PyObject* object, const std::string& function) {
-  if (object == nullptr) return {};
-  static PyObject* const attribute = PyUnicode_InternFromString("_native");
-  const nb::object native = nb::getattr(object, attribute, nb::none());
-  if (!nb::isinstance<Config>(native)) {
-    refuse(ErrorKind::Type, "{}: 'config' is of type {}; expected a lanewise.Config", function,
-           nb::inst_name(object).c_str());
-  }
-  return *nb::inst_ptr<Config>(native);
-}
-
-Target to_target(nb::handle name, std::string_view what) {
-  for (std::size_t i = 0; i < kTargetNames.size(); ++i) {
-    if (nb::isinstance<nb::str>(name) && name.equal(nb::cast(std::string(kTargetNames[i]))))
-      return static_cast<Target>(i);
-  }
-  refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(),
-         comma_list(kTargetNames, in_quotes));
-}
 
 Function::Function(nb::handle source)
     : source_(source),
@@ -140,6 +121,7 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
           const auto& isa = codegen::llvm::find_isa(nb::cast<std::string>(setting));
           reading = nb::cast(engine::assembly(call, isa));
         } else {
+          ensure(probe == "interpret", "there is no such probe");
           engine::interpret(call, frontend);
         }
         return !reading.is_valid();

@@ -44,9 +44,4 @@ class Function {
   Traces traces_;
 };
 
-/// Refuses what is neither null nor a `lanewise.Config`, in the name of `function`.
-Config to_config(PyObject* object, const std::string& function);
-/// Refuses a name that no target has. `what` names the argument.
-Target to_target(nanobind::handle name, std::string_view what);
-
 }  // namespace lanewise::python

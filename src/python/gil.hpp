@@ -2,6 +2,9 @@
 
 #include <Python.h>
 
+#include <memory>
+#include <utility>
+
 #include "base/function_ref.hpp"
 
 namespace lanewise::python {
@@ -20,5 +23,14 @@ class Gil {
  private:
   PyGILState_STATE state_{};
 };
+
+/// Shares a value that holds Python objects. Its last owner need not have the GIL.
+template <class T>
+std::shared_ptr<T> share_without_gil(T value) {
+  return {new T(std::move(value)), [](T* last) {
+            const Gil gil;
+            delete last;
+          }};
+}
 
 }  // namespace lanewise::python

@@ -1,6 +1,7 @@
 #include "python/held.hpp"
 
 #include "base/error.hpp"
+#include "python/gil.hpp"
 #include "python/torch/torch.hpp"
 
 namespace lanewise::python {

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "engine/queue/stream.hpp"
-#include "python/gil.hpp"
 
 namespace lanewise::python {
 
@@ -33,14 +32,5 @@ class Held {
   std::unique_ptr<void, ReleaseStorage> storage_;
   const void* memory_;
 };
-
-/// Shares a value that holds Python objects. Its last owner need not have the GIL.
-template <class T>
-std::shared_ptr<T> share_without_gil(T value) {
-  return {new T(std::move(value)), [](T* last) {
-            const Gil gil;
-            delete last;
-          }};
-}
 
 }  // namespace lanewise::python

@@ -1,5 +1,3 @@
-#include "python/store.hpp"
-
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -7,6 +5,7 @@
 #include "codegen/cuda/compiler.hpp"
 #include "engine/records.hpp"
 #include "lanewise/bundle.hpp"
+#include "python/bindings.hpp"
 #include "python/gil.hpp"
 #include "store/bundle.hpp"
 #include "store/bytes.hpp"

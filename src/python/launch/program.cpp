@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "python/launch/bindings.hpp"
+#include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
+#include "python/launch/waiting.hpp"
 #include "python/operands.hpp"
 #include "python/torch/torch.hpp"
 

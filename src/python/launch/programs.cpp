@@ -2,9 +2,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "python/launch/bindings.hpp"
+#include "python/bindings.hpp"
+#include "python/gil.hpp"
 #include "python/launch/program.hpp"
 #include "python/launch/recorder.hpp"
+#include "python/launch/waiting.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -1,14 +1,13 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include <optional>
-
 #include "engine/backends.hpp"
 #include "engine/program/trace.hpp"
 #include "engine/queue/graph.hpp"
-#include "python/held.hpp"
-#include "python/launch/bindings.hpp"
+#include "python/bindings.hpp"
+#include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
+#include "python/launch/waiting.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -28,14 +27,6 @@ struct Event {
 struct Graph {
   std::shared_ptr<engine::Graph> shared;
 };
-
-bool wait_in_slices(Timeout timeout, FunctionRef<bool(Timeout)> wait) {
-  for (bool finished = false;; timeout -= kSignalInterval) {
-    without_gil([&] { finished = wait(std::min(timeout, kSignalInterval)); });
-    if (finished || timeout <= kSignalInterval) return finished;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
-}
 
 /// Any call that enqueues may have to wait for room, which a host function may need the GIL to
 /// make.
@@ -98,23 +89,6 @@ void bind_trace(nb::module_& module) {
 }
 
 }  // namespace
-
-Timeout to_timeout(double seconds) {
-  const std::chrono::duration<double> given(seconds);
-  return given < runtime::kForever / 2 ? std::chrono::ceil<Timeout>(given) : runtime::kForever;
-}
-
-bool synchronize(engine::Stream& stream, Timeout timeout) {
-  const CollectAtExit collecting;
-  // After the first slice, an event marks the end, which other threads may be moving.
-  std::optional<engine::Event> end;
-  return wait_in_slices(timeout, [&](Timeout slice) {
-    if (end) return end->synchronize(slice);
-    if (stream.synchronize(slice)) return true;
-    if (slice < timeout) stream.record(end.emplace(stream.place(), stream.device()));
-    return false;
-  });
-}
 
 void bind_streams(nb::module_& module) {
   nb::class_<Event>(module, "Event")

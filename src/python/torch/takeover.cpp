@@ -8,9 +8,9 @@
 
 #include "base/fork.hpp"
 #include "base/names.hpp"
-#include "python/function.hpp"
-#include "python/torch/bindings.hpp"
+#include "python/bindings.hpp"
 #include "python/torch/torch.hpp"
+#include "python/traces.hpp"
 #include "takeover/overload.hpp"
 #include "takeover/scope.hpp"
 #include "takeover/take.hpp"

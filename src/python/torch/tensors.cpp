@@ -9,11 +9,11 @@
 #include "base/names.hpp"
 #include "engine/backends.hpp"
 #include "engine/caches.hpp"
-#include "python/function.hpp"
+#include "python/bindings.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/operands.hpp"
-#include "python/torch/bindings.hpp"
 #include "python/torch/torch.hpp"
+#include "python/traces.hpp"
 
 namespace lanewise::python::torch {
 namespace {

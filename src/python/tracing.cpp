@@ -1,0 +1,105 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "ops/spelling.hpp"
+#include "python/bindings.hpp"
+#include "python/operands.hpp"
+#include "python/traces.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace nb = nanobind;
+using ops::FormulaBuilder;
+using ops::StepId;
+
+std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value) {
+  const auto scalar = naming("a constant of the formula", [&] { return to_scalar(value.ptr()); });
+  return scalar ? std::optional(builder.constant(*scalar)) : std::nullopt;
+}
+
+void bind_traces(nb::module_& module) {
+  nb::class_<Trace>(module, "Trace")
+      .def_prop_ro("name", [](const Trace& self) { return self.formula->name; })
+      .def_prop_ro("parameters", [](const Trace& self) { return self.formula->parameters; })
+      .def_prop_ro("results", [](const Trace& self) { return self.formula->results.size(); })
+      .def_prop_ro("reads_index",
+                   [](const Trace& self) {
+                     return std::ranges::count(self.formula->steps, ops::Step::Kind::Index,
+                                               &ops::Step::kind) != 0;
+                   })
+      .def_ro("returns_tuple", &Trace::returns_tuple)
+      .def("spell", [](const Trace& self) { return ops::spell(*self.formula); })
+      .def("__hash__", [](const Trace& self) { return self.formula->id; })
+      .def(
+          "__eq__",
+          [](const Trace& self, const Trace& other) { return self.formula == other.formula; },
+          nb::is_operator());
+  module.def("read_trace", [](std::string_view spelling, std::string name,
+                              std::vector<std::string> parameters, bool returns_tuple) {
+    return Trace{ops::read_formula(spelling, std::move(name), std::move(parameters)),
+                 returns_tuple};
+  });
+}
+
+void bind_builder(nb::module_& module) {
+  nb::class_<FormulaBuilder>(module, "Builder")
+      .def(nb::init<std::string, std::vector<std::string>>())
+      .def("constant", record_constant, nb::arg().none())
+      .def("apply",
+           [](FormulaBuilder& self, std::string_view op, const std::vector<StepId>& args) {
+             return self.apply(ops::find_op(op), args);
+           })
+      .def("cast",
+           [](FormulaBuilder& self, StepId value, std::string_view dtype) {
+             return self.cast(value, naming("cast:", [&] { return find_dtype(dtype); }));
+           })
+      .def("update", [](FormulaBuilder& self, std::string_view op, StepId target,
+                        StepId other) { return self.update(ops::find_op(op), target, other); })
+      .def("promote", [](FormulaBuilder& self, const std::vector<StepId>& values,
+                         int least) { return self.promote(values, static_cast<Category>(least)); })
+      .def("call", [](FormulaBuilder& self, const Trace& callee,
+                      const std::vector<StepId>& args) { return self.call(*callee.formula, args); })
+      .def("take_strides_from",
+           [](FormulaBuilder& self, bool is_copy, std::vector<StepId> parameters) {
+             self.take_strides_from({is_copy, std::move(parameters)});
+           })
+      .def("index", &FormulaBuilder::index, nb::arg().none())
+      .def("assign", &FormulaBuilder::assign)
+      .def("alias", &FormulaBuilder::alias)
+      .def("detach", &FormulaBuilder::detach)
+      .def("gradient", &FormulaBuilder::gradient)
+      .def("cast_like", &FormulaBuilder::cast_like)
+      .def("finish", [](FormulaBuilder& self, std::vector<StepId> results, bool returns_tuple) {
+        return Trace{std::move(self).finish(std::move(results)), returns_tuple};
+      });
+  module.attr("OMITTED") = ops::kOmitted;
+}
+
+nb::list op_rows() {
+  nb::list rows;
+  for (const ops::Family& family : ops::op_table()) {
+    for (const ops::Op& op : family.ops) {
+      nb::list parameters;
+      for (std::size_t i = 0; i < op.arity(); ++i) parameters.append(op.parameters[i].spelling);
+      rows.append(nb::make_tuple(family.title, op.name, parameters, op.summary,
+                                 op.takes.complexes == ops::Complexes::Complex));
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_tracing(nb::module_& module) {
+  bind_traces(module);
+  bind_builder(module);
+  module.def("op_table", op_rows);
+}
+
+}  // namespace lanewise::python
