@@ -39,7 +39,7 @@ class Argument {
         size_(static_cast<std::int64_t>(std::ranges::size(range))) {}
 
  private:
-  friend struct ArgumentReader;
+  friend struct detail::ArgumentReader;
   enum class Kind : std::uint8_t { Absent, Scalar, View, Array, Range };
 
   Kind kind_ = Kind::Absent;

@@ -11,6 +11,9 @@
 #include "lanewise/scalar.hpp"
 
 namespace lanewise {
+namespace detail {
+class Tracer;
+}
 
 /// One element inside a formula: an argument, a constant, or something computed from them. It is
 /// valid only while `pointwise` runs the formula.
@@ -30,11 +33,11 @@ class Expr {
   }
 
  private:
-  friend class Recording;
-  Expr(std::uint64_t recording, std::int32_t step) : recording_(recording), step_(step) {}
+  friend class detail::Tracer;
+  Expr(std::uint64_t tracer, std::int32_t step) : tracer_(tracer), step_(step) {}
 
-  /// 0 for a constant, which belongs to no recording.
-  std::uint64_t recording_ = 0;
+  /// 0 for a constant, which belongs to no trace.
+  std::uint64_t tracer_ = 0;
   std::int32_t step_ = 0;
   std::optional<Scalar> constant_;
 };

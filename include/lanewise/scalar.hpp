@@ -13,8 +13,7 @@ namespace lanewise {
 struct Scalar {
   enum class Kind : std::uint8_t {
     /// As a Python number: it has a category (bool, integer, float or complex), and takes its
-    /// precision from
-    /// the arrays that it meets.
+    /// precision from the arrays that it meets.
     Weak,
     /// A Python integer that does not fit 64 bits, held as the nearest float64.
     Huge,

@@ -16,6 +16,8 @@
 namespace lanewise {
 namespace detail {
 
+struct ArgumentReader;
+
 /// What a value stands for while `prepare` records. `recorder` is 0 for an ordinary value.
 struct StandIn {
   std::uint64_t recorder = 0;
@@ -57,7 +59,7 @@ class LANEWISE_API View {
   }
 
  private:
-  friend struct ArgumentReader;
+  friend struct detail::ArgumentReader;
 
   void check_access(DType dtype, bool writes) const;
 
@@ -77,7 +79,7 @@ class Array : public View {
   Array(View view, std::shared_ptr<void> owner) : View(std::move(view)), owner_(std::move(owner)) {}
 
  private:
-  friend struct ArgumentReader;
+  friend struct detail::ArgumentReader;
 
   std::shared_ptr<void> owner_;
 };

@@ -2,7 +2,7 @@
 
 #include "engine/program/recorder.hpp"
 
-namespace lanewise {
+namespace lanewise::detail {
 
 Operand ArgumentReader::read(const Argument& argument) {
   static constexpr std::int64_t kAdjacent = 1;
@@ -44,4 +44,4 @@ View ArgumentReader::view_of(const Operand& array, std::uint64_t recorder) {
   return view;
 }
 
-}  // namespace lanewise
+}  // namespace lanewise::detail

@@ -3,7 +3,7 @@
 #include "base/operand.hpp"
 #include "lanewise/argument.hpp"
 
-namespace lanewise {
+namespace lanewise::detail {
 
 /// The library's way into the public argument types.
 struct ArgumentReader {
@@ -15,4 +15,4 @@ struct ArgumentReader {
   static View view_of(const Operand& array, std::uint64_t recorder);
 };
 
-}  // namespace lanewise
+}  // namespace lanewise::detail

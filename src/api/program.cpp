@@ -9,6 +9,7 @@
 namespace lanewise {
 namespace {
 
+using detail::ArgumentReader;
 using detail::ProgramArgument;
 
 /// How many arrays an argument has, unless it is one of these.

@@ -1,6 +1,7 @@
 #include "ir/complex.hpp"
 
-#include "base/error.hpp"
+#include "base/text.hpp"
+#include "lanewise/error.hpp"
 
 namespace lanewise::ir {
 namespace {

@@ -3,8 +3,9 @@
 #include <bit>
 #include <cmath>
 
-#include "base/error.hpp"
 #include "base/half.hpp"
+#include "base/text.hpp"
+#include "lanewise/error.hpp"
 
 namespace lanewise::ir {
 namespace {

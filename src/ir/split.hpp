@@ -2,6 +2,7 @@
 
 #include "ir/program.hpp"
 
+// The passes that take a part of a program.
 namespace lanewise::ir {
 
 /// A program cut into what is the same for every element and what is not.

@@ -9,6 +9,7 @@
 #include "ir/program.hpp"
 #include "lanewise/error.hpp"
 
+// What `lower` gives, apart from it so that its readers need no op table.
 namespace lanewise::ops {
 
 /// An error that depends only on a call's scalars, and so is known before anything is written.

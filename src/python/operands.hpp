@@ -9,6 +9,7 @@
 #include "base/operand.hpp"
 #include "python/signature.hpp"
 
+// From Python's objects to the engine's operands, whichever framework they are of.
 namespace lanewise::python {
 
 /// Nothing unless the object is an array or a tensor.

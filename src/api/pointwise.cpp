@@ -12,6 +12,7 @@ namespace lanewise {
 
 namespace {
 
+using detail::ArgumentReader;
 using Operands = std::array<Operand, kMaxOperands>;
 
 class ArrayFrontend final : public engine::Frontend {

@@ -5,17 +5,18 @@
 #include "ops/formula.hpp"
 
 namespace lanewise {
+namespace detail {
 
 /// The formula that this thread is tracing, for as long as this object lives.
-class Recording {
+class Tracer {
  public:
-  Recording(std::string name, std::vector<std::string> parameters)
+  Tracer(std::string name, std::vector<std::string> parameters)
       : builder_(std::move(name), std::move(parameters)), outer_(std::exchange(innermost, this)) {}
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording() { innermost = outer_; }
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() { innermost = outer_; }
 
-  static Recording& current() {
+  static Tracer& current() {
     if (innermost == nullptr) refuse(ErrorKind::Type, "an op is used outside lanewise::pointwise");
     return *innermost;
   }
@@ -36,9 +37,9 @@ class Recording {
     for (const Expr& value : values) {
       if (value.constant_) {
         found.push_back(builder_.constant(*value.constant_));
-      } else if (value.recording_ == id_) {
+      } else if (value.tracer_ == id_) {
         found.push_back(value.step_);
-      } else if (value.recording_ != 0) {
+      } else if (value.tracer_ != 0) {
         refuse(ErrorKind::Type, "a traced value is used outside the formula that it came from");
       } else if (optional) {
         found.push_back(ops::kOmitted);
@@ -50,68 +51,71 @@ class Recording {
   }
 
  private:
-  static inline thread_local Recording* innermost = nullptr;
+  static inline thread_local Tracer* innermost = nullptr;
   static inline std::atomic<std::uint64_t> last_id = 0;
 
   ops::FormulaBuilder builder_;
-  Recording* outer_;
+  Tracer* outer_;
   std::uint64_t id_ = ++last_id;
 };
 
+}  // namespace detail
+
+using detail::Tracer;
+
 Expr cast(const Expr& input, DType dtype) {
-  Recording& recording = Recording::current();
-  return recording.expr(recording.builder().cast(recording.steps({&input, 1}).front(), dtype));
+  Tracer& tracer = Tracer::current();
+  return tracer.expr(tracer.builder().cast(tracer.steps({&input, 1}).front(), dtype));
 }
 
 Expr cast_like(const Expr& input, const Expr& model) {
-  Recording& recording = Recording::current();
-  const auto steps = recording.steps(std::array{input, model});
-  return recording.expr(recording.builder().cast_like(steps[0], steps[1]));
+  Tracer& tracer = Tracer::current();
+  const auto steps = tracer.steps(std::array{input, model});
+  return tracer.expr(tracer.builder().cast_like(steps[0], steps[1]));
 }
 
 std::vector<Expr> promote(std::initializer_list<Expr> values, Category at_least) {
-  Recording& recording = Recording::current();
-  return recording.exprs(recording.builder().promote(recording.steps(values), at_least));
+  Tracer& tracer = Tracer::current();
+  return tracer.exprs(tracer.builder().promote(tracer.steps(values), at_least));
 }
 
 Expr index(std::optional<int> dimension) {
-  Recording& recording = Recording::current();
-  return recording.expr(recording.builder().index(dimension));
+  Tracer& tracer = Tracer::current();
+  return tracer.expr(tracer.builder().index(dimension));
 }
 
 Expr grad(const Expr& output, const Expr& input, const Expr& grad_output) {
-  Recording& recording = Recording::current();
-  const auto steps = recording.steps(std::array{output, input, grad_output});
-  return recording.expr(recording.builder().gradient(steps[0], steps[1], steps[2]));
+  Tracer& tracer = Tracer::current();
+  const auto steps = tracer.steps(std::array{output, input, grad_output});
+  return tracer.expr(tracer.builder().gradient(steps[0], steps[1], steps[2]));
 }
 
 namespace detail {
 
 Expr apply(std::string_view op, std::initializer_list<Expr> args) {
-  Recording& recording = Recording::current();
-  return recording.expr(recording.builder().apply(ops::find_op(op), recording.steps(args, true)));
+  Tracer& tracer = Tracer::current();
+  return tracer.expr(tracer.builder().apply(ops::find_op(op), tracer.steps(args, true)));
 }
 
 Expr update(std::string_view op, const Expr& target, const Expr& other) {
-  Recording& recording = Recording::current();
-  const auto steps = recording.steps(std::array{target, other});
-  return recording.expr(recording.builder().update(ops::find_op(op), steps[0], steps[1]));
+  Tracer& tracer = Tracer::current();
+  const auto steps = tracer.steps(std::array{target, other});
+  return tracer.expr(tracer.builder().update(ops::find_op(op), steps[0], steps[1]));
 }
 
 FormulaPointer trace(std::string name, std::size_t inputs, const Function& function) {
   std::vector<std::string> parameters;
   for (std::size_t i = 0; i < inputs; ++i) parameters.push_back(std::to_string(i));
-  Recording recording(std::move(name), std::move(parameters));
+  Tracer tracer(std::move(name), std::move(parameters));
   std::vector<Expr> args;
-  for (std::size_t i = 0; i < inputs; ++i)
-    args.push_back(recording.expr(static_cast<ops::StepId>(i)));
-  std::vector<ops::StepId> results = recording.steps(function(args));
-  return std::move(recording.builder()).finish(std::move(results));
+  for (std::size_t i = 0; i < inputs; ++i) args.push_back(tracer.expr(static_cast<ops::StepId>(i)));
+  std::vector<ops::StepId> results = tracer.steps(function(args));
+  return std::move(tracer.builder()).finish(std::move(results));
 }
 
 std::vector<Expr> call_traced(const ops::Formula& formula, std::span<const Expr> args) {
-  Recording& recording = Recording::current();
-  return recording.exprs(recording.builder().call(formula, recording.steps(args)));
+  Tracer& tracer = Tracer::current();
+  return tracer.exprs(tracer.builder().call(formula, tracer.steps(args)));
 }
 
 }  // namespace detail
