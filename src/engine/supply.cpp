@@ -9,7 +9,6 @@
 #include "base/fork.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "store/bundle.hpp"
-#include "store/cpu_entry.hpp"
 #include "store/disk_cache.hpp"
 
 namespace lanewise::engine {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "store/entry.hpp"
+#include "store/cpu_entry.hpp"
 
 namespace lanewise::engine {
 

@@ -7,6 +7,7 @@
 #include "engine/backends.hpp"
 #include "engine/lru_cache.hpp"
 #include "engine/supply.hpp"
+#include "takeover/rent.hpp"
 
 namespace lanewise::takeover {
 namespace {
@@ -14,15 +15,6 @@ namespace {
 using bridge::Outcome;
 using engine::StoredKey;
 
-// A compile costs thousands of small calls, and a plan a dozen. So PyTorch runs a kind of call
-// until the work, in elements, has reached its price. No clock takes part, so a program makes the
-// same choices in every run.
-constexpr std::int64_t kLeastRent = 1 << 12;
-constexpr std::int64_t kPlanPrice = 1 << 16;
-constexpr std::int64_t kCompilePrice = 1 << 20;
-/// On a device a compile costs more, and an element much less.
-constexpr std::int64_t kLeastRentOnDevice = 1 << 8;
-constexpr int kElementsToARentOnDevice = 1 << 10;
 /// In a list, an entry smaller than this gains more from sharing a launch than it can lose.
 constexpr std::int64_t kSmallEntry = 1 << 14;
 
@@ -40,9 +32,6 @@ struct Rehearsal {
 constexpr std::size_t kMostRehearsals = 16384;
 auto& decisions = *new engine::LruCache<CachedDecision>(Lock::Decisions, engine::kPlanBudget);
 auto& rehearsals = *new engine::LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
-/// Indexed by a decision's hash. Those that share a place pay together, which only hastens a plan.
-constinit std::array<std::atomic<std::int64_t>, 4096> plan_rents{};
-
 auto rehearsal_key(const Question& question) {
   return [&question](auto&& word) {
     word(question.overload.id);
@@ -74,49 +63,6 @@ DType leading_dtype(std::span<const Operand> inputs) {
     if (input.is_array()) leading = std::max(leading, input.dtype);
   }
   return leading;
-}
-
-/// The elements of the broadcast shape, up to `most`.
-std::int64_t elements_of(std::span<const Operand> operands, std::int64_t most) {
-  std::int64_t elements = 1;
-  for (std::size_t back = 1, left = 1; left != 0 && elements < most; ++back) {
-    std::int64_t size = 1;
-    left = 0;
-    for (const Operand& operand : operands) {
-      if (operand.rank >= back) size = std::max(size, operand.sizes[operand.rank - back]);
-      left += operand.rank > back ? 1 : 0;
-    }
-    elements *= std::min(size, most);
-  }
-  return std::min(elements, most);
-}
-
-/// Racing threads may lose a payment, which only delays a purchase.
-bool pays(std::atomic<std::int64_t>& paid, std::int64_t rent, std::int64_t price) {
-  const std::int64_t total = std::min(paid.load(std::memory_order_relaxed) + rent, price);
-  paid.store(total, std::memory_order_relaxed);
-  return total == price;
-}
-
-bool is_worth_planning(const Question& question, DType dtype, std::uint64_t hash) {
-  Overload& overload = question.overload;
-  const std::int64_t elements =
-      elements_of(question.entry.all(), kCompilePrice * kElementsToARentOnDevice);
-  const std::int64_t rent = std::clamp(elements, kLeastRent, kCompilePrice);
-  const bool on_host = question.entry.place().is_host();
-  const std::int64_t toward_kernels =
-      on_host ? rent : std::max(elements / kElementsToARentOnDevice, kLeastRentOnDevice);
-  std::atomic<std::int64_t>& for_kernels =
-      overload.rent[on_host ? 0 : 1][static_cast<std::size_t>(dtype)];
-  if (overload.takes_lists) {
-    const auto entries = static_cast<std::int64_t>(question.call.entries());
-    return pays(for_kernels, toward_kernels * entries, kCompilePrice);
-  }
-  std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
-  const bool compiles = pays(for_kernels, toward_kernels, kCompilePrice);
-  if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;
-  for_plan.store(0, std::memory_order_relaxed);
-  return true;
 }
 
 std::span<const Operand> inputs_of(const Question& question) {
@@ -208,7 +154,11 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   try {
     // If this machine has no usable target, that is no fault of the call's.
     const Place place = question.entry.place();
-    place.is_host() ? void(codegen::llvm::host_isa()) : void(engine::find_backend(place));
+    if (place.is_host()) {
+      codegen::llvm::host_isa();
+    } else {
+      engine::find_backend(place);
+    }
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
@@ -246,7 +196,7 @@ constinit PerThread<Recent> recents;
   std::optional<DType> dtype;
   if (question.scope.weighs_speed && !question.state.deterministic) {
     dtype = leading_dtype(inputs_of(question));
-    if (!is_worth_planning(question, *dtype, hash) && !engine::is_recording())
+    if (!pay_rent(question, *dtype, hash) && !engine::is_recording())
       return find_formula(question) != nullptr ? rare : unserved;
   }
   engine::counters.plan_misses.add();

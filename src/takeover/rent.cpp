@@ -1,0 +1,64 @@
+#include "takeover/rent.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace lanewise::takeover {
+namespace {
+
+constexpr std::int64_t kLeastRent = 1 << 12;
+constexpr std::int64_t kPlanPrice = 1 << 16;
+constexpr std::int64_t kCompilePrice = 1 << 20;
+/// On a device a compile costs more, and an element much less.
+constexpr std::int64_t kLeastRentOnDevice = 1 << 8;
+constexpr int kElementsToARentOnDevice = 1 << 10;
+
+/// Indexed by a decision's hash. Those that share a place pay together, which only hastens a plan.
+constinit std::array<std::atomic<std::int64_t>, 4096> plan_rents{};
+
+/// The elements of the broadcast shape, up to `most`.
+std::int64_t elements_of(std::span<const Operand> operands, std::int64_t most) {
+  std::int64_t elements = 1;
+  for (std::size_t back = 1, left = 1; left != 0 && elements < most; ++back) {
+    std::int64_t size = 1;
+    left = 0;
+    for (const Operand& operand : operands) {
+      if (operand.rank >= back) size = std::max(size, operand.sizes[operand.rank - back]);
+      left += operand.rank > back ? 1 : 0;
+    }
+    elements *= std::min(size, most);
+  }
+  return std::min(elements, most);
+}
+
+/// Racing threads may lose a payment, which only delays a purchase.
+bool pays(std::atomic<std::int64_t>& paid, std::int64_t rent, std::int64_t price) {
+  const std::int64_t total = std::min(paid.load(std::memory_order_relaxed) + rent, price);
+  paid.store(total, std::memory_order_relaxed);
+  return total == price;
+}
+
+}  // namespace
+
+bool pay_rent(const Question& question, DType dtype, std::uint64_t hash) {
+  Overload& overload = question.overload;
+  const std::int64_t elements =
+      elements_of(question.entry.all(), kCompilePrice * kElementsToARentOnDevice);
+  const std::int64_t rent = std::clamp(elements, kLeastRent, kCompilePrice);
+  const bool on_host = question.entry.place().is_host();
+  const std::int64_t toward_kernels =
+      on_host ? rent : std::max(elements / kElementsToARentOnDevice, kLeastRentOnDevice);
+  std::atomic<std::int64_t>& for_kernels =
+      overload.rent[on_host ? 0 : 1][static_cast<std::size_t>(dtype)];
+  if (overload.takes_lists) {
+    const auto entries = static_cast<std::int64_t>(question.call.entries());
+    return pays(for_kernels, toward_kernels * entries, kCompilePrice);
+  }
+  std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
+  const bool compiles = pays(for_kernels, toward_kernels, kCompilePrice);
+  if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;
+  for_plan.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+}  // namespace lanewise::takeover
