@@ -55,6 +55,14 @@ def test_a_failed_compile_harms_no_capture_and_under_enable_pytorch_runs():
     assert "176003" in lw.report()["exp2"].failure
 
 
+DOCTOR = """
+    import sys
+    sys.modules["torch"] = None  # Which takes long to import.
+    from lanewise._command import main
+    print(main(["doctor"]))
+"""
+
+
 @needs_fake
 @pytest.mark.parametrize(
     ("home", "chip", "words"),
@@ -66,15 +74,18 @@ def test_a_failed_compile_harms_no_capture_and_under_enable_pytorch_runs():
     ],
 )
 def test_doctor_says_what_it_finds(home, chip, words):
-    code = """
-        import sys
-        sys.modules["torch"] = None  # Which takes long to import.
-        from lanewise._command import main
-        print(main(["doctor"]))
-    """
-    printed = run_python(code, ASCEND_HOME_PATH=str(acl.FOLDER / home), FAKE_ASCEND_CHIP=chip)
+    printed = run_python(DOCTOR, ASCEND_HOME_PATH=str(acl.FOLDER / home), FAKE_ASCEND_CHIP=chip)
     assert words in printed
     assert printed.endswith("agree with NumPy\n0")
+
+
+@needs_fake
+def test_doctor_finds_a_compiler_that_lacks_a_function(tmp_path):
+    (tmp_path / "lib64").mkdir()
+    for name in ("libacl_rt.so", "libacl_rtc.so"):
+        (tmp_path / "lib64" / name).symlink_to(acl.FOLDER / "lib64/libacl_rt.so")
+    printed = run_python(DOCTOR, ASCEND_HOME_PATH=str(tmp_path))
+    assert "CANN's compiler has no aclrtcCreateProg; install CANN's toolkit" in printed
 
 
 REFUSED_BUT_ENABLED = """
