@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/llvm/abi.hpp"
 #include "runtime/cpu/module.hpp"
 #include "store/entry.hpp"
 
