@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <functional>
+#include <limits>
 #include <span>
 
 #include "lanewise/argument.hpp"
@@ -88,6 +89,10 @@ auto arithmetic(const A& a, const B& b) {
     using Result = decltype(x + y);
     if constexpr (std::is_integral_v<Result> && std::is_same_v<Operation, std::divides<>>) {
       if (y == 0) throw Error(ErrorKind::ZeroDivision, "an integer Number is divided by zero");
+      if (std::is_signed_v<Result> && static_cast<Result>(y) == static_cast<Result>(-1) &&
+          static_cast<Result>(x) == std::numeric_limits<Result>::min()) {
+        throw Error(ErrorKind::Overflow, "the least integer Number is divided by -1");
+      }
     }
     return Operation{}(static_cast<Result>(x), static_cast<Result>(y));
   };

@@ -81,6 +81,16 @@ TEST(Program, StandInsHaveNoDataAndCannotEscape) {
   EXPECT_THAT([&] { step(x, 0); }, refuses(ErrorKind::ZeroDivision, "divided by zero"));
 }
 
+TEST(Program, RefusesAQuotientThatWouldTrap) {
+  Floats x{0};
+  const Program step =
+      prepare([](auto y, auto a, auto b) { axpy().into({y}, a / b, 1, y); }, x, 6, 3);
+  constexpr int kLeast = std::numeric_limits<int>::min();
+  EXPECT_THAT([&] { step(x, kLeast, -1); }, refuses(ErrorKind::Overflow, "divided by -1"));
+  step(x, kLeast, -2);
+  EXPECT_EQ(x, Floats{0x1p30F});
+}
+
 TEST(Program, IsCapturedAndTracedAndRoundsAsItsCaller) {
   const Context context;
   Floats x{1};
