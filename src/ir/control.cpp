@@ -23,10 +23,17 @@ Value call_routine(Value condition, Value otherwise, const void* key, Value a, V
 
 }  // namespace
 
-Value call_if(Value condition, Value otherwise, Function* function, Value a, Value b) {
+Value call_if(Value condition, Value otherwise, BinaryFunction* function, Value a, Value b) {
   if (condition.is_constant()) return condition.is(1) ? function(a, b) : otherwise;
   return call_routine(condition, otherwise, reinterpret_cast<const void*>(function), a, b,
                       [&](Value x, Value y) { return std::vector{function(x, y).id()}; });
+}
+
+Value call_if(Value condition, Value otherwise, UnaryFunction* function, Value a) {
+  if (condition.is_constant()) return condition.is(1) ? function(a) : otherwise;
+  // Every routine is given two inputs.
+  return call_routine(condition, otherwise, reinterpret_cast<const void*>(function), a, a,
+                      [&](Value x, Value /*same*/) { return std::vector{function(x).id()}; });
 }
 
 Value Loop::carry(Value first) {

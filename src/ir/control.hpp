@@ -5,15 +5,13 @@
 // Branches and loops. Both are routines, so the program that uses them stays straight-line code.
 namespace lanewise::ir {
 
-using Function = Value(Value a, Value b);
+using UnaryFunction = Value(Value a);
+using BinaryFunction = Value(Value a, Value b);
 
 /// `function(a, b)` where `condition` holds, and elsewhere `otherwise`. A vector in which it holds
 /// for no element pays only for the test, and all the uses of one function share its code.
-Value call_if(Value condition, Value otherwise, Function* function, Value a, Value b);
-
-inline Value call_if(Value condition, Value otherwise, Function* function, Value a) {
-  return call_if(condition, otherwise, function, a, a);
-}
+Value call_if(Value condition, Value otherwise, BinaryFunction* function, Value a, Value b);
+Value call_if(Value condition, Value otherwise, UnaryFunction* function, Value a);
 
 /// The state of a routine that loops.
 class Loop {

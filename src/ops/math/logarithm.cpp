@@ -40,7 +40,7 @@ Value lesser_terms(Value f, Pair scale) {
   return fma(factor * other, scale.high, f * scale.low);
 }
 
-Value minus_log(Value x, Value /*same*/) {
+Value minus_log(Value x) {
   return -log(x);
 }
 

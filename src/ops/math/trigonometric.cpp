@@ -92,7 +92,7 @@ Value tangent(Angle x) {
 /// goes on to float64, and from there to the exact reduction.
 template <Value (*kFunction)(Angle)>
 Value of_angle(Value a) {
-  const auto slowly = [](Value angle, Value /*same*/) {
+  const auto slowly = [](Value angle) {
     if (!is_single(angle)) return kFunction(reduce_exactly(angle));
     return cast(of_angle<kFunction>(cast(angle, DType::Float64)), DType::Float32);
   };

@@ -37,7 +37,7 @@ Wide wave(int order, bool imaginary, const Series& p, const Series& q, Wide x) {
 }
 
 template <int kOrder, bool kSecondKind>
-Value far_bessel(Value x, Value /*same*/) {
+Value far_bessel(Value x) {
   const Wide a = widen(x);
   const Wide part = kOrder == 0 ? wave(0, kSecondKind, kHankel0P, kHankel0Q, a)
                                 : wave(1, kSecondKind, kHankel1P, kHankel1Q, a);
@@ -53,12 +53,12 @@ Value far_modified(const Series& envelope, Value x, double growth) {
 }
 
 template <int kOrder, bool kScaled>
-Value far_i(Value x, Value /*same*/) {
+Value far_i(Value x) {
   return far_modified(kOrder == 0 ? kI0Far : kI1Far, x, kScaled ? 0 : 1);
 }
 
 template <int kOrder, bool kScaled>
-Value far_k(Value x, Value /*same*/) {
+Value far_k(Value x) {
   return far_modified(kOrder == 0 ? kK0Far : kK1Far, x, kScaled ? 0 : -1);
 }
 
@@ -81,10 +81,10 @@ Value far_airy(Value t, bool oscillates) {
 
 template <int kOrder>
 Value airy_of_order(Value t) {
-  const auto left = [](Value at, Value /*same*/) {
+  const auto left = [](Value at) {
     return cast(far_airy<kOrder>(cast(at, DType::Float64), true), at.dtype());
   };
-  const auto right = [](Value at, Value /*same*/) { return far_airy<kOrder>(at, false); };
+  const auto right = [](Value at) { return far_airy<kOrder>(at, false); };
   const Value near = narrow((kOrder == 0 ? kAi : kAiSlope)(widen(t)));
   return call_if(t < -5, call_if(t > 2, near, right, t), left, t);
 }

@@ -30,7 +30,7 @@ Wide over_root2(Value x) {
 
 /// erfinv(1 - rest), times sqrt(2) for the normal distribution.
 template <bool kNormal>
-Value inverse_far(Value rest, Value /*same*/) {
+Value inverse_far(Value rest) {
   const Wide c = widen(rest);
   const Wide w = -(log(c) + log(2 - c));
   const Wide v = log(w);
@@ -68,7 +68,7 @@ Value ndtr(Value x) {
 }
 
 Value erfcx(Value x) {
-  const auto left = [](Value negative, Value /*same*/) {
+  const auto left = [](Value negative) {
     const Wide a = widen(at_most(-negative, kTailEnd));
     const auto [growth, exponent] = exp(a * a);
     return narrow(Scaled{scale(growth, 2) - flatten({scaled_tail(a), -exponent}), exponent});
@@ -78,7 +78,7 @@ Value erfcx(Value x) {
 }
 
 Value log_ndtr(Value x) {
-  const auto right = [](Value positive, Value /*same*/) {
+  const auto right = [](Value positive) {
     const Scaled twice = tail(over_root2(at_most(positive, kTailEnd)));
     const Scaled rest{twice.fraction, twice.exponent - 1};
     const Wide q = flatten(rest);

@@ -33,7 +33,7 @@ Wide positive_trigamma(Wide x) {
   return r * (kTrigamma(square(r)) + scale(r, 0.5)) + square(1 / (x + 1)) + square(1 / x);
 }
 
-Value negative_lgamma(Value x, Value /*same*/) {
+Value negative_lgamma(Value x) {
   const Wide a = widen(-x);
   const Wide r = widen(abs(x - round(x)));
   // The gamma function of a tiny x is 1 / x.
@@ -42,13 +42,13 @@ Value negative_lgamma(Value x, Value /*same*/) {
   return select(is_pole(x), kInfinity, narrow(-log(value) - rest));
 }
 
-Value negative_digamma(Value x, Value /*same*/) {
+Value negative_digamma(Value x) {
   const Wide r = offset_of(x);
   const Wide cotangent = sin_pi(0.5 - r.like(abs(r.high))) / sin_pi(r);
   return select(is_pole(x), kNan, narrow(positive_digamma(1 - widen(x)) - r.like(kPi) * cotangent));
 }
 
-Value negative_trigamma(Value x, Value /*same*/) {
+Value negative_trigamma(Value x) {
   const Wide r = offset_of(x);
   const Wide wave = r.like(kPi) / sin_pi(r);
   return select(is_pole(x), kInfinity, narrow(wave * wave - positive_trigamma(1 - widen(x))));

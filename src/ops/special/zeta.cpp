@@ -78,10 +78,8 @@ Value polygamma(Value n, Value x) {
     const Value size = hurwitz<true>(order + 1, at);
     return select(equal(trunc(order * 0.5) * 2, order), -size, size);
   };
-  const auto first = [](Value at, Value /*same*/) { return digamma(at); };
-  const auto second = [](Value at, Value /*same*/) { return trigamma(at); };
   const Value result = call_if((n > 1) & equal(round(n), n), x.constant(kNan), higher, n, x);
-  return call_if(equal(n, 0), call_if(equal(n, 1), result, second, x), first, x);
+  return call_if(equal(n, 0), call_if(equal(n, 1), result, trigamma, x), digamma, x);
 }
 
 }  // namespace lanewise::ops
