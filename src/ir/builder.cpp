@@ -55,7 +55,7 @@ bool Builder::well_typed(const Node& node) const {
   const DType first = (*this)[node.args[0]].dtype;
   const auto all = [&](std::span<const Id> args, DType dtype) {
     return !is_narrow(dtype) && !is_complex(dtype) &&
-           std::all_of(args.begin(), args.end(), [&](Id id) { return (*this)[id].dtype == dtype; });
+           std::ranges::all_of(args, [&](Id id) { return (*this)[id].dtype == dtype; });
   };
   const bool uniform = all(node.arguments(), node.dtype);
   switch (node.primitive) {
@@ -171,7 +171,7 @@ Id Builder::intern(const Node& node) {
   if (added) {
     const auto args = node.arguments();
     varies_.push_back(node.primitive == Primitive::Input || node.primitive == Primitive::Carry ||
-                      std::any_of(args.begin(), args.end(), [&](Id arg) { return varies_[arg]; }));
+                      std::ranges::any_of(args, [&](Id arg) { return varies_[arg]; }));
     program_.nodes.push_back(node);
   }
   return entry->second;

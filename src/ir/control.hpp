@@ -35,7 +35,7 @@ Value iterate_if(Value condition, Value otherwise, LoopFunction* function, Value
 
 /// The result has the dtype of `a`.
 inline Value iterate(LoopFunction* function, Value a, Value b) {
-  return iterate_if(cast(a.constant(1), DType::Bool), a, function, a, b);
+  return iterate_if(a.truth(true), a, function, a, b);
 }
 
 }  // namespace lanewise::ir

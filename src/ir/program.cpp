@@ -37,8 +37,7 @@ std::size_t arity(Primitive primitive) {
 }
 
 bool Program::has(Primitive primitive) const {
-  return std::any_of(nodes.begin(), nodes.end(),
-                     [&](const Node& node) { return node.primitive == primitive; });
+  return std::ranges::any_of(nodes, [&](const Node& node) { return node.primitive == primitive; });
 }
 
 std::vector<DType> Program::operand_dtypes() const {
@@ -54,8 +53,7 @@ std::vector<DType> Program::operand_dtypes() const {
 
 std::uint64_t intern(Program& program, const Program& routine) {
   std::vector<Program>& known = program.routines;
-  const auto index =
-      static_cast<std::size_t>(std::find(known.begin(), known.end(), routine) - known.begin());
+  const auto index = static_cast<std::size_t>(std::ranges::find(known, routine) - known.begin());
   if (index == known.size()) known.push_back(routine);
   return index;
 }

@@ -41,12 +41,17 @@ Program extract(const Program& program, std::span<const Id> roots, const std::ve
   return part;
 }
 
+Program extract(const Program& program, std::span<const Id> roots) {
+  std::vector<Id> no_cuts;
+  return extract(program, roots, std::vector<bool>(program.nodes.size()), no_cuts);
+}
+
 std::vector<std::uint32_t> renumber_inputs(Program& program) {
   std::vector<std::uint32_t> inputs;
   for (const Node& node : program.nodes) {
     if (node.primitive == Primitive::Input) inputs.push_back(static_cast<std::uint32_t>(node.bits));
   }
-  std::sort(inputs.begin(), inputs.end());
+  std::ranges::sort(inputs);
   for (Node& node : program.nodes) {
     if (node.primitive != Primitive::Input) continue;
     const auto place = std::lower_bound(inputs.begin(), inputs.end(), node.bits);
@@ -70,8 +75,7 @@ std::vector<Id> renumber_uniforms(Program& program, const std::vector<Id>& sourc
 }  // namespace
 
 Program prune(const Program& program) {
-  std::vector<Id> no_cuts;
-  return extract(program, program.results, std::vector<bool>(program.nodes.size()), no_cuts);
+  return extract(program, program.results);
 }
 
 Split split(const Program& program, std::size_t host_results) {
@@ -82,7 +86,7 @@ Split split(const Program& program, std::size_t host_results) {
     const Node& node = program.nodes[id];
     const auto args = node.arguments();
     varies[id] = node.primitive == Primitive::Input || node.primitive == Primitive::Flag ||
-                 std::any_of(args.begin(), args.end(), [&](Id arg) { return varies[arg]; });
+                 std::ranges::any_of(args, [&](Id arg) { return varies[arg]; });
     on_host[id] = !varies[id] && node.primitive != Primitive::Const && !is_complex(node.dtype);
   }
 
@@ -94,8 +98,7 @@ Split split(const Program& program, std::size_t host_results) {
   parts.inputs = renumber_inputs(parts.kernel);
   host_roots = renumber_uniforms(parts.kernel, host_roots);
   for (const Id root : results.last(host_results)) host_roots.push_back(root);
-  std::vector<Id> no_cuts;
-  parts.host = extract(program, host_roots, std::vector<bool>(count), no_cuts);
+  parts.host = extract(program, host_roots);
   return parts;
 }
 

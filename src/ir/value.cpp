@@ -35,6 +35,10 @@ Value Value::constant_bits(std::uint64_t bits) const {
   return {*builder_, builder_->leaf(Primitive::Const, dtype(), bits & value_mask(dtype()))};
 }
 
+Value Value::truth(bool holds) const {
+  return cast(constant(holds ? 1 : 0), DType::Bool);
+}
+
 // clang-format off
 Value operator+(Arg a, Arg b) { return binary(Primitive::Add, a, b); }
 Value operator-(Arg a, Arg b) { return binary(Primitive::Sub, a, b); }

@@ -26,6 +26,8 @@ class Value {
   /// A constant of this value's dtype.
   Value constant(double number) const;
   Value constant_bits(std::uint64_t bits) const;
+  /// A constant of dtype bool, in this value's program.
+  Value truth(bool holds) const;
 
  private:
   Builder* builder_ = nullptr;

@@ -78,7 +78,7 @@ Value convert(Value value, DType dtype, const Rules& rules) {
 
 Value side_of_range(Value value, DType dtype) {
   const DType from = value.dtype();
-  Value side = cast(cast(value.constant(0), DType::Bool), DType::Int8);
+  Value side = cast(value.truth(false), DType::Int8);
   if (is_float(from)) return select(value < 0, side - 1, 1);
   if (integer_max(from) > integer_max(dtype)) {
     side = select(value > value.constant_bits(integer_max(dtype)), 1, side);

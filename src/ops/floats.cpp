@@ -25,12 +25,17 @@ Value bits_of(Value x) {
 }
 
 Value is_nan(Value x) {
-  return is_inexact(x.dtype()) ? not_equal(x, x) : cast(x.constant(0), DType::Bool);
+  return is_inexact(x.dtype()) ? not_equal(x, x) : x.truth(false);
 }
 
 Value is_finite(Value x) {
   if (is_complex(x.dtype())) return is_finite(real(x)) & is_finite(imag(x));
-  return is_float(x.dtype()) ? abs(x) < kInfinity : cast(x.constant(1), DType::Bool);
+  return is_float(x.dtype()) ? abs(x) < kInfinity : x.truth(true);
+}
+
+Value is_infinite(Value x) {
+  if (is_complex(x.dtype())) return is_infinite(real(x)) | is_infinite(imag(x));
+  return is_float(x.dtype()) ? equal(abs(x), kInfinity) : x.truth(false);
 }
 
 Value sign_bit(Value x) {

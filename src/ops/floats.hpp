@@ -40,6 +40,7 @@ Value bits_of(Value x);
 /// For any dtype. An integer is never NaN, and always finite.
 Value is_nan(Value x);
 Value is_finite(Value x);
+Value is_infinite(Value x);
 Value sign_bit(Value x);
 
 /// `magnitude`, whose sign bit is clear, with the sign of `x`.

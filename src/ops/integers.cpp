@@ -14,7 +14,7 @@ Value as_unsigned(Value a) {
 }
 
 Value is_negative(Value a) {
-  return is_signed(a.dtype()) ? a < 0 : cast(a.constant(0), DType::Bool);
+  return is_signed(a.dtype()) ? a < 0 : a.truth(false);
 }
 
 /// floor(top * 2^width / divisor), for top < divisor. For 64 bits it is long division, in two

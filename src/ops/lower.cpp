@@ -1,5 +1,6 @@
 #include "ops/lower.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
@@ -21,8 +22,7 @@ class Lowering {
         rules_(dialect.rules()),
         typer_(dialect) {
     const auto is_gradient = [](const Step& step) { return step.kind == Step::Kind::Gradient; };
-    if (std::any_of(formula.steps.begin(), formula.steps.end(), is_gradient))
-      tape_.emplace(formula);
+    if (std::ranges::any_of(formula.steps, is_gradient)) tape_.emplace(formula);
   }
 
   Lowered run() && {
@@ -120,7 +120,7 @@ class Lowering {
   }
 
   void lower_index(std::optional<int> dimension) {
-    const auto known = std::find(indices_.begin(), indices_.end(), dimension);
+    const auto known = std::ranges::find(indices_, dimension);
     const std::size_t operand =
         operands_.size() + static_cast<std::size_t>(known - indices_.begin());
     if (known == indices_.end()) indices_.push_back(dimension);

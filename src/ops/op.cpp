@@ -14,7 +14,7 @@ std::string_view Parameter::name() const {
 
 std::size_t Op::arity() const {
   const auto given = [](const Parameter& parameter) { return !parameter.spelling.empty(); };
-  return static_cast<std::size_t>(std::count_if(parameters.begin(), parameters.end(), given));
+  return static_cast<std::size_t>(std::ranges::count_if(parameters, given));
 }
 
 std::span<const Family> op_table() {

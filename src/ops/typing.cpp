@@ -53,7 +53,7 @@ Standing highest_standing(std::span<const Term> terms) {
 }
 
 bool any_of_category(std::span<const Term> terms, Category wanted) {
-  return std::any_of(terms.begin(), terms.end(), [&](const Term& term) {
+  return std::ranges::any_of(terms, [&](const Term& term) {
     return term.value.present() && category(term.type.dtype) == wanted;
   });
 }

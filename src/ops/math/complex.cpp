@@ -15,10 +15,6 @@ bool is_real(Value z) {
   return !is_complex(z.dtype());
 }
 
-Value is_infinite(Value x) {
-  return equal(abs(x), kInfinity);
-}
-
 Value swapped(Value z) {
   return complex(imag(z), real(z));
 }

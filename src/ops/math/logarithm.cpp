@@ -48,7 +48,7 @@ Value minus_log(Value x) {
 
 Logarithm reduced_log(Value x, bool may_be_tiny) {
   const Format format = format_of(x);
-  const Value tiny = may_be_tiny ? x < format.least_normal() : cast(x.constant(0), DType::Bool);
+  const Value tiny = may_be_tiny ? x < format.least_normal() : x.truth(false);
   const Value normal = select(tiny, x * std::ldexp(1, format.mantissa), x);
   const Value lowest = bits_of(x.constant(std::numbers::sqrt2 / 2));
   const Value offset = bits_of(normal) + (bits_of(x.constant(1)) - lowest);

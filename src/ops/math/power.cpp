@@ -52,7 +52,7 @@ Value root_of_squares(Value x, Value y) {
 Value scaled_hypot(Value x, Value y) {
   const double large = std::ldexp(1, format_of(x).bias * 3 / 4);
   const Value scale = select(abs(x) + abs(y) > 1, x.constant(1 / large), large);
-  const Value infinite = equal(abs(x), kInfinity) | equal(abs(y), kInfinity);
+  const Value infinite = is_infinite(x) | is_infinite(y);
   return select(infinite, kInfinity, root_of_squares(x * scale, y * scale) / scale);
 }
 

@@ -100,7 +100,7 @@ Value incomplete(Value shape, Value point, bool upper) {
   const Value x = cast(point, DType::Float64);
   const Value usual = (a > 0) & (x > 0) & is_finite(a) & is_finite(x);
   const Value uniform = is_uniform(a, x);
-  const Value near_zero = (a < 1) & (x < 1) & cast(a.constant(upper ? 1 : 0), DType::Bool);
+  const Value near_zero = (a < 1) & (x < 1) & a.truth(upper);
   const Value defined = (a >= 0) & (x >= 0) & not_equal(a, x);
   Value tail = select(defined, a.constant(0), kNan);
   tail = call_if(usual & uniform, tail, uniform_tail, a, x);

@@ -6,6 +6,10 @@ namespace {
 
 using namespace series;
 
+Value is_even(Value whole) {
+  return equal(trunc(whole * 0.5) * 2, whole);
+}
+
 /// Euler and Maclaurin's estimate of the sum of (1 + k / w)^-s over all k, less w / (s - 1).
 Value correction(Value s, Value w) {
   const Value r = 1 / w;
@@ -48,7 +52,7 @@ Value across_zero(Value power, Value start) {
   const Value s = cast(power, DType::Float64);
   const Value q = cast(start, DType::Float64);
   const auto sum = [&](Value from) { return iterate(sum_of_powers<kFactorial>, s, from); };
-  const Value sign = select(equal(trunc(s * 0.5) * 2, s), s.constant(1), -1);
+  const Value sign = select(is_even(s), s.constant(1), -1);
   const Value above = q - floor(q);
   const Value below = ceil(q) - q;
   const Value both = sum(above) + sign * sum(below);
@@ -76,7 +80,7 @@ Value zeta(Value s, Value q) {
 Value polygamma(Value n, Value x) {
   const auto higher = [](Value order, Value at) {
     const Value size = hurwitz<true>(order + 1, at);
-    return select(equal(trunc(order * 0.5) * 2, order), -size, size);
+    return select(is_even(order), -size, size);
   };
   const Value result = call_if((n > 1) & equal(round(n), n), x.constant(kNan), higher, n, x);
   return call_if(equal(n, 0), call_if(equal(n, 1), result, trigamma, x), digamma, x);

@@ -4,12 +4,7 @@ namespace lanewise::ops::table {
 namespace {
 
 V is_infinity(V a, double sign) {
-  return is_inexact(a) ? equal(a, sign * kInfinity) : ~is_finite(a);
-}
-
-V is_infinite(V a) {
-  return is_inexact(a) ? equal(abs(real(a)), kInfinity) | equal(abs(imag(a)), kInfinity)
-                       : ~is_finite(a);
+  return is_inexact(a) ? equal(a, sign * kInfinity) : a.truth(false);
 }
 
 V is_close(X x) {

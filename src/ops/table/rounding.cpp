@@ -75,7 +75,7 @@ constexpr auto kRounding = std::to_array<Op>({
     {"frac", {"input"}, Float, Any, Term,
      [](V a) { return a - trunc(a); }, [](G g) -> V { return g; }, "`input - trunc(input)`."},
     {"modf.fraction", {"input"}, Float, Any, Term,
-     [](V a) { return with_sign_of(a, select(equal(abs(a), kInfinity), 0, abs(a - trunc(a)))); },
+     [](V a) { return with_sign_of(a, select(is_infinite(a), 0, abs(a - trunc(a)))); },
      [](G g) -> V { return g; }, "the fraction"},
     {"modf.whole", {"input"}, Float, Any, Term,
      [](V a) { return trunc(a); }, kFlat, "the whole part, each with the sign of `input`"},

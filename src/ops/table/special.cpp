@@ -49,7 +49,7 @@ V k1e_slope(V x) {
 
 /// f0 - f1 / x, which is the slope of Y1 and I1. Where f1 is infinite, they rise.
 V first_order_slope(V zeroth, V first, V ratio) {
-  return select(equal(abs(first), kInfinity), kInfinity, zeroth - ratio);
+  return select(is_infinite(first), kInfinity, zeroth - ratio);
 }
 
 V log_ndtr_slope(V x) {
