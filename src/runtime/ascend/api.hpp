@@ -12,10 +12,10 @@
 namespace lanewise::runtime::ascend {
 
 using RawContext = struct OpaqueAclContext*;
-using RawBinary = struct OpaqueBinary*;
 using RawFunction = struct OpaqueAclFunction*;
 using vendor::RawEvent;
 using vendor::RawExecutable;
+using vendor::RawModule;
 using Callback = void (*)(void*);
 
 struct LoadOption {
@@ -63,10 +63,10 @@ struct LoadOptions {
   X(mdlRIExecuteAsync, (RawExecutable, StreamHandle))                                            \
   X(mdlRIDestroy, (RawExecutable))                                                               \
   X(mdlRIDestroyRegisterCallback, (RawExecutable, Callback, void*))                              \
-  X(rtBinaryLoadFromData, (const void*, std::size_t, const LoadOptions*, RawBinary*))            \
-  X(rtBinaryUnLoad, (RawBinary))                                                                 \
-  X(rtBinaryGetFunction, (RawBinary, const char*, RawFunction*))                                 \
-  X(rtRegisterCpuFunc, (RawBinary, const char*, const char*, RawFunction*))                      \
+  X(rtBinaryLoadFromData, (const void*, std::size_t, const LoadOptions*, RawModule*))            \
+  X(rtBinaryUnLoad, (RawModule))                                                                 \
+  X(rtBinaryGetFunction, (RawModule, const char*, RawFunction*))                                 \
+  X(rtRegisterCpuFunc, (RawModule, const char*, const char*, RawFunction*))                      \
   X(rtLaunchKernelWithHostArgs,                                                                  \
     (RawFunction, std::uint32_t, StreamHandle, struct OpaqueOptions*, void*, std::size_t,        \
      Placeholder*, std::size_t))

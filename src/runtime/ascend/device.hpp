@@ -5,25 +5,9 @@
 #include <string>
 
 #include "runtime/ascend/api.hpp"
+#include "runtime/ascend/module.hpp"
 
 namespace lanewise::runtime::ascend {
-
-/// A module's function, which lives as long as the module. As a Function it is one block.
-class Kernel final : public vendor::Function {
- public:
-  explicit Kernel(RawFunction raw) : raw_(raw) {}
-
-  /// For a handle that `Device::find` gave.
-  static const Kernel& of(FunctionHandle handle) {
-    return static_cast<const Kernel&>(Function::of(handle));
-  }
-  RawFunction raw() const { return raw_; }
-  Status enqueue(runtime::Device& device, StreamHandle stream,
-                 Packet packet) const noexcept override;
-
- private:
-  RawFunction raw_;
-};
 
 /// One NPU, through the default context that a framework uses too. A thread that had another
 /// context gets it back. ACL cannot make a thread have none again.
@@ -54,18 +38,8 @@ class Device final : public vendor::Device {
   Status call(StreamHandle stream, HostFunction* function, void* argument) noexcept override;
 
   // In memory.cpp.
-  Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept override;
-  Status free(void* memory) noexcept override;
-  void* on_device(void* shared) noexcept override;
   Status copy(StreamHandle stream, void* to, const void* from, std::size_t bytes) noexcept override;
   Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override;
-
-  // In module.cpp.
-  Status load(std::string_view image, ModuleHandle& module) noexcept override;
-  Status load_for_good(std::string_view image, ModuleHandle& module) noexcept override;
-  Status unload(ModuleHandle module) noexcept override;
-  Status find(ModuleHandle module, std::string_view symbol,
-              FunctionHandle& function) noexcept override;
 
  private:
   /// A graph from the start of its capture until it is destroyed. ACL reuses their addresses.
@@ -79,10 +53,6 @@ class Device final : public vendor::Device {
   struct Replay {
     StreamHandle stream;
     RawEvent end;
-  };
-  struct Mapping {
-    char* on_device;
-    std::size_t bytes;
   };
 
   explicit Device(int index);
@@ -121,7 +91,16 @@ class Device final : public vendor::Device {
   Status retain_in_foreign(StreamHandle stream, CaptureId capture, Resource& resource) override;
   static void forget(void* model);
 
-  Status allocate_shared(std::size_t bytes, void*& memory);
+  // Those with no body here are in memory.cpp.
+  Status new_memory(std::size_t bytes, void*& memory) override;
+  Status drop_memory(void* memory) override { return api_.rtFree(memory); }
+  Status new_shared(std::size_t bytes, void*& memory, void*& mapped) override;
+
+  // Those with no body here are in module.cpp.
+  Status new_module(const std::string& image, RawModule& module) override;
+  Status drop_module(RawModule module) override { return api_.rtBinaryUnLoad(module); }
+  Status new_kernel(RawModule module, const char* symbol,
+                    std::shared_ptr<const vendor::Function>& kernel) override;
 
   const Api& api_;
   std::string model_;
@@ -133,13 +112,10 @@ class Device final : public vendor::Device {
   std::mutex replay_mutex_;
   std::map<RawExecutable, Replay> replays_;
 
-  /// Guards what follows, and the modules' lists of kernels.
+  /// Guards what follows.
   std::mutex own_mutex_;
   std::map<RawExecutable, Model> models_;
   CaptureId last_capture_ = kNoCapture;
-  /// Shared memory is kept for reuse.
-  std::map<char*, Mapping> mappings_;
-  std::multimap<std::size_t, void*> spare_shared_;
   /// They still have work, which ACL would wait for if they were destroyed now.
   std::vector<StreamHandle> dropped_streams_;
 };

@@ -1,4 +1,5 @@
-#include <list>
+#include "runtime/ascend/module.hpp"
+
 #include <memory>
 
 #include "runtime/ascend/device.hpp"
@@ -6,22 +7,9 @@
 namespace lanewise::runtime::ascend {
 namespace {
 
-/// What a ModuleHandle points to.
-struct Module {
-  /// ACL may read it again when a kernel is first launched.
-  std::string image;
-  RawBinary raw = nullptr;
-  std::list<Kernel> kernels;
-};
-
-Status load_binary(const Api& acl, std::string_view image, LoadOption option, Module*& module) {
-  auto made = std::make_unique<Module>();
-  made->image = image;
+Status load_binary(const Api& acl, const std::string& image, LoadOption option, RawModule& module) {
   const LoadOptions options{&option, 1};
-  const Status status =
-      acl.rtBinaryLoadFromData(made->image.data(), image.size(), &options, &made->raw);
-  if (status == Status::Ok) module = made.release();
-  return status;
+  return acl.rtBinaryLoadFromData(image.data(), image.size(), &options, &module);
 }
 
 }  // namespace
@@ -39,48 +27,30 @@ Status Device::launch_blocks(StreamHandle stream, const Kernel& kernel, std::uin
   });
 }
 
-Status Device::load_for_good(std::string_view image, ModuleHandle& module) noexcept {
-  return relaxed([&] {
-    Module* made = nullptr;
-    const Status status = load_binary(api_, image, {kOptionMagic, {kMagicOfAiCore}}, made);
-    if (status == Status::Ok) module = reinterpret_cast<ModuleHandle>(made);
-    return status;
-  });
+Status Device::new_module(const std::string& image, RawModule& module) {
+  return load_binary(api_, image, {kOptionMagic, {kMagicOfAiCore}}, module);
 }
 
-Status Device::load(std::string_view image, ModuleHandle& module) noexcept {
-  return outside_capture([&] { return load_for_good(image, module); });
+Status Device::new_kernel(RawModule module, const char* symbol,
+                          std::shared_ptr<const vendor::Function>& kernel) {
+  RawFunction raw = nullptr;
+  const Status status = api_.rtBinaryGetFunction(module, symbol, &raw);
+  if (status == Status::Ok) kernel = std::make_shared<Kernel>(raw);
+  return status;
 }
 
 Status Device::load_control(std::string_view library, const char* symbol,
                             const Kernel*& kernel) noexcept {
   return outside_capture([&] {
-    Module* made = nullptr;
+    auto made = std::make_unique<vendor::Module>(library);
+    Status status =
+        load_binary(api_, made->image, {kOptionCpuMode, {kCpuLibraryFromData}}, made->raw);
+    if (status != Status::Ok) return status;
+    vendor::Module& own = keep(std::move(made));
     RawFunction raw = nullptr;
-    Status status = load_binary(api_, library, {kOptionCpuMode, {kCpuLibraryFromData}}, made);
-    if (status == Status::Ok) status = api_.rtRegisterCpuFunc(made->raw, symbol, symbol, &raw);
-    if (status == Status::Ok) kernel = &made->kernels.emplace_back(raw);
-    return status;
-  });
-}
-
-Status Device::unload(ModuleHandle module) noexcept {
-  if (module == nullptr) return Status::InvalidHandle;
-  auto* own = reinterpret_cast<Module*>(module);
-  const Status status = outside_capture([&] { return api_.rtBinaryUnLoad(own->raw); });
-  if (status == Status::Ok) delete own;
-  return status;
-}
-
-Status Device::find(ModuleHandle module, std::string_view symbol,
-                    FunctionHandle& function) noexcept {
-  if (module == nullptr) return Status::InvalidHandle;
-  return relaxed([&] {
-    Module& own = *reinterpret_cast<Module*>(module);
-    RawFunction raw = nullptr;
-    const Status status = api_.rtBinaryGetFunction(own.raw, std::string(symbol).c_str(), &raw);
-    const std::lock_guard lock(own_mutex_);
-    if (status == Status::Ok) function = own.kernels.emplace_back(raw).handle();
+    status = api_.rtRegisterCpuFunc(own.raw, symbol, symbol, &raw);
+    if (status == Status::Ok)
+      kernel = &Kernel::of(own.kernels.emplace_back(std::make_shared<Kernel>(raw))->handle());
     return status;
   });
 }

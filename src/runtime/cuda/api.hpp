@@ -14,8 +14,8 @@ using Address = unsigned long long;  // NOLINT(google-runtime-int): the driver's
 using RawContext = struct OpaqueContext*;
 using vendor::RawEvent;
 using vendor::RawExecutable;
+using vendor::RawModule;
 using RawGraph = struct OpaqueRawGraph*;
-using RawModule = struct OpaqueRawModule*;
 using RawFunction = struct OpaqueRawFunction*;
 using UserObject = struct OpaqueUserObject*;
 using Callback = void (*)(void*);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 
 #include "runtime/cuda/api.hpp"
@@ -43,19 +41,10 @@ class Device final : public vendor::Device {
   StreamHandle default_stream() const noexcept override;
 
   // In memory.cpp.
-  Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept override;
-  Status free(void* memory) noexcept override;
   Status copy(StreamHandle stream, void* to, const void* from, std::size_t bytes) noexcept override;
   Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override;
 
   Status call(StreamHandle stream, HostFunction* function, void* argument) noexcept override;
-
-  // In module.cpp.
-  Status load(std::string_view image, ModuleHandle& module) noexcept override;
-  Status load_for_good(std::string_view image, ModuleHandle& module) noexcept override;
-  Status unload(ModuleHandle module) noexcept override;
-  Status find(ModuleHandle module, std::string_view symbol,
-              FunctionHandle& function) noexcept override;
 
  private:
   explicit Device(int index);
@@ -94,7 +83,16 @@ class Device final : public vendor::Device {
   Status drop_graph(RawExecutable graph) override { return api_.GraphExecDestroy(graph); }
   Status retain_in_foreign(StreamHandle stream, CaptureId capture, Resource& resource) override;
 
-  Status allocate_shared(std::size_t bytes, void*& memory);
+  // In memory.cpp.
+  Status new_memory(std::size_t bytes, void*& memory) override;
+  Status drop_memory(void* memory) override;
+  Status new_shared(std::size_t bytes, void*& memory, void*& mapped) override;
+
+  // Those with no body here are in module.cpp.
+  Status new_module(const std::string& image, RawModule& module) override;
+  Status drop_module(RawModule module) override { return api_.ModuleUnload(module); }
+  Status new_kernel(RawModule module, const char* symbol,
+                    std::shared_ptr<const vendor::Function>& kernel) override;
 
   const Api& api_;
   std::string model_;
@@ -103,12 +101,6 @@ class Device final : public vendor::Device {
   RawContext context_ = nullptr;
   /// For its own allocations. It never joins a capture.
   StreamHandle service_ = nullptr;
-
-  /// Guards what follows, and the modules' lists of kernels.
-  std::mutex own_mutex_;
-  /// Shared memory is kept for reuse, since to free it would wait for every stream.
-  std::map<void*, std::size_t> shared_sizes_;
-  std::multimap<std::size_t, void*> spare_shared_;
 };
 
 }  // namespace lanewise::runtime::cuda

@@ -2,21 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <list>
 #include <memory>
 
 #include "runtime/cuda/device.hpp"
 
 namespace lanewise::runtime::cuda {
-namespace {
-
-/// What a ModuleHandle points to.
-struct Module {
-  RawModule raw = nullptr;
-  std::list<Kernel> kernels;
-};
-
-}  // namespace
 
 Status Kernel::enqueue(runtime::Device& device, StreamHandle stream, Packet packet) const noexcept {
   std::array<std::byte, 32 << 10> parameter;  // NOLINT(*-member-init)
@@ -35,44 +25,21 @@ Status Kernel::enqueue(runtime::Device& device, StreamHandle stream, Packet pack
   return static_cast<Device&>(device).launch_grid(stream, *this, 1, 1, &only);
 }
 
-Status Device::load_for_good(std::string_view image, ModuleHandle& module) noexcept {
-  return relaxed([&] {
-    auto made = std::make_unique<Module>();
-    // The driver takes no length, and reads what is no cubin as text.
-    const Status status = api_.ModuleLoadData(&made->raw, std::string(image).c_str());
-    if (status == Status::Ok) module = reinterpret_cast<ModuleHandle>(made.release());
-    return status;
-  });
-}
-
-Status Device::load(std::string_view image, ModuleHandle& module) noexcept {
-  return outside_capture([&] { return load_for_good(image, module); });
-}
-
-Status Device::unload(ModuleHandle module) noexcept {
-  if (module == nullptr) return Status::InvalidHandle;
-  auto* own = reinterpret_cast<Module*>(module);
-  const Status status = outside_capture([&] { return api_.ModuleUnload(own->raw); });
-  if (status == Status::Ok) delete own;
-  return status;
+// The driver takes no length, and reads what is no cubin as text.
+Status Device::new_module(const std::string& image, RawModule& module) {
+  return api_.ModuleLoadData(&module, image.c_str());
 }
 
 // This is where a driver that loads lazily does so, which leaves nothing to a launch.
-Status Device::find(ModuleHandle module, std::string_view symbol,
-                    FunctionHandle& function) noexcept {
-  if (module == nullptr) return Status::InvalidHandle;
-  return relaxed([&] {
-    Module& own = *reinterpret_cast<Module*>(module);
-    RawFunction raw = nullptr;
-    std::size_t offset = 0;
-    std::size_t bytes = 0;
-    Status status = api_.ModuleGetFunction(&raw, own.raw, std::string(symbol).c_str());
-    if (status == Status::Ok) status = api_.FuncGetParamInfo(raw, 0, &offset, &bytes);
-    if (status != Status::Ok) return status;
-    const std::lock_guard lock(own_mutex_);
-    function = own.kernels.emplace_back(raw, bytes).handle();
-    return status;
-  });
+Status Device::new_kernel(RawModule module, const char* symbol,
+                          std::shared_ptr<const vendor::Function>& kernel) {
+  RawFunction raw = nullptr;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  Status status = api_.ModuleGetFunction(&raw, module, symbol);
+  if (status == Status::Ok) status = api_.FuncGetParamInfo(raw, 0, &offset, &bytes);
+  if (status == Status::Ok) kernel = std::make_shared<Kernel>(raw, bytes);
+  return status;
 }
 
 Status Device::launch_grid(StreamHandle stream, const Kernel& kernel, std::uint32_t blocks,

@@ -19,7 +19,7 @@ STANDS_FOR(Placeholder, aclrtPlaceHolderInfo);
 STANDS_FOR(runtime::ascend::RawContext, aclrtContext);
 STANDS_FOR(runtime::ascend::RawEvent, aclrtEvent);
 STANDS_FOR(runtime::ascend::RawExecutable, aclmdlRI);
-STANDS_FOR(runtime::ascend::RawBinary, aclrtBinHandle);
+STANDS_FOR(runtime::ascend::RawModule, aclrtBinHandle);
 STANDS_FOR(runtime::ascend::RawFunction, aclrtFuncHandle);
 STANDS_FOR(runtime::ascend::LoadOption, aclrtBinaryLoadOption);
 STANDS_FOR(runtime::ascend::LoadOptions, aclrtBinaryLoadOptions);
