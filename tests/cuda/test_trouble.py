@@ -46,6 +46,17 @@ def test_a_failed_compile_harms_no_capture_and_under_enable_pytorch_runs(monkeyp
 
 
 @needs_fake
+def test_a_cubin_that_the_compiler_does_not_hand_over_is_a_failed_compile(monkeypatch):
+    x = torch.ones(3).cuda()
+    formula = lw.pointwise(lambda a: a * a - 4.625 * a)
+    monkeypatch.setenv("FAKE_LOST_CUBIN", "1")
+    with pytest.raises(RuntimeError, match=r"the compile for sm_\d+ failed with NVRTC_ERROR"):
+        formula(x)
+    monkeypatch.delenv("FAKE_LOST_CUBIN")
+    assert formula(x).tolist() == [-3.625] * 3
+
+
+@needs_fake
 @pytest.mark.parametrize(
     ("setting", "words"),
     [

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/library.hpp"
+#include "codegen/fetch.hpp"
 
 namespace lanewise::codegen::ascend {
 namespace {
@@ -44,14 +45,6 @@ std::string_view meaning_of(int result) {
   }
 }
 
-int fetch_into(std::string& bytes, RtcProgram program, int (*size_of)(RtcProgram, std::size_t*),
-               int (*get)(RtcProgram, char*)) {
-  std::size_t size = 0;
-  if (const int result = size_of(program, &size); result != 0) return result;
-  bytes.resize(size);
-  return get(program, bytes.data());
-}
-
 }  // namespace
 
 void check_compiler() {
@@ -73,13 +66,10 @@ std::string compile(const std::string& source, const Chip& chip) {
   const std::unique_ptr<RtcProgram, int (*)(RtcProgram*)> owner(&program, rtc.DestroyProg);
   const std::string target = text("--npu-arch={}", chip.architecture);
   std::array options{target.c_str()};
+  if (const int result = rtc.CompileProg(program, int{options.size()}, options.data()))
+    fail("aclrtcCompileProg", result, fetch_log(program, rtc.GetCompileLogSize, rtc.GetCompileLog));
   std::string bytes;
-  if (const int result = rtc.CompileProg(program, int{options.size()}, options.data())) {
-    constexpr std::size_t kMostOfLog = 2000;
-    fetch_into(bytes, program, rtc.GetCompileLogSize, rtc.GetCompileLog);
-    fail("aclrtcCompileProg", result, bytes.substr(0, std::min(bytes.find('\0'), kMostOfLog)));
-  }
-  if (const int result = fetch_into(bytes, program, rtc.GetBinDataSize, rtc.GetBinData))
+  if (const int result = fetch(bytes, program, rtc.GetBinDataSize, rtc.GetBinData))
     fail("aclrtcGetBinData", result, "");
   return bytes;
 }

@@ -74,6 +74,7 @@ nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet) {
 }
 
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin) {
+  if (std::getenv("FAKE_LOST_CUBIN") != nullptr) return NVRTC_ERROR_OUT_OF_MEMORY;
   return give_text(prog->source, cubin);
 }
 
