@@ -12,6 +12,7 @@ namespace lanewise::binder {
 namespace {
 
 using runtime::check;
+using runtime::check_not_capturing;
 
 std::uint64_t next_generation() {
   static constinit std::atomic<std::uint64_t> last = 0;
@@ -22,11 +23,6 @@ void check_limit(const char* what, std::size_t value, std::size_t least, std::si
   if (value >= least && value <= most) return;
   refuse(ErrorKind::Value, "a context's {} would be {}; expected {} to {}", what, value, least,
          most);
-}
-
-/// The driver would refuse later, and spoil the capture.
-void check_not_capturing(std::string_view action) {
-  if (runtime::this_thread_captures()) check(Status::RefusedUnderCapture, action);
 }
 
 }  // namespace

@@ -84,10 +84,8 @@ Place find_place(std::string_view name) {
       if (name == lanewise::name(place) && index < kMostDevices) return place;
     }
   }
-  std::string known;
-  for (const Row& row : kBackends) known += text(known.empty() ? "'{}'" : ", '{}'", row.name());
   refuse(ErrorKind::Value, "the device is {}; expected one of {}, or a GPU's number as in 'cuda:1'",
-         in_quotes(name), known);
+         in_quotes(name), comma_list(backend_names(), in_quotes));
 }
 
 Backend find_backend(Place place) {

@@ -11,13 +11,8 @@ namespace {
 
 void check_for_device(const Call& call) {
   check_outside_host_function();
-  for (std::size_t i = 0; i < call.operands.size(); ++i) {
-    try {
-      check_aligned(call.operands[i]);
-    } catch (const Error& error) {
-      refuse(error.kind(), "{} {}", call.formula.operand_name(i), error.what());
-    }
-  }
+  for (std::size_t i = 0; i < call.operands.size(); ++i)
+    check_aligned(call.operands[i], [&] { return call.formula.operand_name(i); });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/environment.hpp"
 #include "base/fork.hpp"
+#include "base/sorted_set.hpp"
 #include "engine/caches.hpp"
 #include "store/recipe.hpp"
 #include "store/record.hpp"
@@ -58,10 +59,9 @@ void record_kernels(const Call& call, const CachedPlan& plan) {
   if (plan.plan.iteration.elements == 0 || !is_recording()) return;
   std::vector patterns = cpu::access_at_other_sizes(plan.plan.iteration, plan.plan.choice);
   patterns.push_back(plan.on_device ? steps_of(plan.plan.iteration) : plan.schedule.access);
-  std::ranges::sort(patterns);
-  patterns.erase(std::unique(patterns.begin(), patterns.end()), patterns.end());
-  const std::string line = store::record_line(call.formula, call.operands, call.dialect,
-                                              plan.program->lowered, patterns);
+  const std::string line =
+      store::record_line(call.formula, call.operands, call.dialect, plan.program->lowered,
+                         sorted_set(std::move(patterns)));
   const std::lock_guard lock(mutex(Lock::Records));
   for (auto& [number, record] : records) record.add(line);
 }

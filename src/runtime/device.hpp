@@ -52,6 +52,9 @@ class Device : public Driver {
   virtual Capabilities capabilities() const noexcept = 0;
   /// The stream of a program that has chosen none. Null if such work runs at once.
   virtual StreamHandle default_stream() const noexcept { return nullptr; }
+  StreamHandle or_default(StreamHandle stream) const noexcept {
+    return stream != nullptr ? stream : default_stream();
+  }
 
   /// The memory is zeroed, and aligned to 64 bytes.
   virtual Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept = 0;

@@ -30,6 +30,10 @@ void check(Status status, std::string_view action) {
   refuse(kind, "{}: {}", action, explain(status));
 }
 
+void check_not_capturing(std::string_view action) {
+  if (this_thread_captures()) check(Status::RefusedUnderCapture, action);
+}
+
 Memory allocate(Device& device, std::size_t bytes, MemoryKind kind) {
   void* memory = nullptr;
   check(device.allocate(bytes, kind, memory), "allocating device memory");

@@ -21,6 +21,9 @@ std::string explain(Status status);
 
 /// Throws an Error that names `action` and the cause, unless the status is Ok.
 void check(Status status, std::string_view action);
+/// Refuses an action on a thread that is capturing, where the driver's own refusal could spoil
+/// that.
+void check_not_capturing(std::string_view action);
 
 /// Owns one of a device's objects.
 template <class Handle, Status (Device::*kDestroy)(Handle) noexcept>

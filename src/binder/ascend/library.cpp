@@ -1,5 +1,4 @@
-// Embeds the AICPU's library, whose file the build names. That is empty if it had no compiler for
-// it.
+// Embeds the AICPU's library, whose file the build names. That is empty without a cross compiler.
 
 #include "binder/ascend/entries.hpp"
 

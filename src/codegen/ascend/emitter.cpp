@@ -101,8 +101,7 @@ class TileCode {
     if (lanes != 0 || !must_fit) return {lanes, is_slow_};
     refuse(ErrorKind::Value,
            "it needs {} bytes of a vector core's buffer, past the {} of {}; split the formula, or "
-           "make "
-           "its strided operands contiguous",
+           "make its strided operands contiguous",
            kKeptBytes + bits_per_lane(1) * kLeastLanes / 8, chip.buffer_bytes, chip.architecture);
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "engine/device/modules.hpp"
+#include "engine/device/operands.hpp"
 #include "engine/faults.hpp"
 #include "runtime/handles.hpp"
 #include "store/ascend_entry.hpp"
@@ -17,17 +18,6 @@ constexpr std::size_t kMostWords = 4096;
 /// For a plan with no device.
 constexpr int kUsualCores = 48;
 
-std::vector<Access> fixed_accesses(const Call& call, const plan::CallPlan& plan) {
-  std::vector<Access> fixed;
-  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
-    const auto& walked = plan.iteration.operands[k];
-    fixed.push_back(walked.is_index ? Access::Index : Access::Strided);
-    if (!walked.is_output && !walked.is_index && call.operands[plan.operand_slots[k]].rank == 0)
-      fixed.back() = Access::Single;
-  }
-  return fixed;
-}
-
 }  // namespace
 
 Plan::Plan(const codegen::ascend::Chip& chip, const Call& call, const CachedPlan& planned)
@@ -36,7 +26,7 @@ Plan::Plan(const codegen::ascend::Chip& chip, const Call& call, const CachedPlan
     device_ = &runtime::ascend::Device::open(planned.place.index);
   const plan::CallPlan& plan = planned.plan;
   const ir::Program& kernel = program_->lowered.kernel;
-  const std::vector<Access> fixed = fixed_accesses(call, plan);
+  const std::vector<Access> fixed = fixed_accesses<Access>(call, plan);
   for (std::size_t k = 0; k < fixed.size(); ++k) {
     const bool is_value =
         fixed[k] == Access::Single && call.operands[plan.operand_slots[k]].place.is_host();
@@ -111,11 +101,10 @@ void Plan::launch(StreamHandle stream, const Arguments& arguments) const {
   constexpr std::array<Placeholder, 1> kToPlan{{{0, sizeof(std::uint64_t)}}};
   const auto blocks =
       std::min(schedule().head.tiles, static_cast<std::uint64_t>(device_->vector_cores()));
-  runtime::check(
-      device_->launch_blocks(stream != nullptr ? stream : device_->default_stream(), *kernel_,
-                             static_cast<std::uint32_t>(blocks),
-                             {std::as_writable_bytes(std::span(words.data(), next)), kToPlan}),
-      "launching its kernel");
+  runtime::check(device_->launch_blocks(
+                     device_->or_default(stream), *kernel_, static_cast<std::uint32_t>(blocks),
+                     {std::as_writable_bytes(std::span(words.data(), next)), kToPlan}),
+                 "launching its kernel");
 }
 
 DevicePlan::Effort Plan::effort() const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/arithmetic.hpp"
+
 namespace lanewise::engine::ascend {
 namespace {
 
@@ -11,13 +13,6 @@ using codegen::ascend::kLeastPitch;
 
 /// Below this, a core's start costs more than its share.
 constexpr std::int64_t kLeastShare = 2048;
-
-std::int64_t shares_of(std::int64_t count, std::int64_t each) {
-  return (count + each - 1) / each;
-}
-std::int64_t padded(std::int64_t count, std::int64_t multiple) {
-  return shares_of(count, multiple) * multiple;
-}
 
 /// The two dimensions that tiles span.
 class Plane {
@@ -88,17 +83,17 @@ Schedule::Schedule(const plan::Iteration& iteration, const plan::Choice& choice,
                                 plane.column_stride(walked) != 0 && plane.row_stride(walked) != 0);
   }
   lanes = std::min(
-      lanes, padded(std::max(shares_of(iteration.elements, cores), kLeastShare), kLeastLanes));
+      lanes, round_up(std::max(ceil_div(iteration.elements, cores), kLeastShare), kLeastLanes));
   std::int64_t width = std::min(plane.columns, lanes);
-  std::int64_t height = std::min(plane.rows, lanes / padded(width, kLeastPitch));
+  std::int64_t height = std::min(plane.rows, lanes / round_up(width, kLeastPitch));
   if (transposes) {
     height =
         std::min({plane.rows, lanes < 4096 ? kLeastPitch : 2 * kLeastPitch, lanes / kLeastPitch});
-    const std::int64_t most = lanes / padded(height, kLeastPitch);
+    const std::int64_t most = lanes / round_up(height, kLeastPitch);
     width = std::min(plane.columns, most < kLeastPitch ? most : most / kLeastPitch * kLeastPitch);
   }
-  const auto pitch = static_cast<std::uint64_t>(padded(width, kLeastPitch));
-  const std::int64_t column_pitch = padded(height, kLeastPitch);
+  const auto pitch = static_cast<std::uint64_t>(round_up(width, kLeastPitch));
+  const std::int64_t column_pitch = round_up(height, kLeastPitch);
 
   for (std::size_t k = 0; k < variant.access.size(); ++k) {
     const auto& walked = iteration.operands[k];
@@ -111,7 +106,7 @@ Schedule::Schedule(const plan::Iteration& iteration, const plan::Choice& choice,
     own.column_step *= static_cast<std::uint64_t>(column_pitch);
     own.row_step = 1;
   }
-  std::int64_t tiles = shares_of(plane.columns, width) * shares_of(plane.rows, height);
+  std::int64_t tiles = ceil_div(plane.columns, width) * ceil_div(plane.rows, height);
   for (std::size_t dim = 1; dim < iteration.rank(); ++dim) {
     if (dim == plane.down) continue;
     tiles *= iteration.shape[dim];
@@ -121,7 +116,7 @@ Schedule::Schedule(const plan::Iteration& iteration, const plan::Choice& choice,
       outer.push_back(static_cast<std::uint64_t>(walked.strides[dim]));
   }
   const std::int64_t used =
-      std::max(height * padded(width, kLeastPitch), transposes ? width * column_pitch : 0);
+      std::max(height * round_up(width, kLeastPitch), transposes ? width * column_pitch : 0);
   head.words =
       codegen::ascend::kHeadWords + codegen::ascend::kOperandWords * operands.size() + outer.size();
   head.tiles = static_cast<std::uint64_t>(tiles);
@@ -130,7 +125,7 @@ Schedule::Schedule(const plan::Iteration& iteration, const plan::Choice& choice,
   head.width = static_cast<std::uint64_t>(width);
   head.height = static_cast<std::uint64_t>(height);
   head.pitch = pitch;
-  head.lanes = static_cast<std::uint64_t>(padded(used, kLeastLanes));
+  head.lanes = static_cast<std::uint64_t>(round_up(used, kLeastLanes));
   head.uniforms = 1 + operands.size();
 }
 

@@ -6,6 +6,7 @@
 #include "codegen/cuda/compiler.hpp"
 #include "codegen/cuda/emitter.hpp"
 #include "engine/cuda/kernels.hpp"
+#include "engine/device/operands.hpp"
 #include "engine/faults.hpp"
 #include "runtime/handles.hpp"
 
@@ -27,15 +28,11 @@ Plan::Plan(const Call& call, const CachedPlan& planned) : program_(planned.progr
   if (planned.place.target == Target::Cuda)
     device_ = &runtime::cuda::Device::open(planned.place.index);
   const plan::CallPlan& plan = planned.plan;
-  Work work{program_->lowered.kernel, plan.iteration, plan.choice, {}};
-  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
-    const auto& walked = plan.iteration.operands[k];
-    const std::size_t slot = plan.operand_slots[k];
-    const bool is_single = !walked.is_output && !walked.is_index && call.operands[slot].rank == 0;
-    work.fixed.push_back(is_single ? Access::Single : Access::Strided);
-    if (walked.is_index) work.fixed.back() = Access::Index;
-    if (is_single && call.operands[slot].place.is_host())
-      host_values_.push_back({k, 0, static_cast<std::size_t>(walked.itemsize)});
+  Work work{program_->lowered.kernel, plan.iteration, plan.choice,
+            fixed_accesses<Access>(call, plan)};
+  for (std::size_t k = 0; k < work.fixed.size(); ++k) {
+    if (work.fixed[k] == Access::Single && call.operands[plan.operand_slots[k]].place.is_host())
+      host_values_.push_back({k, 0, static_cast<std::size_t>(plan.iteration.operands[k].itemsize)});
   }
   schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), call.is_recorded));
   for (Variant& general : general_variants(work.fixed, call.is_recorded)) {
@@ -69,8 +66,8 @@ void Plan::place_host_values() {
 
 void Plan::launch(StreamHandle stream, const Arguments& arguments) const {
   ensure(!schedule().variant.shared, "a program's kernel is launched alone");
-  runtime::check(cuda::launch(*device_, stream != nullptr ? stream : device_->default_stream(),
-                              schedule(), *kernel_, host_values_, arguments),
+  runtime::check(cuda::launch(*device_, device_->or_default(stream), schedule(), *kernel_,
+                              host_values_, arguments),
                  "launching its kernel");
 }
 

@@ -13,7 +13,7 @@ void launch_on_device(const BoundCall& bound, Frontend& frontend) {
   const CachedPlan& cached = bound.cached();
   runtime::Device& device = cached.on_device->device();
   const std::optional<StreamHandle> theirs = frontend.stream_on(cached.place);
-  StreamHandle stream = theirs.value_or(nullptr) != nullptr ? *theirs : device.default_stream();
+  StreamHandle stream = device.or_default(theirs.value_or(nullptr));
   DevicePlan::Arguments arguments{bound.data().data(), bound.uniforms().data(), nullptr};
   frontend.blocking([&] {
     const bool waits = (!theirs || (cached.can_fail && frontend.waits_for_faults())) &&

@@ -60,8 +60,7 @@ const Functions& compile_module(runtime::Device& device, const ModuleSource& sou
   if (is_strict() && !source.is_bundled) {
     refuse(ErrorKind::Runtime,
            "a program's workers for {} must be compiled, since no bundle holds them; unset "
-           "LANEWISE_STRICT, "
-           "or call its kernels directly",
+           "LANEWISE_STRICT, or call its kernels directly",
            source.architecture);
   }
   check_may_compile(source.architecture);

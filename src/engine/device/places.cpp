@@ -59,7 +59,7 @@ void check_outside_host_function() {
   if (this_thread.runs_host_function) check_may_queue("a kernel on a device");
 }
 
-void check_aligned(const Operand& array) {
+void check_aligned(const Operand& array, FunctionRef<std::string()> named) {
   if (array.place.is_host()) return;
   auto bits = reinterpret_cast<std::uintptr_t>(array.data);
   for (std::size_t dim = 0; dim < array.rank; ++dim) {
@@ -69,7 +69,7 @@ void check_aligned(const Operand& array) {
   }
   if ((bits & static_cast<std::uintptr_t>(itemsize(array.dtype) - 1)) == 0) return;
   refuse(ErrorKind::Value,
-         "is not aligned to the {} bytes of its elements, which {} needs; pass a copy",
+         "{} is not aligned to the {} bytes of its elements, which {} needs; pass a copy", named(),
          itemsize(array.dtype), name(array.place));
 }
 
@@ -84,8 +84,7 @@ void follow_framework(Place place, CurrentStream current) {
 std::optional<StreamHandle> framework_stream(Place place) {
   const Followed* found = find_followed(place);
   if (found == nullptr) return std::nullopt;
-  StreamHandle stream = found->current(place);
-  return stream != nullptr ? stream : found->device.default_stream();
+  return found->device.or_default(found->current(place));
 }
 
 }  // namespace lanewise::engine

@@ -12,9 +12,9 @@ Place place_of(const Call& call);
 
 void check_outside_host_function();
 
-/// Refuses an array on a device whose elements are not at multiples of their size, which a load
-/// there cannot take. The message continues the array's name.
-void check_aligned(const Operand& array);
+/// Refuses, by name, an array on a device whose elements are not at multiples of their size, which
+/// a load there cannot take.
+void check_aligned(const Operand& array, FunctionRef<std::string()> named);
 
 /// A framework's current stream, for this thread. Null is the device's default one.
 using CurrentStream = StreamHandle (*)(Place place);

@@ -32,8 +32,7 @@ class DevicePlan {
   /// Whether a framework's own kernel is bound to be faster.
   virtual bool is_slow() const { return false; }
 
-  /// For a device whose workers share a program's kernels: one worker's time, and the parts that it
-  /// has.
+  /// For a device whose workers share a program's kernels: one worker's time, and the tiles in all.
   struct Effort {
     double nanoseconds = 0;
     std::int64_t tiles = 1;

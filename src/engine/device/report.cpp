@@ -40,11 +40,7 @@ Status Report::take() {  // NOLINT(readability-make-member-function-const): it c
 }
 
 void Report::poll() {
-  try {
-    runtime::check(take(), "a queued kernel");
-  } catch (...) {
-    fail(std::current_exception());
-  }
+  fail_unless_ok(take(), "a queued kernel");
 }
 
 }  // namespace lanewise::engine

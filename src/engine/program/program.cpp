@@ -81,11 +81,7 @@ class Program::Errors final : public Fallible {
     std::unique_lock lock(mutex(Lock::Launches));
     const Status status = callable_ != nullptr ? callable_->take_error() : Status::Ok;
     lock.unlock();
-    try {
-      runtime::check(status, name_);
-    } catch (...) {
-      fail(std::current_exception());
-    }
+    fail_unless_ok(status, name_);
   }
 
   std::string name_;
@@ -102,7 +98,7 @@ Program::Program(Recording recording, std::shared_ptr<Context> context)
       aliases_(recording_),
       layout_(recording_),
       context_(std::move(context)) {
-  if (runtime::this_thread_captures()) runtime::check(Status::RefusedUnderCapture, "prepare");
+  runtime::check_not_capturing("prepare");
   const Backend backend = find_backend(*recording_.place);
   if (!context_) {
     context_ =
@@ -138,8 +134,9 @@ bool Program::writes(std::size_t argument) const {
 }
 
 void Program::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
-  const auto& [name, index] = recording_.arguments[argument];
-  const Recording::Buffer& buffer = recording_.buffers[index];
+  const std::string& name = recording_.arguments[argument].name;
+  const auto named = [&] { return name; };
+  const Recording::Buffer& buffer = recording_.buffers[recording_.arguments[argument].buffer];
   constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
   if (array.dtype != buffer.dtype) {
     refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
@@ -153,16 +150,12 @@ void Program::bind_array(Launch& launch, std::size_t argument, const Operand& ar
            tuple_text(buffer.layout.shape));
   }
   if (!same_strides(array, buffer)) {
-    const plan::Layout given = plan::checked_layout(array, [&, &named = name] { return named; });
+    const plan::Layout given = plan::checked_layout(array, named);
     refuse(ErrorKind::Value, kDiffers, name, "another layout: its strides in bytes are",
            tuple_text(given.strides), tuple_text(buffer.layout.strides));
   }
   if (buffer.written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name);
-  try {
-    if (!array.place.is_host()) check_aligned(array);
-  } catch (const Error& error) {
-    refuse(error.kind(), "{} {}", name, error.what());
-  }
+  if (!array.place.is_host()) check_aligned(array, named);
   launch.addresses[argument] = array.data;
 }
 
@@ -268,8 +261,8 @@ Stream* Program::submit(const Launch& launch, runtime::Resource& held, Stream* s
   } else if (const std::optional<StreamHandle> theirs = framework_stream(place)) {
     submit_on(*theirs, launch, held);
     return nullptr;
-  } else if (runtime::this_thread_captures()) {
-    runtime::check(Status::RefusedUnderCapture, "a synchronous launch");
+  } else {
+    runtime::check_not_capturing("a synchronous launch");
   }
   Stream& caller = stream != nullptr ? *stream : *context_->home;
   const std::lock_guard turn(turns_->mutex);

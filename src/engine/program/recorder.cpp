@@ -22,7 +22,7 @@ Recorder::Recorder(std::string name)
 
 void Recorder::begin() {
   check_may_queue("prepare");
-  if (runtime::this_thread_captures()) runtime::check(Status::RefusedUnderCapture, "prepare");
+  runtime::check_not_capturing("prepare");
   this_thread.recorder = this;
 }
 

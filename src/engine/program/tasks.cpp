@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/sorted_set.hpp"
+
 namespace lanewise::engine {
 namespace {
 
@@ -16,11 +18,6 @@ constexpr double kMostGrain = 50'000;
 /// For work that is not shared, and gains nothing from being cut but a sign of progress.
 constexpr double kLongGrain = 3'000'000;
 constexpr std::int64_t kMostParts = 4096;
-
-void sort_and_merge(Indices& indices) {
-  std::sort(indices.begin(), indices.end());
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
-}
 
 /// What has been done to a buffer so far.
 struct History {
@@ -49,7 +46,7 @@ std::vector<Indices> find_dependencies(const Recording& recording, const Aliases
       follow(own);
       for (const std::uint32_t other : aliases.of(kernel.buffers[k])) follow(histories[other]);
     }
-    sort_and_merge(after);
+    after = sorted_set(std::move(after));
     for (std::size_t k = 0; k < kernel.buffers.size(); ++k) {
       History& history = histories[kernel.buffers[k]];
       kernel.writes(k) ? void(history = {index, {}}) : history.readers.push_back(index);
@@ -117,7 +114,7 @@ void connect(Tasks& tasks, const std::vector<Indices>& dependencies) {
         if (task_of[earlier] != task) after.push_back(task_of[earlier]);
       }
     }
-    sort_and_merge(after);
+    after = sorted_set(std::move(after));
   }
 }
 

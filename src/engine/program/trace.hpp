@@ -18,6 +18,7 @@ class Trace {
   Trace() = default;
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
+  ~Trace() { end(); }
 
   /// It must live until `end`. While an inner trace is open, an outer one sees nothing.
   void begin();
@@ -29,8 +30,6 @@ class Trace {
   std::string text() const;
   /// JSON in the Trace Event Format, with a row for each stream.
   std::string chrome() const;
-
-  ~Trace() { end(); }
 
  private:
   std::deque<Submit> submits_;

@@ -4,12 +4,21 @@
 #include <utility>
 
 #include "base/fork.hpp"
+#include "runtime/handles.hpp"
 
 namespace lanewise::engine {
 
 void Fallible::fail(std::exception_ptr error) noexcept {
   const std::lock_guard lock(mutex(Lock::Launches));
   if (!first_) std::swap(first_, error);
+}
+
+void Fallible::fail_unless_ok(Status status, std::string_view action) noexcept {
+  try {
+    runtime::check(status, action);
+  } catch (...) {
+    fail(std::current_exception());
+  }
 }
 
 bool Fallible::has_error() {

@@ -3,7 +3,10 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <string_view>
 #include <vector>
+
+#include "lanewise/status.hpp"
 
 namespace lanewise::engine {
 
@@ -24,8 +27,9 @@ class Fallible {
   virtual std::uint32_t* word() { return nullptr; }
 
  protected:
-  /// Looks for an error on the device, and calls `fail` with it.
+  /// Looks for an error on the device, and keeps it.
   virtual void poll() {}
+  void fail_unless_ok(Status status, std::string_view action) noexcept;
 
  private:
   /// Guarded by Lock::Launches.

@@ -1,20 +1,12 @@
 #include "engine/queue/graph.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
+#include "base/sorted_set.hpp"
 
 namespace lanewise::engine {
 namespace {
 
 using runtime::check;
-
-template <class T>
-std::vector<T> sorted_set(std::vector<T> items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-  return items;
-}
 
 class TurnsLock {
  public:

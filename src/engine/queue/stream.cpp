@@ -202,7 +202,7 @@ bool Event::synchronize(Timeout timeout) const {
   constexpr const char* kAction = "waiting for an event";
   const Record record = latest();
   if (timeout > Timeout::zero()) check_may_queue(kAction);
-  if (runtime::this_thread_captures()) check(Status::RefusedUnderCapture, kAction);
+  runtime::check_not_capturing(kAction);
   if (record.captured) {
     refuse(ErrorKind::Runtime, "{}: it was recorded in a capture, which runs nothing", kAction);
   }
