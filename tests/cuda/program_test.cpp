@@ -6,6 +6,8 @@
 
 #include "../cpp/support.hpp"
 #include "base/library.hpp"
+#include "engine/call.hpp"
+#include "ops/op.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/handles.hpp"
 
@@ -50,6 +52,37 @@ TEST(CudaCalls, WithNoStreamAreSynchronous) {
   const View crooked(reinterpret_cast<char*>(x.values.data()) + 1, DType::Float32, {2}, {1}, false);
   EXPECT_THAT([&] { scaled_add()(2, crooked.on("cuda"), 1); },
               refuses(ErrorKind::Value, "argument '1' is not aligned"));
+}
+
+TEST(CudaCalls, OnCopiesWaitForFaultsOnlyIfTheirFrontendDoes) {
+  struct OnDefaultStream final : engine::Frontend {
+    char* allocate(const engine::NewOutput& /*output*/) override { return nullptr; }
+    std::shared_ptr<const void> hold() override { return nullptr; }
+    std::optional<StreamHandle> stream_on(Place /*place*/) const override { return nullptr; }
+    bool waits_for_faults() const override { return waits; }
+    bool waits = true;
+  } frontend;
+  ops::FormulaBuilder builder("power", {"x"});
+  const ops::StepId power = builder.apply(ops::find_op("pow"), std::array<ops::StepId, 2>{0, 0});
+  const auto formula = std::move(builder).finish({power});
+  // Read as integers, these are negative.
+  const SharedFloats x(3, -1);
+  const std::array<std::int64_t, 1> shape{2};
+  const std::int64_t stride = sizeof(std::int32_t);
+  const auto from = [&](std::size_t first) {
+    return Operand::array(&x.values[first], DType::Int32, shape, &stride, 1, true,
+                          {Target::Cuda, 0});
+  };
+  const std::array overlapping{from(0), from(1)};
+  const auto call = [&] {
+    engine::run({*formula, overlapping, {Framework::NumPy, DType::Float64}, {}, 1}, frontend);
+  };
+  EXPECT_THAT(call, refuses(ErrorKind::Value, "negative integer power"));
+  frontend.waits = false;
+  EXPECT_NO_THROW(call());
+  runtime::cuda::Device& device = runtime::cuda::Device::open(0);
+  EXPECT_EQ(device.synchronize_stream(device.default_stream(), runtime::kForever), Status::Ok);
+  runtime::collect();
 }
 
 TEST(CudaPrograms, RunEagerlyAndFromAGraph) {
