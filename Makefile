@@ -8,8 +8,8 @@ PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 BUILD_PACKAGES := cmake g++ g++-aarch64-linux-gnu libtinfo-dev libxxhash-dev llvm-14-dev \
                   ninja-build zlib1g-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev
-LINT_PACKAGES := clang-format-14 clang-tidy-14
-CPP_FILES := $(shell find examples include src tests -name '*.[ch]pp' -o -name '*.h' | sort)
+LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev
+CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
            $(shell find python -name '*.py' -o -name '*.json')
 # The tests that run kernels, which run again under each lower instruction set.

@@ -1,9 +1,9 @@
 """Runs clang-tidy on every C++ file. Run with `make lint`.
 
 One set of flags serves them all, since the bridge and the example are not part of the CMake build.
-Most of the time goes on the standard headers, so many files are first checked as one. If that finds
-anything, which may be just two private names that clash, each of their folders is checked as one,
-and then each file alone.
+Most of the time would go on the libraries' headers, so a plugin keeps the checks out of those, and
+many files are first checked as one. If that finds anything, which may be just two private names
+that clash, each of their folders is checked as one, and then each file alone.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # It is meant not to compile.
 SKIPPED = ROOT / "tests/cpp/branching.cpp"
+PLUGIN = ROOT / "tools/tidy_scope.cpp"
 # Each file is in the first group that has a folder above it, or else alone. The slowest come first.
 GROUPS = [
     ["src/bridge", "tests/cuda/stand_in"],
@@ -51,9 +52,22 @@ def package_folder(name: str) -> Path:
     return Path(next(iter(spec.submodule_search_locations)))
 
 
+def llvm_headers() -> str:
+    return subprocess.check_output(["llvm-config-14", "--includedir"], text=True).strip()
+
+
+def built_plugin() -> Path:
+    library = ROOT / "build/tidy_scope.so"
+    if not library.exists() or library.stat().st_mtime < PLUGIN.stat().st_mtime:
+        library.parent.mkdir(exist_ok=True)
+        flags = ["-std=c++17", "-shared", "-fPIC", "-fno-rtti", f"-isystem{llvm_headers()}"]
+        subprocess.run(["g++", *flags, PLUGIN, "-o", library], check=True)
+    return library
+
+
 def compiler_flags() -> list[str]:
     libraries = [
-        subprocess.check_output(["llvm-config-14", "--includedir"], text=True).strip(),
+        llvm_headers(),
         sysconfig.get_path("include"),
         package_folder("nanobind") / "include",
         package_folder("numpy") / "_core/include",
@@ -92,10 +106,11 @@ def main() -> int:
     found = [path for top in ("tests", "src", "examples") for path in (ROOT / top).rglob("*.cpp")]
     files = options.files or [path for path in found if path != SKIPPED]
     flags = compiler_flags()
+    tidy = ["clang-tidy-14", "--quiet", f"--load={built_plugin()}"]
 
     def findings(path: Path, *others: Path) -> str:
         included = [f"-include{other}" for other in others]
-        command = ["clang-tidy-14", "--quiet", str(path), "--", *flags, *included]
+        command = [*tidy, str(path), "--", *flags, *included]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         return (done.stdout or done.stderr or "clang-tidy failed") if done.returncode else ""
 

@@ -51,9 +51,9 @@ class RandomCall {
  protected:
   /// One operand on the host. An index has no memory.
   struct Mirror {
-    DType dtype;
+    DType dtype{};
     plan::Layout layout;
-    Access fixed;
+    Access fixed{};
     std::vector<char> bytes{};
     /// Of its first element.
     std::int64_t first = 0;

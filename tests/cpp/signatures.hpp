@@ -39,10 +39,10 @@ constexpr bool is_passed_as() {
 }
 
 template <class Ours, class Theirs>
-constexpr bool kAgrees = false;
+inline constexpr bool kAgrees = false;
 template <class Result, class... Ours, class TheirResult, class... Theirs>
 requires(sizeof...(Ours) ==
-         sizeof...(Theirs)) constexpr bool kAgrees<Result(Ours...), TheirResult(Theirs...)> =
+         sizeof...(Theirs)) inline constexpr bool kAgrees<Result(Ours...), TheirResult(Theirs...)> =
     is_passed_as<Result, TheirResult>() && (is_passed_as<Ours, Theirs>() && ...);
 
 }  // namespace lanewise::signatures

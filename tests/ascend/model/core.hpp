@@ -19,11 +19,11 @@ inline constexpr std::uint32_t kNoPlace = ~0U;
 
 /// A vector call. Places are offsets in the Unified Buffer.
 struct Call {
-  Op op;
-  Type to;
-  Type from;
-  std::int64_t count;
-  std::uint32_t result;
+  Op op{};
+  Type to{};
+  Type from{};
+  std::int64_t count = 0;
+  std::uint32_t result = kNoPlace;
   std::uint32_t a = kNoPlace;
   /// If there is none, `scalar` stands for it.
   std::uint32_t b = kNoPlace;

@@ -63,13 +63,13 @@ struct Position {
 }  // namespace fake
 
 struct CUstream_st {
-  CUcontext context;
-  bool is_blocking;
+  CUcontext context = nullptr;
+  bool is_blocking = false;
   fake::Position at{};
 };
 struct CUctx_st {
-  int index;
-  int architecture;
+  int index = 0;
+  int architecture = 0;
   CUstream_st legacy{this, true};
 };
 

@@ -60,8 +60,8 @@ std::string build(const std::string& source) {
   std::filesystem::create_directories(FAKE_KERNELS);
   const std::string own = stem + "-" + std::to_string(gettid());
   std::ofstream(own + ".cpp") << text;
-  std::vector<std::string> words{FAKE_COMPILER, "-include", FAKE_SOURCES "/shim.hpp",
-                                 own + ".cpp",  "-o",       own + ".so"};
+  constexpr const char* kShim = FAKE_SOURCES "/shim.hpp";
+  std::vector<std::string> words{FAKE_COMPILER, "-include", kShim, own + ".cpp", "-o", own + ".so"};
   std::istringstream flags(
       "-std=c++17 -w -Wno-psabi -ffp-contract=off -fPIC -shared -Wl,-Bsymbolic " FAKE_FLAGS);
   for (std::string flag; flags >> flag;) words.push_back(flag);
@@ -163,6 +163,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                              fake::fail("a kernel runs after its module was unloaded");
                            const std::array<void*, 2> given{parameters->copies[0].data(),
                                                             parameters->copies[1].data()};
+                           // NOLINTNEXTLINE(*-suspicious-call-argument): a grid is of blocks.
                            fake::run_grid(gridDimX, blockDimX, f->has_barriers,
                                           [&] { f->entry->run(given.data()); });
                          }});

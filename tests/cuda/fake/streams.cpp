@@ -3,7 +3,7 @@
 #include "driver.hpp"
 
 struct CUevent_st {
-  CUcontext context;
+  CUcontext context = nullptr;
   fake::Position at{};
   bool recorded = false;
 };

@@ -6,6 +6,7 @@
 #include <array>
 
 struct _object;  // NOLINT(bugprone-reserved-identifier): Python's
+// NOLINTNEXTLINE(readability-*-declaration*): its header would need Python's.
 _object* THPVariable_Wrap(const at::TensorBase& tensor);
 
 /// What a stand-in for a device of PyTorch's has, whatever its driver.
