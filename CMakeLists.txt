@@ -40,6 +40,10 @@ if(LANEWISE_SANITIZE)
   set(sanitize -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(lanewise_options INTERFACE ${sanitize} -D_GLIBCXX_ASSERTIONS)
   target_link_options(lanewise_options INTERFACE ${sanitize})
+  # The default linker is slow over the many sections of such code and of LLVM.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=gold HAS_GOLD)
+  target_link_options(lanewise_options INTERFACE $<$<BOOL:${HAS_GOLD}>:-fuse-ld=gold>)
 endif()
 
 # Everything but the bindings and the compiler.

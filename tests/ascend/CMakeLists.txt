@@ -28,11 +28,9 @@ add_subdirectory(stand_in)
 
 find_package(GTest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/header_test.cpp$")
 add_executable(ascend_tests ${test_sources})
 target_link_libraries(ascend_tests PRIVATE lanewise_slim ascend_model GTest::gmock GTest::gtest_main)
-set_target_properties(ascend_tests PROPERTIES UNITY_BUILD ON)
-target_compile_options(ascend_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+build_by_folder(ascend_tests)
 add_dependencies(ascend_tests fake_cann)
 
 add_test(NAME ascend_tests COMMAND ascend_tests --gtest_brief=1)

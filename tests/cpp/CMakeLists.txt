@@ -12,14 +12,14 @@ add_executable(launcher_tests
 target_compile_options(launcher_tests PRIVATE -Wno-dangling-else)
 # Apart, because it replaces the global allocator.
 add_executable(allocation_test allocation_test.cpp)
-target_link_options(allocation_test PRIVATE 
+target_link_options(allocation_test PRIVATE
   LINKER:--wrap=aligned_alloc,--wrap=calloc,--wrap=malloc,--wrap=mmap,--wrap=pthread_create)
 
 target_precompile_headers(lanewise_common PRIVATE
   <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional>
   <span> <stdexcept> <string> <unordered_map> <vector>)
-target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
-target_precompile_headers(launcher_tests PRIVATE <gmock/gmock.h>)
+build_by_folder(unit_tests)
+build_by_folder(launcher_tests)
 
 # Those that need a GPU or the fake driver are run by tests/cuda/prove.py, and those for Ascend by
 # tests/ascend.

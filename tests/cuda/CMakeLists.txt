@@ -23,8 +23,7 @@ find_package(GTest REQUIRED)
 add_executable(cuda_tests header_test.cpp kernel_test.cpp program_test.cpp)
 target_include_directories(cuda_tests SYSTEM PRIVATE ${CUDA_HEADERS})
 target_link_libraries(cuda_tests PRIVATE lanewise_slim GTest::gmock GTest::gtest_main)
-set_target_properties(cuda_tests PROPERTIES UNITY_BUILD ON)
-target_compile_options(cuda_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+build_by_folder(cuda_tests)
 
 # What gives PyTorch's CPU build a device named "cuda".
 file(GLOB torch_folder ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/torch)
