@@ -1,4 +1,4 @@
-"""The manual's examples, the generated files, and the order of the layers."""
+"""The generated files, and the order of the layers."""
 
 import re
 import tomllib
@@ -33,24 +33,6 @@ RAW_DRIVER = re.compile(
     r'|std::j?thread\b(?!::id)|#include "runtime/cpu/(capture|executor|queue)\.hpp"'
     r'|#include "runtime/\w+/api\.hpp"|\bapi\(\)\.'
 )
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = [
-    pytest.param(code, id=page.name)
-    for page in PAGES
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-]
-
-
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_the_manuals_examples_hold(code):
-    assert "assert " in code
-    exec(code, {})
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"[^[]\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
 
 
 def test_the_generated_files_match_the_op_table():
@@ -88,6 +70,12 @@ def test_raw_driver_calls_stay_in_the_runtimes_back_end_folders():
 )
 def test_that_check_knows_a_raw_call(line):
     assert RAW_DRIVER.search(line)
+
+
+def test_the_architecture_page_has_the_layers_in_their_order():
+    _, table = (ROOT / "docs/architecture.md").read_text().split("\n## Layers\n")
+    assert re.findall(r"^\| `(\w+)` \|", table.partition("\n## ")[0], re.MULTILINE) == LAYERS
+    assert {folder.name for folder in (ROOT / "src").iterdir()} == set(LAYERS)
 
 
 def test_the_package_and_the_library_have_one_version():

@@ -1,0 +1,9 @@
+"""The manual's examples that need a GPU."""
+
+import gpu  # noqa: F401
+from manual import for_each_block, run_example
+
+
+@for_each_block("python", device="cuda")
+def test_python_runs(block, capsys):
+    run_example(block, capsys)
