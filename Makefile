@@ -18,7 +18,7 @@ KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
-.PHONY: demo test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
+.PHONY: demo docs test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
         gpu test-cuda npu test-ascend cuda-tests build-packages test-packages
 .NOTPARALLEL:
@@ -31,13 +31,17 @@ test: test-cpp test-races test-install test-python test-cuda test-ascend
 bench: build .venv/peers.stamp .venv/models.stamp .venv/engines.stamp
 	$(BIN)/python -m bench $(ARGS)
 
-lint: build .venv/checks.stamp .venv/cuda.stamp
+lint: docs build .venv/checks.stamp .venv/cuda.stamp
 	@tools/need-packages $(LINT_PACKAGES) $(TEST_PACKAGES)
 	@clang-format-14 --dry-run -Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/tidy.py --jobs $(JOBS)
+
+# The manual as a site, in build/docs/. A broken link or anchor fails it.
+docs: .venv/docs.stamp
+	$(BIN)/mkdocs build --strict
 
 format: .venv/checks.stamp
 	@tools/need-packages $(LINT_PACKAGES)

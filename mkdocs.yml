@@ -1,0 +1,37 @@
+site_name: Lanewise
+site_dir: build/docs
+# So that the site can be read from the disk, with no server.
+use_directory_urls: false
+hooks: [tools/home_page.py]
+
+theme:
+  name: mkdocs
+  highlightjs: true
+  hljs_languages: [cmake]
+
+nav:
+  - Home: index.md
+  - Guide:
+      - formulas.md
+      - pytorch.md
+      - ops.md
+      - running.md
+      - streams.md
+      - deploying.md
+      - cpp.md
+  - Back ends:
+      - backends.md
+      - cuda.md
+      - ascend.md
+  - benchmarks.md
+  - Internals:
+      - architecture.md
+      - launcher.md
+      - contributing.md
+
+# Under --strict, each of these fails the build.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
