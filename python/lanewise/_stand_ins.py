@@ -12,7 +12,7 @@ import numpy as np
 
 from lanewise import _core
 
-_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "divmod", "pow"]
 _BITS = ["and", "or", "xor", "lshift", "rshift"]
 _COMPARISONS = ["lt", "le", "gt", "ge", "eq", "ne"]
 _UNARY = ["neg", "pos", "abs", "invert"]
@@ -102,7 +102,7 @@ def derive(function: Callable[..., Any], *operands: object, key: Hashable = None
 
 
 def _recorded(name: str, *, reflected: bool = False) -> Callable[..., Any]:
-    function = getattr(operator, f"__{name}__")
+    function = divmod if name == "divmod" else getattr(operator, f"__{name}__")
 
     def method(*operands: object) -> Any:
         if not all(isinstance(x, (Number, *_CONSTANTS)) for x in operands):

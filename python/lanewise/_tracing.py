@@ -1,4 +1,4 @@
-"""The stand-ins that a formula is run on, and the trace that records what is done to them."""
+"""The traced values that a formula is run on, and the recording of what is done to them."""
 
 from __future__ import annotations
 
@@ -222,6 +222,9 @@ class Tracer:
 
     def __divmod__(self, other: object) -> tuple[Tracer, Tracer]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: object) -> tuple[Tracer, Tracer]:
+        return apply("floor_divide", other, self), apply("remainder", other, self)
 
     def __getattr__(self, name: str) -> Any:
         return _interop().method(self, name)

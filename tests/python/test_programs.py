@@ -87,6 +87,7 @@ def test_a_random_program_does_what_its_calls_do_one_by_one(calls, size, closes_
     [
         lambda a, n: (1 - a**n) ** 0.5 / -n,
         lambda a, n: 7 // n + n % 2 - (n << 1 | 1) + abs(a),
+        lambda a, n: divmod(n, 2)[1] + divmod(7, a)[0],
         lambda a, n: np.float32(2) * a,
         lambda a, n: np.cos(a) if isinstance(a, float) else 0,
         lambda a, n: lw.where(n > 2, a, lw.clamp(a, max=0.3)),

@@ -38,6 +38,7 @@ def test_operators_and_their_reflections():
             *(2 + x, 2 - x, 2 * x, 2 / x, -x, +x, abs(x), np.float32(3) * x),
             *(1 < x, 1 <= x, 1 > x, 1 >= x, 1 == x, 1 != x),  # noqa: SIM300
             *(n & 6, 6 & n, n | 6, 6 | n, n ^ 6, 6 ^ n, ~n),
+            *(*divmod(n, 7), *divmod(7, n | 1)),
         )
 
     n = values("int16", X.size)
