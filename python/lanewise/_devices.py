@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
-#: Each kind of device other than the CPU, with PyTorch's name for it.
-KINDS = {"cuda": "cuda", "ascend": "npu"}
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    in_pytorch: str
+    #: How the name of each of its architectures begins.
+    architecture_prefix: str
+    #: What a message calls one.
+    words: str
+
+
+#: Each kind of device other than the CPU.
+KINDS = {"cuda": Kind("cuda", "sm_", "a GPU"), "ascend": Kind("npu", "dav-", "an NPU")}
 
 
 def kind_of(device: str) -> str:
@@ -12,4 +23,8 @@ def kind_of(device: str) -> str:
 
 def in_pytorch(device: str) -> str:
     kind, colon, index = device.partition(":")
-    return KINDS.get(kind, kind) + colon + index
+    return KINDS[kind].in_pytorch + colon + index if kind in KINDS else device
+
+
+def is_architecture(name: str) -> bool:
+    return any(name.startswith(kind.architecture_prefix) for kind in KINDS.values())

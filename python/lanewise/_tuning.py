@@ -22,8 +22,6 @@ LAYOUTS = ("contiguous", "rows", "short rows", "strided", "transposed")
 DEFAULTS = Path(__file__).with_name("_default_tuning")
 ANY = "*"
 _MOST_BYTES = 16 << 20
-#: For each kind of device: how the names of its architectures begin, and what one is called.
-_ARCHITECTURES = {"cuda": ("sm_", "a GPU"), "ascend": ("dav-", "an NPU")}
 
 
 class Range(NamedTuple):
@@ -132,10 +130,11 @@ def read(file: Path, device: str = "cpu") -> Tuning:
             raise ValueError(f"it is from another machine, {measured_on!r:.200}")
         return Tuning("", ranges)
     facts = measured_on if isinstance(measured_on, dict) else {}
-    prefix, words = _ARCHITECTURES[_devices.kind_of(device)]
-    if not (str(facts.get("isa")).startswith(prefix) and facts.get("processor")):
-        raise ValueError(f"it is not from {words}, but from {measured_on!r:.200}")
-    return Tuning(ascii(facts["processor"])[1:-1], ranges)
+    kind, model = _devices.KINDS[_devices.kind_of(device)], facts.get("processor")
+    is_of_kind = str(facts.get("isa")).startswith(kind.architecture_prefix)
+    if not (is_of_kind and isinstance(model, str) and model):
+        raise ValueError(f"it is not from {kind.words}, but from {measured_on!r:.200}")
+    return Tuning(ascii(model)[1:-1], ranges)
 
 
 @functools.cache

@@ -90,6 +90,14 @@ def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
         assert _tuning.load().ranges == _tuning.defaults()
 
 
+@pytest.mark.parametrize("model", [80, "", None, ["H100"]])
+def test_a_gpus_file_that_names_no_model_never_holds_for_the_cpu(file, model):
+    _tuning.write(file, [])
+    _tuning.path("cuda").write_text(local(machine={"processor": model, "isa": "sm_90"}))
+    with pytest.warns(UserWarning, match="it is not from a GPU"):
+        assert outcome("add", torch.ones(256), 1) == "ran"
+
+
 @pytest.mark.parametrize("isa", ["avx512", "avx2", "sse2"])
 def test_the_defaults_name_real_ops(isa):
     _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from lanewise import _core, _files
+from lanewise import _core, _devices, _files
 
 _MOST_JOBS = 1024
 #: Other names for a target.
@@ -18,7 +18,7 @@ def _target(name: str) -> str:
         _core.check_architecture(ascii(name)[1:-1])
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    if name not in _NAMES and not name.startswith(("sm_", "dav-")):
+    if name not in _NAMES and not _devices.is_architecture(name):
         raise argparse.ArgumentTypeError(
             f"invalid choice: {name!r} (choose from {', '.join(_NAMES)}, "
             "or such as sm_90 or dav-2201)"
