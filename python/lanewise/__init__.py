@@ -15,7 +15,7 @@ from lanewise._programs import Context, Program, prepare
 from lanewise._report import OpReport, Report, report
 from lanewise._source import pointwise
 from lanewise._streams import Event, Graph, Stream, capture
-from lanewise._trace import Trace
+from lanewise._submit_trace import Trace
 
 __version__: str = _core.VERSION
 
