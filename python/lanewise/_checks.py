@@ -1,9 +1,9 @@
-"""Checks of the arguments of streams, graphs and contexts."""
+"""Checks of users' arguments. `what` names the argument in an error."""
 
 from __future__ import annotations
 
 import numbers
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -29,3 +29,18 @@ def count(value: object, what: str) -> int:
     if not 0 <= int(value) < 2**63:
         raise ValueError(f"{what} is {value}, which is out of range")
     return int(value)
+
+
+def outs_of(out: object) -> tuple[Any, ...]:
+    """The argument `out`, which is one output or a tuple of them."""
+    return out if isinstance(out, tuple) else (out,)
+
+
+def one_out_each(out: object, results: int, formula: str) -> tuple[Any, ...]:
+    """For each of a formula's results: its output, or None if it gets a new one."""
+    outs = (None,) * results if out is None else outs_of(out)
+    if len(outs) != results:
+        raise TypeError(
+            f"{formula}: 'out' has {len(outs)} outputs, but the formula returns {results}"
+        )
+    return outs

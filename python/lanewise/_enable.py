@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -10,8 +9,6 @@ from typing import Literal
 
 from lanewise._config import Config
 from lanewise._deploying import FilePath
-
-_TAKEOVER = "lanewise._torch.takeover"
 
 
 def enable(
@@ -37,14 +34,15 @@ def enable(
     ([0.0, 0.0], 1)
     >>> lw.disable()
     """
-    takeover = importlib.import_module(_TAKEOVER)
+    from lanewise._torch import takeover
+
     takeover.enable(takeover.make_scope(include, exclude, config, fallback), record)
 
 
 def disable() -> None:
     """Undo `enable`, and take Lanewise's kernels out of PyTorch once no `use` is open."""
-    if _TAKEOVER in sys.modules:
-        sys.modules[_TAKEOVER].disable()
+    if takeover := sys.modules.get("lanewise._torch.takeover"):
+        takeover.disable()
 
 
 def use(
@@ -63,8 +61,6 @@ def use(
     ...     torch.ones(2) + 1
     tensor([2., 2.])
     """
-    takeover = importlib.import_module(_TAKEOVER)
-    manager: AbstractContextManager[None] = takeover.use(
-        takeover.make_scope(include, exclude, config, fallback), record
-    )
-    return manager
+    from lanewise._torch import takeover
+
+    return takeover.use(takeover.make_scope(include, exclude, config, fallback), record)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from lanewise import _checks, _core
 from lanewise._source import connect_for
@@ -14,7 +14,8 @@ from lanewise._stand_ins import Array, Number, Tape
 MAX_DEPTH = 32
 
 Phase = Literal["collecting", "ready", "poisoned", "closing", "closed"]
-_PHASES: tuple[Phase, ...] = ("collecting", "ready", "poisoned", "closing", "closed")
+#: In the order of the extension's.
+_PHASES: tuple[Phase, ...] = get_args(Phase)
 #: Makes what a launch returns, from the values that the extension gives back.
 Rebuild = Callable[[Any], Any]
 
@@ -109,7 +110,9 @@ def _argument_names(function: Callable[..., Any], count: int) -> list[str]:
     return (names + [f"{rest}[{i}]" for i in range(count - len(names))])[:count]
 
 
-class _Recording:
+class _Preparation:
+    """One run of a function on stand-ins, for `prepare`."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.recorder = _core.Recorder(name, Array)
@@ -205,9 +208,9 @@ def prepare(
         raise TypeError(f"prepare takes a function, not {type(function).__name__}")
     if context is not None:
         _checks.instance(context, Context, "prepare: 'context'")
-    recording = _Recording(getattr(function, "__name__", type(function).__name__))
-    rebuild = recording.run(function, args)
+    preparation = _Preparation(getattr(function, "__name__", type(function).__name__))
+    rebuild = preparation.run(function, args)
     shared = None if context is None else context._native
     return Program(
-        recording.recorder.finish(len(args), recording.results, shared), rebuild, context
+        preparation.recorder.finish(len(args), preparation.results, shared), rebuild, context
     )

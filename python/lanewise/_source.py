@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lanewise import _containers, _core
-from lanewise._containers.dlpack import outs_of
+from lanewise._checks import outs_of
+from lanewise._libraries import is_tensor
 from lanewise._stand_ins import derive, only_numbers
 from lanewise._tracing import TracedDType, Tracer, active_recording, alias, recording
 
@@ -65,7 +66,7 @@ class Source:
             if out is None and only_numbers(values):
                 return self._derive(values)
             self.prepare_for(values, out)
-            if any(map(_core.needs_dispatcher, _tensors(*values, *outs_of(out)))):
+            if any(is_tensor(x) and _core.needs_dispatcher(x) for x in (*values, *outs_of(out))):
                 return self._dispatch(values, out, config)
             return _containers.call(self._formula(), values, out, config)
         if out is not None or config is not None:
@@ -99,15 +100,9 @@ class Source:
         return derive(lambda *numbers: self._run(numbers, formula), *values, key=formula)
 
 
-def _tensors(*values: object) -> list[object]:
-    """It never imports PyTorch."""
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    return [x for x in values if isinstance(x, tensor)]
-
-
 def connect_for(*values: object) -> None:
     """Loads the PyTorch bridge if there is a tensor."""
-    if _tensors(*values):
+    if any(map(is_tensor, values)):
         from lanewise._torch import bridge
 
         bridge.connect()

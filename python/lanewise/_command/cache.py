@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Iterator
 
 from lanewise import _core
 
@@ -16,12 +17,13 @@ def _size(count: int) -> str:
     return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 2**10:,.0f} KiB"
 
 
-def describe() -> list[str]:
+def describe() -> Iterator[str]:
     folder, kernels, used, most, obstacle = _core.survey_cache()
-    lines = [os.fsdecode(folder), f"{kernels:,} kernels in {_size(used)}, of at most {_size(most)}"]
-    return lines * bool(folder) + [f"new kernels are kept in memory only: {obstacle}"] * bool(
-        obstacle
-    )
+    if folder:
+        yield os.fsdecode(folder)
+        yield f"{kernels:,} kernels in {_size(used)}, of at most {_size(most)}"
+    if obstacle:
+        yield f"new kernels are kept in memory only: {obstacle}"
 
 
 def run(options: argparse.Namespace) -> None:

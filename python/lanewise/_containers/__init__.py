@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import importlib
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lanewise import _checks, _libraries
 from lanewise._config import Config
 from lanewise._containers import dlpack
 from lanewise._core import Pointwise
@@ -21,14 +21,13 @@ _LIBRARIES = (
 
 
 def _adapter_for(name: str, values: Sequence[object], out: object) -> Callable[..., Any] | None:
-    for adapter, library, names in _LIBRARIES:
-        classes = tuple(getattr(sys.modules.get(library), name, ()) for name in names)
-        if any(isinstance(value, classes) for value in values):
+    for adapter, library, classes in _LIBRARIES:
+        if any(_libraries.is_instance(value, library, *classes) for value in values):
             if out is not None:
                 raise TypeError(f"{name}: 'out' cannot be used with {library} objects")
             call: Callable[..., Any] = importlib.import_module(f"{__name__}.{adapter}").call
             return call
-    if any(map(dlpack.is_foreign, (*values, *dlpack.outs_of(out)))):
+    if any(map(dlpack.is_foreign, (*values, *_checks.outs_of(out)))):
         return functools.partial(dlpack.call, out=out)
     return None
 
@@ -38,11 +37,8 @@ def call(formula: Pointwise, values: Sequence[object], out: object, config: obje
     adapter = _adapter_for(formula.__name__, values, out)
     if adapter is None:
         return NotImplemented
-    if not isinstance(config, Config | None):
-        raise TypeError(
-            f"{formula.__name__}: 'config' is of type {type(config).__name__}; "
-            "expected a lanewise.Config"
-        )
+    if config is not None:
+        _checks.instance(config, Config, f"{formula.__name__}: 'config'")
     trace, operands = formula._trace_for(list(values))
     results = adapter(trace, operands, config)
     return tuple(results) if trace.returns_tuple else results[0]

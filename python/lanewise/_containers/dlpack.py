@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise import _core
+from lanewise import _checks, _core, _libraries
 from lanewise._config import Config
 from lanewise._containers import plain
 
@@ -18,12 +18,8 @@ _DEFAULT_STREAM = 1
 
 
 def is_foreign(value: object) -> bool:
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    return hasattr(type(value), "__dlpack__") and not isinstance(value, (np.ndarray, tensor))
-
-
-def outs_of(out: object) -> tuple[Any, ...]:
-    return out if isinstance(out, tuple) else (out,)
+    has_dlpack = hasattr(type(value), "__dlpack__")
+    return has_dlpack and not isinstance(value, np.ndarray) and not _libraries.is_tensor(value)
 
 
 def _library_of(array: object) -> str:
@@ -146,12 +142,7 @@ def _check(trace: _core.Trace, operands: Sequence[Any], model: Any) -> None:
 def call(
     trace: _core.Trace, inputs: Sequence[Any], config: Config | None, out: object
 ) -> list[Any]:
-    outs = (None,) * trace.results if out is None else outs_of(out)
-    if len(outs) != trace.results:
-        raise TypeError(
-            f"{trace.name}: 'out' has {len(outs)} outputs, but the formula returns {trace.results}"
-        )
-    operands = [*inputs, *outs]
+    operands = [*inputs, *_checks.one_out_each(out, trace.results, trace.name)]
     model = next(filter(is_foreign, operands))
     _check(trace, operands, model)
     kind = model.__dlpack_device__()[0]

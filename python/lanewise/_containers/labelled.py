@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import xarray as xr
 
-from lanewise import _core
+from lanewise import _core, _libraries
 from lanewise._config import Config
 from lanewise._containers import plain
 
@@ -23,8 +22,7 @@ def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> 
             )
 
     def on_data(*data: Any) -> Any:
-        lazy = getattr(sys.modules.get("dask.array"), "Array", ())
-        if any(isinstance(x, lazy) for x in data):
+        if any(_libraries.is_instance(x, "dask.array", "Array") for x in data):
             from lanewise._containers import blocks
 
             results: Sequence[Any] = blocks.call(trace, data, config)

@@ -219,7 +219,7 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     ),
     "native_dropout_backward": _plain("native_dropout_backward"),
     **{op: _unreduced(op, 2) for op in ("mse_loss", "smooth_l1_loss")},
-    **{op: _unreduced(op, 2, strides=0) for op in ("huber_loss",)},
+    "huber_loss": _unreduced("huber_loss", 2, strides=0),
     "mse_loss_backward": _unreduced("mse_loss_backward", 3, strides="row-major"),
     "smooth_l1_loss_backward": _unreduced("smooth_l1_loss_backward", 3, strides="row-major"),
     "huber_loss_backward": _unreduced("huber_loss_backward", 3, strides="row-major"),

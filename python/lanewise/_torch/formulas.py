@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lanewise import _core
+from lanewise import _checks, _core
 from lanewise._config import Config
 from lanewise._torch import op
 from lanewise._torch.kernels import kernel_for
 
-NUMBERS = (numbers.Complex, np.bool_, torch.SymInt, torch.SymFloat, torch.SymBool)
+_NUMBERS = (numbers.Complex, np.bool_, torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
 def _has_data_here_or_none(x: Tensor) -> bool:
@@ -27,7 +27,7 @@ def _has_data_here_or_none(x: Tensor) -> bool:
 
 
 def _given(out: Any) -> list[Any]:
-    return [x for x in (out if isinstance(out, tuple) else (out,)) if x is not None]
+    return [x for x in _checks.outs_of(out) if x is not None]
 
 
 def check_out(name: str, tensors: Sequence[Tensor], out: Any) -> None:
@@ -43,11 +43,7 @@ def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor
     """Writes by PyTorch's own ops, which autograd and the tracers know."""
     if out is None:
         return results
-    outs = out if isinstance(out, tuple) else (out,)
-    if len(outs) != len(results):
-        raise TypeError(
-            f"{name}: 'out' has {len(outs)} outputs, but the formula returns {len(results)}"
-        )
+    outs = _checks.one_out_each(out, len(results), name)
     pairs = [(target, x) for target, x in zip(outs, results, strict=True) if target is not None]
     for target, result in pairs:
         if target.shape != result.shape and target.numel() != 0:
@@ -78,7 +74,7 @@ def call(trace: _core.Trace, operands: list[Any], out: object, config: object) -
     if (
         _core.calls_are_deferred()
         or not (config is None or isinstance(config, Config))
-        or not all(isinstance(x, NUMBERS) for x in rest)
+        or not all(isinstance(x, _NUMBERS) for x in rest)
         or not all(isinstance(x, Tensor) and _has_data_here_or_none(x) for x in tensors + outs)
     ):
         return NotImplemented

@@ -11,7 +11,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 
-from lanewise import _core, _devices, _interop, _tuning
+from lanewise import _checks, _core, _devices, _interop, _tuning
 from lanewise._config import Config
 from lanewise._deploying import FilePath, Record
 from lanewise._torch import bridge
@@ -82,8 +82,8 @@ def _scope(chosen: frozenset[str], config: Config, tunings: tuple[_tuning.Tuning
 def make_scope(include: Names, exclude: Names, config: Config | None, fallback: str) -> int:
     if fallback not in ("auto", "never"):
         raise ValueError(f"'fallback' is {fallback!r}; expected 'auto' or 'never'")
-    if config is not None and not isinstance(config, Config):
-        raise TypeError(f"'config' is of type {type(config).__name__}; expected a lanewise.Config")
+    if config is not None:
+        _checks.instance(config, Config, "'config'")
     with _state.lock:
         bridge.connect()
         _register_overloads()
