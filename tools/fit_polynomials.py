@@ -216,6 +216,14 @@ def hexadecimal(value: Real) -> str:
     return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
 
 
+def in_two_parts(constants: dict[str, Real]) -> list[str]:
+    lines = ["", "// Each is the nearest float64, and then what that leaves."]
+    for name, value in constants.items():
+        parts = f"{hexadecimal(value)}, {hexadecimal(value - float(value))}"
+        lines.append(f"inline constexpr std::array k{name}{{{parts}}};")
+    return lines
+
+
 def constants() -> list[str]:
     wanted = {
         "HalfPi": mp.pi / 2,
@@ -225,10 +233,7 @@ def constants() -> list[str]:
         "Log10Of2": mp.log10(2),
         "TwoThirds": mp.mpf(2) / 3,
     }
-    lines = ["", "// Each is the nearest float64, and then what that leaves."]
-    for name, value in wanted.items():
-        parts = f"{hexadecimal(value)}, {hexadecimal(value - float(value))}"
-        lines.append(f"inline constexpr std::array k{name}{{{parts}}};")
+    lines = in_two_parts(wanted)
     with mp.workprec(1400):
         words = [int(2 / mp.pi * 2 ** (64 * i)) % 2**64 for i in range(20)]
     lines += ["", "// The bits of 2 / pi, from 64 before its point."]

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mpmath as mp
-from fit_polynomials import Real, hexadecimal
+
+from fit_polynomials import Real, hexadecimal, in_two_parts
 
 Function = Callable[[Real], Real]
 NODES = 72
@@ -260,10 +261,7 @@ def constants() -> list[str]:
         "StirlingOffset": (mp.log(2 * mp.pi) - 1) / 2,
         "DigammaRoot": mp.findroot(mp.digamma, 1.46),
     }
-    lines = ["", "// Each is the nearest float64, and then what that leaves."]
-    for name, value in wanted.items():
-        parts = f"{hexadecimal(value)}, {hexadecimal(value - float(value))}"
-        lines.append(f"inline constexpr std::array k{name}{{{parts}}};")
+    lines = in_two_parts(wanted)
     lines += ["", "// B(2 k) / (2 k)!, from k = 1."]
     lines += array("Bernoulli", [mp.bernoulli(k) / mp.factorial(k) for k in range(2, 28, 2)])
     lines += [

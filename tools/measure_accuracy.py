@@ -133,9 +133,17 @@ def format_error(error: float) -> str:
     return "∞" if error > 1e300 else f"{error:.2f}" if error < 100 else f"{error:.0e}"
 
 
+def with_table(page: str, heading: str, rows: Iterable[str]) -> str:
+    """The page, with these rows in the place of those under the heading."""
+    before, found, after = page.partition(heading)
+    if not found:
+        raise ValueError(f"{PAGE} has no table that begins with:\n{heading}")
+    return before + heading + "".join(rows) + re.sub(r"\A(\|.*\n)*", "", after)
+
+
 def write_table(heading: str, rows: Iterable[str]) -> None:
-    table = heading + "".join(rows)
-    PAGE.write_text(re.sub(re.escape(heading) + r"(\|.*\n)*", table, PAGE.read_text()))
+    measured = list(rows)  # The page may be edited meanwhile.
+    PAGE.write_text(with_table(PAGE.read_text(), heading, measured))
 
 
 def row(name: str, step: int, count: int) -> str:

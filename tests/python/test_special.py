@@ -3,7 +3,6 @@
 import itertools
 import math
 
-import measure_special as accuracy
 import mpmath as mp
 import numpy as np
 import pytest
@@ -13,6 +12,8 @@ import torch
 import lanewise as lw
 from lanewise._probes import interpret
 
+import measure_accuracy
+import measure_special as accuracy
 from peers import FAMILIES, torch_function
 from strategies import ARITIES
 from support import assert_same
@@ -53,6 +54,16 @@ def test_error_bounds(name):
     for dtype, bound in ((np.float32, 0.8), (np.float64, BOUNDS.get(name, 0.8))):
         ours, pytorchs = accuracy.largest_errors(name, dtype, 12)
         assert ours <= min(bound, max(pytorchs, 0.52))
+
+
+@pytest.mark.parametrize("heading", [measure_accuracy.HEADING, accuracy.HEADING], ids=len)
+def test_a_measurement_replaces_its_own_table_of_the_manual(heading):
+    page = measure_accuracy.PAGE.read_text()
+    before, _, after = page.partition(heading)
+    expected = f"{before}{heading}| new |\n\n" + after.partition("\n\n")[2]
+    assert measure_accuracy.with_table(page, heading, ["| new |\n"]) == expected
+    with pytest.raises(ValueError, match="has no table"):
+        measure_accuracy.with_table(before, heading, [])
 
 
 def test_the_measure_sees_a_wrong_last_place_or_infinity():
