@@ -37,17 +37,20 @@ struct Fake final : Driver, Owner {
 
   Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override {
     EXPECT_EQ(region.address, value == 0 ? lent.clear.address : lent.cancel.address);
+    filled.push_back(region.bytes);
     return log.note(value == 0 ? "clear" : "cancel", stream);
   }
   Status record(StreamHandle stream, EventHandle event) noexcept override {
     return log.note("record", stream, event);
   }
   Status wait(StreamHandle stream, EventHandle event) noexcept override {
-    return log.note("wait", stream, event);
+    const Status status = log.note("wait", stream, event);
+    return status == Status::Ok && stream == request.caller ? join : status;
   }
   Status launch(StreamHandle stream, FunctionHandle function, Packet packet) noexcept override {
     EXPECT_EQ(function, stream == lent.control ? lent.scheduler : lent.workers);
     EXPECT_EQ(packet.bytes.data() == bytes.data(), stream == lent.control);
+    launched.push_back(packet);
     return log.note("launch", stream);
   }
   Status query(EventHandle event) noexcept override {
@@ -81,6 +84,10 @@ struct Fake final : Driver, Owner {
   Lease lent;
   Status refusal = Status::Ok;
   Status tail = Status::Ok;
+  /// Of each wait of the caller's.
+  Status join = Status::Ok;
+  std::vector<std::size_t> filled;
+  std::vector<Packet> launched;
   DriverLog log;
   CountingOwner owner{*this};
 };
@@ -107,6 +114,20 @@ TEST(Binder, OrderedWorkersFollowTheScheduler) {
                                         "compute wait ControlDone", "compute launch",
                                         "compute record ComputeDone", "caller wait ControlDone",
                                         "caller wait ComputeDone", "caller record SerialTail"));
+}
+
+TEST(Binder, PassesOnEachPacketAndRegionWhole) {
+  Fake fake;
+  std::array<std::byte, 16> arguments{};
+  fake.lent.worker_arguments = arguments;
+  fake.log.reset(6);
+  EXPECT_EQ(fake.submit().error.step, Step::LaunchScheduler);
+  EXPECT_THAT(fake.filled, ElementsAre(fake.lent.clear.bytes, fake.lent.cancel.bytes));
+  ASSERT_EQ(fake.launched.size(), 2);
+  EXPECT_EQ(fake.launched[0].bytes.data(), arguments.data());
+  EXPECT_EQ(fake.launched[0].bytes.size(), arguments.size());
+  EXPECT_EQ(fake.launched[1].bytes.size(), fake.bytes.size());
+  EXPECT_TRUE(std::ranges::equal(fake.launched[1].placeholders, fake.prepared));
 }
 
 TEST(Binder, OnlyAChangeOfCallerOutsideCaptureQueries) {
@@ -138,6 +159,15 @@ TEST(Binder, WaitsForAnEarlierRunOnlyOnceNothingCanRejectIt) {
   fake.log.reset(2);
   EXPECT_EQ(fake.submit().outcome, Outcome::Partial);
   EXPECT_THAT(fake.lines(), ElementsAre("query SerialTail", "caller wait Earlier", "caller clear"));
+}
+
+TEST(Binder, AFailedWaitForAnEarlierRunIsACleanRejection) {
+  Fake fake;
+  fake.request.after = Fake::handle<EventHandle>("Earlier");
+  fake.log.reset(0);
+  EXPECT_EQ(fake.submit().error, (Failure{DriverLog::kFirstFault, Step::WaitEarlier}));
+  EXPECT_THAT(fake.lines(), ElementsAre("caller wait Earlier"));
+  EXPECT_EQ(fake.owner.outcome, Outcome::Rejected);
 }
 
 TEST(Binder, AFailedAcquireGetsNoFinish) {
@@ -199,6 +229,43 @@ TEST(Preflight, RefusesPacketsAndRegionsOutOfBounds) {
   }
 }
 
+TEST(Preflight, RefusesBadSizesThatTheOwnerAgreesWith) {
+  constexpr auto kTop = std::numeric_limits<std::uintptr_t>::max();
+  for (const Region bad : {Region{0, 64}, {4096, 0}, {kTop - 8, 64}, {4096, 1UL << 32U}}) {
+    expect_refused(Status::BadPacket, [&](Fake& fake) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      fake.request.packet.bytes = {reinterpret_cast<std::byte*>(bad.address), bad.bytes};
+      fake.lent.packet_bytes = bad.bytes;
+    });
+  }
+  expect_refused(Status::BadPlaceholder, [](Fake& fake) {
+    fake.request.packet.bytes = std::span(fake.bytes).first(fake.lent.packet_bytes = 63);
+    fake.prepared = fake.given = {{{56, 0}}};
+  });
+  expect_refused(Status::BadRegion, [](Fake& fake) {
+    fake.lent.kind = Kind::Ordered;
+    fake.lent.clear = {};
+  });
+}
+
+TEST(Binder, ACompensationRepeatsNoStepThatWasDone) {
+  for (const Kind kind : {Kind::Handshake, Kind::Ordered}) {
+    Fake fake;
+    fake.lent.kind = kind;
+    fake.log.reset(kSubmitCalls - 1);
+    EXPECT_EQ(fake.submit().error.step, Step::RecordSerialTail);
+    EXPECT_EQ(fake.lines().size(), kSubmitCalls);
+  }
+}
+
+TEST(Binder, OfSeveralErrorsOfACompensationTheFirstIsReturned) {
+  Fake fake;
+  fake.log.reset(6, 7);
+  fake.join = Status::InvalidHandle;
+  EXPECT_EQ(fake.submit().compensation, (Failure{DriverLog::kSecondFault, Step::Cancel}));
+  EXPECT_EQ(fake.lines().back(), "caller wait ComputeDone");
+}
+
 TEST(Binder, SurvivesAFaultAtEachCallAndAtEachCallAfterIt) {
   int compensations_failed = 0;
   for (const Kind kind : {Kind::Handshake, Kind::Ordered}) {
@@ -234,6 +301,24 @@ TEST(Binder, ATraceHasEachStepWithItsStreamAndResult) {
     EXPECT_EQ(steps[i].status == Status::Ok, call.ok);
     EXPECT_EQ(steps[i].compensates, i > 6);
   }
+}
+
+TEST(Binder, ATraceNamesTheStepsOfItsLastSubmitAlone) {
+  Fake fake;
+  Trace trace;
+  trace.size = 1;
+  fake.request.after = Fake::handle<EventHandle>("Earlier");
+  fake.submit(&trace);
+  std::vector<std::string> lines;
+  for (const Trace::Entry& entry : trace.entries())
+    lines.emplace_back(name(role_of(entry.step))).append(": ").append(name(entry.step));
+  EXPECT_THAT(lines,
+              ElementsAre("host: acquire", "host: preflight", "caller: wait earlier run",
+                          "caller: clear", "caller: record Start", "compute: wait to compute",
+                          "compute: launch workers", "compute: record ComputeDone",
+                          "control: wait to schedule", "control: launch scheduler",
+                          "control: record ControlDone", "caller: wait ControlDone",
+                          "caller: wait ComputeDone", "caller: record SerialTail"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "lanewise/limits.hpp"
 #include "rig.hpp"
 
 namespace lanewise::binder {
@@ -164,6 +165,14 @@ TEST(Context, CapacityGrowsUntilItIsFrozen) {
   EXPECT_EQ(rig.settle(), 3);
 }
 
+TEST(Context, CapacityDoesNotGrowPastItsLimit) {
+  Rig rig;
+  Blueprint large = blueprint_of({}, {});
+  large.argument_bytes = kMaxArgumentBytes + 1;
+  EXPECT_THAT([&] { rig.context.prepare(large); },
+              refuses(ErrorKind::Value, "argument_bytes would be"));
+}
+
 TEST(Context, RefusesAPacketThatIsNotTheCallablesOwn) {
   Rig rig;
   Job job = rig.adder();
@@ -196,6 +205,136 @@ TEST(Context, RefusesAPacketThatIsNotTheCallablesOwn) {
   EXPECT_EQ(rig.settle(), 1);
 }
 
+TEST(Context, ChecksEachWordOfARequestByItself) {
+  Rig rig;
+  Job job = rig.adder();
+  rig.context.freeze();
+  const auto status_with = [&](auto spoil) {
+    Job spoiled = job;
+    Request request = spoiled.request(rig.first);
+    spoil(spoiled.header(), request);
+    return submit(rig.context, request).error.status;
+  };
+  EXPECT_EQ(status_with([](auto& header, auto&) { ++header.arrivals; }), WrongBindings);
+  EXPECT_EQ(status_with([](auto& header, auto&) { ++header.shared.deadline_nanoseconds; }),
+            WrongBindings);
+  EXPECT_EQ(status_with([](auto&, auto& request) { request.callable = nullptr; }), InvalidHandle);
+  const auto cut_short = [](auto& header, auto& request) {
+    request.packet.bytes = request.packet.bytes.first(8);
+    header.context = 0;  // It lies past the end, so it must not be read.
+  };
+  EXPECT_EQ(status_with(cut_short), BadPacket);
+  Context sibling(rig.device, {cpu::entries()});
+  const auto foreign = sibling.prepare(blueprint_of({}, {}));
+  EXPECT_EQ(status_with([&](auto&, auto& request) { request.callable = foreign.get(); }),
+            StaleContext);
+}
+
+TEST(Context, ALeaseHoldsOffPrepareAndClose) {
+  for (const bool closes : {false, true}) {
+    std::atomic<bool> leased = true;
+    Rig rig;
+    Job job = rig.adder();
+    rig.context.freeze();
+    rig.device.before = [&](auto... /*call*/) {
+      EXPECT_FALSE(leased);
+      return Ok;
+    };
+    Lease lease;
+    ASSERT_EQ(rig.context.acquire(job.request(rig.first), lease), Ok);
+    const std::jthread rival([&] { closes ? rig.context.close() : void(rig.adder()); });
+    std::this_thread::sleep_for(milliseconds(30));
+    leased = false;
+    rig.context.finish(job.request(rig.first), Outcome::Rejected);
+  }
+}
+
+TEST(Context, ACapturedSubmitWaitsOnlyForAnotherBranchOfItsCapture) {
+  Rig rig;
+  Job job = rig.adder();
+  const runtime::Event fork = runtime::make_event(rig.device);
+  const runtime::Event earlier = runtime::make_event(rig.device);
+  const auto waits = [&](StreamHandle caller) {
+    Trace trace;
+    const Result result = rig.context.submit(*job.callable, caller, job.packet,
+                                             *runtime::use_of(job.callable), &trace, earlier.get());
+    EXPECT_EQ(result.error.status, Ok);
+    return std::ranges::count(trace.entries(), Step::WaitEarlier, &Trace::Entry::step) != 0;
+  };
+  const auto order = [&](StreamHandle before, StreamHandle after) {
+    EXPECT_EQ(rig.device.record(before, fork.get()), Ok);
+    EXPECT_EQ(rig.device.wait(after, fork.get()), Ok);
+  };
+  EXPECT_TRUE(waits(rig.first)) << "an eager one waits for the event that it is given";
+  rig.capture(rig.first, [&] {
+    order(rig.first, rig.second);
+    EXPECT_FALSE(waits(rig.first));
+    EXPECT_FALSE(waits(rig.first));
+    EXPECT_TRUE(waits(rig.second));
+    order(rig.second, rig.first);
+  });
+  rig.capture(rig.first, [&] { EXPECT_FALSE(waits(rig.first)); });
+}
+
+TEST(Context, ARunThatCouldNotBeJoinedKeepsItsCallable) {
+  Rig rig({cpu::entries(Kind::Ordered)});
+  std::optional<Job> job = rig.adder();
+  const std::weak_ptr<Callable> callable = job->callable;
+  Gate gate;
+  rig.device.before = [&](std::string_view call, StreamHandle stream, EventHandle /*event*/) {
+    if (call == "launch") gate.block(rig.inner, stream);
+    return call == "wait" && stream == rig.first ? DriverFailure : Ok;
+  };
+  EXPECT_EQ(rig.submit(*job, rig.first).compensation.step, Step::JoinControl);
+  job.reset();
+  EXPECT_EQ(rig.device.synchronize_stream(rig.first, kPatience), Ok);
+  runtime::collect();
+  EXPECT_FALSE(callable.expired());
+  gate.open();
+  EXPECT_EQ(rig.settle(), 1);
+  EXPECT_TRUE(callable.expired());
+}
+
+TEST(Context, AFailedPrepareKeepsItsImageUntilTheUploadHasEnded) {
+  Rig rig;
+  Gate gate;
+  rig.device.before = [&](std::string_view call, StreamHandle stream, EventHandle event) {
+    if (call == "copy") gate.block(rig.inner, stream);
+    return call == "synchronize_event" ? DriverFailure : rig.device.log.note(call, stream, event);
+  };
+  EXPECT_THAT([&] { rig.adder(); }, fails_with("the driver failed"));
+  runtime::collect();
+  EXPECT_FALSE(rig.device.log.has("free"));
+  gate.open();
+  rig.settle();
+  EXPECT_TRUE(rig.device.log.has("free"));
+}
+
+TEST(Context, ANewCallableDoesNotInheritAnErrorOfItsSlot) {
+  Rig rig;
+  std::optional<Job> job(
+      rig.context.prepare(blueprint_of({{1}}, [](auto...) { return TaskFailed; })));
+  const protocol::Slot* slot = job->header().shared.slot;
+  EXPECT_EQ(rig.try_submit(*job, rig.first), Ok);
+  job.reset();
+  rig.settle();
+  job = rig.adder();
+  ASSERT_EQ(job->header().shared.slot, slot);
+  EXPECT_EQ(job->callable->take_error(), Ok);
+}
+
+TEST(Context, OnceClosedItAsksNothingOfTheDriver) {
+  Rig rig;
+  Job job = rig.adder();
+  rig.context.close();
+  rig.capture(rig.first, [&] {
+    rig.device.log.reset();
+    rig.context.close();
+    EXPECT_EQ(rig.try_submit(job, rig.first), ContextClosed);
+    EXPECT_TRUE(rig.device.log.calls().empty());
+  });
+}
+
 TEST_P(BothKinds, RefusalsLeaveACaptureUsable) {
   Job job = rig.adder();
   const runtime::Graph graph = rig.capture(rig.first, [&] {
@@ -210,6 +349,20 @@ TEST_P(BothKinds, RefusalsLeaveACaptureUsable) {
     EXPECT_EQ(rig.try_submit(job, rig.first), Ok);
   });
   EXPECT_EQ(rig.device.replay(rig.second, graph.get()), Ok);
+  EXPECT_EQ(rig.settle(), 2);
+}
+
+TEST(Context, WhileItsThreadCapturesItRefusesOnlyWhatWouldSpoilTheCapture) {
+  Rig rig;
+  Job job = rig.adder();
+  const runtime::Stream captured = runtime::make_stream(rig.device);
+  EXPECT_EQ(rig.try_submit(job, rig.first), Ok);
+  rig.capture(captured.get(), [&] {
+    EXPECT_THAT([&] { const Context context(rig.device, {cpu::entries()}); },
+                fails_with("making a context: that is not allowed under capture"));
+    EXPECT_EQ(rig.try_submit(job, rig.second), RefusedUnderCapture);
+    EXPECT_EQ(rig.try_submit(job, rig.first), Ok);
+  });
   EXPECT_EQ(rig.settle(), 2);
 }
 
@@ -291,6 +444,17 @@ TEST(Context, TakesTheCallersOwnHandles) {
   rig.context.close();
   EXPECT_EQ(rig.settle(), 1);
   EXPECT_EQ(device.synchronize_stream(control.get(), kPatience), Ok) << "it is still the caller's";
+}
+
+TEST(Context, TheCallersOwnStreamsDoNotGrow) {
+  runtime::Device& device = runtime::cpu::device();
+  const std::array streams{runtime::make_stream(device), runtime::make_stream(device)};
+  std::vector<runtime::Event> events;
+  const auto event = [&] { return events.emplace_back(runtime::make_event(device)).get(); };
+  const Handles own{
+      streams[0].get(), streams[1].get(), {event(), event(), event(), event(), event()}, event()};
+  Rig rig({.entries = cpu::entries(), .capacity = {.argument_bytes = 0}, .handles = own});
+  EXPECT_THAT([&] { rig.adder(); }, fails_with("it needs argument_bytes of 4, and is frozen at 0"));
 }
 
 }  // namespace

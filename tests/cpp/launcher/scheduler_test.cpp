@@ -1,6 +1,7 @@
 #include <thread>
 
-#include "binder/signals.hpp"
+#include "binder/scheduler.hpp"
+#include "binder/worker.hpp"
 #include "rig.hpp"
 
 namespace lanewise::binder {
@@ -184,6 +185,93 @@ TEST(Scheduler, EachWordOfTheClearedRegionIsNeededAndNoOtherIs) {
             "nothing runs: the run made no progress within its deadline");
   EXPECT_EQ(run_with_stale(offsetof(Cleared, arrived)), "work is handed out with no worker there");
   EXPECT_EQ(run_with_stale(offsetof(Cleared, report)), "nothing runs: ok");
+}
+
+/// A platform of one thread, on which the other side acts inside each wait.
+struct Scripted {
+  static inline std::uint64_t clock = 0;
+  static inline std::function<void()> meanwhile;
+
+  static std::uint64_t now() { return clock; }
+  static void ring(runtime::Bell& bell) { ++bell.rings; }
+  static void wait(runtime::Bell& /*bell*/, std::uint32_t /*seen*/, std::uint64_t nanoseconds) {
+    clock += nanoseconds;
+    meanwhile();
+  }
+};
+
+/// A lost ring costs a slice of a wait and changes no result, so each is looked for.
+class Handshake : public testing::Test {
+ protected:
+  Handshake() {
+    header.arguments = &job.packet[kArgumentsOffset];
+    header.shared.deadline_nanoseconds = 50'000'000;
+    Scripted::meanwhile = [] {};
+  }
+
+  static bool rang(runtime::Bell& bell) { return std::exchange(bell.rings, 0U) != 0; }
+
+  Rig rig;
+  Job job = rig.adder();
+  protocol::Header& header = job.header();
+  protocol::Slot& slot = *header.shared.slot;
+  protocol::Scheduler<Scripted> scheduler{header};
+  protocol::Worker<Scripted> worker{header.shared};
+};
+
+TEST_F(Handshake, EachSideRingsForWhatTheOtherWaitsFor) {
+  slot.cleared.order = protocol::Order::Work;
+  EXPECT_TRUE(worker.arrive());
+  EXPECT_TRUE(rang(slot.scheduler_bell));
+  slot.cleared.order = protocol::Order::Wait;
+
+  Scripted::meanwhile = [&] {
+    EXPECT_TRUE(rang(slot.workers_bell));
+    for (auto& taken = slot.cursors.taken; taken < slot.cursors.published; ++taken)
+      worker.finish(slot.image->ready[taken]);
+    EXPECT_TRUE(rang(slot.scheduler_bell));
+  };
+  scheduler.run();
+  EXPECT_EQ(slot.cursors.ended, 2);
+  EXPECT_EQ(slot.cleared.order, protocol::Order::Leave);
+  EXPECT_TRUE(rang(slot.workers_bell));
+}
+
+TEST_F(Handshake, AnEndThatNothingWaitsForRingsOnlyIfAnotherOvertookIt) {
+  protocol::Image image = *slot.image;
+  const protocol::Image* const own = std::exchange(slot.image, &image);
+  for (const bool overtaken : {false, true}) {
+    scheduler.upload();
+    // Stored over the cursor, the entry moves it on just when another worker's end would.
+    image.ended = overtaken ? &slot.cursors.ended : own->ended;
+    worker.finish({1, 0});
+    EXPECT_EQ(rang(slot.scheduler_bell), overtaken);
+  }
+  slot.image = own;
+}
+
+TEST_F(Handshake, NoWorkIsHandedOutUntilAllWorkersHaveArrived) {
+  header.arrivals = 2;
+  slot.cleared.arrived = 1;
+  scheduler.run();
+  EXPECT_EQ(slot.cleared.order, protocol::Order::Wait);
+  EXPECT_EQ(job.callable->take_error(), DeadlinePassed);
+}
+
+TEST_F(Handshake, APacketOfAnotherAbiIsRefusedAndBothSidesAreWoken) {
+  ++header.abi_version;
+  scheduler.run();
+  EXPECT_EQ(job.callable->take_error(), WrongAbi);
+  EXPECT_TRUE(rang(slot.workers_bell));
+  EXPECT_TRUE(rang(slot.scheduler_bell));
+}
+
+TEST_F(Handshake, ASuspendedProcessDoesNotUseUpTheDeadline) {
+  Scripted::meanwhile = [&, waits = 0]() mutable {
+    if (++waits == 1) Scripted::clock += 1000 * header.shared.deadline_nanoseconds;
+    if (waits == 2) slot.cleared.order = protocol::Order::Work;
+  };
+  EXPECT_TRUE(worker.arrive());
 }
 
 }  // namespace
