@@ -1,13 +1,19 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+#include <fstream>
 #include <random>
 
+#include "codegen/llvm/compiler.hpp"
 #include "fuzz/readers.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 #include "runtime/cpu/relocation.hpp"
+#include "store/ascend_entry.hpp"
 #include "store/bytes.hpp"
 #include "store/cpu_entry.hpp"
+#include "store/cuda_entry.hpp"
+#include "store/disk_cache.hpp"
 
 namespace lanewise {
 namespace {
@@ -41,6 +47,22 @@ TEST(Digest, CoversTheRoutines) {
   EXPECT_NE(ir::digest(program), before);
 }
 
+TEST(Digest, CoversEachPartOfANodeAndOfTheResults) {
+  using enum ir::Primitive;
+  ir::Program program{{{Input, DType::Int32, {}, 0}, {Neg, DType::Int32, {0}, 0}}, {1, 0, 0}, {}};
+  std::set<Digest> digests{ir::digest(program)};
+  const auto is_new = [&](auto /*changed*/) { return digests.insert(ir::digest(program)).second; };
+  EXPECT_TRUE(is_new(program.nodes[1].primitive = Abs));
+  EXPECT_TRUE(is_new(program.nodes[0].dtype = program.nodes[1].dtype = DType::Int64));
+  EXPECT_TRUE(is_new(program.nodes[0].bits = 1));
+  EXPECT_TRUE(is_new(program.results[2] = 1));
+}
+
+TEST(Digest, CoversWhichEarlierNodeAnArgumentIs) {
+  EXPECT_NE(digest_of("inputs 3; op sin 0; op mul 3 0; return 4"),
+            digest_of("inputs 3; op sin 0; op mul 3 3; return 4"));
+}
+
 TEST(Key, CoversTheKernelTheAccessAndTheTarget) {
   const std::array dense{Access::Contiguous, Access::Contiguous};
   const std::array broadcast{Access::Broadcast, Access::Contiguous};
@@ -50,6 +72,53 @@ TEST(Key, CoversTheKernelTheAccessAndTheTarget) {
                  store::key_of({1, 2}, broadcast, isa)});
   }
   EXPECT_EQ(keys.size(), 3 * codegen::llvm::isa_table().size());
+}
+
+/// A bundle is searched by these, so they are part of its format.
+TEST(Key, NamesTheGeneratorAndAllThatItWasGiven) {
+  const Digest kernel{1, 2};
+  const auto key = [&](std::string_view rest) {
+    return digest(text("{} {} {}", hex(store::generator()), hex(kernel), rest));
+  };
+  codegen::llvm::Isa isa = codegen::llvm::find_isa("avx512");
+  for (const bool throttles : {false, true}) {
+    isa.throttles = throttles;
+    EXPECT_EQ(store::key_of(kernel, std::array{Access::Contiguous}, isa),
+              key(text("x86_64-unknown-linux-gnu x86-64-v4 {} 0", throttles)));
+  }
+
+  const ir::Program program;
+  store::CudaSource cuda{
+      &program, kernel, {codegen::cuda::Walk::Rows, {codegen::cuda::Access::Repeated}}};
+  EXPECT_EQ(cuda.key(80), key("sm_80 10001"));
+  cuda.variant.wide = true;
+  EXPECT_EQ(cuda.key(80), key("sm_80 11001"));
+  cuda.variant.deep = true;
+  EXPECT_EQ(cuda.key(80), key("sm_80 11101"));
+  cuda.variant.shared = true;
+  EXPECT_EQ(cuda.key(90), key("sm_90 11111"));
+
+  store::AscendSource ascend{&program, kernel, {{codegen::ascend::Access::Gathered}}};
+  EXPECT_EQ(ascend.key(codegen::ascend::chip_of(Target::Ascend)), key("dav-2201 linear g"));
+  ascend.variant.block = true;
+  EXPECT_EQ(ascend.key(codegen::ascend::chip_of(Target::AscendA5)), key("dav-3510 block g"));
+}
+
+TEST(DiskCache, TakesOnlyCodeFromItsOwnReleaseOfLlvm) {
+  std::string root = testing::TempDir() + "lanewise-XXXXXX";
+  ASSERT_NE(mkdtemp(root.data()), nullptr);
+  const store::DiskCache cache(root, 1 << 20);
+  const Digest key{1, 2};
+  std::filesystem::create_directory(cache.folder());
+  std::filesystem::permissions(cache.folder(), std::filesystem::perms::owner_all);
+  const auto finds_code_from = [&](std::string_view compiler) {
+    const Digest name = digest(text("{} {}", hex(key), compiler));
+    std::ofstream(text("{}/{}.kernel", cache.folder(), hex(name))) << store::pack_entry(name, {});
+    return cache.load(key).has_value();
+  };
+  EXPECT_FALSE(finds_code_from("LLVM 1.0.0"));
+  EXPECT_TRUE(finds_code_from(codegen::llvm::compiler_version()));
+  std::filesystem::remove_all(root);
 }
 
 TEST(Entry, IsRefusedWithAnyByteChangedOrMissing) {
@@ -100,6 +169,15 @@ TEST(Bundle, NoticesAnyByteChangedAndNamesTheFile) {
       EXPECT_THAT([&] { read_all(file); }, ThrowsMessage<Error>(HasSubstr(file.path())));
     }
   }
+}
+
+TEST(Bundle, OffersNoCodeForAHigherLevelOrAnotherArchitecture) {
+  const auto table = codegen::llvm::isa_table();
+  std::vector<std::string> targets;
+  for (const auto& isa : table) targets.emplace_back(isa.name);
+  const fuzz::MemoryFile file(store::pack_bundle(targets, {}, ""));
+  const auto& lowest = *std::find_if(table.rbegin(), table.rend(), codegen::llvm::runs_here);
+  EXPECT_THAT(store::Bundle(file.path()).usable_for(lowest), testing::ElementsAre(&lowest));
 }
 
 TEST(Spelling, NamesTheClauseThatIsWrong) {
