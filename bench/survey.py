@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import re
+import statistics
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,7 @@ CACHE_LINE = 64
 #: Less than this stays in the cores' own caches, or is too short a call for memory to set its pace.
 LEAST_MEMORY_BOUND = 4 << 20
 #: A division or an elementary function, in additions.
-SLOW_OP = 16
+SLOW_OP = 32
 
 
 def _jax_call(case: RandomCase, dense: list[torch.Tensor], result: torch.Tensor) -> tuple[Any, ...]:
@@ -114,20 +115,24 @@ def bytes_touched(view: Any) -> int:
     """Memory moves in whole lines, so a short gap between elements counts too."""
     size = view.itemsize
     strides = view.strides if isinstance(view, np.ndarray) else [s * size for s in view.stride()]
-    run, runs = size, 1
+    run, runs, alignment = size, 1, CACHE_LINE
     for stride, extent in sorted(zip(map(abs, strides), view.shape, strict=True)):
         if runs == 1 and stride < run + CACHE_LINE:
             run += stride * (extent - 1)
-        else:
-            runs *= extent
-    return int(runs * max(run, CACHE_LINE))
+        elif extent > 1:
+            runs, alignment = runs * extent, math.gcd(alignment, stride)
+    starts = range(0, CACHE_LINE, alignment)
+    lines = statistics.mean(math.ceil((start + run) / CACHE_LINE) for start in starts)
+    return int(runs * lines * CACHE_LINE)
 
 
 def measure(case: RandomCase, threads: int, rounds: int, *, compilers: bool) -> dict[str, Any]:
     calls = (_on_arrays if case.on_arrays else _on_tensors)(case, compilers=compilers)
-    moved = _check(case, calls).nbytes + sum(map(bytes_touched, calls["eager"][1:]))
+    result, views = _check(case, calls), calls["eager"][1:]
+    moved = result.nbytes + sum(map(bytes_touched, views))
     elements = math.prod(case.shape)
-    work = elements * (case.ops + (SLOW_OP - 1) * case.slow_ops)
+    widest = max(4, *(view.itemsize for view in (result, *views)))
+    work = elements * (case.ops + (SLOW_OP - 1) * case.slow_ops) * widest // 4
     is_memory_bound = moved >= max(LEAST_MEMORY_BOUND, work)
     copies = copy_timers(moved, threads) if is_memory_bound else {}
     timers = {name: timer_of(*call) for name, call in calls.items()}

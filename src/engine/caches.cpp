@@ -37,7 +37,7 @@ std::size_t bytes_held(const CachedKernel& kernel) {
 std::size_t bytes_held(const CachedPlan& plan) {
   std::size_t bytes = 4 * plan.key.size() * sizeof(std::uint64_t) + bytes_held(*plan.program);
   if (plan.kernel) bytes += bytes_held(*plan.kernel);
-  for (const auto& operand : plan.schedule.planes.operands) bytes += operand.pattern.bytes_held();
+  for (const auto& operand : plan.schedule.operands) bytes += operand.packer.bytes_held() + operand.prefetcher.bytes_held();
   return bytes;
 }
 
@@ -158,8 +158,8 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   if (!made.has_elements()) return made;
   made.on_device = plan_for_device(target, call, made);
   if (target == Target::Cpu) {
-    made.schedule = cpu::make_schedule(made.plan.iteration, made.plan.choice, lowered.kernel,
-                                       codegen::llvm::host_isa(), call.threads);
+    const cpu::Pace pace = cpu::pace_of(lowered.kernel, codegen::llvm::host_isa());
+    made.schedule = cpu::make_schedule(made.plan.iteration, made.plan.choice, pace, call.threads);
   }
   return made;
 }

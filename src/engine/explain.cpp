@@ -10,12 +10,11 @@ namespace {
 std::string_view route_text(const cpu::Schedule& schedule, std::size_t operand) {
   constexpr std::array<std::string_view, 4> kAccess{"contiguous", "broadcast", "reversed",
                                                     "strided"};
-  switch (schedule.planes.operands[operand].route) {
-    case cpu::Route::Transposed: return "transposed in registers";
-    case cpu::Route::Packed: return "packed into full vectors";
-    case cpu::Route::Repeated: return "repeated across full vectors";
-    default: return kAccess[static_cast<std::size_t>(schedule.access[operand])];
-  }
+  const cpu::Tiling::Operand& way = schedule.tiling.operands[operand];
+  if (way.route != cpu::Route::Packed)
+    return kAccess[static_cast<std::size_t>(schedule.access[operand])];
+  if (way.packing.method == cpu::Packing::Method::Squares) return "transposed in registers";
+  return way.is_repeated ? "repeated across full vectors" : "packed into full vectors";
 }
 
 std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan, bool scheduled) {
@@ -30,9 +29,9 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
                              : text("{} thread{}", plan.threads, plan.threads == 1 ? "" : "s"));
   out += text("  why: {}\n  loops: {}", plan.reason, slowest_first(iteration.shape));
   if (scheduled && made.schedule.tiles > 1) {
-    out += text(", in tiles of {} x {}", made.schedule.tile_rows, made.schedule.tile_columns);
+    out += text(", in tiles of {} x {}", made.schedule.tiling.rows, made.schedule.tiling.columns());
   }
-  if (scheduled && made.schedule.streams) out += ", with streaming stores unless in place";
+  if (scheduled && made.schedule.tiling.streams) out += ", with streaming stores unless in place";
 
   const std::size_t inputs = call.formula.parameters.size();
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) {

@@ -20,14 +20,9 @@ constinit std::atomic<bool> has_no_records = false;
 
 /// As the operands are, since a device reads each where it lies.
 store::Accesses steps_of(const plan::Iteration& iteration) {
-  using enum codegen::llvm::Access;
   store::Accesses steps;
-  for (const auto& operand : iteration.operands) {
-    const std::int64_t stride = operand.strides[0];
-    steps.push_back(stride == operand.itemsize ? Contiguous : Strided);
-    if (stride == 0 || stride == -operand.itemsize)
-      steps.back() = stride == 0 ? Broadcast : Reversed;
-  }
+  for (const auto& operand : iteration.operands)
+    steps.push_back(cpu::access_of(operand.strides[0], operand.itemsize));
   return steps;
 }
 

@@ -138,12 +138,12 @@ def test_explain_runs_nothing_and_prints_well():
 @pytest.mark.parametrize(
     ("other", "route"),
     [
-        (np.ones((900, 1), np.float32), "packed into full vectors"),
+        (np.ones((9000, 1), np.float32), "packed into full vectors"),
         (np.ones(3, np.float32), "repeated across full vectors"),
     ],
 )
 def test_three_channels_still_fill_the_vectors(other, route):
-    assert route in str(lw.add.explain(np.ones((900, 3), np.float32), other))
+    assert route in str(lw.add.explain(np.ones((9000, 3), np.float32), other))
 
 
 def test_a_transposed_operand_goes_through_registers():

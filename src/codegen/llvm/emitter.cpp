@@ -19,8 +19,10 @@ namespace lanewise::codegen::llvm {
 namespace {
 
 constexpr int kCacheLine = 64;
-/// Aligning costs one more step, so only rows of this many steps are aligned.
+/// Aligning costs one more step, so only rows of this many steps are aligned. It pays sooner
+/// in a row that is streamed, since only aligned vectors can be.
 constexpr int kStepsWorthAligning = 16;
+constexpr int kStepsWorthStreaming = 3;
 
 struct Operand {
   DType dtype;
@@ -141,6 +143,8 @@ class KernelEmitter {
     body_.emit_uniforms();
     const Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
+    w_.effect("%worth_aligning = select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
+              kStepsWorthStreaming * step_.elements(), kStepsWorthAligning * step_.elements());
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
     w_.effect("br label %row");
   }
@@ -169,7 +173,7 @@ class KernelEmitter {
     const Name head = w_.value("udiv i64 {}, {}", gap, itemsize(lead.dtype));
     const Name aligns =
         w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
-                 w_.value("icmp sge i64 %columns, {}", kStepsWorthAligning * step_.elements()));
+                 w_.value("icmp sge i64 %columns, %worth_aligning"));
     w_.effect("%first_span = select i1 {}, i64 {}, i64 %columns", aligns, head);
     row_block_ = w_.label();
     w_.effect("br label %run");

@@ -4,6 +4,14 @@
 
 namespace lanewise::engine::cpu {
 
+inline constexpr std::int64_t kCacheLine = 64;
+
+/// Into the second-level cache. The address need not be valid.
+inline void prefetch_line(std::intptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const char*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+  asm volatile("");  // Or GCC drops a loop that only prefetches.
+}
+
 /// Calls `function` with an unsigned integer of `itemsize` bytes, for code that moves elements
 /// without reading them.
 template <class Function>

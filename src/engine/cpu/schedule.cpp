@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/emitter.hpp"
-#include "engine/cpu/transpose.hpp"
+#include "engine/cpu/item.hpp"
 #include "runtime/cpu/machine.hpp"
 
 namespace lanewise::engine::cpu {
@@ -12,43 +12,24 @@ namespace {
 
 using codegen::llvm::Access;
 
-constexpr std::int64_t kCacheLine = 64;
 /// Elements that a thread takes at a time, if the call is large enough.
 constexpr std::int64_t kShare = std::int64_t{1} << 15;
-/// Elements of a tile with packed operands, which should stay in the first-level cache.
-constexpr std::int64_t kPackedTile = 2048;
-/// A block's rows, and the bytes of its transposed operands, which should stay in the second level.
-constexpr std::int64_t kBlockRows = 64;
-constexpr std::int64_t kBlockBytes = std::int64_t{128} << 10;
+/// Tiles that follow each other should read an operand in runs of this many bytes, as long as all
+/// that they touch has no more elements than the second figure.
+constexpr std::int64_t kLongRun = 256;
+constexpr std::int64_t kNeighbourhood = std::int64_t{1} << 17;
 
-// A model of one core, in nanoseconds. It only has to be right within a factor of two or so.
-constexpr double kPerByte = 0.016;
+/// Enough to cover the latency of memory.
+constexpr std::int64_t kLinesAhead = 64;
+
+/// Kernels are compiled ahead of time for rows that are folded from up to this many dimensions.
+constexpr std::size_t kMostFoldedAhead = 3;
+
 constexpr double kPerVectorOperation = 0.15;
-constexpr double kPerScatteredElement = 0.25;
-/// A thread is used only if it gets this much work.
+/// A thread is used only if it gets this many nanoseconds of work.
 constexpr double kWorthAThread = 5000;
 
-Access access_of(std::int64_t stride, std::int64_t itemsize) {
-  if (stride == itemsize) return Access::Contiguous;
-  if (stride == -itemsize) return Access::Reversed;
-  return stride == 0 ? Access::Broadcast : Access::Strided;
-}
-
-/// The bytes that the operands hold. A broadcast counts once.
-double footprint(const plan::Iteration& iteration) {
-  double total = 0;
-  for (const auto& operand : iteration.operands) {
-    if (operand.is_index) continue;
-    auto bytes = static_cast<double>(operand.itemsize);
-    for (std::size_t dim = 0; dim < iteration.rank(); ++dim) {
-      if (operand.strides[dim] != 0) bytes *= static_cast<double>(iteration.shape[dim]);
-    }
-    total += bytes;
-  }
-  return total;
-}
-
-double nanoseconds_per_element(const Planes& planes, const ir::Program& kernel, int lanes) {
+double arithmetic_nanoseconds(const ir::Program& kernel, int lanes) {
   double operations = 0;
   for (const ir::Node& node : kernel.nodes) {
     const bool slow = node.primitive == ir::Primitive::Div || node.primitive == ir::Primitive::Sqrt;
@@ -61,67 +42,72 @@ double nanoseconds_per_element(const Planes& planes, const ir::Program& kernel, 
       operations += static_cast<double>(routine.nodes.size()) * (routine.loops() ? 16 : 1);
     }
   }
-  double time = operations * kPerVectorOperation / lanes;
-  for (const Planes::Operand& operand : planes.operands) {
-    time += static_cast<double>(operand.itemsize) * kPerByte;
-    const bool in_vectors =
-        operand.route == Route::Direct
-            ? access_of(operand.column_stride, operand.itemsize) != Access::Strided
-            : operand.route == Route::Repeated;
-    if (!in_vectors) time += kPerScatteredElement;
-  }
-  return time;
+  return operations * kPerVectorOperation / lanes;
 }
 
-/// The least part, a multiple of `multiple`, that cuts `length` into as few parts as `most` does.
-std::int64_t even_part(std::int64_t length, std::int64_t most, std::int64_t multiple) {
-  const std::int64_t parts = ceil_div(length, std::max<std::int64_t>(most, 1));
-  return std::min(length, round_up(ceil_div(length, parts), multiple));
-}
-
-void choose_tiles(Schedule& schedule, bool blocked, std::int64_t share) {
-  const Planes& planes = schedule.planes;
-  if (planes.has(Route::Counted)) share = std::min(share, kPackedTile);
-  if (planes.folded) {
-    schedule.tile_columns = planes.columns;
-    if (planes.has(Route::Packed)) share = std::min(share, kPackedTile);
-    schedule.tile_rows = even_part(planes.rows, share / planes.columns, 1);
-  } else if (blocked && planes.rows > 1) {
-    std::int64_t transposed_bytes = 0;
-    for (const Planes::Operand& operand : planes.operands) {
-      if (operand.route == Route::Transposed) transposed_bytes += operand.itemsize;
+/// The extents of a block of tiles that uses up the lines that it touches.
+plan::Dims neighbourhood_of(const plan::Iteration& iteration, const Tiling& tiling) {
+  const plan::Dims tile = tiling.extents(iteration);
+  plan::Dims block = tile;
+  std::int64_t room = kNeighbourhood / (tiling.columns() * tiling.rows);
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
+    while (room > 1 && !iteration.operands[k].is_index) {
+      const Run run = run_of(iteration, k, block);
+      if (run.bytes >= kLongRun || !run.next) break;
+      const std::size_t dim = *run.next;
+      const std::int64_t held = block[dim] / tile[dim];
+      const std::int64_t wanted = held * std::min(room, ceil_div(kLongRun, run.bytes));
+      const std::int64_t tiles = even_part(ceil_div(iteration.shape[dim], tile[dim]), wanted, 1);
+      if (tiles <= held) break;
+      block[dim] = std::min(tiles * tile[dim], iteration.shape[dim]);
+      room /= ceil_div(tiles, held);
     }
-    const std::int64_t area =
-        std::min(share, kBlockBytes / std::max(transposed_bytes, std::int64_t{4}));
-    schedule.tile_rows = even_part(planes.rows, kBlockRows, kSquareBytes);
-    schedule.tile_columns = even_part(planes.columns, area / schedule.tile_rows, kCacheLine);
-  } else {
-    schedule.tile_columns = even_part(planes.columns, share, kCacheLine);
-    schedule.tile_rows = even_part(planes.rows, share / schedule.tile_columns, 1);
   }
-  schedule.tiles_across = ceil_div(planes.columns, schedule.tile_columns);
-  schedule.tiles_down = ceil_div(planes.rows, schedule.tile_rows) + (planes.leftover != 0 ? 1 : 0);
-  schedule.tiles = schedule.tiles_across * schedule.tiles_down;
-  for (const std::int64_t size : planes.outer) schedule.tiles *= size;
+  return block;
 }
 
-void place_operands(Schedule& schedule) {
-  for (const Planes::Operand& operand : schedule.planes.operands) {
-    std::int64_t column_stride = operand.column_stride;
-    std::int64_t row_stride = operand.row_stride;
-    schedule.tile_offsets.push_back(schedule.scratch_bytes);
-    if (operand.route != Route::Direct) {
-      // An odd number of lines to a row spreads a column over the cache's sets.
-      const std::int64_t lines =
-          ceil_div(schedule.tile_columns * operand.itemsize + RowPattern::kSlack, kCacheLine) | 1;
-      const bool repeated = operand.route == Route::Repeated;
-      column_stride = operand.itemsize;
-      row_stride = repeated ? 0 : lines * kCacheLine;
-      schedule.scratch_bytes += lines * kCacheLine * (repeated ? 1 : schedule.tile_rows);
+void nest_loops(Schedule& schedule, const plan::Iteration& iteration) {
+  const auto add_loops = [&](const plan::Dims& steps, const plan::Dims& extents) {
+    for (std::size_t dim = 0; dim < iteration.rank(); ++dim) {
+      if (steps[dim] >= extents[dim]) continue;
+      Schedule::Loop loop{dim, ceil_div(extents[dim], steps[dim]), steps[dim], {}};
+      for (const auto& operand : iteration.operands)
+        loop.strides.push_back(steps[dim] * operand.strides[dim]);
+      schedule.tiles *= loop.count;
+      schedule.loops.push_back(std::move(loop));
     }
-    schedule.access.push_back(access_of(column_stride, operand.itemsize));
-    schedule.kernel_strides.insert(schedule.kernel_strides.end(), {column_stride, row_stride});
+  };
+  const plan::Dims block = neighbourhood_of(iteration, schedule.tiling);
+  add_loops(schedule.tiling.extents(iteration), block);
+  add_loops(block, iteration.shape);
+}
+
+void place_operand(Schedule& schedule, const plan::Iteration& iteration, std::size_t k) {
+  const plan::Iteration::Operand& walked = iteration.operands[k];
+  const Tiling& tiling = schedule.tiling;
+  const Route route = tiling.operands[k].route;
+  Box box = tiling.box_of(iteration, k);
+  const std::int64_t column_stride = route == Route::Direct ? walked.strides[0] : walked.itemsize;
+  std::int64_t pitch = box.row_stride;
+  if (route == Route::Streamed) schedule.scratch_bytes += kCacheLine;
+  Schedule::Operand& operand = schedule.operands.emplace_back(Schedule::Operand{
+      route, walked.is_output, walked.itemsize, walked.offset, schedule.scratch_bytes, {}, {}});
+  if (route != Route::Direct) {
+    const std::int64_t bytes = tiling.columns() * walked.itemsize;
+    // An odd number of lines to a row spreads a column over the cache's sets.
+    const std::int64_t padded = (ceil_div(bytes + Packer::kSlack, kCacheLine) | 1) * kCacheLine;
+    if (pitch != 0 && route != Route::Streamed) pitch = padded;
+    schedule.scratch_bytes += padded * box.rows;
   }
+  if (route == Route::Packed || route == Route::Counted)
+    operand.packer = Packer(std::move(box), tiling.operands[k].packing, schedule.vector_bytes);
+  if (tiling.operands[k].is_prefetched) {
+    operand.prefetcher = Prefetcher(iteration, k, tiling.extents(iteration));
+    if (const std::int64_t lines = operand.prefetcher.lines())
+      schedule.lead = std::max(schedule.lead, ceil_div(kLinesAhead, lines));
+  }
+  schedule.access.push_back(access_of(column_stride, walked.itemsize));
+  schedule.kernel_strides.insert(schedule.kernel_strides.end(), {column_stride, pitch});
 }
 
 }  // namespace
@@ -131,44 +117,55 @@ int threads_worth(double nanoseconds, int max_threads) {
       std::clamp(nanoseconds / kWorthAThread, 1.0, static_cast<double>(max_threads)));
 }
 
-Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,
-                       const ir::Program& kernel, const codegen::llvm::Isa& isa, int max_threads) {
+Pace pace_of(const ir::Program& kernel, const codegen::llvm::Isa& isa) {
   const codegen::llvm::Step step = codegen::llvm::step_of(kernel, isa);
+  return {step.elements(), arithmetic_nanoseconds(kernel, step.lanes),
+          isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes,
+          runtime::cpu::machine().last_level_cache_bytes};
+}
+
+Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,
+                       const Pace& pace, int max_threads) {
   Schedule schedule;
-  schedule.planes = make_planes(iteration, choice, step.elements());
-  schedule.nanoseconds = static_cast<double>(iteration.elements) *
-                         nanoseconds_per_element(schedule.planes, kernel, step.lanes);
+  Tiling& tiling = schedule.tiling = fastest_tiling(iteration, choice, pace, iteration.elements);
+  schedule.nanoseconds = static_cast<double>(iteration.elements) * tiling.nanoseconds;
   const std::int64_t threads = threads_worth(schedule.nanoseconds, max_threads);
 
   // Several shares to a thread let the others make up for one that starts late.
   const std::int64_t share = threads == 1
                                  ? iteration.elements
                                  : std::min(kShare, ceil_div(iteration.elements, 4 * threads));
-  choose_tiles(schedule, choice.addressing == Addressing::Block, share);
-  schedule.grain = std::max<std::int64_t>(1, share / (schedule.tile_columns * schedule.tile_rows));
+  if (tiling.columns() * tiling.rows > share) tiling = fastest_tiling(iteration, choice, pace, share);
+  schedule.shape = iteration.shape;
+  schedule.vector_bytes = pace.vector_bytes;
+  nest_loops(schedule, iteration);
+  schedule.grain = std::max<std::int64_t>(1, share / (tiling.columns() * tiling.rows));
   schedule.threads = static_cast<int>(std::min(threads, schedule.tiles));
-  place_operands(schedule);
-
-  const auto cache = static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
-  schedule.streams = footprint(iteration) > cache && !schedule.planes.has(Route::Packed);
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k)
+    place_operand(schedule, iteration, k);
   return schedule;
 }
 
 std::vector<std::vector<Access>> access_at_other_sizes(const plan::Iteration& iteration,
                                                        const plan::Choice& choice) {
-  std::vector<Access> long_rows;
-  std::vector<Access> short_rows;
-  for (const auto& operand : iteration.operands) {
-    const plan::Dims& strides = operand.strides;
-    const Access direct =
-        operand.is_index ? Access::Contiguous : access_of(strides[0], operand.itemsize);
-    const bool transposed = choice.addressing == Addressing::Block && direct == Access::Strided &&
-                            strides[choice.tile_dimension] == operand.itemsize;
-    const bool packed = iteration.rank() > 1 && strides[1] != strides[0] * iteration.shape[0];
-    long_rows.push_back(transposed ? Access::Contiguous : direct);
-    short_rows.push_back(packed ? Access::Contiguous : direct);
-  }
-  return {long_rows, short_rows};
+  const auto pattern = [&](std::size_t sliced, bool packs_strides) {
+    std::vector<Access> access;
+    for (const auto& operand : iteration.operands) {
+      const plan::Dims& strides = operand.strides;
+      const Access direct = access_of(strides[0], operand.itemsize);
+      const bool is_transposed = choice.addressing == Addressing::Block &&
+                                 strides[choice.tile_dimension] == operand.itemsize;
+      const bool is_packed =
+          operand.is_index || !is_even(iteration.shape, strides, sliced + 1) ||
+          (direct == Access::Strided && (is_transposed || (packs_strides && !operand.is_output)));
+      access.push_back(is_packed ? Access::Contiguous : direct);
+    }
+    return access;
+  };
+  std::vector<std::vector<Access>> patterns;
+  for (std::size_t sliced = 0; sliced < std::min(iteration.rank(), kMostFoldedAhead); ++sliced)
+    patterns.insert(patterns.end(), {pattern(sliced, false), pattern(sliced, true)});
+  return patterns;
 }
 
 }  // namespace lanewise::engine::cpu

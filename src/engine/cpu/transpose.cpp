@@ -1,6 +1,7 @@
 #include "engine/cpu/transpose.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -9,7 +10,7 @@
 namespace lanewise::engine::cpu {
 namespace {
 
-/// How many rows ahead to prefetch, and how much of each.
+/// How many columns ahead to prefetch, and how much of each.
 constexpr std::int64_t kAhead = 16;
 constexpr std::int64_t kPrefetchedBytes = 512;
 
@@ -25,13 +26,12 @@ struct Square {
     return __builtin_shufflevector(a, b, (kHalf * kSide / 2 + kLane / 2 + kLane % 2 * kSide)...);
   }
 
-  /// log2(side) perfect shuffles of the rows transpose a square.
-  [[gnu::always_inline]] static void transpose(const char* from, std::int64_t from_pitch, char* to,
-                                               std::int64_t to_pitch) {
+  /// log2(side) perfect shuffles of the rows transpose a square. `from` and `to` give each row.
+  [[gnu::always_inline]] static void transpose(const auto& from, const auto& to) {
     Row rows[kSide];    // NOLINT(*-avoid-c-arrays): std::array drops the attribute too.
     Row zipped[kSide];  // NOLINT(*-avoid-c-arrays)
 #pragma GCC unroll 16
-    for (Row& row : rows) std::memcpy(&row, std::exchange(from, from + from_pitch), sizeof row);
+    for (std::size_t i = 0; i < kSide; ++i) std::memcpy(&rows[i], from(i), sizeof(Row));
 #pragma GCC unroll 4
     for (std::size_t round = 1; round < kSide; round *= 2) {
 #pragma GCC unroll 8
@@ -43,47 +43,100 @@ struct Square {
       for (std::size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
     }
 #pragma GCC unroll 16
-    for (const Row& row : rows) std::memcpy(std::exchange(to, to + to_pitch), &row, sizeof row);
+    for (std::size_t i = 0; i < kSide; ++i) std::memcpy(to(i), &rows[i], sizeof(Row));
   }
 };
 
-template <class Item>
-void transpose_items(const char* from, std::int64_t from_pitch, char* to, std::int64_t to_pitch,
-                     std::int64_t rows, std::int64_t columns) {
+/// The same with its columns running up through memory, and how far that moves their starts in
+/// the array and in the tile.
+struct Upward {
+  explicit Upward(const Transposition& given) : shape(given) {
+    if (given.spread > 0) return;
+    array_shift = (given.rows - 1) * given.spread * given.itemsize;
+    tile_shift = (given.rows - 1) * given.pitch;
+    shape.spread = -given.spread;
+    shape.pitch = -given.pitch;
+  }
+
+  Transposition shape;
+  std::int64_t array_shift = 0;
+  std::int64_t tile_shift = 0;
+};
+
+/// Each column is a few lines on a page of its own, which no hardware prefetcher foresees.
+void prefetch(const char* array, std::span<const std::int64_t> columns, std::int64_t length) {
+  const std::int64_t bytes = std::min(length, kPrefetchedBytes);
+  for (const std::int64_t column : columns) {
+    const std::intptr_t first = reinterpret_cast<std::intptr_t>(array) + column;
+    for (std::intptr_t line = first & -kCacheLine; line < first + bytes; line += kCacheLine)
+      prefetch_line(line);
+  }
+}
+
+/// Moves squares that cover the columns, or single elements if there is no room for a square.
+template <class Item, int kSpread, bool kFills>
+void move_items(const Transposition& shape, char* array, char* tile) {
   constexpr std::int64_t kSize = sizeof(Item);
   constexpr std::int64_t kSide = kSquareBytes / kSize;
-  if (rows < kSide || columns < kSide) {
-    for (std::int64_t r = 0; r < rows; ++r) {
-      for (std::int64_t c = 0; c < columns; ++c) {
-        std::memcpy(to + c * to_pitch + r * kSize, from + r * from_pitch + c * kSize, kSize);
+  const std::int64_t columns = std::ssize(shape.columns);
+  const std::int64_t length = (shape.rows - 1) * kSpread + 1;
+  const std::int64_t pitch = shape.pitch;
+  if (columns < kSide || length < kSide) {
+    for (const std::int64_t column : shape.columns) {
+      for (std::int64_t r = 0; r < shape.rows; ++r) {
+        char* in_array = array + column + r * kSpread * kSize;
+        char* in_tile = tile + r * pitch;
+        std::memcpy(kFills ? in_tile : in_array, kFills ? in_array : in_tile, kSize);
       }
+      tile += kSize;
     }
     return;
   }
   // The last square of each direction backs up over the one before, so there are no edges.
-  for (std::int64_t next_row = 0; next_row < rows; next_row += kSide) {
-    const std::int64_t r = std::min(next_row, rows - kSide);
-    // Each row is a few lines on a page of its own, which no hardware prefetcher foresees.
-    for (std::int64_t ahead = r + kAhead; ahead < std::min(r + kAhead + kSide, rows); ++ahead) {
-      const std::int64_t bytes = std::min(columns * kSize, kPrefetchedBytes);
-      for (std::int64_t byte = 0; byte < bytes; byte += 64)
-        __builtin_prefetch(from + ahead * from_pitch + byte, 0, 2);
-      __builtin_prefetch(from + ahead * from_pitch + bytes - 1, 0, 2);
+  for (std::int64_t next_column = 0; next_column < columns; next_column += kSide) {
+    const std::int64_t c = std::min(next_column, columns - kSide);
+    if (shape.is_far && c + kAhead + kSide <= columns) {
+      prefetch(array, shape.columns.subspan(static_cast<std::size_t>(c + kAhead), kSide),
+               length * kSize);
     }
-    for (std::int64_t next_column = 0; next_column < columns; next_column += kSide) {
-      const std::int64_t c = std::min(next_column, columns - kSide);
-      Square<Item>::transpose(from + r * from_pitch + c * kSize, from_pitch,
-                              to + c * to_pitch + r * kSize, to_pitch);
+    std::array<char*, Square<Item>::kSide> starts;  // NOLINT(*-member-init)
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kSide; ++i)
+      starts[i] = array + shape.columns[static_cast<std::size_t>(c) + i];
+    for (std::int64_t next_item = 0; next_item < length; next_item += kSide) {
+      const auto item = static_cast<std::size_t>(std::min(next_item, length - kSide));
+      const auto in_array = [&](std::size_t i) { return starts[i] + item * kSize; };
+      // An item between two elements lands on the row of the later one, which then replaces it.
+      const auto in_tile = [&](std::size_t i) {
+        return tile + c * kSize + static_cast<std::int64_t>((item + i + kSpread - 1) / kSpread) * pitch;
+      };
+      if constexpr (kFills) {
+        Square<Item>::transpose(in_array, in_tile);
+      } else {
+        Square<Item>::transpose(in_tile, in_array);
+      }
     }
   }
 }
 
 }  // namespace
 
-void transpose(const char* from, std::int64_t from_pitch, char* to, std::int64_t to_pitch,
-               std::int64_t rows, std::int64_t columns, std::int64_t itemsize) {
+void Transposition::fill(const char* array, char* tile) const {
+  const Upward upward(*this);
   with_item(itemsize, [&](auto item) {
-    transpose_items<decltype(item)>(from, from_pitch, to, to_pitch, rows, columns);
+    using Item = decltype(item);
+    constexpr std::array<void (*)(const Transposition&, char*, char*), kWidestSpread> kBySpread{
+        move_items<Item, 1, true>, move_items<Item, 2, true>, move_items<Item, 3, true>};
+    kBySpread[static_cast<std::size_t>(upward.shape.spread - 1)](
+        upward.shape, const_cast<char*>(array) + upward.array_shift, tile + upward.tile_shift);
+  });
+}
+
+void Transposition::drain(const char* tile, char* array) const {
+  const Upward upward(*this);
+  with_item(itemsize, [&](auto item) {
+    move_items<decltype(item), 1, false>(upward.shape, array + upward.array_shift,
+                                         const_cast<char*>(tile) + upward.tile_shift);
   });
 }
 
