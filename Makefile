@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
+PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 BUILD_PACKAGES := cmake g++ g++-aarch64-linux-gnu libtinfo-dev libxxhash-dev llvm-14-dev \
                   ninja-build zlib1g-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev
@@ -14,7 +14,7 @@ SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find includ
            $(shell find python -name '*.py' -o -name '*.json')
 # The tests that run kernels, which run again under each lower instruction set.
 KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py math.py \
-                  narrow_floats.py ops.py random_formulas.py)
+                  narrow_floats.py op_kernels.py random_formulas.py)
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
@@ -144,11 +144,9 @@ fuzz:
 	cd build/fuzz && tests/cpp/fuzz/fuzzer -max_total_time=$(SECONDS) -timeout=10 -len_control=0 \
 	  -dict=corpus.words corpus
 
-# The random tests, with many more cases than CI has time for.
+# The tests, with each case of which CI takes a sample, and many more random ones.
 sweep: export SWEEP_EXAMPLES ?= 3000
-sweep: test-cpp test-races test-cuda test-ascend .venv/models.stamp .venv/engines.stamp
-	$(BIN)/pytest -m hypothesis
-	$(BIN)/pytest tests/python/test_cuda_code.py
+sweep: test
 
 # Every input that PyTorch's OpInfo database has for its unary and binary ops.
 opinfo: build .venv/checks.stamp

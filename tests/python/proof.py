@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from sweeps import SWEEP
+
 
 class Outcome(NamedTuple):
     title: str
@@ -27,7 +29,7 @@ def run(title, command, environment):
             cwd=Path(__file__).parents[2],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            timeout=None if "SWEEP_EXAMPLES" in os.environ else 480,
+            timeout=None if SWEEP else 480,
             check=False,
         )
         passed, written = done.returncode == 0, done.stdout

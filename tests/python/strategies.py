@@ -1,17 +1,20 @@
 """Random formulas and layouts. Hypothesis picks a seed, from which a case is built."""
 
-import random
 from dataclasses import dataclass
 
 import numpy as np
+from hypothesis import settings
 from hypothesis import strategies as st
 
 import lanewise as lw
 from lanewise import _core
 
 from support import values
+from sweeps import SWEEP, seeded
 
-randoms = st.integers(0, 2**32).map(random.Random)
+randoms = st.integers(0, 2**32).map(seeded)
+#: For a test whose every example compiles a kernel, or costs as much.
+fewer = settings(max_examples=settings().max_examples // (1 if SWEEP else 3))
 EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 16, 17, 31, 32, 33, 64, 65, 70, 129, 513, 1100]
 #: How many operands each op takes. Those that need a setting are tested apart.
 ARITIES = {

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 import lanewise as lw
 
 from support import counting, run_python
+from sweeps import SWEEP
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -120,7 +121,7 @@ STEPS = [
 ]
 
 
-@settings(max_examples=settings().max_examples // 8)
+@settings(max_examples=settings().max_examples // (8 if SWEEP else 16))
 @given(
     st.lists(st.tuples(st.sampled_from(STEPS), *[st.integers(1, 4)] * 2), min_size=4, max_size=14)
 )

@@ -1,7 +1,6 @@
 """Plans for CUDA, and what NVIDIA's own compiler makes of them. No GPU is needed."""
 
 import importlib.util
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -15,9 +14,9 @@ from lanewise import _core
 
 import op_batches
 from support import command, run_python
+from sweeps import SWEEP, sample
 
 TOOLS = Path(importlib.util.find_spec("nvidia").submodule_search_locations[0]) / "cu13/bin"
-SWEEP = "SWEEP_EXAMPLES" in os.environ
 BLOCK = lw.Config(prefer_block=True)
 FAMILIES = ["bool", "uint8", "int64", "float16", "bfloat16", "float32", "float64", "complex64"]
 
@@ -58,13 +57,11 @@ def calls(dtype):
 @pytest.mark.parametrize("architecture", [80, 90])
 @pytest.mark.parametrize("dtype", FAMILIES)
 def test_each_addressing_has_vector_loads_no_spills_and_no_fma(dump, dtype, architecture):
-    everything = SWEEP or dtype == "float32"
-    for place, (mode, args) in enumerate(calls(dtype).items()):
-        # Between them, the two architectures have each mode in each dtype.
-        is_own = (place + FAMILIES.index(dtype)) % 2 == architecture // 10 % 2
-        if not (architecture == 90 if mode == "maps" else everything or is_own):
-            continue
-        code = dump(chain.explain(*args, target="cuda"), architecture)
+    modes = calls(dtype)
+    if architecture != 90:
+        del modes["maps"]
+    for mode in sample(modes, 1 if dtype == "float32" else 1 / 5, (dtype, architecture)):
+        code = dump(chain.explain(*modes[mode], target="cuda"), architecture)
         assert not re.search(r"\b(FFMA|DFMA|LDL|STL)\b", code), mode
         if mode in ("contiguous", "rows"):
             assert code.count("LDG.E.128") >= 4, mode
@@ -95,8 +92,8 @@ def test_every_operation_on_floats_names_its_rounding_so_that_none_can_be_fused(
 
 @pytest.mark.parametrize("architecture", [80, 90])
 def test_each_op_compiles_without_spills(dump, architecture):
-    """In CI each op has one dtype, which is the first here that it takes."""
-    left = set(op_batches.ROWS)
+    """In a sample each op has one dtype, which is the first here that it takes."""
+    left = set(sample(op_batches.ROWS, 1 / 3, architecture))
     usual = ["float32", "int32"] if architecture == 90 else ["bfloat16", "int8"]
     for dtype in usual + [x for x in FAMILIES if x not in usual]:
         rows = [row for row in op_batches.rows_for(dtype) if SWEEP or row in left]

@@ -10,10 +10,11 @@ from hypothesis import given
 import lanewise as lw
 from lanewise._probes import interpret
 
-from strategies import broadcast_from, random_shape, random_view, randoms
+from strategies import broadcast_from, fewer, random_shape, random_view, randoms
 from support import ARRAY_DTYPES, assert_same, counting
 
 
+@fewer
 @given(randoms)
 def test_indices_are_those_of_the_result_whatever_the_layout(rng):
     shape = random_shape(rng)

@@ -1,8 +1,6 @@
-"""Each op on each dtype and pair of dtypes, against NumPy and PyTorch."""
+"""What each op means on each dtype and pair of dtypes: the interpreter against the frameworks."""
 
-import contextlib
 import itertools
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -12,8 +10,9 @@ import lanewise as lw
 from lanewise._probes import interpret
 
 from peers import FAMILIES, INEXACT, NUMPY_NAMES, TAMED, AbsentError, numpy_op, safe_for, torch_op
-from strategies import ARITIES, OPS
+from strategies import ARITIES
 from support import ARRAY_DTYPES, TENSOR_DTYPES, assert_same, tensor_values, values
+from sweeps import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero", "ignore:Using a target size")
 
@@ -21,6 +20,8 @@ BINARY = [op for op, arity in ARITIES.items() if arity == 2]
 IN_NUMPY = [op for op in BINARY if hasattr(np, NUMPY_NAMES.get(op, op))]
 SCALARS = [True, 3, -2, 300, 2**40, 0.1, -0.0, 70000.0, float("nan")]
 SIZE = 75
+#: These meet each mix of dtypes in every run. The others meet a sample.
+TYPICAL = ("add", "div", "lt", "where")
 # The manual lists where Lanewise departs from a framework. These are those ops.
 #: They take dtypes that a framework refuses.
 LENIENT = {"sign", "heaviside", "addcdiv", "gcd", "lcm", "isclose", "frexp", "ldexp", "relu"}
@@ -87,8 +88,8 @@ def compare(op, args, peer, place, ours, expected):
         assert_same(ours, expected, signed_zeros=op not in TIES)
 
 
-def check(op, args, peer, run=interpret):
-    """Holds `run` to the peer's result, or to its refusal."""
+def check(op, args, peer):
+    """Holds the op to the peer's result, or to its refusal."""
     formula, args = getattr(lw, op), safe_for(op, args)
     try:
         expected = peer(op, *args)
@@ -101,9 +102,9 @@ def check(op, args, peer, run=interpret):
         )
         if not lacking and op not in LENIENT:
             with pytest.raises((TypeError, OverflowError, ValueError)):
-                run(formula, *args)
+                interpret(formula, *args)
         return
-    ours = run(formula, *args)
+    ours = interpret(formula, *args)
     pairs = zip(ours, expected, strict=True) if isinstance(ours, tuple) else [(ours, expected)]
     for place, pair in enumerate(pairs):
         compare(op, args, peer, place, *pair)
@@ -113,8 +114,8 @@ def is_floating(x):
     return "float" in str(getattr(x, "dtype", type(x)))
 
 
-def compiled(formula, *args):
-    return formula(*args)
+def mixes(op, *choices):
+    return sample(itertools.product(*choices), 1 if op in TYPICAL else 1 / 4, op)
 
 
 @pytest.mark.parametrize("op", ARITIES)
@@ -127,23 +128,11 @@ def test_each_op_for_each_dtype(op):
             check(op, [make(dtype, SIZE, i) for i in range(ARITIES[op])], peer)
 
 
-@pytest.mark.parametrize("op", OPS)
-def test_each_op_compiled_agrees_with_the_interpreter(op):
-    # A float is compiled for each op, and the other dtypes take turns.
-    turn = list(OPS).index(op)
-    for dtype in ("float32", "float64", *(TENSOR_DTYPES[(turn + i) % 13] for i in (0, 4, 8))):
-        args = safe_for(op, [tensor_values(dtype, SIZE, i) for i in range(OPS[op])])
-        with contextlib.suppress(TypeError, OverflowError):
-            expected = interpret(getattr(lw, op), *args)
-            assert_same(getattr(lw, op)(*args), expected)
-
-
 @pytest.mark.parametrize("op", [*IN_NUMPY, "where"])
 def test_promotion_of_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
-    for a, b in itertools.product(ARRAY_DTYPES, repeat=2):
-        for shape in (SIZE, ()):
-            check(op, [*mask, values(a, SIZE, 1), values(b, shape, 2)], numpy_op)
+    for a, b, shape in mixes(op, ARRAY_DTYPES, ARRAY_DTYPES, (SIZE, ())):
+        check(op, [*mask, values(a, SIZE, 1), values(b, shape, 2)], numpy_op)
 
 
 @pytest.mark.parametrize(
@@ -151,15 +140,14 @@ def test_promotion_of_arrays(op):
 )
 def test_promotion_of_tensors(op):
     mask = [tensor_values("bool", SIZE)] * (op == "where")
-    for a, b in itertools.product(TENSOR_DTYPES, repeat=2):
-        for shape in (SIZE, ()):
-            check(op, [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)], torch_op)
+    for a, b, shape in mixes(op, TENSOR_DTYPES, TENSOR_DTYPES, (SIZE, ())):
+        check(op, [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)], torch_op)
 
 
 @pytest.mark.parametrize("op", [*(op for op in IN_NUMPY if "logical" not in op), "where"])
 def test_python_scalars_beside_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
-    for dtype, scalar in itertools.product(ARRAY_DTYPES, SCALARS):
+    for dtype, scalar in mixes(op, ARRAY_DTYPES, SCALARS):
         check(op, [*mask, values(dtype, SIZE), scalar], numpy_op)
         check(op, [*mask, scalar, values(dtype, SIZE)], numpy_op)
 
@@ -180,81 +168,3 @@ def test_clamp_with_python_bounds(dtype):
         if low is not None or high is not None:
             check("clamp", [values(dtype, SIZE), low, high], numpy_op)
             check("clamp", [tensor_values(dtype, SIZE), low, high], torch_op)
-
-
-@pytest.mark.parametrize("source", TENSOR_DTYPES)
-def test_casts(source):
-    for target in TENSOR_DTYPES:
-        x = tensor_values(source, 300)
-        if x.is_floating_point() and "int" in target:
-            x = x.nan_to_num().clamp(0, 127)  # The frameworks define no more than this.
-        assert_same(lw.cast(x, target), x.to(getattr(torch, target)))
-        if "bfloat16" not in (source, target):
-            assert_same(lw.cast(x.numpy(), target), numpy_op("cast", x.numpy(), target))
-
-
-@pytest.mark.parametrize("source", ["float32", "float64"])
-def test_floats_out_of_an_integers_range(source):
-    x = np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, -1.9, 300.7], source)
-    for target in ("int32", "int64"):
-        low, high = np.iinfo(target).min, np.iinfo(target).max
-        assert lw.cast(x, target).tolist() == [0, high, low, high, low, -1, 300]
-    assert lw.cast(x, "uint64").tolist() == [0, 2**64 - 1, 0, 2**64 - 1, 0, 0, 300]
-    assert lw.cast(x[-2:], "uint8").tolist() == [255, 44]
-
-
-@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
-def test_every_half_value_and_every_tie_between_two(half):
-    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(half)
-    wide = every.float()
-    ties = ((wide[:-1].double() + wide[1:].double()) / 2).float()
-    near = torch.cat([wide, ties, ties.nextafter(wide[:-1]), ties.nextafter(wide[1:])])
-    for run in (compiled, interpret):
-        assert_same(run(lw.cast, every, torch.float32), wide)
-        assert_same(run(lw.cast, near, half), near.to(half))
-
-
-def test_float64_reaches_float16_as_each_framework_rounds_it():
-    just_past_a_tie = np.array([1 + 2**-11 + 2**-30])
-    assert lw.cast(just_past_a_tie, np.float16)[0] == 1 + 2**-10
-    assert lw.cast(torch.from_numpy(just_past_a_tie), torch.float16)[0] == 1
-
-
-def test_fma_rounds_once():
-    a, b = np.random.default_rng(0).standard_normal((2, SIZE))
-    expected = [
-        float(Fraction(x) * Fraction(y) - Fraction(x * y)) for x, y in zip(a, b, strict=True)
-    ]
-    assert lw.fma(a, b, -(a * b)).tolist() == expected
-    assert lw.fma(np.array([100], np.int8), 2, 1).tolist() == [-55]
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
-@pytest.mark.parametrize("divisor", [255, 127.5, 3, -7, 256, 65535, 0, 1e-42, np.inf, np.nan])
-def test_small_integers_over_a_constant_are_divided_exactly(dtype, divisor):
-    every = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1).astype(dtype)
-    formula = lw.pointwise(lambda x: x / divisor)
-    assert_same(formula(every), numpy_op("div", every, divisor))
-    tensor = torch.from_numpy(every)
-    assert_same(formula(tensor), tensor.float() / divisor)
-
-
-def test_pixels_over_255_need_no_division():
-    assert (
-        "div" not in lw.pointwise(lambda x: x / 255).explain(torch.zeros(4, dtype=torch.uint8)).ir
-    )
-
-
-def test_any_nonzero_byte_is_true():
-    odd = np.array([0, 1, 2, 255] * 20, np.uint8).view(bool)
-    assert lw.logical_not(odd).tolist() == [True, False, False, False] * 20
-    assert lw.where(odd, 1, 0).tolist() == [0, 1, 1, 1] * 20
-
-
-def test_values_that_a_conversion_on_the_way_would_lose():
-    assert lw.ldexp(np.float32(1e-45), np.float32(100.5)) == pytest.approx(
-        2**-48.5, rel=2e-7, abs=0
-    )
-    assert not lw.isclose(torch.tensor([1700000001]), torch.tensor([1700000060]), 0.0, 0.0)
-    assert lw.legendre_polynomial_p(torch.tensor([-1.0]).bfloat16(), 257) == -1
-    assert lw.chebyshev_polynomial_t(np.float16([-1, 0.5]), np.int64([2049])).tolist() == [-1, -1]

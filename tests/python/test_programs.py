@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import lanewise as lw
 
+from strategies import fewer
 from support import assert_same, blocked, counting, run_python
 
 
@@ -59,6 +60,7 @@ mix = lw.pointwise(lambda a, b, n: a * 3 + b + n)
 CALLS = st.lists(st.tuples(*[st.integers(0, 30)] * 3, st.booleans()), min_size=1, max_size=25)
 
 
+@fewer
 @given(CALLS, st.sampled_from([2, 700, 9_000, 140_000]), st.booleans())
 def test_a_random_program_does_what_its_calls_do_one_by_one(calls, size, closes_over):
     def function(arrays, n):

@@ -10,7 +10,15 @@ from lanewise import _core
 from lanewise._probes import assembly, interpret
 
 from peers import numpy_op, torch_op
-from strategies import OPS, broadcast_from, random_formula, random_shape, random_view, randoms
+from strategies import (
+    OPS,
+    broadcast_from,
+    fewer,
+    random_formula,
+    random_shape,
+    random_view,
+    randoms,
+)
 from support import ARRAY_DTYPES, COMPLEX_DTYPES, TENSOR_DTYPES, assert_same, tensor_values
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
@@ -48,6 +56,7 @@ def strides_that_matter(array):
     return [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1]
 
 
+@fewer
 @given(randoms)
 def test_kernels_agree_with_the_interpreter(rng):
     ops, dtypes = rng.choice([(ALL_OPS, ARRAY_DTYPES), (COMPLEX_OPS, ["float32", *COMPLEX_DTYPES])])
@@ -61,6 +70,7 @@ def test_kernels_agree_with_the_interpreter(rng):
         assert_same(ours, wanted)
 
 
+@fewer
 @given(randoms)
 def test_kernels_on_tensors_agree_with_the_interpreter(rng):
     formula = random_formula(rng, ALL_OPS, TENSOR_DTYPES)
@@ -72,6 +82,7 @@ def test_kernels_on_tensors_agree_with_the_interpreter(rng):
         assert_same(ours, wanted)
 
 
+@fewer
 @given(randoms)
 def test_values_dtypes_and_strides_are_numpys(rng):
     formula = random_formula(rng, EXACT_OPS, FULL_DTYPES, most_results=1)
@@ -85,6 +96,7 @@ def test_values_dtypes_and_strides_are_numpys(rng):
     assert strides_that_matter(ours) == strides_that_matter(expected)
 
 
+@fewer
 @given(randoms)
 def test_values_dtypes_and_strides_are_pytorchs(rng):
     ops = [op for op in EXACT_OPS if not op.startswith("logical")]
@@ -101,6 +113,7 @@ def test_values_dtypes_and_strides_are_pytorchs(rng):
     assert strides_that_matter(ours.numpy()) == strides_that_matter(expected.numpy())
 
 
+@fewer
 @given(randoms)
 def test_every_instruction_set_compiles_the_same_formula(rng):
     formula = random_formula(rng, ALL_OPS, ARRAY_DTYPES, most_steps=4)
