@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import on_device
+from sweeps import SWEEP
 
 IS_FAKE = "FAKE_ASCEND" in os.environ
 if IS_FAKE:
@@ -16,7 +17,7 @@ else:
 
     acl = None
 
-EVERYTHING = not IS_FAKE or "SWEEP_EXAMPLES" in os.environ
+EVERYTHING = not IS_FAKE or SWEEP
 needs_fake = pytest.mark.skipif(not IS_FAKE, reason="it needs the fake ACL")
 needs_two = pytest.mark.skipif(torch.npu.device_count() < 2, reason="it needs two NPUs")
 

@@ -118,13 +118,6 @@ def test_new_sizes_numbers_and_alignments_compile_nothing():
     assert moves["compiles"] == 0
 
 
-def test_in_place_and_into_an_empty_out():
-    x, out = moved(X), torch.empty(0, device="npu")
-    assert lw.mul(x, 2, out=x) is x
-    assert lw.neg(x, out=out) is out
-    assert_same(out.cpu(), -(X * 2))
-
-
 def test_a_0d_tensor_may_be_on_the_cpu():
     x, value = moved(X), torch.tensor(3.0)
     assert_same(lw.sub(value, x).cpu(), value - X)
@@ -161,13 +154,6 @@ def test_a_private_format_is_refused_by_name():
         negated = -blocked
     assert lw.report()["neg"].fell_back["unsupported"] == 1
     assert_same(negated.cpu(), -X.half())
-
-
-def test_a_division_by_zero_is_raised():
-    x = torch.arange(5).npu()
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        lw.floor_divide(x, x)
-    assert lw.floor_divide(x, x + 1).tolist() == [0] * 5
 
 
 @needs_fake

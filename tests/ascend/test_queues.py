@@ -1,7 +1,6 @@
 """Streams, graphs and programs on an NPU: Lanewise's own, and torch_npu's."""
 
 import ctypes
-import gc
 import weakref
 
 import pytest
@@ -10,6 +9,7 @@ import torch
 import lanewise as lw
 
 import raw_acl
+from device_tests import axpy, update
 from npu import moved, needs_fake, run_on_npu
 from support import assert_same
 
@@ -18,16 +18,6 @@ QUEUE_DEPTH = 4000
 
 def full(value, size=100):
     return torch.full((size,), value).npu()
-
-
-@lw.pointwise
-def axpy(a, x, y):
-    return a * x + y
-
-
-def update(weights, gradients, rate):
-    for w, g in zip(weights, gradients, strict=True):
-        axpy(-rate, lw.mul(g, 2), w, out=w)
 
 
 @needs_fake
@@ -63,36 +53,6 @@ def test_each_kind_of_launch_follows_the_task_queue():
         result = launch()
         stream.synchronize()
         assert result.tolist() == [-20 * turn] * 100
-
-
-def test_it_runs_on_pytorchs_current_stream():
-    x, side = full(0.0), torch.npu.Stream()
-    for _ in range(10):
-        side.wait_stream(torch.npu.current_stream())
-        with torch.npu.stream(side):
-            for _ in range(3):
-                lw.add(x, 1, out=x)
-            x.mul_(0.5)
-        torch.npu.current_stream().wait_stream(side)
-        lw.add(x, -1.5, out=x)
-    assert x.abs().max().item() == 0
-
-
-def test_events_order_streams_and_errors_come_at_a_synchronize():
-    first, second, x = lw.Stream("ascend"), lw.Stream("ascend"), full(1.0)
-    zeros = torch.zeros(3, dtype=torch.int64).npu()
-    assert first.device == "ascend:0"
-    with first:
-        y = lw.add(x, 1)
-        lw.floor_divide(zeros, zeros)
-    second.wait(first)
-    with second:
-        z = lw.mul(y, 2)
-    second.synchronize()
-    assert z.tolist() == [4] * 100
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        first.synchronize()
-    first.synchronize()
 
 
 def test_work_for_another_device_is_refused():
@@ -133,43 +93,6 @@ def test_a_program_of_each_addressing():
         step = lw.prepare(work, moved(a), moved(b), 1.0)
         for ours, expected in zip(step(moved(a), moved(b), 3.0), work(a, b, 3.0), strict=True):
             assert_same(ours.cpu(), expected)
-
-
-def test_a_run_stops_at_its_first_error():
-    def work(x, total):
-        lw.add(total, lw.floor_divide(6, x), out=total)
-
-    total = torch.zeros(3, dtype=torch.int64).npu()
-    step = lw.prepare(work, torch.arange(3).npu(), total)
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        step(torch.arange(3).npu(), total)
-    step(torch.arange(1, 4).npu(), total)
-    assert total.tolist() == [6, 3, 2]
-
-
-def test_mixed_operators_under_torch_npu_graph():
-    x, w = full(1.0), full(0.0)
-    step = lw.prepare(update, [w], [x], 1.0)
-
-    def model(rate):
-        hidden = axpy(2, x.cumsum(0), x)
-        step([w], [hidden], rate)
-        with lw.use(include="add", fallback="never"):
-            return lw.neg(w).flip(0) + 1
-
-    model(0.0)
-    graph = torch.npu.NPUGraph()
-    with torch.npu.graph(graph):
-        result = model(0.5)
-    assert w.tolist() == [0.0] * 100
-    step.close()
-    gc.collect()
-    total = torch.zeros(100)
-    for value in (1.0, 3.0, -2.0):
-        x.fill_(value)
-        graph.replay()
-        total += value * (2 * torch.arange(1, 101) + 1)
-        assert_same(result.cpu(), total.flip(0) + 1)
 
 
 def test_a_graph_of_pytorchs_keeps_a_program_until_it_is_reset():

@@ -1,7 +1,5 @@
 """Direct calls on CUDA tensors. A GPU gives the bits that the CPU does."""
 
-import os
-
 import pytest
 import torch
 
@@ -10,8 +8,9 @@ import lanewise as lw
 import op_batches
 from gpu import IS_FAKE, assert_as_on_cpu, driver, moved, needs_fake, needs_two
 from support import assert_same, counting, tensor_values
+from sweeps import SWEEP
 
-EVERYTHING = not IS_FAKE or "SWEEP_EXAMPLES" in os.environ
+EVERYTHING = not IS_FAKE or SWEEP
 BLOCK = lw.Config(prefer_block=True)
 
 
@@ -131,15 +130,6 @@ def test_new_sizes_numbers_and_alignments_compile_nothing():
     assert moves["compiles"] == 0
 
 
-def test_in_place_and_into_an_empty_out():
-    x, out = moved(X), torch.empty(0, device="cuda")
-    assert lw.mul(x, 2, out=x) is x
-    assert lw.neg(x, out=out) is out
-    assert_same(out.cpu(), -(X * 2))
-    with pytest.raises(ValueError, match="overlaps"):
-        lw.neg(x[1:], out=x[:-1])
-
-
 def test_a_0d_tensor_may_be_on_the_cpu():
     x = moved(X)
     for value in (
@@ -151,26 +141,6 @@ def test_a_0d_tensor_may_be_on_the_cpu():
         lw.add(x, X[0])
     with pytest.raises(ValueError, match="'out' is on cpu"):
         lw.neg(x[0, 0], out=torch.tensor(0.0))
-
-
-def test_a_division_by_zero_is_raised():
-    x = torch.arange(5).cuda()
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        lw.floor_divide(x, x)
-    assert lw.floor_divide(x, x + 1).tolist() == [0] * 5
-
-
-def test_it_runs_on_pytorchs_current_stream():
-    x, side = torch.zeros(1 << 12, device="cuda"), torch.cuda.Stream()
-    for _ in range(10):
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            for _ in range(3):
-                lw.add(x, 1, out=x)
-            x.mul_(0.5)
-        torch.cuda.current_stream().wait_stream(side)
-        lw.sub(x, 1.5, out=x)
-    assert x.abs().max().item() == 0
 
 
 @needs_fake

@@ -10,22 +10,13 @@ import torch
 
 import lanewise as lw
 
+from device_tests import axpy, update
 from gpu import driver, moved, needs_fake, needs_two
 from support import assert_same, blocked, counting
 
 
 def full(value, size=100):
     return torch.full((size,), value).cuda()
-
-
-@lw.pointwise
-def axpy(a, x, y):
-    return a * x + y
-
-
-def update(weights, gradients, rate):
-    for w, g in zip(weights, gradients, strict=True):
-        axpy(-rate, lw.mul(g, 2), w, out=w)
 
 
 def test_a_stream_follows_pytorchs_and_keeps_its_tensors():
@@ -43,21 +34,6 @@ def test_a_stream_follows_pytorchs_and_keeps_its_tensors():
         stream.synchronize()
         assert y.tolist() == [2.0 + 2 * turn] * 100
         assert kept() is None
-
-
-def test_events_order_streams_and_errors_come_at_a_synchronize():
-    first, second, x = lw.Stream("cuda"), lw.Stream("cuda"), torch.arange(3).cuda()
-    with first:
-        y = lw.add(x, 1)
-        lw.floor_divide(x, x)
-    second.wait(first)
-    with second:
-        z = lw.mul(y, 2)
-    second.synchronize()
-    assert z.tolist() == [2, 4, 6]
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        first.synchronize()
-    first.synchronize()
 
 
 def test_work_for_another_device_is_refused():
@@ -137,18 +113,6 @@ def test_a_program_of_each_addressing():
             assert_same(ours.cpu(), expected)
 
 
-def test_a_run_stops_at_its_first_error():
-    def work(x, total):
-        lw.add(total, lw.floor_divide(6, x), out=total)
-
-    total = torch.zeros(3, dtype=torch.int64).cuda()
-    step = lw.prepare(work, torch.arange(3).cuda(), total)
-    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        step(torch.arange(3).cuda(), total)
-    step(torch.arange(1, 4).cuda(), total)
-    assert total.tolist() == [6, 3, 2]
-
-
 @needs_two
 def test_a_program_on_another_gpu():
     x = torch.ones(5).to("cuda:1")
@@ -157,34 +121,6 @@ def test_a_program_on_another_gpu():
         step([x], [x.clone()], 2.0)
     stream.synchronize()
     assert x.tolist() == [-3.0] * 5
-
-
-def test_mixed_operators_under_torch_cuda_graph():
-    x, w = full(1.0), full(0.0)
-    step = lw.prepare(update, [w], [x], 1.0)
-
-    def model(rate):
-        hidden = axpy(2, x.cumsum(0), x)
-        step([w], [hidden], rate)
-        with lw.use(include="add", fallback="never"):
-            return lw.neg(w).flip(0) + 1
-
-    side = torch.cuda.Stream()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        model(0.0)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        result = model(0.5)
-    assert w.tolist() == [0.0] * 100
-    step.close()
-    gc.collect()
-    total = torch.zeros(100)
-    for value in (1.0, 3.0, -2.0):
-        x.fill_(value)
-        graph.replay()
-        total += value * (2 * torch.arange(1, 101) + 1)
-        assert_same(result.cpu(), total.flip(0) + 1)
 
 
 def test_a_graph_of_pytorchs_keeps_a_program_until_it_is_reset():

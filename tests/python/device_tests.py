@@ -1,0 +1,118 @@
+"""The tests that every kind of device passes alike."""
+
+import gc
+
+import pytest
+import torch
+
+import lanewise as lw
+from lanewise import _devices
+
+from support import assert_same, tensor_values
+
+
+@lw.pointwise
+def axpy(a, x, y):
+    return a * x + y
+
+
+def update(weights, gradients, rate):
+    for w, g in zip(weights, gradients, strict=True):
+        axpy(-rate, lw.mul(g, 2), w, out=w)
+
+
+class AnyDevice:
+    """The tests of a kind of device subclass it."""
+
+    #: Lanewise's name for it.
+    kind: str
+    #: Such as `torch.cuda`, and its class of graphs.
+    module: object
+    Graph: type
+
+    def there(self, x):
+        return x.to(_devices.in_pytorch(self.kind))
+
+    def full(self, value):
+        return self.there(torch.full((100,), value))
+
+    def test_in_place_and_into_an_empty_out(self):
+        given = tensor_values("float32", (130, 132))
+        x, out = self.there(given), self.there(torch.empty(0))
+        assert lw.mul(x, 2, out=x) is x
+        assert lw.neg(x, out=out) is out
+        assert_same(out.cpu(), -(given * 2))
+        with pytest.raises(ValueError, match="overlaps"):
+            lw.neg(x[1:], out=x[:-1])
+
+    def test_a_division_by_zero_is_raised(self):
+        x = self.there(torch.arange(5))
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            lw.floor_divide(x, x)
+        assert lw.floor_divide(x, x + 1).tolist() == [0] * 5
+
+    def test_it_runs_on_pytorchs_current_stream(self):
+        x, side = self.there(torch.zeros(1 << 12)), self.module.Stream()
+        for _ in range(10):
+            side.wait_stream(self.module.current_stream())
+            with self.module.stream(side):
+                for _ in range(3):
+                    lw.add(x, 1, out=x)
+                x.mul_(0.5)
+            self.module.current_stream().wait_stream(side)
+            lw.add(x, -1.5, out=x)
+        assert x.abs().max().item() == 0
+
+    def test_events_order_streams_and_errors_come_at_a_synchronize(self):
+        first, second, x = lw.Stream(self.kind), lw.Stream(self.kind), self.full(1.0)
+        zeros = self.there(torch.zeros(3, dtype=torch.int64))
+        assert first.device == f"{self.kind}:0"
+        with first:
+            y = lw.add(x, 1)
+            lw.floor_divide(zeros, zeros)
+        second.wait(first)
+        with second:
+            z = lw.mul(y, 2)
+        second.synchronize()
+        assert z.tolist() == [4] * 100
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            first.synchronize()
+        first.synchronize()
+
+    def test_a_run_stops_at_its_first_error(self):
+        def work(x, total):
+            lw.add(total, lw.floor_divide(6, x), out=total)
+
+        total = self.there(torch.zeros(3, dtype=torch.int64))
+        step = lw.prepare(work, self.there(torch.arange(3)), total)
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            step(self.there(torch.arange(3)), total)
+        step(self.there(torch.arange(1, 4)), total)
+        assert total.tolist() == [6, 3, 2]
+
+    def test_mixed_operators_in_a_graph_of_pytorchs(self):
+        x, w = self.full(1.0), self.full(0.0)
+        step = lw.prepare(update, [w], [x], 1.0)
+
+        def model(rate):
+            hidden = axpy(2, x.cumsum(0), x)
+            step([w], [hidden], rate)
+            with lw.use(include="add", fallback="never"):
+                return lw.neg(w).flip(0) + 1
+
+        side = self.module.Stream()
+        side.wait_stream(self.module.current_stream())
+        with self.module.stream(side):
+            model(0.0)
+        graph = self.Graph()
+        with self.module.graph(graph):
+            result = model(0.5)
+        assert w.tolist() == [0.0] * 100
+        step.close()
+        gc.collect()
+        total = torch.zeros(100)
+        for value in (1.0, 3.0, -2.0):
+            x.fill_(value)
+            graph.replay()
+            total += value * (2 * torch.arange(1, 101) + 1)
+            assert_same(result.cpu(), total.flip(0) + 1)
