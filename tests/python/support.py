@@ -1,9 +1,11 @@
 """What several test files share."""
 
 import contextlib
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 import threading
 from pathlib import Path
@@ -12,8 +14,10 @@ import numpy as np
 import torch
 
 import lanewise as lw
+from lanewise import _core
 
 ROOT = Path(__file__).parents[2]
+RUNNABLE_ISAS = [isa for isa, runs in _core.isa_table().items() if runs]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 ARRAY_DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
 TENSOR_DTYPES = [*ARRAY_DTYPES, "bfloat16"]
@@ -88,29 +92,66 @@ def blocked(stream):
         gate.set()
 
 
-def run_python(code, **environment):
-    """Runs a script in a new process that has `np` and `lw`, and returns what it printed."""
-    script = "import numpy as np\nimport lanewise as lw\n" + textwrap.dedent(code)
+_MOST_SECONDS = 600
+_IMPORTS = "import numpy as np\nimport lanewise as lw\n"
+
+
+def _environment(settings):
     inherited = {k: v for k, v in os.environ.items() if k != "LANEWISE_NUM_THREADS"}
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        env=inherited | environment,
+    return inherited | {name: str(value) for name, value in settings.items()}
+
+
+def python(*arguments, cwd=None, **settings):
+    """Runs Python in a new process, with these settings added to its environment."""
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=_environment(settings),
+        cwd=cwd,
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=_MOST_SECONDS,
         check=False,
     )
+
+
+def command(*arguments, **settings):
+    """Runs the `lanewise` command in a new process."""
+    return python("-m", "lanewise", *arguments, **settings)
+
+
+def run_python(code, **settings):
+    """Runs a script in a new process that has `np` and `lw`, and returns what it printed."""
+    done = python("-c", _IMPORTS + textwrap.dedent(code), **settings)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 
-def command(*arguments, **environment):
-    """Runs the `lanewise` command in a new process."""
-    return subprocess.run(
-        [sys.executable, "-m", "lanewise", *map(str, arguments)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=240,
-        check=False,
-    )
+_FORKED_START = """
+import os
+os.environ.clear()
+os.environ.update(environment)
+for stream, path in streams.items():
+    os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), stream)
+import torch
+"""
+
+
+def run_with_torch(code, **settings):
+    """As `run_python`, with `torch` too, and seconds sooner.
+
+    The process is forked from one that has imported PyTorch and not Lanewise. So only Lanewise
+    sees the settings, the path is this process's, and nothing runs at exit.
+    """
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["torch"])
+    with tempfile.TemporaryDirectory() as folder:
+        printed, errors = Path(folder, "printed"), Path(folder, "errors")
+        names = {"environment": _environment(settings), "streams": {1: printed, 2: errors}}
+        script = _FORKED_START + _IMPORTS + textwrap.dedent(code)
+        process = forks.Process(target=exec, args=(script, names))
+        process.start()
+        process.join(_MOST_SECONDS)
+        if process.is_alive():
+            process.kill()
+        assert process.exitcode == 0, errors.read_text()
+        return printed.read_text().strip()

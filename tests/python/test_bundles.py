@@ -11,22 +11,14 @@ import pytest
 from lanewise import _core, _tuning
 from lanewise._ahead import lines
 
-from support import ROOT, command, run_python
+from support import ROOT, RUNNABLE_ISAS, command, python, run_python, run_with_torch
 
 WORKLOAD = ROOT / "tests/python/workload.py"
 KEPT = ROOT / "tests/data"
-RUNNABLE = [isa for isa, runs in _core.isa_table().items() if runs]
 
 
 def work(rows=5, columns=3, **settings):
-    return subprocess.run(
-        [sys.executable, WORKLOAD, str(rows), str(columns)],
-        env=os.environ | {name: str(value) for name, value in settings.items()},
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    return python(WORKLOAD, rows, columns, **settings)
 
 
 def precompile(*arguments):
@@ -93,7 +85,7 @@ def test_one_bundle_serves_several_targets_and_is_reproducible(record, tmp_path)
     precompile(record, "-o", files[0], "--target", "avx512", "avx2", "sse2", "aarch64", "-j", "1")
     precompile(files[0], record, "-o", files[1])
     assert files[0].read_bytes() == files[1].read_bytes()
-    for isa in RUNNABLE:
+    for isa in RUNNABLE_ISAS:
         assert work(LANEWISE_ISA=isa, **strictly(files[0])).stdout == "0\n"
 
 
@@ -226,14 +218,15 @@ def test_a_module_is_compiled_for_each_dtype_that_it_takes(tmp_path):
 
 def test_a_model_recorded_under_enable_trains_from_its_bundle(tmp_path):
     code = """
-        import os, torch
+        import os
         lw.enable(record=os.environ.get("RECORD"), fallback=os.environ["FALLBACK"])
         torch.manual_seed(0)
         model = torch.nn.Sequential(torch.nn.Linear(8, 40), torch.nn.GELU(), torch.nn.Linear(40, 1))
-        optimiser = torch.optim.SGD(model.parameters(), 0.1, foreach=True)
+        weights = list(model.parameters())
         for _ in range(3):
             model(torch.randn(int(os.environ["ROWS"]), 8)).tanh().mean().backward()
-            optimiser.step()
+            with torch.no_grad():
+                torch._foreach_add_(weights, [x.grad for x in weights], alpha=-0.1)
         print(lw.stats()["compiles"] > 0, lw.report()["gelu_backward"].ran > 0)
         try:
             "RECORD" in os.environ or torch.tensor([1.0]).erfc()
@@ -241,9 +234,11 @@ def test_a_model_recorded_under_enable_trains_from_its_bundle(tmp_path):
             print(error)
     """
     record, file = tmp_path / "record", tmp_path / "bundle"
-    assert run_python(code, RECORD=str(record), FALLBACK="auto", ROWS="4").startswith("True")
+    assert run_with_torch(code, RECORD=str(record), FALLBACK="auto", ROWS="4").startswith("True")
     precompile(record, "-o", file)
-    counts, refusal = run_python(code, FALLBACK="never", ROWS="3000", **strictly(file)).splitlines()
+    counts, refusal = run_with_torch(
+        code, FALLBACK="never", ROWS="3000", **strictly(file)
+    ).splitlines()
     assert counts == "False True"
     assert "LANEWISE_STRICT forbids a compile" in refusal
 

@@ -10,7 +10,7 @@ import torch
 import lanewise as lw
 from lanewise import _core
 
-from support import assert_same, run_python
+from support import assert_same, run_python, run_with_torch
 
 
 def test_pytorch_is_optional_and_never_imported():
@@ -22,32 +22,30 @@ def test_pytorch_is_optional_and_never_imported():
     "call", ["lw.add(1, 2, out=torch.zeros(()))", "lw.add.explain(t, t).shape"]
 )
 def test_the_bridge_loads_at_the_first_tensor_wherever_that_stands(call):
-    assert run_python(f"import torch; t = torch.ones(3); print({call})") in ("tensor(3.)", "(3,)")
+    assert run_with_torch(f"t = torch.ones(3); print({call})") in ("tensor(3.)", "(3,)")
 
 
 def test_a_bridge_that_cannot_be_built_says_what_to_do(tmp_path):
     code = """
-        import torch
         torch.__version__ = "2.99.0"
         try:
             lw.neg(torch.ones(1))
         except RuntimeError as error:
             print(error, lw.neg(np.ones(1)))
     """
-    printed = run_python(code, CXX=str(tmp_path / "absent"), XDG_DATA_HOME=str(tmp_path))
+    printed = run_with_torch(code, CXX=str(tmp_path / "absent"), XDG_DATA_HOME=str(tmp_path))
     assert printed.endswith("install g++, or set CXX [-1.]")
 
 
 def test_a_pytorch_that_is_too_old_is_named():
     code = """
-        import torch
         torch.__version__ = "2.4.1"
         try:
             lw.enable()
         except RuntimeError as error:
             print(error)
     """
-    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.13" in run_python(code)
+    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.13" in run_with_torch(code)
 
 
 def test_the_extension_exports_nothing_of_llvm():
@@ -98,10 +96,9 @@ def test_a_memory_mapped_array_is_an_array(tmp_path):
 
 def test_a_first_tensor_as_out_beside_arrays_is_named_as_mixed():
     code = """
-        import torch
         try:
             lw.neg(np.ones(3), out=torch.ones(3))
         except TypeError as error:
             print(error)
     """
-    assert "'input' is from NumPy, but 'out' is from PyTorch" in run_python(code)
+    assert "'input' is from NumPy, but 'out' is from PyTorch" in run_with_torch(code)

@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise import _core
 from lanewise._probes import assembly
 
-from support import run_python
+from support import RUNNABLE_ISAS, run_python
 
 X = np.ones(1000, np.float32)
-RUNNABLE = [isa for isa, runs in _core.isa_table().items() if runs]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +44,6 @@ def test_the_switch_forces_each_level_and_all_give_the_same_bits():
         f = lw.pointwise(lambda x: (lw.tanh(x) * lw.exp(x) + lw.erf(x)).to("float16"))
         print(str(f.explain(x)).split()[3], hashlib.sha256(f(x)).hexdigest())
     """
-    printed = [run_python(code, LANEWISE_ISA=isa).split() for isa in RUNNABLE]
-    assert [name for name, _ in printed] == [f"({isa}):" for isa in RUNNABLE]
+    printed = [run_python(code, LANEWISE_ISA=isa).split() for isa in RUNNABLE_ISAS]
+    assert [name for name, _ in printed] == [f"({isa}):" for isa in RUNNABLE_ISAS]
     assert len({digest for _, digest in printed}) == 1

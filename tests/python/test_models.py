@@ -6,7 +6,6 @@ import os
 
 import pytest
 import torch
-import transformers
 from torch.testing import assert_close
 
 import lanewise as lw
@@ -22,6 +21,8 @@ pytestmark = [
 
 @pytest.fixture(scope="module")
 def gpt2():
+    import transformers  # Which takes seconds, that only one worker has to spend.
+
     torch.manual_seed(0)
     if PRETRAINED:
         name = "distilbert/distilgpt2"
@@ -36,6 +37,8 @@ def gpt2():
 
 @pytest.fixture(scope="module")
 def resnet():
+    import transformers
+
     torch.manual_seed(0)
     kind = transformers.ResNetForImageClassification
     small = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32], depths=[1, 1])

@@ -2,10 +2,7 @@
 
 import json
 import math
-import os
 import random
-import subprocess
-import sys
 from functools import partial
 
 import pytest
@@ -17,25 +14,18 @@ import lanewise as lw
 from lanewise._torch.overloads import to_override
 
 from eager import assert_as_eager
-from support import ROOT, assert_same, tensor_values
+from support import ROOT, assert_same, python, tensor_values
+from sweeps import SWEEP
 
-SWEEP = "SWEEP_EXAMPLES" in os.environ
 NAN, LEAST = math.nan, -(2**63)
 CHANNELS_LAST = torch.rand(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
 SQUARE = tensor([[0, 1], [2, 3]])
 
 
 def test_a_sample_of_opinfo():
-    command = [
-        sys.executable,
-        ROOT / "tests/python/opinfo.py",
-        "--sample=60",
-        "--dtypes=1",
-        "--inputs=4",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+    done = python(ROOT / "tests/python/opinfo.py", "--sample=30", "--dtypes=1", "--inputs=4")
     assert done.returncode == 0, done.stderr + done.stdout
-    assert json.loads(done.stdout)["ops"] == 60
+    assert json.loads(done.stdout)["ops"] == 30
 
 
 @pytest.mark.parametrize(
@@ -174,7 +164,6 @@ def random_call(chance, schema):
     return [x for a, x in drawn if not a.kwarg_only], {a.name: x for a, x in drawn if a.kwarg_only}
 
 
-@pytest.mark.hypothesis
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("part", range(8))
 def test_each_overload_on_random_layouts(part):

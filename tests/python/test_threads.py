@@ -11,7 +11,7 @@ import torch
 
 import lanewise as lw
 
-from support import assert_same, counting, run_python, values
+from support import assert_same, counting, run_python, run_with_torch, values
 
 LARGE = "x = np.linspace(0, 1, 1 << 22, dtype=np.float32)\n"
 POOL = """
@@ -81,13 +81,12 @@ print(switches() == before, states())
 
 def test_tensors_run_on_pytorchs_threads():
     code = """
-import torch
 t = torch.from_numpy(x)
 for count in (1, 2):
     torch.set_num_threads(count)
     print(lw.neg.explain(t).threads, torch.equal(lw.neg(t), -t), len(pool()))
 """
-    assert run_python(LARGE + POOL + code, LANEWISE_NUM_THREADS="4") == "1 True 0\n2 True 0"
+    assert run_with_torch(LARGE + POOL + code, LANEWISE_NUM_THREADS="4") == "1 True 0\n2 True 0"
 
 
 def test_more_threads_than_cores_give_the_same_bits():
@@ -146,7 +145,6 @@ def test_a_long_call_releases_the_gil():
 
 def test_a_large_call_in_the_child_of_a_fork():
     code = """
-import torch
 t = torch.from_numpy(x)
 lw.neg(x), lw.neg(t)
 def check():
@@ -154,7 +152,7 @@ def check():
     return right and len(pool()) == 1
 print(in_child(check))
 """
-    assert run_python(LARGE + POOL + CHILD + code, LANEWISE_NUM_THREADS="2") == "0"
+    assert run_with_torch(LARGE + POOL + CHILD + code, LANEWISE_NUM_THREADS="2") == "0"
 
 
 def test_a_fork_while_another_thread_compiles_and_runs():
