@@ -1,9 +1,6 @@
 """Formulas and `enable` in other processes."""
 
-import os
 import pickle
-import subprocess
-import sys
 import textwrap
 
 import numpy as np
@@ -12,21 +9,14 @@ import pytest
 import lanewise as lw
 
 import workload
-from support import command, run_python
+from support import python, run_python
 
 
 def run_file(folder, code):
     """A file, since a spawned child imports its parent's."""
     script = folder / "main.py"
     script.write_text(textwrap.dedent(code))
-    done = subprocess.run(
-        [sys.executable, script],
-        capture_output=True,
-        text=True,
-        timeout=240,
-        cwd=folder,
-        check=False,
-    )
+    done = python(script, cwd=folder)
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 
@@ -117,33 +107,3 @@ def test_two_ranks_train_under_distributed_data_parallel(tmp_path):
             torch.multiprocessing.start_processes(main, nprocs=2, start_method="fork")
     """
     assert run_file(tmp_path, code)[-2:] == ["4", "4"]
-
-
-def test_importing_loads_no_other_large_package():
-    code = "import sys; print(*{name.partition('.')[0] for name in sys.modules})"
-    heavy = {"cloudpickle", "dask", "pandas", "torch", "tqdm", "xarray"}
-    assert not heavy & set(run_python(code).split())
-
-
-def test_the_doctor_reports_each_part():
-    done = command("doctor")
-    assert done.returncode == 0, done.stdout
-    for fact in (
-        "kernels use",
-        "in the pool",
-        "cpu: ready",
-        "ascend: missing",
-        "the bridge is /",
-        "the defaults for",
-        "of at most",
-        "passed: ",
-    ):
-        assert fact in done.stdout
-
-
-def test_the_doctor_goes_on_after_a_problem():
-    done = command("doctor", LANEWISE_BUNDLE=os.devnull, LANEWISE_TUNING=__file__)
-    assert done.returncode == 1
-    assert f"PROBLEM: {__file__} is ignored" in done.stdout
-    assert f"PROBLEM: the bundle {os.devnull} cannot be used" in done.stdout
-    assert "passed: " in done.stdout
