@@ -40,12 +40,34 @@ def test_the_generated_files_match_the_op_table():
         assert path.read_text() == text, f"{path.name} is stale; run `make ops`"
 
 
+def out_of_order(path, text):
+    """The includes of a file of src/ that lead into a layer which it may not know."""
+    layer = path.parts[0]
+    allowed = {layer, *APART.get(layer, LAYERS[: LAYERS.index(layer)])}
+    for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', text, re.MULTILINE):
+        start = path.parent if name.startswith(".") else ""
+        target = (ROOT / "src" / start / name).resolve()
+        if any(target.is_relative_to((ROOT / "src" / x).resolve()) for x in {*LAYERS} - allowed):
+            yield name
+
+
 def test_a_layer_includes_only_those_before_it():
-    for path in (ROOT / "src").rglob("*.?pp"):
-        layer = path.relative_to(ROOT / "src").parts[0]
-        allowed = APART.get(layer, LAYERS[: LAYERS.index(layer)])
-        included = set(re.findall(r'#include "(\w+)/', path.read_text()))
-        assert included <= {*allowed, layer, "lanewise"}, path
+    for file in (ROOT / "src").rglob("*.?pp"):
+        assert not list(out_of_order(file.relative_to(ROOT / "src"), file.read_text())), file
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("ir/a.cpp", '#include "ops/b.hpp"'),
+        ("ir/a.cpp", "#  include <ops/b.hpp>"),
+        ("ops/math/a.cpp", '#include "../../plan/b.hpp"'),
+        ("ops/a.cpp", '#include "ir/../plan/b.hpp"'),
+        ("binder/a.cpp", '#include "ir/b.hpp"'),
+    ],
+)
+def test_that_check_knows_an_include_out_of_order(file, line):
+    assert list(out_of_order((ROOT / file).relative_to(ROOT), line))
 
 
 def test_raw_driver_calls_stay_in_the_runtimes_back_end_folders():
