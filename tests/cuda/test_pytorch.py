@@ -1,15 +1,10 @@
-"""`enable`, the compile backend and `tune`, on CUDA tensors."""
-
-import json
+"""`enable` and the compile backend, on CUDA tensors."""
 
 import pytest
 import torch
 import torch.nn.functional as functional
 
 import lanewise as lw
-from lanewise import _tuning
-from lanewise._command import main
-from lanewise._torch import tuner
 
 from gpu import moved
 from support import counting
@@ -38,17 +33,6 @@ def test_enable_agrees_with_eager(op):
     torch.testing.assert_close(ours.cpu(), expected.cpu())
 
 
-def test_moves_between_devices_and_their_errors_are_left_to_pytorch():
-    x = moved(X)
-    with lw.use(fallback="never"):
-        back, there = x.to("cpu", torch.float64), X.to("cuda", torch.float16)
-        zeros = torch.zeros_like(x, device="cpu")
-        with pytest.raises(RuntimeError, match="same device"):
-            x + X
-    assert (back.device.type, there.device.type, zeros.device.type) == ("cpu", "cuda", "cpu")
-    assert torch.equal(back, X.double())
-
-
 def test_lists_are_pytorchs_unless_it_is_never_to_fall_back():
     tensors = [moved(X), moved(X[0])]
     lw.report(reset=True)
@@ -56,41 +40,6 @@ def test_lists_are_pytorchs_unless_it_is_never_to_fall_back():
         torch._foreach_neg_(tensors)
     assert lw.report()["neg"].ran == 1
     assert torch.equal(tensors[1].cpu(), -X[0])
-
-
-def test_a_compile_must_be_earned_and_thresholds_hold_for_their_gpu(tmp_path, monkeypatch):
-    monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "mine.json"))
-    _tuning.write(_tuning.path(), [])
-    _tuning.write(_tuning.path("cuda"), [_tuning.Range("abs", "*", "*", 0, 100)], "cuda")
-    x = moved(X)
-
-    def outcomes(tensor):
-        lw.report(reset=True)
-        with lw.use(include="abs"):
-            tensor.abs()
-        return dict(lw.report()["abs"].fell_back) or "ran"
-
-    assert outcomes(x).keys() == {"rare"}
-    with lw.record(tmp_path / "which waives the wait.jsonl"):
-        assert outcomes(x) == "ran"
-        assert outcomes(x[0]).keys() == {"slower"}
-        assert outcomes(X[0]) == "ran"
-        file = _tuning.path("cuda")
-        file.write_text(file.read_text().replace('"processor": "', '"processor": "Another '))
-        assert outcomes(x[0]) == "ran"
-
-
-def test_tune_writes_the_gpus_own_file(tmp_path, monkeypatch):
-    monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "mine.json"))
-    monkeypatch.setattr(tuner, "_GPU_SIZES", (1 << 8,))
-    monkeypatch.setattr(tuner, "_LEAST_GPU_CALLS", 1)
-    for name in ("_TIE", "_LASTING_WIN"):  # So that every race counts as lost.
-        monkeypatch.setattr(tuner, name, 0.0)
-    assert not main(["tune", "--device", "cuda", "--ops", "neg", "--dtypes", "float32"])
-    written = json.loads((tmp_path / "mine.cuda.json").read_text())
-    assert written["machine"]["isa"].startswith("sm_")
-    assert {row["layout"] for row in written["native"]} >= {"contiguous", "strided"}
-    assert not (tmp_path / "mine.json").exists()
 
 
 def test_the_backend_fuses_and_keeps_each_op_on_its_device():

@@ -1,14 +1,19 @@
 """The tests that every kind of device passes alike."""
 
 import gc
+import json
 
 import pytest
 import torch
 
 import lanewise as lw
-from lanewise import _devices
+from lanewise import _devices, _tuning
+from lanewise._command import main
+from lanewise._torch import tuner
 
 from support import assert_same, tensor_values
+
+RAMP = torch.linspace(-3, 3, 64 * 80).view(64, 80)
 
 
 @lw.pointwise
@@ -19,6 +24,16 @@ def axpy(a, x, y):
 def update(weights, gradients, rate):
     for w, g in zip(weights, gradients, strict=True):
         axpy(-rate, lw.mul(g, 2), w, out=w)
+
+
+def outcome(op, *tensors, **options):
+    """What becomes of PyTorch's call under `use`: "ran", or why it fell back."""
+    lw.report(reset=True)
+    with lw.use(include=op, **options):
+        result = getattr(torch, op)(*tensors)
+    torch.testing.assert_close(result.cpu(), getattr(torch, op)(*(x.cpu() for x in tensors)))
+    calls = lw.report()[op]
+    return "ran" if calls.ran else " ".join(calls.fell_back.keys() - {"excluded"})
 
 
 class AnyDevice:
@@ -116,3 +131,43 @@ class AnyDevice:
             graph.replay()
             total += value * (2 * torch.arange(1, 101) + 1)
             assert_same(result.cpu(), total.flip(0) + 1)
+
+    def test_moves_between_devices_and_their_errors_are_left_to_pytorch(self):
+        x = self.there(RAMP)
+        with lw.use(fallback="never"):
+            back, there = x.to("cpu", torch.float16), RAMP.to(x.device, torch.float16)
+            zeros = torch.zeros_like(x, device="cpu")
+            with pytest.raises(RuntimeError, match="same device"):
+                x + RAMP
+        assert (back.device.type, there.device, zeros.device.type) == ("cpu", x.device, "cpu")
+        assert torch.equal(back, RAMP.half())
+
+    def test_a_compile_must_be_earned_and_thresholds_hold_for_a_model(self, tmp_path, monkeypatch):
+        monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "mine.json"))
+        x, file = self.there(RAMP), _tuning.path(self.kind)
+        _tuning.write(_tuning.path(), [])
+        _tuning.write(file, [_tuning.Range("abs", "*", "*", 0, 100)], self.kind)
+        assert outcome("abs", x) == "rare"
+        with lw.record(tmp_path / "which waives the wait.jsonl"):
+            assert outcome("abs", x) == "ran"
+            assert outcome("abs", x[0]) == "slower"
+            assert outcome("abs", RAMP[0]) == "ran"
+            file.write_text(file.read_text().replace('"processor": "', '"processor": "Another '))
+            assert outcome("abs", x[0]) == "ran"
+        file.write_text(_tuning.path().read_text())
+        words = f"not from an? [GN]PU.*`lanewise tune --device {self.kind}`"
+        with pytest.warns(UserWarning, match=words):
+            lw.use()
+
+    def test_tune_writes_the_devices_own_file(self, tmp_path, monkeypatch):
+        monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "mine.json"))
+        monkeypatch.setattr(tuner, "_GPU_SIZES", (1 << 8,))
+        monkeypatch.setattr(tuner, "_LEAST_GPU_CALLS", 1)
+        for name in ("_TIE", "_LASTING_WIN"):  # So that every race counts as lost.
+            monkeypatch.setattr(tuner, name, 0.0)
+        assert not main(["tune", "--device", self.kind, "--ops", "neg", "--dtypes", "float32"])
+        written = json.loads((tmp_path / f"mine.{self.kind}.json").read_text())
+        assert written["machine"]["processor"] == self.module.get_device_name(0)
+        assert written["machine"]["isa"].startswith(_devices.KINDS[self.kind].architecture_prefix)
+        assert {row["layout"] for row in written["native"]} >= {"contiguous", "strided"}
+        assert not (tmp_path / "mine.json").exists()

@@ -48,6 +48,12 @@ def synchronize(device=0):
     driver.call("cuCtxSynchronize", device=index_of(device))
 
 
+def get_device_name(device=0):
+    name = ctypes.create_string_buffer(256)
+    driver.call("cuDeviceGetName", name, len(name), index_of(device))
+    return name.value.decode()
+
+
 class CUDAGraph:
     executable = None
 
@@ -77,5 +83,5 @@ _device = Device("CUDA", _native, current_stream)
 torch.cuda._lazy_init = lambda: None
 torch.cuda.current_device = lambda: 0
 torch.cuda.device_count = lambda: 2
-for _each in (Stream, current_stream, stream, synchronize, CUDAGraph, graph):
+for _each in (Stream, current_stream, stream, synchronize, get_device_name, CUDAGraph, graph):
     setattr(torch.cuda, _each.__name__, _each)
