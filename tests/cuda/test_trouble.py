@@ -117,6 +117,26 @@ def test_the_disk_cache_and_a_bundle_spare_the_compiler(tmp_path):
     assert "`lanewise precompile --target sm_" in lines
 
 
+@needs_fake
+def test_a_bundle_serves_later_gpus_of_its_own_major_number_alone(tmp_path):
+    record, bundle = tmp_path / "calls.jsonl", tmp_path / "calls.lwb"
+    with lw.record(record):
+        lw.neg(torch.ones(2))
+    done = command("precompile", record, "-o", bundle, "--target", "sm_80")
+    assert done.returncode == 0, done.stderr
+    code = """
+        print(lw.neg(torch.ones(2, device="cuda:0")).tolist())
+        try:
+            lw.neg(torch.ones(2, device="cuda:1"))
+        except RuntimeError as error:
+            print(error)
+    """
+    strict = {"LANEWISE_BUNDLE": str(bundle), "LANEWISE_STRICT": "1"}
+    served, refused = run_on_gpu(code, FAKE_ARCHITECTURES="86 90", **strict).splitlines()
+    assert served == "[-1.0, -1.0]"
+    assert "`lanewise precompile --target sm_90" in refused
+
+
 def test_a_forked_child_is_told_and_its_cpu_calls_work():
     printed = run_on_gpu("""
         import os

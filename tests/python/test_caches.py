@@ -64,6 +64,14 @@ def test_the_plan_cache_can_be_left_out():
     assert_same(results[-1], formula(x, x))
 
 
+def test_a_call_that_leaves_the_plan_cache_out_neither_fills_nor_reads_it():
+    formula, x, off = unique_formula(), np.ones(8), lw.Config(plan_cache=False)
+    with counting() as moved:
+        for config in (off, None, off):
+            formula(x, x, config=config)
+    assert (moved["plan_misses"], moved["plan_hits"]) == (3, 0)
+
+
 def test_calls_that_differ_only_in_what_a_key_could_omit():
     x = np.arange(16, dtype=np.int32).reshape(4, 4)
     half = lw.pointwise(lambda a, b: (a + b) / 2)

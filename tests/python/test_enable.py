@@ -131,6 +131,41 @@ def test_a_rare_small_op_is_not_compiled_and_a_frequent_one_is():
     assert run_python(code).splitlines() == ["0 {'rare': 1}", "1 True"]
 
 
+@pytest.mark.parametrize(
+    ("get", "put", "other"),
+    [
+        (torch.get_default_dtype, torch.set_default_dtype, lambda _: torch.float64),
+        (torch.get_num_threads, torch.set_num_threads, lambda threads: threads + 1),
+        (torch.is_warn_always_enabled, torch.set_warn_always, lambda on: not on),
+        (
+            torch._C._get_deterministic_algorithms,
+            torch._C._set_deterministic_algorithms,
+            lambda on: not on,
+        ),
+    ],
+    ids=["default dtype", "threads", "warnings", "determinism"],
+)
+def test_a_call_is_decided_again_when_a_setting_of_pytorchs_changes(get, put, other):
+    x, before = torch.arange(11), get()
+    lw.enable(include="div", fallback="never")
+    x / x
+    put(other(before))
+    try:
+        with counting() as moved:
+            assert (x / x).dtype == (x / x).dtype == torch.get_default_dtype()
+    finally:
+        put(before)
+    assert (moved["plan_misses"], moved["plan_hits"]) == (1, 1)
+
+
+def test_a_call_is_decided_each_time_without_the_plan_cache():
+    x = torch.ones(3)
+    lw.enable(include="neg", config=lw.Config(plan_cache=False), fallback="never")
+    with counting() as moved:
+        x.neg().neg()
+    assert (moved["plan_misses"], moved["launches"]) == (2, 2)
+
+
 def test_after_a_failed_compile_pytorch_runs_and_the_report_says_why():
     code = """
         import torch

@@ -93,6 +93,59 @@ def test_random_windows_on_one_buffer(rng):
     assert_same(memory, expected)
 
 
+def test_one_shared_byte_at_either_end_is_an_overlap():
+    x = torch.zeros(7, dtype=torch.uint8)
+    for source, out in ((x[:4], x[3:]), (x[3:], x[:4])):
+        with pytest.raises(ValueError, match="'out' overlaps argument 'input' in part"):
+            lw.neg(source, out=out)
+
+
+@pytest.mark.parametrize("first", [None, np.zeros(100)])
+def test_a_later_output_is_checked_as_the_first_is(first):
+    x = np.arange(101.0)
+    lw.pointwise(lambda x: (x, -x))(x[:-1], out=(first, x[1:]))
+    assert_same(x[1:], -np.arange(100.0))
+
+
+def tangled():
+    """Two arrays that share no byte, though the search gives up before it has shown that."""
+    memory = np.zeros(1 << 22, np.uint8)
+    return [
+        as_strided(memory[start:], (2,) * 17, [1, *(4 * ((least << i) - 1) for i in range(16))])
+        for start, least in ((0, 11), (2, 14))
+    ]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_an_input_that_may_overlap_is_copied_in_either_framework(convert):
+    source, out = map(convert, tangled())
+    with counting() as moved:
+        lw.add(source, 1, out=out)
+    assert moved["launches"] == 2
+    assert (out == 1).all()
+
+
+def test_an_op_whose_input_may_overlap_is_left_to_pytorch():
+    source, out = map(torch.from_numpy, tangled())
+    with lw.use(include="neg", fallback="never"), counting() as moved:
+        torch.neg(source, out=out)
+    assert (moved["launches"], moved["fallbacks"]) == (0, 1)
+
+
+def test_outputs_that_may_overlap_are_refused():
+    with pytest.raises(ValueError, match=r"'out\[1\]' may overlap 'out\[0\]'"):
+        lw.pointwise(lambda x: (x, -x))(np.uint8(1), out=tuple(tangled()))
+    strides = np.random.default_rng(0).integers(1, 1 << 50, 30)
+    with pytest.raises(ValueError, match="'out' may overlap itself"):
+        lw.neg.explain(np.int8(1), out=as_strided(np.zeros(1, np.int8), (2,) * 30, strides))
+
+
+def test_arguments_of_a_program_that_may_overlap_are_taken_to_alias():
+    step = lw.prepare(lambda a, b: None, tangled()[0], tangled()[1])
+    with pytest.raises(ValueError, match="'a' aliases argument 'b'"):
+        step(*tangled())
+
+
 def test_long_disjoint_outputs_are_told_apart():
     table = np.zeros((400_000, 6), np.int8)
     lw.pointwise(lambda x: (x, -x))(np.int8(1), out=(table[::2, :3], table[:200_000, 3:]))
@@ -103,3 +156,9 @@ def test_one_empty_tensor_cannot_be_two_outputs():
     empty = torch.empty(0)
     with pytest.raises(ValueError, match=r"'out\[1\]' overlaps 'out\[0\]'"):
         lw.pointwise(lambda x: (x, -x))(torch.ones(3), out=(empty, empty))
+
+
+def test_an_empty_out_that_is_resized_does_not_overlap_what_it_was_cut_from():
+    whole = torch.zeros(3)
+    first, _ = lw.pointwise(lambda x: (x, -x))(torch.ones(3), out=(whole[:0], whole))
+    assert (first.tolist(), whole.tolist()) == ([1] * 3, [-1] * 3)

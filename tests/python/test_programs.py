@@ -235,6 +235,59 @@ def test_arguments_that_aliased_must_alias_in_the_same_way():
     assert x.tolist() == [0, 0, 2, -2, 4, -4]
 
 
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: (x[:4], x[3:7]),
+        lambda x: (x[:4], x[6:2:-1]),
+        lambda x: (x[::4], x[1:3], x[8:9]),
+    ],
+    ids=["the last byte", "reversed", "past a third"],
+)
+def test_a_new_alias_is_found_wherever_it_lies(views):
+    def new():
+        return views(np.zeros(12, np.uint8))
+
+    step = lw.prepare(lambda xs: None, [new()[i] for i in range(len(new()))])
+    with pytest.raises(ValueError, match=r"'xs\[0\]' aliases"):
+        step(new())
+
+
+def test_arguments_may_alias_in_any_order_of_their_addresses():
+    def windows(x):
+        return [x[start : start + 4] for start in (3, 2, 1, 0)]
+
+    step = lw.prepare(lambda xs: lw.add(xs[0], xs[3]), windows(np.zeros(7)))
+    assert step(windows(np.arange(7.0))).tolist() == [3, 5, 7, 9]
+
+
+def test_arrays_that_it_closes_over_and_only_reads_do_not_count_as_aliased_pairs():
+    x, total = np.ones(3000), np.zeros(1500)
+    windows = [x[start : start + 1500] for start in range(1500)]
+    lw.prepare(lambda: [lw.add(total, window, out=total) for window in windows])()
+    assert (total == 1500).all()
+    with pytest.raises(ValueError, match="past the limit of 1000000 pairs that overlap"):
+        lw.prepare(lambda windows: None, windows)
+
+
+def test_arrays_at_one_address_keep_their_own_dtypes_and_layouts():
+    x = np.arange(4, dtype=np.int32).reshape(2, 2) - 2
+    views = [x, x.T, x[:1], x.view(np.uint32)]
+    step = lw.prepare(lambda views: [lw.add(view, 0.5) for view in views], views)
+    for result, view in zip(step(views), views, strict=True):
+        assert_same(result, view + 0.5)
+
+
+def test_calls_share_their_numbers_only_if_those_are_the_same():
+    def function(x, a, b):
+        products = [lw.mul(x, number) for number in (a, b, 1j, 2j, 1 + 2j)]
+        return [*products, lw.pointwise(lambda x, n: x * -n)(x, a)]
+
+    x = np.ones(2, np.complex64)
+    results = lw.prepare(function, x, 0j, 0j)(x, 3j, 4j)
+    assert [result[0] for result in results] == [3j, 4j, 1j, 2j, 1 + 2j, -3j]
+
+
 def test_what_it_returned_cannot_be_passed_back_in():
     step = lw.prepare(lw.neg, np.ones(3))
     with pytest.raises(ValueError, match="aliases an array that the program returns"):
@@ -336,6 +389,16 @@ def test_large_temporaries_are_reused():
         print(least, peak >> 10 < 400)
     """
     assert run_python(code) == "100.0 True"
+
+
+def test_a_large_temporary_is_not_reused_while_a_kernel_needs_it():
+    def function(x, transposed):
+        kept = lw.neg(x)
+        crossed = lw.add(x, lw.neg(transposed))
+        return lw.add(kept, crossed)
+
+    x = np.arange(512 * 512, dtype=np.float32).reshape(512, 512) + 1
+    assert_same(lw.prepare(function, x, x.T)(x, x.T), -x.T)
 
 
 def test_one_program_from_many_threads():

@@ -77,6 +77,15 @@ def test_enable_records_even_a_rare_op_until_disable(file):
     ]
 
 
+def test_it_has_an_op_that_was_taken_over_before_it_was_opened(file):
+    x = torch.ones(3)
+    with lw.use(include="neg", fallback="never"):
+        x.neg()
+        with lw.record(file):
+            x.neg()
+    assert len(names(file)) == 1
+
+
 def test_a_name_is_only_a_name(file):
     def formula(x):
         return -x

@@ -3,6 +3,7 @@
 #include <cfenv>
 #include <cmath>
 
+#include "engine/batch.hpp"
 #include "engine/program/recorder.hpp"
 #include "engine/program/tasks.hpp"
 #include "rig.hpp"
@@ -121,6 +122,39 @@ engine::Tasks tasks_of(Calls calls) {
                     recorder.recording().threads);
 }
 
+/// For each of these calls, how many must run one after another before it.
+template <class Calls>
+std::vector<std::uint32_t> levels_of(Calls calls) {
+  engine::Recorder recorder("test");
+  recorder.begin();
+  calls();
+  return find_levels(recorder.recording(), engine::Aliases(recorder.recording()));
+}
+
+TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
+  Floats x(8);
+  std::array others{Floats(4), Floats(4)};
+  const View even(x.data(), {4}, {2});
+  const std::array shared{even, View(&x[1], {4}), View(&x[7], {4}, {-1}), View(x.data(), {4})};
+  const auto level_after = [&](const View& first, const View& second, unsigned writes) {
+    return levels_of([&] {
+      for (const std::size_t i : {0U, 1U}) {
+        const View& view = i == 0 ? first : second;
+        const View other(others[i].data(), {4});
+        const bool is_written = (writes >> i & 1U) != 0;
+        axpy().into({is_written ? view : other}, 2, is_written ? other : view, 1);
+      }
+    })[1];
+  };
+  for (unsigned writes = 0; writes < 4; ++writes) {
+    for (const View& view : shared) {
+      EXPECT_EQ(level_after(even, view, writes), writes != 0 ? 1 : 0);
+      EXPECT_EQ(level_after(view, even, writes), writes != 0 ? 1 : 0);
+    }
+    EXPECT_EQ(level_after(even, View(&x[1], {4}, {2}), writes), 0);
+  }
+}
+
 TEST(Tasks, ALargeKernelIsSplit) {
   Floats x(1 << 20);
   const engine::Tasks tasks = tasks_of([&] { axpy().into({x}, 2, x, x); });
@@ -143,6 +177,47 @@ TEST(Tasks, SmallKernelsShareTasksThatWaitOnlyWhereTheyMust) {
   });
   EXPECT_EQ(chain.graph.size(), 1);
   EXPECT_EQ(chain.workers, 1);
+}
+
+TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {
+  struct Given final : engine::Frontend {
+    char* allocate(const engine::NewOutput& /*output*/) override { return nullptr; }
+    std::shared_ptr<const void> hold() override { return nullptr; }
+  } frontend;
+  constexpr std::array<std::int64_t, 1> kShape{1 << 19};
+  constexpr std::int64_t kStride = 1;
+  const auto copy = ops::FormulaBuilder("copy", {"input"}).finish({0});
+  Floats memory(4 << 19);
+  // Each copy is from one place to another, which are counted in half arrays.
+  const auto is_shared = [&](std::initializer_list<std::pair<int, int>> copies) {
+    const auto at = [&](int place) {
+      return Operand::array(memory.data() + place * kShape[0] / 2, DType::Float32, kShape, &kStride,
+                            4, true);
+    };
+    engine::Batch batch(copies.size());
+    for (const auto& [from, to] : copies) {
+      const std::array operands{at(from), at(to)};
+      const engine::Call call{*copy, operands, {Framework::PyTorch, DType::Float32}, {}, 1};
+      engine::BoundCall bound(call, frontend);
+      bound.allocate_outputs();
+      batch.add(bound);
+    }
+    static int members = 0;
+    members = 1;
+    batch.launch(
+        [](int count, FunctionRef<void(int)> work) {
+          members = count;
+          work(0);
+        },
+        2);
+    return members > 1;
+  };
+  EXPECT_TRUE(is_shared({{0, 2}, {4, 6}}));
+  EXPECT_TRUE(is_shared({{0, 4}, {1, 6}}));
+  EXPECT_TRUE(is_shared({{0, 0}, {2, 2}}));
+  EXPECT_FALSE(is_shared({{0, 4}, {6, 1}}));
+  EXPECT_FALSE(is_shared({{4, 0}, {1, 6}}));
+  EXPECT_FALSE(is_shared({{4, 0}, {6, 1}}));
 }
 
 }  // namespace
