@@ -137,10 +137,9 @@ class AscendKernels : public testing::TestWithParam<std::size_t> {
 INSTANTIATE_TEST_SUITE_P(Chips, AscendKernels, testing::Range<std::size_t>(0, kChips.size()));
 
 TEST_P(AscendKernels, AgreeWithTheInterpreter) {
-  const char* sweep = std::getenv("SWEEP_EXAMPLES");
   std::set<Access> accesses;
   std::set<bool> blocks;
-  for (int seed = 0; seed < (sweep != nullptr ? std::stoi(sweep) : 18); ++seed) {
+  for (int seed = 0; seed < sweep_size(18); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Random random(2 * seed + static_cast<int>(GetParam()));
     const Variant variant =
@@ -187,8 +186,7 @@ ir::Program in_float64() {
 }
 
 TEST(AscendScalarUnit, ComputesInFloat64AsTheInterpreterDoes) {
-  const char* sweep = std::getenv("SWEEP_EXAMPLES");
-  for (int seed = 0; seed < (sweep != nullptr ? std::stoi(sweep) / 10 : 2); ++seed) {
+  for (int seed = 0; seed < sweep_size(2, 10); ++seed) {
     Random random(seed);
     ModelTrial(random, Style::Dense, in_float64()).run(kChips[0]);
   }

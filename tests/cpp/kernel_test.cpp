@@ -1,13 +1,12 @@
 // Random programs over the primitives, compiled for each instruction set that runs here and held
 // to the interpreter, at every length to 70, with a guard page at one end or the other.
-#include <sys/mman.h>
-
 #include <cmath>
 #include <cstring>
 
 #include "base/fork.hpp"
 #include "codegen/llvm/emitter.hpp"
 #include "engine/cpu/kernel.hpp"
+#include "guarded.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/printer.hpp"
 #include "random_program.hpp"
@@ -17,26 +16,6 @@
 
 namespace lanewise::codegen::llvm {
 namespace {
-
-/// A page with a guard page on each side.
-class GuardedPage {
- public:
-  static constexpr std::int64_t kBytes = 4096;
-
-  GuardedPage()
-      : mapping_(static_cast<char*>(
-            mmap(nullptr, 3 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    mprotect(begin(), kBytes, PROT_READ | PROT_WRITE);
-  }
-  GuardedPage(const GuardedPage&) = delete;
-  GuardedPage& operator=(const GuardedPage&) = delete;
-  ~GuardedPage() { munmap(mapping_, 3 * kBytes); }
-
-  char* begin() const { return mapping_ + kBytes; }
-
- private:
-  char* mapping_;
-};
 
 class Trial {
  public:
@@ -61,7 +40,7 @@ class Trial {
     const bool at_end = random_.one_in(2);
     for (std::size_t k = 0; k < dtypes_.size(); ++k) {
       const std::int64_t reach = (length - 1) * strides_[2 * k];
-      const std::int64_t last = GuardedPage::kBytes - itemsize(dtypes_[k]) - std::max(reach, 0L);
+      const std::int64_t last = GuardedPages::kPage - itemsize(dtypes_[k]) - std::max(reach, 0L);
       data_[k] = pages_[k].begin() + (at_end ? last : std::max(-reach, 0L));
       for (std::int64_t i = 0; i < length; ++i) write_random(k, i);
     }
@@ -117,14 +96,12 @@ class Trial {
   std::vector<DType> dtypes_;
   std::vector<std::int64_t> strides_;
   std::unique_ptr<engine::cpu::Kernel> kernel_;
-  std::array<GuardedPage, 5> pages_;
+  std::array<GuardedPages, 5> pages_;
   std::array<char*, 5> data_{};
 };
 
 void check_random_programs(const Isa& isa) {
-  const char* sweep = std::getenv("SWEEP_EXAMPLES");
-  const int programs = sweep != nullptr ? std::stoi(sweep) : 40;
-  for (int seed = 0; seed < programs; ++seed) {
+  for (int seed = 0; seed < sweep_size(40); ++seed) {
     SCOPED_TRACE(testing::Message() << isa.name << ", seed " << seed);
     Random random(seed);
     Trial trial(random, isa);

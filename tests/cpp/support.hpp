@@ -4,8 +4,10 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <initializer_list>
 #include <random>
+#include <string>
 
 #include "lanewise/error.hpp"
 
@@ -31,6 +33,12 @@ class Random {
  private:
   std::mt19937_64 engine_;
 };
+
+/// How many cases a random test takes: `usual`, or in `make sweep` one in `every` of its examples.
+inline int sweep_size(int usual, int every = 1) {
+  const char* asked = std::getenv("SWEEP_EXAMPLES");
+  return asked != nullptr ? std::stoi(asked) / every : usual;
+}
 
 /// Matches a callable that throws an Error of this kind, with `words` in its message.
 inline auto refuses(ErrorKind kind, const char* words) {

@@ -74,10 +74,9 @@ class Trial : trial::RandomCall<Access> {
 };
 
 TEST(CudaKernels, AgreeWithTheInterpreter) {
-  const char* sweep = std::getenv("SWEEP_EXAMPLES");
   runtime::cuda::Device& device = runtime::cuda::Device::open(0);
   std::set<Walk> walks;
-  for (int seed = 0; seed < (sweep != nullptr ? std::stoi(sweep) : 24); ++seed) {
+  for (int seed = 0; seed < sweep_size(24); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Random random(seed);
     walks.insert(

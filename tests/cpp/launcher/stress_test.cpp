@@ -10,8 +10,7 @@ namespace lanewise {
 namespace {
 
 int rounds() {
-  const char* asked = std::getenv("SWEEP_EXAMPLES");
-  return asked != nullptr ? std::stoi(asked) / 10 : 12;
+  return sweep_size(12, 10);
 }
 
 void dawdle(Random& random) {
