@@ -1,84 +1,121 @@
-"""Runs the benchmark, prints its tables, and writes them with a chart."""
+"""Runs the benchmark, prints its tables, and writes them with their charts."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from bench import deploying, functions, launcher, overhead, pytorch_report, report, throughput
-from bench.cases import CASES
+from bench import (
+    deploying,
+    functions,
+    launcher,
+    overhead,
+    pytorch_report,
+    report,
+    scaling,
+    survey_report,
+    throughput,
+)
+from bench.cases import CASES, Case
+
+#: Markdown, by title.
+Sections = dict[str, str]
+
+
+def _fixed_cases(cases: list[Case], threads: int, rounds: int, output: Path) -> Sections:
+    results = []
+    for case in cases:
+        print(f"timing {case.title}", file=sys.stderr)
+        results.append(throughput.measure(case, threads, rounds))
+    report.draw(results, output / "results.png")
+    return {
+        "Throughput": report.ratios(results) + "\n" + report.times(results),
+        "Bandwidth": report.bandwidth(results),
+    }
+
+
+def _overheads(rounds: int) -> Sections:
+    extra = overhead.outer_sum_extra_bytes() // 1024
+    return {
+        "Memory": f"`(4096, 1) + (1, 4096)` takes {extra} KiB beyond its 64 MiB output.\n",
+        "Host time of a 16-element add": report.host(overhead.host_times(rounds)),
+        "First call": report.first_calls(overhead.first_call_times(min(rounds, 7))),
+    }
+
+
+def _elementary(rounds: int) -> Sections:
+    title = f"Elementary functions of {functions.ELEMENTS:,} elements"
+    return {title: report.elementary(functions.DTYPES, functions.ratios(min(rounds, 7)))}
+
+
+def _programs(rounds: int) -> Sections:
+    steps = {
+        f"{least:,} to {most:,}": launcher.adamw_times(least, most, rounds)
+        for least, most in launcher.SIZES.values()
+    }
+    return {
+        f"An AdamW step over {launcher.TENSORS} tensors": report.optimiser(steps),
+        "Submits": report.submits(
+            launcher.submit_times(rounds), launcher.kernel_times(rounds), *launcher.growth_and_idle()
+        ),
+    }
+
+
+def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], Sections]]:
+    """All but the fixed cases, by the names that `--only` looks in."""
+    rounds, output = options.rounds, options.output
+    return {
+        "random cases": lambda: {
+            "Random cases": survey_report.section(options.seed, options.cases, output)
+        },
+        "scaling": lambda: {"Scaling": scaling.section(rounds)},
+        "overheads": lambda: _overheads(rounds),
+        "elementary functions": lambda: _elementary(rounds),
+        "prepared programs": lambda: _programs(rounds),
+        "PyTorch under enable": lambda: {
+            "PyTorch under `enable()`": pytorch_report.enable_section(rounds, output)
+        },
+        "distilgpt2 under the compile backend": lambda: {
+            "distilgpt2 under the compile backend": pytorch_report.model_section(rounds)
+        },
+        "starting a process": lambda: {"Starting a process": deploying.start_section(rounds)},
+        "Dask": lambda: {"Dask": deploying.dask_section(rounds, threads)},
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--rounds", type=int, default=21, help="turns that each library takes")
-    parser.add_argument("--only", default="", help="run just the cases whose title has this text")
+    parser.add_argument("--only", default="", help="run just the parts whose title has this text")
+    parser.add_argument("--seed", type=int, default=survey_report.SEED, help="of the random cases")
+    parser.add_argument("--cases", type=int, default=survey_report.CASES, help="how many of them")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder")
     options = parser.parse_args()
+    if min(options.rounds, options.cases) < 1:
+        parser.error("--rounds and --cases must be at least 1")
+    threads = throughput.share_threads()
     cases = [case for case in CASES if options.only in case.title]
-    programs = options.only in "prepared programs"
-    elementary = options.only in "elementary functions"
-    enable = options.only in "PyTorch under enable"
-    backend = options.only in "distilgpt2 under the compile backend"
-    starting = options.only in "starting a process"
-    lazy = options.only in "Dask"
-    if not (cases or programs or elementary or enable or backend or starting or lazy):
-        parser.error(f"no case has '{options.only}' in its title")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    parts = {name: part for name, part in _parts(options, threads).items() if options.only in name}
+    if not cases and not parts:
+        parser.error(f"no part has '{options.only}' in its title")
     options.output.mkdir(parents=True, exist_ok=True)
 
-    threads = throughput.share_threads()
-    results = []
-    for case in cases:
-        print(f"timing {case.title}", file=sys.stderr)
-        results.append(throughput.measure(case, threads, options.rounds))
-    sections = {"Machine": report.machine(threads)}
-    if results:
-        sections["Throughput"] = report.ratios(results) + "\n" + report.times(results)
-        sections["Bandwidth"] = report.bandwidth(results)
-        report.draw(results, options.output / "results.png")
-    if not options.only:
-        print("timing small calls and first calls", file=sys.stderr)
-        extra = overhead.outer_sum_extra_bytes() // 1024
-        sections |= {
-            "Memory": f"`(4096, 1) + (1, 4096)` takes {extra} KiB beyond its 64 MiB output.\n",
-            "Host time of a 16-element add": report.host(overhead.host_times(options.rounds)),
-            "First call": report.first_calls(overhead.first_call_times(min(options.rounds, 7))),
-        }
-    if elementary:
-        print("timing elementary functions", file=sys.stderr)
-        ratios = functions.ratios(min(options.rounds, 7))
-        title = f"Elementary functions of {functions.ELEMENTS:,} elements"
-        sections[title] = report.elementary(functions.DTYPES, ratios)
-    if programs:
-        print("timing prepared programs", file=sys.stderr)
-        steps = {
-            f"{least:,} to {most:,}": launcher.adamw_times(least, most, options.rounds)
-            for least, most in launcher.SIZES.values()
-        }
-        sections[f"An AdamW step over {launcher.TENSORS} tensors"] = report.optimiser(steps)
-        sections["Submits"] = report.submits(
-            launcher.submit_times(options.rounds),
-            launcher.kernel_times(options.rounds),
-            *launcher.growth_and_idle(),
-        )
-    if enable:
-        title = "PyTorch under `enable()`"
-        sections[title] = pytorch_report.enable_section(options.rounds, options.output)
-    if backend:
-        sections["distilgpt2 under the compile backend"] = pytorch_report.model_section(
-            options.rounds
-        )
-    if starting:
-        sections["Starting a process"] = deploying.start_section(options.rounds)
-    if lazy:
-        sections["Dask"] = deploying.dask_section(options.rounds, threads)
+    with (options.output / "results.md").open("w") as results:
 
-    text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
-    (options.output / "results.md").write_text(text)
-    print(f"{text}\nWrote the results in {options.output}")
+        def add(sections: Sections) -> None:
+            for title, body in sections.items():
+                for file in (sys.stdout, results):
+                    print(f"## {title}\n\n{body}", file=file, flush=True)
+
+        add({"Machine": report.machine(threads)})
+        if cases:
+            add(_fixed_cases(cases, threads, options.rounds, options.output))
+        for name, part in parts.items():
+            print(f"timing {name}", file=sys.stderr)
+            add(part())
+    print(f"Wrote the results in {options.output}")
 
 
 main()

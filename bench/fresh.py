@@ -57,6 +57,29 @@ def outer_sum() -> list[float]:
     return [memory_bytes("VmHWM") - before - result.nbytes]
 
 
+def long_formula(kind: str, ops: str) -> list[float]:
+    """The seconds of its first call, and how far that raises the peak of memory.
+
+    In a chain, each op takes the last one's result. In a web, it also takes any earlier one.
+    """
+    count = int(ops)
+    others = np.random.default_rng(0).integers(1 + np.arange(count) * (kind == "web")).tolist()
+
+    def formula(x: Any, y: Any) -> Any:
+        values = [y, x]
+        for i, other in enumerate(others):
+            values.append(values[-1] * values[other] if i % 2 else values[other] - values[-1])
+        return values[-1]
+
+    x = np.linspace(0, 0.5, 64, dtype=np.float32)
+    lw.neg(x)  # Starts the compiler.
+    before, start = memory_bytes("VmHWM"), time.perf_counter()
+    result = lw.pointwise(formula)(x, x / 2)
+    costs = [time.perf_counter() - start, memory_bytes("VmHWM") - before]
+    np.testing.assert_array_equal(result, formula(x, x / 2))
+    return costs
+
+
 def bytes_read() -> list[float]:
     """By the first call that needs a kernel."""
 
@@ -77,6 +100,7 @@ if __name__ == "__main__":
     measures: dict[str, Callable[..., list[float]]] = {
         "first-calls": first_calls,
         "outer-sum": outer_sum,
+        "long-formula": long_formula,
         "bytes-read": bytes_read,
     }
     print(*measures[sys.argv[1]](*sys.argv[2:]))

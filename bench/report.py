@@ -24,6 +24,10 @@ def verdict(ratio: float, target: float) -> list[str]:
     return [f"{ratio:.2f}", f"{target:.2f}", "met" if ratio >= target else "**missed**"]
 
 
+def judged(ratio: float, target: float) -> str:
+    return f"{ratio:.2f}" if ratio >= target else f"**{ratio:.2f}**"
+
+
 def machine(threads: int) -> str:
     facts = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     libraries = ", ".join(
@@ -94,7 +98,7 @@ def first_calls(seconds: dict[str, dict[str, float]]) -> str:
 
 def elementary(dtypes: Iterable[str], ratios: dict[str, list[float | None]]) -> str:
     def cell(ratio: float | None, target: float) -> str:
-        return "" if ratio is None else f"{ratio:.2f}" if ratio >= target else f"**{ratio:.2f}**"
+        return "" if ratio is None else judged(ratio, target)
 
     rows = [[f"`{name}`", *(cell(ratio, 1) for ratio in row)] for name, row in ratios.items()]
     columns = zip(*ratios.values(), strict=True)
