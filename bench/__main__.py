@@ -58,7 +58,9 @@ def _programs(rounds: int) -> Sections:
     return {
         f"An AdamW step over {launcher.TENSORS} tensors": report.optimiser(steps),
         "Submits": report.submits(
-            launcher.submit_times(rounds), launcher.kernel_times(rounds), *launcher.growth_and_idle()
+            launcher.submit_times(rounds),
+            launcher.kernel_times(rounds),
+            *launcher.growth_and_idle(),
         ),
     }
 

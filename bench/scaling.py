@@ -51,7 +51,9 @@ def _nanoseconds(size: int, rounds: int) -> list[float]:
             return lw.add(a, b, out=out.reshape(a.shape))
 
         sample = np.s_[::-1009]
-        np.testing.assert_array_equal(call()[sample], a[sample] + np.broadcast_to(b, a.shape)[sample])
+        np.testing.assert_array_equal(
+            call()[sample], a[sample] + np.broadcast_to(b, a.shape)[sample]
+        )
         timers[title] = timer_of(call)
     return [seconds / out.size * 1e9 for seconds in interleave(timers, rounds).values()]
 

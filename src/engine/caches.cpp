@@ -37,7 +37,8 @@ std::size_t bytes_held(const CachedKernel& kernel) {
 std::size_t bytes_held(const CachedPlan& plan) {
   std::size_t bytes = 4 * plan.key.size() * sizeof(std::uint64_t) + bytes_held(*plan.program);
   if (plan.kernel) bytes += bytes_held(*plan.kernel);
-  for (const auto& operand : plan.schedule.operands) bytes += operand.packer.bytes_held() + operand.prefetcher.bytes_held();
+  for (const auto& operand : plan.schedule.operands)
+    bytes += operand.packer.bytes_held() + operand.prefetcher.bytes_held();
   return bytes;
 }
 

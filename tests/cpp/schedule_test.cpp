@@ -137,12 +137,13 @@ Schedule check_random_launch(Random& random, const Kernel& kernel) {
   const bool in_place = random.one_in(6);
   if (in_place) layouts[0] = layouts[2];
   const plan::Iteration iteration = plan::make_iteration(shape, layouts, 2);
-  const plan::Choice choice = choose_addressing(iteration, plan::info(Target::Cpu), random.one_in(8),
-                                                [](std::size_t) { return std::string(); });
-  const Pace pace{random.pick({8L, 32L, 64L}), random.pick({0.01, 3.0}),
-                  std::min<std::int64_t>(random.pick({16, 32, 64}),
-                                         codegen::llvm::host_isa().vector_bytes),
-                  random.pick({0L, 1L << 30})};
+  const plan::Choice choice =
+      choose_addressing(iteration, plan::info(Target::Cpu), random.one_in(8),
+                        [](std::size_t) { return std::string(); });
+  const Pace pace{
+      random.pick({8L, 32L, 64L}), random.pick({0.01, 3.0}),
+      std::min<std::int64_t>(random.pick({16, 32, 64}), codegen::llvm::host_isa().vector_bytes),
+      random.pick({0L, 1L << 30})};
   Schedule schedule = make_schedule(iteration, choice, pace, random.pick({1, 3}));
 
   std::deque<PlacedArray> arrays;

@@ -171,9 +171,8 @@ class KernelEmitter {
     const Name address = w_.value("ptrtoint i8* {} to i64", row[inputs_].address());
     const Name gap = w_.value("and i64 {}, {}", w_.value("sub i64 0, {}", address), alignment - 1);
     const Name head = w_.value("udiv i64 {}, {}", gap, itemsize(lead.dtype));
-    const Name aligns =
-        w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
-                 w_.value("icmp sge i64 %columns, %worth_aligning"));
+    const Name aligns = w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
+                                 w_.value("icmp sge i64 %columns, %worth_aligning"));
     w_.effect("%first_span = select i1 {}, i64 {}, i64 %columns", aligns, head);
     row_block_ = w_.label();
     w_.effect("br label %run");

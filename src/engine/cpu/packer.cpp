@@ -114,7 +114,8 @@ Packing fastest_packing(const Box& box, std::int64_t vector_bytes) {
     const double each = kPerMove + kPerWindow * static_cast<double>(size->per_vector);
     const std::int64_t lanes = std::min(size->vector_bytes / box.itemsize, box.columns());
     // With about as many windows as lanes, they wait for memory as scalars do.
-    if (3 * size->per_vector <= 2 * lanes) consider(Packing{Method::Windows, 0, each * ratio(1, lanes)});
+    if (3 * size->per_vector <= 2 * lanes)
+      consider(Packing{Method::Windows, 0, each * ratio(1, lanes)});
   }
   return best;
 }
@@ -214,7 +215,8 @@ void Packer::fill(const char* corner, const Tile& tile) const {
   for (std::int64_t r = 0; r < tile.rows; ++r) {
     char* const row = first + r * box_.row_stride;
     char* const dense = tile.buffer + r * tile.pitch;
-    by_windows ? fill_by_windows(row, dense, tile.columns) : move_row<true>(row, dense, tile.columns);
+    by_windows ? fill_by_windows(row, dense, tile.columns)
+               : move_row<true>(row, dense, tile.columns);
   }
 }
 

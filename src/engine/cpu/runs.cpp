@@ -86,7 +86,8 @@ Prefetcher::Prefetcher(const plan::Iteration& iteration, std::size_t operand,
     }
     const std::size_t inner = starts_.size();
     starts_.resize(inner * static_cast<std::size_t>(copies));
-    for (std::size_t i = inner; i < starts_.size(); ++i) starts_[i] = starts_[i - inner] + strides[dim];
+    for (std::size_t i = inner; i < starts_.size(); ++i)
+      starts_[i] = starts_[i - inner] + strides[dim];
   }
 }
 

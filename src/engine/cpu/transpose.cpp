@@ -108,7 +108,8 @@ void move_items(const Transposition& shape, char* array, char* tile) {
       const auto in_array = [&](std::size_t i) { return starts[i] + item * kSize; };
       // An item between two elements lands on the row of the later one, which then replaces it.
       const auto in_tile = [&](std::size_t i) {
-        return tile + c * kSize + static_cast<std::int64_t>((item + i + kSpread - 1) / kSpread) * pitch;
+        return tile + c * kSize +
+               static_cast<std::int64_t>((item + i + kSpread - 1) / kSpread) * pitch;
       };
       if constexpr (kFills) {
         Square<Item>::transpose(in_array, in_tile);

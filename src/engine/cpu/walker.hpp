@@ -18,7 +18,8 @@ class Odometer {
   /// Not from the last tile.
   void advance();
 
-  /// How much of a dimension lies from here on. It is not positive where an inner loop has run over.
+  /// How much of a dimension lies from here on. It is not positive where an inner loop has run
+  /// over.
   std::int64_t left(std::size_t dim) const { return schedule_.shape[dim] - position_[dim]; }
   /// In bytes.
   std::int64_t corner(std::size_t operand) const { return corners_[operand]; }

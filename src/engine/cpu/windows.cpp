@@ -72,7 +72,8 @@ struct Avx512 {
   static constexpr std::int64_t kLanes = kBytes / kLaneBytes;
 
   [[gnu::target("avx512bw")]] static void merge(const char* source, const Windows::Window* windows,
-                                                const std::uint8_t* picks, std::int64_t count, char* dense) {
+                                                const std::uint8_t* picks, std::int64_t count,
+                                                char* dense) {
     __m512i all = _mm512_setzero_si512();
     for (std::int64_t i = 0; i < count; ++i, picks += kLanes) {
       const auto mask = static_cast<std::uint32_t>(windows[i].loaded);
@@ -106,12 +107,12 @@ struct Avx512Bytes {
   [[gnu::target("avx512bw,avx512vbmi")]] static void merge(const char* source,
                                                            const Windows::Window* windows,
                                                            const std::uint8_t* picks,
-                                                           std::int64_t count,
-                                                           char* dense) {
+                                                           std::int64_t count, char* dense) {
     __m512i all = _mm512_setzero_si512();
     for (std::int64_t i = 0; i < count; ++i, picks += kLanes) {
-      all = _mm512_permutex2var_epi8(all, _mm512_loadu_si512(picks),
-                                     _mm512_maskz_loadu_epi8(windows[i].loaded, source + windows[i].start));
+      all = _mm512_permutex2var_epi8(
+          all, _mm512_loadu_si512(picks),
+          _mm512_maskz_loadu_epi8(windows[i].loaded, source + windows[i].start));
     }
     _mm512_storeu_si512(dense, all);
   }
@@ -128,7 +129,8 @@ struct Avx2 {
   static constexpr std::int64_t kLanes = 8;
 
   [[gnu::target("avx2")]] static void merge(const char* source, const Windows::Window* windows,
-                                            const std::uint8_t* picks, std::int64_t count, char* dense) {
+                                            const std::uint8_t* picks, std::int64_t count,
+                                            char* dense) {
     __m256 all = _mm256_setzero_ps();
     for (std::int64_t i = 0; i < count; ++i, picks += kLanes) {
       const __m256i order =
@@ -136,7 +138,8 @@ struct Avx2 {
       const __m256i mask = _mm256_sllv_epi32(_mm256_set1_epi32(static_cast<int>(windows[i].loaded)),
                                              _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
       const __m256 picked = _mm256_permutevar8x32_ps(
-          _mm256_maskload_ps(reinterpret_cast<const float*>(source + windows[i].start), mask), order);
+          _mm256_maskload_ps(reinterpret_cast<const float*>(source + windows[i].start), mask),
+          order);
       all = i == 0 ? picked : _mm256_blendv_ps(picked, all, _mm256_castsi256_ps(order));
     }
     _mm256_storeu_si256(reinterpret_cast<__m256i_u*>(dense), _mm256_castps_si256(all));
@@ -155,10 +158,12 @@ struct Ssse3 {
   static constexpr std::int64_t kLanes = 16;
 
   [[gnu::target("ssse3")]] static void merge(const char* source, const Windows::Window* windows,
-                                             const std::uint8_t* picks, std::int64_t count, char* dense) {
+                                             const std::uint8_t* picks, std::int64_t count,
+                                             char* dense) {
     __m128i all = _mm_setzero_si128();
     for (std::int64_t i = 0; i < count; ++i, picks += kLanes) {
-      const __m128i window = _mm_loadu_si128(reinterpret_cast<const __m128i_u*>(source + windows[i].start));
+      const __m128i window =
+          _mm_loadu_si128(reinterpret_cast<const __m128i_u*>(source + windows[i].start));
       const __m128i order = _mm_loadu_si128(reinterpret_cast<const __m128i_u*>(picks));
       all = _mm_or_si128(all, _mm_shuffle_epi8(window, order));
     }
@@ -180,7 +185,8 @@ struct Ssse3 {
 constexpr std::array kShuffles{
     Shuffle::of<Avx512<4>>([] { return static_cast<bool>(__builtin_cpu_supports("avx512bw")); }),
     Shuffle::of<Avx512<2>>([] { return static_cast<bool>(__builtin_cpu_supports("avx512bw")); }),
-    Shuffle::of<Avx512Bytes>([] { return static_cast<bool>(__builtin_cpu_supports("avx512vbmi")); }),
+    Shuffle::of<Avx512Bytes>(
+        [] { return static_cast<bool>(__builtin_cpu_supports("avx512vbmi")); }),
     Shuffle::of<Avx2>([] { return static_cast<bool>(__builtin_cpu_supports("avx2")); }),
     Shuffle::of<Ssse3>([] { return static_cast<bool>(__builtin_cpu_supports("ssse3")); }),
 };
@@ -198,8 +204,8 @@ class Cover {
     std::int64_t bits = itemsize;
     for (const std::int64_t offset : offsets) bits |= offset;
     const auto* found = std::ranges::find_if(kShuffles, [&](const Shuffle& each) {
-      return each.vector_bytes <= vector_bytes && bits % each.lane_bytes == 0 &&
-             each.runs_here() && (each.masks_loads || (span >= each.vector_bytes && !may_skip_a_page()));
+      return each.vector_bytes <= vector_bytes && bits % each.lane_bytes == 0 && each.runs_here() &&
+             (each.masks_loads || (span >= each.vector_bytes && !may_skip_a_page()));
     });
     if (found == kShuffles.end()) return;
     shuffle_ = found;
@@ -276,7 +282,8 @@ std::optional<Windows> Windows::make(std::span<const std::int64_t> offsets, std:
   const Shuffle& shuffle = *cover.shuffle();
   Windows made;
   made.per_vector_ = cover.most_windows();
-  made.gather_ = shuffle.gathers[std::min<std::size_t>(static_cast<std::size_t>(made.per_vector_), 3) - 1];
+  made.gather_ =
+      shuffle.gathers[std::min<std::size_t>(static_cast<std::size_t>(made.per_vector_), 3) - 1];
   made.dense_bytes_ = std::ssize(offsets) * itemsize;
   std::vector<std::int64_t> starts;
   for (std::int64_t vector = 0; vector < cover.vectors(); ++vector) {
