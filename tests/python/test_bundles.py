@@ -6,8 +6,10 @@ import struct
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import lanewise as lw
 from lanewise import _core, _tuning
 from lanewise._ahead import lines
 
@@ -53,6 +55,24 @@ def test_a_recorded_workload_compiles_nothing_at_any_size(bundle, size):
 
 def test_long_rows_get_their_own_kernel_though_short_ones_were_recorded(record):
     assert lines.read(record)[0][0].access == ("cc-c", "cb-c")
+
+
+@pytest.mark.parametrize(
+    "operands",
+    [
+        lambda n: (np.ones((n, n), complex).T, np.ones((n, n), complex)),
+        lambda n: (np.ones(20 * n, "f4")[::2], np.ones(1000 * n, "f4")[::100]),
+        lambda n: (np.ones((n, 3, 3, 3, 3), "f4")[..., :2, :2, :2, :2], np.ones((n, 1, 1, 1, 1))),
+    ],
+    ids=["a transpose", "a short stride and a long one", "five dimensions"],
+)
+def test_a_record_asks_for_the_same_kernels_at_each_size(tmp_path, operands):
+    asked = set()
+    for n in (2, 8, 128, 1024):
+        with lw.record(tmp_path / f"{n}.jsonl"):
+            lw.add(*operands(n))
+        asked.add(lines.read(tmp_path / f"{n}.jsonl")[0][0].access)
+    assert len(asked) == 1
 
 
 def test_layouts_that_were_not_recorded_are_right_too(bundle):

@@ -1,6 +1,7 @@
 #include "engine/cpu/schedule.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/emitter.hpp"
@@ -22,8 +23,10 @@ constexpr std::int64_t kNeighbourhood = std::int64_t{1} << 17;
 /// Enough to cover the latency of memory.
 constexpr std::int64_t kLinesAhead = 64;
 
-/// Kernels are compiled ahead of time for rows that are folded from up to this many dimensions.
-constexpr std::size_t kMostFoldedAhead = 3;
+/// A row is folded from no more dimensions, since each has two elements or more.
+constexpr std::size_t kMostFolded = std::bit_width(std::uint64_t{kLongestWhole});
+/// Of a stride, in items. Up to it several elements come with one load, so packing pays sooner.
+constexpr std::int64_t kNarrowSpread = 8;
 
 constexpr double kPerVectorOperation = 0.15;
 /// A thread is used only if it gets this many nanoseconds of work.
@@ -135,36 +138,42 @@ Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& cho
   const std::int64_t share = threads == 1
                                  ? iteration.elements
                                  : std::min(kShare, ceil_div(iteration.elements, 4 * threads));
-  if (tiling.columns() * tiling.rows > share) tiling = fastest_tiling(iteration, choice, pace, share);
+  if (tiling.columns() * tiling.rows > share)
+    tiling = fastest_tiling(iteration, choice, pace, share);
   schedule.shape = iteration.shape;
   schedule.vector_bytes = pace.vector_bytes;
   nest_loops(schedule, iteration);
   schedule.grain = std::max<std::int64_t>(1, share / (tiling.columns() * tiling.rows));
   schedule.threads = static_cast<int>(std::min(threads, schedule.tiles));
-  for (std::size_t k = 0; k < iteration.operands.size(); ++k)
-    place_operand(schedule, iteration, k);
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k) place_operand(schedule, iteration, k);
   return schedule;
 }
 
 std::vector<std::vector<Access>> access_at_other_sizes(const plan::Iteration& iteration,
                                                        const plan::Choice& choice) {
-  const auto pattern = [&](std::size_t sliced, bool packs_strides) {
+  const auto pattern = [&](std::size_t sliced, bool packs_transposes, std::int64_t widest_packed) {
     std::vector<Access> access;
     for (const auto& operand : iteration.operands) {
       const plan::Dims& strides = operand.strides;
       const Access direct = access_of(strides[0], operand.itemsize);
       const bool is_transposed = choice.addressing == Addressing::Block &&
                                  strides[choice.tile_dimension] == operand.itemsize;
-      const bool is_packed =
-          operand.is_index || !is_even(iteration.shape, strides, sliced + 1) ||
-          (direct == Access::Strided && (is_transposed || (packs_strides && !operand.is_output)));
+      const bool pays =
+          is_transposed
+              ? packs_transposes
+              : !operand.is_output && std::abs(strides[0]) / operand.itemsize <= widest_packed;
+      const bool is_packed = operand.is_index || !is_even(iteration.shape, strides, sliced + 1) ||
+                             (direct == Access::Strided && pays);
       access.push_back(is_packed ? Access::Contiguous : direct);
     }
     return access;
   };
   std::vector<std::vector<Access>> patterns;
-  for (std::size_t sliced = 0; sliced < std::min(iteration.rank(), kMostFoldedAhead); ++sliced)
-    patterns.insert(patterns.end(), {pattern(sliced, false), pattern(sliced, true)});
+  for (std::size_t sliced = 0; sliced < std::min(iteration.rank(), kMostFolded); ++sliced) {
+    patterns.insert(patterns.end(),
+                    {pattern(sliced, false, 0), pattern(sliced, true, 0),
+                     pattern(sliced, true, kNarrowSpread), pattern(sliced, true, INT64_MAX)});
+  }
   return patterns;
 }
 

@@ -14,8 +14,6 @@ namespace {
 using codegen::llvm::Access;
 using plan::Iteration;
 
-/// The most elements of the dimensions that a row takes whole.
-constexpr std::int64_t kLongestWhole = 1024;
 /// A row of a multiple of this many elements has whole steps and whole cache lines.
 constexpr std::int64_t kWholeSteps = 64;
 /// How many dimensions are tried for the rows.
@@ -181,8 +179,8 @@ class Trial {
     }
     const std::int64_t area = each_row > 0 ? std::min(most, kBufferBytes / each_row) : most;
     const std::int64_t least = is_block ? tiling_.rows : 1;
-    tiling_.rows = even_part(height(), std::max(least, area / tiling_.columns()),
-                             is_block ? kSquareBytes : 1);
+    tiling_.rows =
+        even_part(height(), std::max(least, area / tiling_.columns()), is_block ? kSquareBytes : 1);
   }
 
   /// Tiles at an edge are smaller.
@@ -292,10 +290,9 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
       return std::abs(operand.strides[stacked]) < kCacheLine && operand.strides[stacked] != 0 &&
              std::abs(operand.strides[cut.sliced]) > std::abs(operand.strides[stacked]);
     };
-    const bool is_block =
-        stacked != 0 && (std::ranges::any_of(iteration.operands, crosses) ||
-                         (choice.addressing == Addressing::Block && cut.sliced == 0 &&
-                          stacked == choice.tile_dimension));
+    const bool is_block = stacked != 0 && (std::ranges::any_of(iteration.operands, crosses) ||
+                                           (choice.addressing == Addressing::Block &&
+                                            cut.sliced == 0 && stacked == choice.tile_dimension));
     cut.stacked = stacked;
     Tiling tried = Trial(iteration, pace, cut).run(is_block, most);
     if (!best || tried.nanoseconds < best->nanoseconds) best = std::move(tried);

@@ -8,6 +8,9 @@
 
 namespace lanewise::engine::cpu {
 
+/// The most elements of the dimensions that a row takes whole.
+inline constexpr std::int64_t kLongestWhole = 1024;
+
 /// How an operand reaches the kernel. Every way but the first goes through a small buffer that
 /// stays in the cache, a tile at a time.
 enum class Route : std::uint8_t {
