@@ -124,6 +124,18 @@ def test_one_kernel_called_from_many_threads(convert):
             assert_same(result, x * x - 0.8125)
 
 
+def test_a_call_that_compiles_and_packs_fits_a_small_stack():
+    code = """
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        threading.stack_size(128 << 10)
+        x, y = np.ones((300, 300), np.float32), np.ones((300, 900), np.float32)
+        formula = lw.pointwise(lambda a, b, c: lw.tanh(a - b) + c)
+        print(ThreadPoolExecutor(1).submit(formula, x, x.T, y[:, ::3]).result().sum())
+    """
+    assert run_python(code).strip() == "90000.0"
+
+
 def test_a_long_call_releases_the_gil():
     x = np.ones(1 << 22)
     lw.erf(x)
