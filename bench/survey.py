@@ -17,6 +17,7 @@ import jax
 import numexpr
 import numpy as np
 import torch
+from torch.utils.dlpack import from_dlpack
 
 import lanewise as lw
 from bench.random_cases import RandomCase, function_of, random_case
@@ -34,13 +35,13 @@ def _jax_call(case: RandomCase, dense: list[torch.Tensor], result: torch.Tensor)
     """JAX has no strides, so it fuses the views, and lays its result out as PyTorch does."""
     formula = function_of(case.expression, case.names, jax.numpy)
 
-    @jax.jit
     def fused(*arrays: Any) -> Any:
         views = (each.view(array) for each, array in zip(case.operands, arrays, strict=True))
         return formula(*views).transpose(result.dim_order())
 
+    jitted = jax.jit(fused)
     arrays = [jax.numpy.array(jax.numpy.from_dlpack(tensor)) for tensor in dense]
-    return lambda *args: fused(*args).block_until_ready(), *arrays
+    return lambda *args: jitted(*args).block_until_ready(), *arrays
 
 
 def _on_tensors(case: RandomCase, *, compilers: bool) -> dict[str, tuple[Any, ...]]:
@@ -91,7 +92,7 @@ def _check(case: RandomCase, calls: dict[str, tuple[Any, ...]]) -> torch.Tensor:
 
     def result_of(function: Callable[..., Any], *args: Any) -> torch.Tensor:
         result = function(*args)
-        return torch.from_numpy(result) if case.on_arrays else torch.from_dlpack(result)
+        return torch.from_numpy(result) if case.on_arrays else from_dlpack(result)
 
     eager, *views = calls["eager"]
     expected = precise = result_of(eager, *views)
