@@ -18,10 +18,10 @@ struct Recording;
 
 /// What streams and programs need of a device.
 struct Backend {
-  Place place;
+  Place place{};
   runtime::Device& device;
   binder::Entries entries;
-  binder::Blueprint (*make_blueprint)(const Recording& recording, const Aliases& aliases);
+  binder::Blueprint (*make_blueprint)(const Recording& recording, const Aliases& aliases) = nullptr;
 };
 
 // From the one table of back ends.

@@ -33,7 +33,7 @@ class Plan final : public DevicePlan {
   struct Way {
     Variant variant;
     Schedule schedule;
-    bool is_slow;
+    bool is_slow = false;
   };
   const Way& best() const { return ways_.front(); }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/text.hpp"
 #include "binder/ascend/entries.hpp"
 #include "codegen/ascend/rtc.hpp"
 #include "codegen/ascend/workers.hpp"

@@ -8,8 +8,8 @@ namespace lanewise::engine::cpu {
 
 /// A stretch of an operand's memory that a block of the iteration covers, with no gap of a line.
 struct Run {
-  std::int64_t bytes;
-  std::int64_t elements;
+  std::int64_t bytes = 0;
+  std::int64_t elements = 0;
   /// The dimension along which more of the block would make it longer.
   std::optional<std::size_t> next;
 };

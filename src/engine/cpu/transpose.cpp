@@ -73,6 +73,19 @@ void prefetch(const char* array, std::span<const std::int64_t> columns, std::int
   }
 }
 
+template <class Item, bool kFills>
+void move_singly(const Transposition& shape, char* array, char* tile) {
+  constexpr std::int64_t kSize = sizeof(Item);
+  for (const std::int64_t column : shape.columns) {
+    for (std::int64_t r = 0; r < shape.rows; ++r) {
+      char* in_array = array + column + r * shape.spread * kSize;
+      char* in_tile = tile + r * shape.pitch;
+      std::memcpy(kFills ? in_tile : in_array, kFills ? in_array : in_tile, kSize);
+    }
+    tile += kSize;
+  }
+}
+
 /// Moves squares that cover the columns, or single elements if there is no room for a square.
 template <class Item, int kSpread, bool kFills>
 void move_items(const Transposition& shape, char* array, char* tile) {
@@ -81,17 +94,7 @@ void move_items(const Transposition& shape, char* array, char* tile) {
   const std::int64_t columns = std::ssize(shape.columns);
   const std::int64_t length = (shape.rows - 1) * kSpread + 1;
   const std::int64_t pitch = shape.pitch;
-  if (columns < kSide || length < kSide) {
-    for (const std::int64_t column : shape.columns) {
-      for (std::int64_t r = 0; r < shape.rows; ++r) {
-        char* in_array = array + column + r * kSpread * kSize;
-        char* in_tile = tile + r * pitch;
-        std::memcpy(kFills ? in_tile : in_array, kFills ? in_array : in_tile, kSize);
-      }
-      tile += kSize;
-    }
-    return;
-  }
+  if (columns < kSide || length < kSide) return move_singly<Item, kFills>(shape, array, tile);
   // The last square of each direction backs up over the one before, so there are no edges.
   for (std::int64_t next_column = 0; next_column < columns; next_column += kSide) {
     const std::int64_t c = std::min(next_column, columns - kSide);
