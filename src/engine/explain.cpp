@@ -42,6 +42,8 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
                 tuple_text(made.plan.slots[slot].layout.shape),
                 slowest_first(iteration.operands[k].strides));
     if (scheduled) out += text(", {}", route_text(made.schedule, k));
+    if (k < codegen::llvm::kMemoInputs && (made.schedule.tiling.steady >> k & 1U) != 0)
+      out += ", with its part of the formula kept from row to row";
     if (made.on_device) out += text(", {}", made.on_device->route(k));
   }
   return out;

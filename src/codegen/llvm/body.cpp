@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "codegen/llvm/primitives.hpp"
 #include "codegen/llvm/routines.hpp"
 
@@ -25,7 +26,7 @@ Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> a
     for (const ir::Id arg : node.arguments()) level = std::max({level, Level::Row, levels_[arg]});
     levels_.push_back(level);
   }
-  if (is_cut()) assign_slots();
+  is_cut() ? assign_slots() : place_memos();
 }
 
 void Body::assign_slots() {
@@ -36,19 +37,31 @@ void Body::assign_slots() {
   };
   for (ir::Id id = 0; id < program_.nodes.size(); ++id) {
     if (program_.nodes[id].primitive == Primitive::Input) keep(id);
-    for (const ir::Id arg : program_.nodes[id].arguments()) {
-      if (arg / kLongestFunction != id / kLongestFunction) keep(arg);
-    }
-    if (program_.nodes[id].primitive != Primitive::Call) continue;
-    // A call computes its condition again.
-    for (const ir::Id arg : program_.nodes[program_.nodes[id].args[0]].arguments()) keep(arg);
+    for_each_use(program_, program_.nodes[id], [&](ir::Id used) {
+      if (used / kLongestFunction != id / kLongestFunction) keep(used);
+    });
   }
   for (const ir::Id result : program_.results) keep(result);
 }
 
-Cursor Body::slot(ir::Id id) const {
+/// Each value has a row, with a step after it for a tail, and one before it for runs that keep
+/// none.
+void Body::place_memos() {
+  const std::int64_t step = std::int64_t{parts_} * writer_.lanes();
+  for (Memo& memo : memos_of(program_)) {
+    if (levels_[memo.nodes.front()] != Level::Step) continue;
+    Kept& kept = kept_.emplace_back(Kept{std::move(memo), {}, {}, {}, {}});
+    for (const ir::Id id : kept.memo.results) {
+      const std::int64_t size = itemsize(program_.nodes[id].dtype);
+      kept.offsets.push_back(workspace_end_ + step * size);
+      workspace_end_ += round_up((kMemoColumns + 2 * step) * size, kWorkspaceAlignment);
+    }
+  }
+}
+
+Cursor Body::in_workspace(ir::Id id, std::int64_t offset) const {
   return {writer_, program_.nodes[id].dtype, Access::Contiguous,
-          writer_.value("getelementptr i8, i8* %workspace, i64 {}", slots_[id])};
+          writer_.value("getelementptr i8, i8* %workspace, i64 {}", offset)};
 }
 
 Name Body::use(ir::Id id, int part) {
@@ -78,6 +91,51 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
   }
   named_.push_back(id);
   if (slots_[id] >= 0) slot(id).store(0, names_[id].front());
+}
+
+/// An input is loaded where it is first used, so that it holds no register until then.
+void Body::load_if_input(ir::Id id, std::span<const Cursor> inputs) {
+  if (program_.nodes[id].primitive == Primitive::Input && names_[id].empty())
+    define(id, parts_, inputs);
+}
+
+void Body::compute(ir::Id id, std::span<const Cursor> inputs) {
+  const ir::Node& node = program_.nodes[id];
+  if (levels_[id] != Level::Step || node.arguments().empty() || !names_[id].empty()) return;
+  for_each_use(program_, node, [&](ir::Id used) { load_if_input(used, inputs); });
+  define(id, parts_, inputs);
+}
+
+void Body::emit_memo(const Kept& kept, std::span<const Cursor> inputs) {
+  const std::vector<InputSet> read = inputs_of_nodes(program_);
+  for (ir::Id id = 0; id < read.size(); ++id) {
+    if (read[id] != kept.memo.inputs && (read[id] & ~kept.memo.inputs) == 0) compute(id, inputs);
+  }
+  const Name index = writer_.value("and i64 %index, {}", kept.index_mask);
+  std::vector<Cursor> places;
+  for (const Cursor& start : kept.starts) places.push_back(start.advanced(index));
+  const std::string computed = writer_.new_label();
+  const std::string after = writer_.new_label();
+  writer_.effect("br i1 {}, label %{}, label %{}", kept.is_read, after, computed);
+
+  writer_.block(computed);
+  const std::size_t named_before = named_.size();
+  for (const ir::Id id : kept.memo.nodes) compute(id, inputs);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (int part = 0; part < parts_; ++part)
+      places[i].store(part, use(kept.memo.results[i], part));
+  }
+  writer_.effect("br label %{}", after);
+
+  writer_.block(after);
+  for (const ir::Id id : std::span(named_).subspan(named_before)) {
+    if (program_.nodes[id].primitive == Primitive::Input) names_[id].clear();
+  }
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    std::vector<Name>& names = names_[kept.memo.results[i]];
+    for (int part = 0; part < parts_; ++part)
+      names[static_cast<std::size_t>(part)] = places[i].load(part);
+  }
 }
 
 void Body::emit_functions() {
@@ -111,6 +169,31 @@ void Body::emit_row(std::span<const Cursor> inputs) {
   }
 }
 
+/// The first row fills a memo, and later ones read it. But a staged run computes it again, since
+/// its unused lanes must hold what its first one does.
+void Body::emit_run(const Name& column) {
+  Writer& w = writer_;
+  for (Kept& kept : kept_) {
+    const auto has_all = [&](unsigned shift) {
+      const std::uint64_t bits = std::uint64_t{kept.memo.inputs} << shift;
+      return w.value("icmp eq i64 {}, {}", w.value("and i64 %flags, {}", bits), bits);
+    };
+    const Name is_steady = has_all(kSteadyShift);
+    const Name is_later = w.value("icmp ne i64 %row_index, 0");
+    const Name is_filled = w.value("or i1 {}, {}", has_all(kUnchangedShift), is_later);
+    const Name passes_by = w.value("and i1 {}, %staged", is_filled);
+    const Name is_used = w.value("icmp ugt i1 {}, {}", is_steady, passes_by);
+    kept.is_read = w.value("and i1 {}, {}", is_used, is_filled);
+    kept.index_mask = w.value("sext i1 {} to i64", is_used);
+    const Name start =
+        w.value("select i1 {}, i64 {}, i64 {}", is_used, column, -parts_ * w.lanes());
+    for (std::size_t i = 0; i < kept.offsets.size(); ++i) {
+      const Cursor row = in_workspace(kept.memo.results[i], kept.offsets[i]);
+      kept.starts.push_back(row.advanced(start));
+    }
+  }
+}
+
 std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
   if (is_cut()) {
     for (ir::Id id = 0; id < levels_.size(); ++id) {
@@ -121,18 +204,9 @@ std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
       writer_.effect("call void @from{}(i64* %uniforms, i8* %workspace)", first);
     }
   } else {
-    // An input is loaded where it is first used, so that it holds no register until then.
-    const auto load = [&](ir::Id id) {
-      const bool input = program_.nodes[id].primitive == Primitive::Input;
-      if (input && names_[id].empty()) define(id, parts_, inputs);
-    };
-    for (ir::Id id = 0; id < levels_.size(); ++id) {
-      const auto args = program_.nodes[id].arguments();
-      if (levels_[id] != Level::Step || args.empty()) continue;
-      std::for_each(args.begin(), args.end(), load);
-      define(id, parts_, inputs);
-    }
-    std::for_each(program_.results.begin(), program_.results.end(), load);
+    for (const Kept& kept : kept_) emit_memo(kept, inputs);
+    for (ir::Id id = 0; id < levels_.size(); ++id) compute(id, inputs);
+    for (const ir::Id result : program_.results) load_if_input(result, inputs);
   }
 
   std::vector<std::vector<Name>> results;

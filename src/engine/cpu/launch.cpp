@@ -35,9 +35,10 @@ Faults run_whole(const Schedule& schedule, const Kernel& kernel, const Arguments
   std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
   for (std::size_t k = 0; k < schedule.operands.size(); ++k)
     data[k] = arguments.data[k] + schedule.operands[k].offset;
+  const std::uint64_t flags = (arguments.in_place ? 0 : codegen::llvm::kMayRecompute) |
+                              std::uint64_t{schedule.tiling.steady} << codegen::llvm::kSteadyShift;
   return kernel.function(data.data(), schedule.kernel_strides.data(), arguments.uniforms,
-                         schedule.tiling.columns(), schedule.tiling.rows,
-                         arguments.in_place ? 0 : codegen::llvm::kMayRecompute, workspace);
+                         schedule.tiling.columns(), schedule.tiling.rows, flags, workspace);
 }
 
 /// Shares out the units in [0, count), `grain` at a time. Each member of the team calls

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/emitter.hpp"
+#include "codegen/llvm/memos.hpp"
 #include "engine/cpu/item.hpp"
 #include "runtime/cpu/machine.hpp"
 
@@ -31,22 +32,6 @@ constexpr std::int64_t kNarrowSpread = 8;
 constexpr double kPerVectorOperation = 0.15;
 /// A thread is used only if it gets this many nanoseconds of work.
 constexpr double kWorthAThread = 5000;
-
-double arithmetic_nanoseconds(const ir::Program& kernel, int lanes) {
-  double operations = 0;
-  for (const ir::Node& node : kernel.nodes) {
-    const bool slow = node.primitive == ir::Primitive::Div || node.primitive == ir::Primitive::Sqrt;
-    if (!node.arguments().empty()) operations += slow ? 8 : 1;
-    // A routine whose condition is no comparison of elements is not a rare one.
-    const ir::Primitive test = kernel.nodes[node.args[0]].primitive;
-    if (node.primitive == ir::Primitive::Call &&
-        (test == ir::Primitive::Const || test == ir::Primitive::Uniform)) {
-      const ir::Program& routine = kernel.routines[node.bits];
-      operations += static_cast<double>(routine.nodes.size()) * (routine.loops() ? 16 : 1);
-    }
-  }
-  return operations * kPerVectorOperation / lanes;
-}
 
 /// The extents of a block of tiles that uses up the lines that it touches.
 plan::Dims neighbourhood_of(const plan::Iteration& iteration, const Tiling& tiling) {
@@ -122,9 +107,14 @@ int threads_worth(double nanoseconds, int max_threads) {
 
 Pace pace_of(const ir::Program& kernel, const codegen::llvm::Isa& isa) {
   const codegen::llvm::Step step = codegen::llvm::step_of(kernel, isa);
-  return {step.elements(), arithmetic_nanoseconds(kernel, step.lanes),
-          isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes,
-          runtime::cpu::machine().last_level_cache_bytes};
+  const double each = kPerVectorOperation / step.lanes;
+  Pace pace{step.elements(), 0, isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes,
+            runtime::cpu::machine().last_level_cache_bytes};
+  for (const ir::Node& node : kernel.nodes)
+    pace.nanoseconds += each * codegen::llvm::operations_of(kernel, node);
+  for (const codegen::llvm::Memo& memo : codegen::llvm::memos_of(kernel))
+    pace.memos.push_back({memo.inputs, each * memo.operations});
+  return pace;
 }
 
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,

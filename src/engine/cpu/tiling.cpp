@@ -1,6 +1,7 @@
 #include "engine/cpu/tiling.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "base/arithmetic.hpp"
@@ -12,6 +13,7 @@ namespace lanewise::engine::cpu {
 namespace {
 
 using codegen::llvm::Access;
+using codegen::llvm::kMemoColumns;
 using plan::Iteration;
 
 /// A row of a multiple of this many elements has whole steps and whole cache lines.
@@ -73,6 +75,7 @@ class Trial {
     }
     extents_ = tiling_.extents(iteration_);
     tiling_.nanoseconds = kernel_nanoseconds();
+    for (const Pace::Memo& memo : pace_.memos) tiling_.nanoseconds -= choose_to_keep(memo);
     for (std::size_t k = 0; k < tiling_.operands.size(); ++k)
       tiling_.nanoseconds += choose_route(k) + memory_nanoseconds(k);
     const auto is_packed_output = [&](std::size_t k) {
@@ -105,8 +108,47 @@ class Trial {
     return tiling_.stacked != 0 && operand.strides[tiling_.stacked] == 0;
   }
 
-  /// Whether stacked rows would save packing an operand, or reading it from afar.
+  /// Whether none of the memo's inputs moves along the dimension.
+  bool stays(const Pace::Memo& memo, std::size_t dim) const {
+    for (codegen::llvm::InputSet left = memo.inputs; left != 0; left &= left - 1) {
+      const auto k = static_cast<std::size_t>(std::countr_zero(left));
+      if (iteration_.operands[k].strides[dim] != 0) return false;
+    }
+    return true;
+  }
+
+  /// Whether the kernel computes it once for each row anyway.
+  bool is_broadcast(const Pace::Memo& memo) const {
+    for (std::size_t dim = 0; dim <= tiling_.sliced; ++dim) {
+      if (!stays(memo, dim)) return false;
+    }
+    return true;
+  }
+
+  /// Whether one row of it serves several.
+  bool repeats(const Pace::Memo& memo) const {
+    return !is_broadcast(memo) &&
+           stays(memo, tiling_.stacked != 0 ? tiling_.stacked : tiling_.sliced);
+  }
+
+  bool any_memo_repeats() const {
+    return std::ranges::any_of(pace_.memos, [&](const Pace::Memo& memo) { return repeats(memo); });
+  }
+
+  /// Returns the time for each element that the kernel then does not spend on it.
+  double choose_to_keep(const Pace::Memo& memo) {
+    if (is_broadcast(memo))
+      return memo.nanoseconds * std::max(0.0, 1 - real(pace_.step) / mean_columns());
+    const std::int64_t columns = tiling_.columns();
+    if (!repeats(memo) || columns < pace_.step || columns > kMemoColumns) return 0;
+    const double uses = mean_rows() * (stays(memo, tiling_.sliced) ? slices() : 1);
+    if (uses > 1) tiling_.steady |= memo.inputs;
+    return memo.nanoseconds * (1 - 1 / uses);
+  }
+
+  /// Whether stacked rows would save packing an operand, reading it from afar, or computing a memo.
   bool rows_share() const {
+    if (tiling_.stacked != 0 && any_memo_repeats()) return true;
     for (std::size_t k = 0; k < iteration_.operands.size(); ++k) {
       const Walked& operand = iteration_.operands[k];
       if (is_same_in_rows(operand) && operand.strides[tiling_.sliced] != 0 &&
@@ -143,23 +185,37 @@ class Trial {
   std::int64_t step_multiple() const { return kWholeSteps / std::gcd(tiling_.whole, kWholeSteps); }
 
   void choose_slice(std::int64_t columns) {
+    // Half leaves room for the rounding below.
+    if (any_memo_repeats() && tiling_.whole * length() > std::min(columns, kMemoColumns))
+      columns = std::min(columns, kMemoColumns / 2);
     // A slice of one step would make an even operand look uneven.
     const std::int64_t steps = std::max<std::int64_t>(2, columns / tiling_.whole);
     tiling_.slice = even_part(length(), steps, 2 * steps >= step_multiple() ? step_multiple() : 1);
   }
 
-  void choose_extents(bool is_block, std::int64_t most) {
+  /// Of each column of a tile, in bytes.
+  struct Buffered {
     std::int64_t once = 0;
     std::int64_t each_row = 0;
+    /// The widest item that is buffered or prefetched from afar.
     std::int64_t widest = 0;
+  };
+
+  Buffered buffered() const {
+    Buffered bytes;
     for (std::size_t k = 0; k < iteration_.operands.size(); ++k) {
       const Walked& operand = iteration_.operands[k];
       const Tiling::Operand& way = tiling_.operands[k];
       const bool is_buffered = may_be_buffered(operand) || way.route == Route::Streamed;
-      if (is_buffered) (is_same_in_rows(operand) ? once : each_row) += operand.itemsize;
+      if (is_buffered) (is_same_in_rows(operand) ? bytes.once : bytes.each_row) += operand.itemsize;
       if ((is_buffered || way.is_prefetched) && is_far(iteration_, k) && !is_same_in_rows(operand))
-        widest = std::max(widest, operand.itemsize);
+        bytes.widest = std::max(bytes.widest, operand.itemsize);
     }
+    return bytes;
+  }
+
+  void choose_extents(bool is_block, std::int64_t most) {
+    auto [once, each_row, widest] = buffered();
     if (is_block) {
       tiling_.rows = even_part(height(), kBlockRows, kSquareBytes);
       const std::int64_t bytes =
@@ -183,10 +239,9 @@ class Trial {
         even_part(height(), std::max(least, area / tiling_.columns()), is_block ? kSquareBytes : 1);
   }
 
+  double slices() const { return real(ceil_div(length(), tiling_.slice)); }
   /// Tiles at an edge are smaller.
-  double mean_columns() const {
-    return real(tiling_.whole * length()) / real(ceil_div(length(), tiling_.slice));
-  }
+  double mean_columns() const { return real(tiling_.whole * length()) / slices(); }
   double mean_rows() const { return real(height()) / real(ceil_div(height(), tiling_.rows)); }
 
   double kernel_nanoseconds() const {
@@ -211,7 +266,7 @@ class Trial {
     operand.packing = walked.is_index ? Packing{Packing::Method::Scalars, 0, scalars}
                                       : fastest_packing(box, pace_.vector_bytes);
     double uses = is_same_in_rows(walked) ? mean_rows() : 1;
-    if (walked.strides[tiling_.sliced] == 0) uses *= real(ceil_div(length(), tiling_.slice));
+    if (walked.strides[tiling_.sliced] == 0) uses *= slices();
     const double packing =
         (operand.packing.nanoseconds + kPerPackedRow / mean_columns()) / uses + buffering;
     if (!walked.is_index && is_even(walked) && scalars <= packing) return scalars;

@@ -44,6 +44,8 @@ struct Tiling {
   std::int64_t slice = 1;
   std::int64_t rows = 1;
   std::vector<Operand> operands;
+  /// The inputs of the memos that the kernel is to keep.
+  codegen::llvm::InputSet steady = 0;
   /// The outputs go past the cache: by the kernel's own stores, unless they are Route::Streamed.
   bool streams = false;
   /// A rough time for each element, on one thread.
@@ -63,6 +65,13 @@ struct Pace {
   double nanoseconds;
   std::int64_t vector_bytes;
   std::int64_t last_level_cache_bytes;
+
+  /// A part of that arithmetic that the kernel can keep from row to row.
+  struct Memo {
+    codegen::llvm::InputSet inputs;
+    double nanoseconds;
+  };
+  std::vector<Memo> memos{};
 };
 
 codegen::llvm::Access access_of(std::int64_t stride, std::int64_t itemsize);
