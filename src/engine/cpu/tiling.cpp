@@ -36,9 +36,9 @@ constexpr std::int64_t kLongestRaggedRow = std::int64_t{12} << 10;
 
 // A model of one core, in nanoseconds. It only has to be right within a factor of two or so.
 constexpr double kPerByte = 0.016;
-/// Each line that a short run leaves partly unused.
-constexpr double kPerNearRun = 0.5;
-constexpr double kPerFarRun = 4;
+/// The line that a run leaves partly unused, and from afar the wait for its first.
+constexpr double kPerNearRun = 0.8;
+constexpr double kPerFarRun = 12;
 // For each operand.
 constexpr double kPerTile = 5;
 constexpr double kPerPackedRow = 4;

@@ -24,6 +24,14 @@ std::int64_t last_level_cache_bytes() {
   return largest > 0 ? largest : std::int64_t{16} << 20;
 }
 
+/// All the cores of an Intel socket share theirs, and a call that fills half of it already misses.
+std::int64_t usable_cache_bytes() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_is("intel")) return last_level_cache_bytes() / 2;
+#endif
+  return last_level_cache_bytes();
+}
+
 Machine read_machine() {
   const CgroupLimits limits = read_cgroup_limits();
   const auto set = environment_integer("LANEWISE_NUM_THREADS", 1, kMaxThreads);
@@ -35,7 +43,7 @@ Machine read_machine() {
   return {
       .most_threads = static_cast<int>(set.value_or(cores)),
       .threads_are_set = set.has_value(),
-      .last_level_cache_bytes = last_level_cache_bytes(),
+      .last_level_cache_bytes = usable_cache_bytes(),
       .memory_bytes = std::min(memory, limits.memory_bytes.value_or(memory)),
       .swap_bytes = static_cast<std::int64_t>(system.totalswap * system.mem_unit),
   };
