@@ -49,7 +49,7 @@ Faults share_out(std::int64_t count, std::int64_t grain, int members, Team team,
   std::array<Stretch, kMaxThreads> stretches;  // NOLINT(*-member-init)
   for (std::int64_t i = 0; i < members; ++i)
     stretches[static_cast<std::size_t>(i)] = {count * i / members, count * (i + 1) / members};
-  const std::fenv_t callers = current_environment();
+  const Environment callers = current_environment();
   std::atomic<Faults> faults = 0;
 
   team(members, [&](int member) {
@@ -58,9 +58,10 @@ Faults share_out(std::int64_t count, std::int64_t grain, int members, Team team,
       for (std::size_t i = 0; i < threads; ++i) {
         Stretch& stretch = stretches[(static_cast<std::size_t>(member) + i) % threads];
         const std::atomic_ref next(stretch.next);
-        for (std::int64_t first = 0;
-             (first = next.fetch_add(grain, std::memory_order_relaxed)) < stretch.end;) {
-          run(first, std::min(first + grain, stretch.end));
+        // A look first, since to add would take the line from its owner, and wait for our stores.
+        while (next.load(std::memory_order_relaxed) < stretch.end) {
+          const std::int64_t first = next.fetch_add(grain, std::memory_order_relaxed);
+          if (first < stretch.end) run(first, std::min(first + grain, stretch.end));
         }
       }
     };

@@ -25,7 +25,7 @@ ProgramBody::ProgramBody(const Recording& recording, const Tasks& tasks)
 
 Status ProgramBody::execute(binder::protocol::Item item, const std::byte* arguments,
                             int worker) const noexcept {
-  const BorrowedEnvironment as_caller(*reinterpret_cast<const std::fenv_t*>(arguments));
+  const BorrowedEnvironment as_caller(*reinterpret_cast<const Environment*>(arguments));
   const auto* addresses = reinterpret_cast<char* const*>(arguments + ProgramArguments::kAddresses);
   const auto* uniforms = reinterpret_cast<const std::uint64_t*>(arguments + layout_.uniforms);
   char* scratch = scratch_.get() + scratch_apart_ * worker;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cfenv>
-
 #include "binder/cpu/entries.hpp"
 #include "engine/program/arguments.hpp"
 #include "engine/program/tasks.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cfenv>
 #include <map>
 
+#include "engine/cpu/environment.hpp"
 #include "engine/program/recording.hpp"
 
 namespace lanewise::engine {
@@ -21,7 +21,7 @@ struct ProgramArguments {
     }
   }
 
-  static constexpr std::size_t kAddresses = (sizeof(std::fenv_t) + 7) / 8 * 8;
+  static constexpr std::size_t kAddresses = (sizeof(cpu::Environment) + 7) / 8 * 8;
   std::size_t uniforms;
   /// For a program on a device: each 0-d buffer on the host, and where 16 bytes hold its element.
   std::map<std::uint32_t, std::size_t> host_values;

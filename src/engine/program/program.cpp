@@ -229,7 +229,7 @@ void Program::write_uniforms(const Recording::Uniforms& uniforms, const Launch& 
 void Program::write_packet(const Launch& launch) {
   write_addresses(launch);
   for (const Recording::Uniforms& uniforms : recording_.uniforms) write_uniforms(uniforms, launch);
-  *packet_at<std::fenv_t>(0) = cpu::current_environment();
+  *packet_at<cpu::Environment>(0) = cpu::current_environment();
   for (const auto& [buffer, offset] : layout_.host_values) {
     std::memcpy(packet_at<char>(offset), packet_at<char*>(ProgramArguments::kAddresses)[buffer],
                 static_cast<std::size_t>(itemsize(recording_.buffers[buffer].dtype)));

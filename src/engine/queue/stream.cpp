@@ -38,7 +38,7 @@ struct QueuedKernel {
   std::vector<char*> data;
   std::vector<std::uint64_t> uniforms;
   bool in_place;
-  std::fenv_t environment;
+  cpu::Environment environment;
   std::shared_ptr<const void> arrays;
 
   void operator()() const {
