@@ -31,7 +31,7 @@ constexpr std::int64_t kNarrowSpread = 8;
 
 constexpr double kPerVectorOperation = 0.15;
 /// A thread is used only if it gets this many nanoseconds of work.
-constexpr double kWorthAThread = 5000;
+constexpr double kWorthAThread = 3500;
 
 /// The extents of a block of tiles that uses up the lines that it touches.
 plan::Dims neighbourhood_of(const plan::Iteration& iteration, const Tiling& tiling) {
