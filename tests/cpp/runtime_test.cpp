@@ -4,6 +4,7 @@
 #include <latch>
 #include <thread>
 
+#include "runtime/cpu/borrowed_team.hpp"
 #include "runtime/cpu/cgroup.hpp"
 #include "runtime/cpu/module.hpp"
 #include "runtime/cpu/thread_pool.hpp"
@@ -39,6 +40,53 @@ TEST(ThreadPool, RacingCallersEachFinishTheirOwnWork) {
     }
   };
   const std::array threads{std::jthread(caller), std::jthread(caller), std::jthread(caller)};
+}
+
+/// A team on a clock of its own.
+class Borrowing : public testing::Test {
+ protected:
+  using Milliseconds = std::chrono::milliseconds;
+
+  /// Returns whether the lent team did the work.
+  bool call(int stall, int working = 0) {
+    stall_ = Milliseconds(stall);
+    was_lent_ = false;
+    int runs = 0;
+    team_.run(1, [&](int /*member*/) {
+      now_ += Milliseconds(working);
+      ++runs;
+    });
+    EXPECT_EQ(runs, 1);
+    return was_lent_;
+  }
+  static void idle(int time) { now_ += Milliseconds(time); }
+
+ private:
+  static inline BorrowedTeam::Clock::time_point now_;
+  static inline Milliseconds stall_;
+  static inline bool was_lent_;
+  BorrowedTeam team_{[](int /*members*/, FunctionRef<void(int)> work) {
+                       work(0);
+                       now_ += stall_;
+                       was_lent_ = true;
+                     },
+                     [] { return now_; }};
+};
+
+TEST_F(Borrowing, GoesOnAfterLoneStallsAndWaitsThatAreShortBesideTheWork) {
+  for (const int stall : {8, 0, 8, 1, 1, 1}) EXPECT_TRUE(call(stall));
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(call(8, 20));
+}
+
+TEST_F(Borrowing, PausesAfterTwoStallsInARowAndThenTriesAgain) {
+  EXPECT_TRUE(call(8) && call(8));
+  idle(500);
+  EXPECT_FALSE(call(8));
+  idle(20);
+  EXPECT_TRUE(call(60'000));
+  EXPECT_FALSE(call(0));
+  idle(1000);
+  EXPECT_TRUE(call(0) && call(8) && call(0));
 }
 
 class Cgroups : public testing::Test {

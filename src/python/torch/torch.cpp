@@ -4,6 +4,7 @@
 #include "base/fork.hpp"
 #include "base/library.hpp"
 #include "engine/device/places.hpp"
+#include "runtime/cpu/borrowed_team.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::python::torch {
@@ -57,7 +58,9 @@ void Frontend::before_writing() {
 runtime::cpu::Team torch_team() {
   // PyTorch's OpenMP threads do not survive a fork, and it would wait for them forever.
   if (fork_depth() != 0) return runtime::cpu::run_on_pool;
-  return [](int members, FunctionRef<void(int)> work) { connected->run_team(members, work); };
+  static constinit runtime::cpu::BorrowedTeam team(
+      [](int members, FunctionRef<void(int)> work) { connected->run_team(members, work); });
+  return [](int members, FunctionRef<void(int)> work) { team.run(members, work); };
 }
 
 PyObject* Frontend::take(std::size_t index) {
