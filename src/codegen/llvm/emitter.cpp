@@ -18,7 +18,8 @@
 namespace lanewise::codegen::llvm {
 namespace {
 
-constexpr int kCacheLine = 64;
+/// A busy loop runs too little ahead of itself to cover the latency of memory, so it prefetches.
+constexpr int kPrefetchBytes = 2048;
 /// Aligning costs one more step, so only rows of this many steps are aligned. It pays sooner
 /// in a row that is streamed, since only aligned vectors can be.
 constexpr int kStepsWorthAligning = 16;
@@ -145,6 +146,9 @@ class KernelEmitter {
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
     w_.effect("%worth_aligning = select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
               kStepsWorthStreaming * step_.elements(), kStepsWorthAligning * step_.elements());
+    // A line that will be streamed must not be fetched.
+    w_.effect("%output_lead = select i1 {}, i64 0, i64 {}", has_flag(kStreamStores),
+              kPrefetchBytes);
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
     w_.effect("br label %row");
   }
@@ -283,12 +287,16 @@ class KernelEmitter {
     w_.block("loop");
     w_.effect("%index = phi i64 [0, %loop_start], [%after_store, %store]{}",
               any_streams() ? ", [%after_stream, %stream]" : "");
-    const auto results = body_.emit_step(all_advanced(std::span(starts).first(inputs_), "%index"));
+    const std::vector<Cursor> inputs = all_advanced(std::span(starts).first(inputs_), "%index");
+    for (const Cursor& input : inputs)
+      input.prefetch(std::to_string(kPrefetchBytes), step_.elements());
+    const auto results = body_.emit_step(inputs);
     // Each kind of store closes the loop itself, so the usual one takes one branch a step.
     const auto emit_stores = [&](std::string_view label, bool stream) {
       w_.block(label);
       for (std::size_t k = inputs_; k < operands_.size(); ++k) {
         const Cursor here = starts[k].advanced("%index");
+        if (!stream) here.prefetch("%output_lead", step_.elements());
         int part = 0;
         for (const Name& vector : results[k - inputs_]) {
           here.store(part++, vector, stream && streams(operands_[k]));

@@ -54,6 +54,18 @@ void Cursor::store(int part, const Name& value, bool streaming) const {
   }
 }
 
+void Cursor::prefetch(const Name& bytes, int elements) const {
+  if (access_ != Access::Contiguous && access_ != Access::Reversed) return;
+  const int sign = access_ == Access::Reversed ? -1 : 1;
+  const Name first = writer_->value("getelementptr i8, i8* {}, i64 {}", address_,
+                                    sign > 0 ? bytes : writer_->value("sub i64 0, {}", bytes));
+  writer_->declare("declare void @llvm.prefetch.p0i8(i8*, i32, i32, i32)");
+  for (int byte = 0; byte < elements * itemsize(dtype_); byte += kCacheLine) {
+    writer_->effect("call void @llvm.prefetch.p0i8(i8* {}, i32 0, i32 3, i32 1)",
+                    writer_->value("getelementptr i8, i8* {}, i64 {}", first, sign * byte));
+  }
+}
+
 void Cursor::copy_element(const Cursor& to) const {
   const std::string type = Writer::element_type(stored());
   const Name one = writer_->value("load {}, {}* {}, align 1", type, type, pointer(address_, type));

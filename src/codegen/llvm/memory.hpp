@@ -8,6 +8,8 @@
 
 namespace lanewise::codegen::llvm {
 
+inline constexpr int kCacheLine = 64;
+
 inline int streaming_alignment(DType dtype, int lanes) {
   return lanes * itemsize(part_dtype(dtype));
 }
@@ -33,6 +35,9 @@ class Cursor {
   Name load(int part) const;
   /// `streaming` needs a contiguous operand, aligned to its vector.
   void store(int part, const Name& value, bool streaming = false) const;
+
+  /// Asks the cache for some elements `bytes` further on, if they are adjacent. It cannot fault.
+  void prefetch(const Name& bytes, int elements) const;
 
   /// Copies one element from here to there.
   void copy_element(const Cursor& to) const;
