@@ -91,11 +91,13 @@ def _run(condition: Condition, seed: int, cases: int, path: Path) -> list[Timed]
     command = [sys.executable, "-m", "bench.survey", str(seed), *map(str, range(cases))]
     if condition.has_one_core:
         command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
+    # Inductor would take code of another vector width from a shared cache, and give wrong results.
+    cache = {"TORCHINDUCTOR_CACHE_DIR": str(path.with_suffix(".inductor").absolute())}
     with _rival(is_wanted=condition.has_rival), path.open("w") as lines:
         subprocess.run(
             command,
             cwd=Path(__file__).parents[1],
-            env=os.environ | dict(condition.settings),
+            env=os.environ | cache | dict(condition.settings),
             stdout=lines,
             check=True,
         )
@@ -148,7 +150,7 @@ def section(seed: int, cases: int, output: Path) -> str:
         if title == "AVX2" and _core.host_isa() != "avx512":
             continue
         print(f"timing random cases: {title}", file=sys.stderr)
-        runs[title] = _run(condition, seed, cases, output / f"random, {title}.jsonl")
+        runs[title] = _run(condition, seed, cases, output / f"random-{title.replace(' ', '-')}.jsonl")
     return "\n".join(
         [
             f"The first {cases} cases of seed {seed}. A miss is in bold.\n",
