@@ -150,7 +150,9 @@ def section(seed: int, cases: int, output: Path) -> str:
         if title == "AVX2" and _core.host_isa() != "avx512":
             continue
         print(f"timing random cases: {title}", file=sys.stderr)
-        runs[title] = _run(condition, seed, cases, output / f"random-{title.replace(' ', '-')}.jsonl")
+        runs[title] = _run(
+            condition, seed, cases, output / f"random-{title.replace(' ', '-')}.jsonl"
+        )
     return "\n".join(
         [
             f"The first {cases} cases of seed {seed}. A miss is in bold.\n",
