@@ -47,6 +47,8 @@ constexpr double kPerTail = 1;
 /// A row that is shorter than a step goes through the kernel's workspace.
 constexpr double kPerStagedRow = 6;
 constexpr double kPerBufferedByte = 0.004;
+/// The kernel's own load of an element that is near the last, which needs no table and no store.
+constexpr double kPerNearLoad = 0.16;
 
 double real(std::int64_t value) {
   return static_cast<double>(value);
@@ -269,7 +271,9 @@ class Trial {
     if (walked.strides[tiling_.sliced] == 0) uses *= slices();
     const double packing =
         (operand.packing.nanoseconds + kPerPackedRow / mean_columns()) / uses + buffering;
-    if (!walked.is_index && is_even(walked) && scalars <= packing) return scalars;
+    const bool are_near = operand.packing.method == Packing::Method::Windows;
+    const double loads = are_near ? kPerNearLoad : scalars;
+    if (!walked.is_index && is_even(walked) && loads <= packing) return loads;
     operand.route = walked.is_index ? Route::Counted : Route::Packed;
     operand.is_repeated = uses > 1;
     return packing;
