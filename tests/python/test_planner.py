@@ -146,6 +146,11 @@ def test_three_channels_still_fill_the_vectors(other, route):
     assert route in str(lw.add.explain(np.ones((9000, 3), np.float32), other))
 
 
+def test_every_second_float_from_memory_is_not_packed():
+    far = np.empty(1 << 29, np.float32)  # Past any cache, and never touched.
+    assert "packed" not in str(lw.neg.explain(far[::2]))
+
+
 def test_a_transposed_operand_goes_through_registers():
     assert "transposed in registers" in str(lw.add.explain(DENSE, DENSE.T))
 

@@ -273,7 +273,10 @@ class Trial {
         (operand.packing.nanoseconds + kPerPackedRow / mean_columns()) / uses + buffering;
     const bool are_near = operand.packing.method == Packing::Method::Windows;
     const double loads = are_near ? kPerNearLoad : scalars;
-    if (!walked.is_index && is_even(walked) && loads <= packing) return loads;
+    // From memory, the kernel's loads overlap with its other work, and the packer's with none.
+    const double wait =
+        are_near && tiling_.streams ? kPerByte * real(std::abs(walked.strides[0])) / uses : 0;
+    if (!walked.is_index && is_even(walked) && loads <= packing + wait) return loads;
     operand.route = walked.is_index ? Route::Counted : Route::Packed;
     operand.is_repeated = uses > 1;
     return packing;
