@@ -17,7 +17,7 @@ from bench.report import judged, table
 from lanewise import _core
 
 #: Nothing was tuned on its cases. Whoever tunes on them moves this on.
-SEED = 10
+SEED = 12
 CASES = 100
 WORST = 5
 
