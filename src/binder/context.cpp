@@ -139,53 +139,80 @@ void Context::freeze() {
   if (phase_ == Phase::Collecting) phase_ = Phase::Ready;
 }
 
-Status Context::check_captures(StreamHandle caller, runtime::CaptureId& capture) const noexcept {
-  // The streams of one that is not open may be gone, and `acquire` refuses it.
-  if (check_open() != Status::Ok) return Status::Ok;
-  Status status = caller != nullptr ? device_.capture_of(caller, capture) : Status::NullStream;
-  for (StreamHandle stream : {handles_.control, handles_.compute}) {
-    runtime::CaptureId ours = runtime::kNoCapture;
-    if (status == Status::Ok) status = device_.capture_of(stream, ours);
-    if (ours != runtime::kNoCapture && ours != capture) status = Status::StreamsInOtherCapture;
+Status Context::check_captures(StreamHandle caller, runtime::CaptureId capture) noexcept {
+  // Streams that the caller gave may have joined any capture.
+  if (may_be_captured_ || control_.get() == nullptr) {
+    for (StreamHandle stream : {handles_.control, handles_.compute}) {
+      runtime::CaptureId ours = runtime::kNoCapture;
+      if (const Status status = device_.capture_of(stream, ours); status != Status::Ok)
+        return status;
+      if (ours != runtime::kNoCapture && ours != capture) return Status::StreamsInOtherCapture;
+    }
+    may_be_captured_ = capture != runtime::kNoCapture;
   }
-  return status;
+  // A change of caller takes a query, which would spoil a capture on some other stream.
+  const bool queries =
+      capture == runtime::kNoCapture && previous_caller_ != nullptr && previous_caller_ != caller;
+  return queries && runtime::this_thread_captures() ? Status::RefusedUnderCapture : Status::Ok;
 }
 
-Result Context::submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
-                       runtime::Resource& held, Trace* trace, EventHandle after) {
-  const std::lock_guard entry(entry_);
-  runtime::CaptureId capture = runtime::kNoCapture;
-  if (const Status status = check_captures(caller, capture); status != Status::Ok) {
-    const auto now = std::chrono::steady_clock::now();
-    if (trace != nullptr) *trace = {{{{Step::Acquire, status, false, now, now}}}, 1};
-    return {Outcome::Rejected, {status, Step::Acquire}};
-  }
-  const bool capturing = capture != runtime::kNoCapture;
-  if (capturing) {
-    const bool other_branch = capture == last_capture_ && caller != last_captured_caller_;
-    after = other_branch ? handles_.captured_tail : nullptr;
+Result Context::enqueue(Request request, runtime::CaptureId capture, Trace* trace) {
+  request.capturing = capture != runtime::kNoCapture;
+  if (request.capturing) {
+    const bool other_branch = capture == last_capture_ && request.caller != last_captured_caller_;
+    request.after = other_branch ? handles_.captured_tail : nullptr;
   }
   const bool was_collecting = phase_ == Phase::Collecting;
   freeze();
-  const Result result =
-      binder::submit(*this, {caller, capturing, &callable, {packet, kPlaceholders}, after}, trace);
+  const Result result = binder::submit(*this, request, trace);
   if (result.outcome == Outcome::Rejected) {
     if (was_collecting) phase_ = Phase::Collecting;
-    return result;
-  }
-  if (capturing) {
+  } else if (request.capturing) {
     last_capture_ = capture;
-    last_captured_caller_ = caller;
-  }
-
-  // After a partial submission, the caller's stream may not have been joined to the other two.
-  const std::array streams{caller, handles_.control, handles_.compute};
-  const std::size_t holders = result.outcome == Outcome::Partial ? 3 : 1;
-  for (std::size_t i = 0; i < holders; ++i) {
-    // If the driver refuses, nothing will tell when the run is over, so the use is never ended.
-    if (held.share()) std::ignore = device_.retain(streams[i], held);
+    last_captured_caller_ = request.caller;
   }
   return result;
+}
+
+Submitted Context::submit(const Callable& callable, StreamHandle caller,
+                          std::span<std::byte> packet, runtime::Resource& held, Trace* trace,
+                          EventHandle after, Keeper keeper) {
+  const std::lock_guard entry(entry_);
+  // If the driver refuses, nothing will tell when the run is over, so the use is never ended.
+  const auto hold_on = [&](StreamHandle stream) {
+    if (held.share()) std::ignore = device_.retain(stream, held);
+  };
+  Submitted result;
+  // The streams of a context that is not open may be gone.
+  Status refusal = check_open();
+  const auto run = [&](runtime::CaptureId capture) {
+    refusal = check_captures(caller, capture);
+    if (refusal != Status::Ok) return;
+    result = {enqueue({caller, false, &callable, {packet, kPlaceholders}, after}, capture, trace),
+              capture != runtime::kNoCapture};
+    if (!result.error && (result.captured || keeper == Keeper::Stream)) hold_on(caller);
+  };
+  if (refusal == Status::Ok) {
+    const Status asked = caller != nullptr ? device_.submitting(caller, run) : Status::NullStream;
+    if (asked != Status::Ok) refusal = asked;
+  }
+  if (refusal != Status::Ok) {
+    const auto now = std::chrono::steady_clock::now();
+    if (trace != nullptr) *trace = {{{{Step::Acquire, refusal, false, now, now}}}, 1};
+    return {{Outcome::Rejected, {refusal, Step::Acquire}}};
+  }
+  // After a partial submission, the caller's stream may not have been joined to the other two.
+  if (result.outcome == Outcome::Partial) {
+    for (StreamHandle stream : {caller, handles_.control, handles_.compute}) hold_on(stream);
+  }
+  return result;
+}
+
+Status Context::follow_eager_runs(StreamHandle stream) {
+  const std::lock_guard entry(entry_);
+  // A close drops the event only after it has waited for those runs.
+  EventHandle tail = handles_.events.serial_tail;
+  return tail != nullptr ? device_.wait(stream, tail) : Status::Ok;
 }
 
 void Context::close() {
@@ -222,11 +249,6 @@ Status Context::check_open() const noexcept {
 Status Context::check_request(const Request& request) const noexcept {
   if (const Status status = check_open(); status != Status::Ok) return status;
   if (phase_ != Phase::Ready) return Status::NotFrozen;
-  // A change of caller takes a query, which would spoil a capture on some other stream.
-  const bool changes_caller = previous_caller_ != nullptr && previous_caller_ != request.caller;
-  if (changes_caller && !request.capturing && runtime::this_thread_captures()) {
-    return Status::RefusedUnderCapture;
-  }
   const auto* callable = static_cast<const Callable*>(request.callable);
   if (callable == nullptr) return Status::InvalidHandle;
   const protocol::Header& prepared = callable->header_;
@@ -279,6 +301,7 @@ Status Context::acquire(const Request& request, Lease& lease) noexcept {
 void Context::finish(const Request& request, Outcome outcome) noexcept {
   const std::lock_guard lock(lease_, std::adopt_lock);
   if (outcome == Outcome::Partial) phase_ = Phase::Poisoned;
+  if (outcome != Outcome::Rejected && request.capturing) may_be_captured_ = true;
   if (outcome == Outcome::Submitted && !request.capturing) previous_caller_ = request.caller;
 }
 

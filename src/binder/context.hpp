@@ -36,6 +36,19 @@ struct ContextOptions {
   std::optional<Handles> handles{};
 };
 
+struct Submitted : Result {
+  /// The caller was capturing, so nothing runs until a replay.
+  bool captured = false;
+};
+
+/// What keeps a callable alive while an eager run of it is queued.
+enum class Keeper : std::uint8_t {
+  /// The caller's stream, at the cost of an event.
+  Stream,
+  /// The callable's owner, which uses `follow_eager_runs` before it lets go.
+  Owner,
+};
+
 /// The binder's owner: the streams, the events and the slots that callables share. Any threads may
 /// call at once.
 class Context final : public Owner {
@@ -52,9 +65,12 @@ class Context final : public Owner {
 
   /// The entry point above the binder. It asks whether `caller` is capturing, freezes, submits, and
   /// has whatever was enqueued keep a use of `held`, which must own the callable. `after` is as
-  /// in a Request, for a caller that is not capturing.
-  Result submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
-                runtime::Resource& held, Trace* trace = nullptr, EventHandle after = nullptr);
+  /// in a Request. It and `keeper` are for a caller that is not capturing.
+  Submitted submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
+                   runtime::Resource& held, Trace* trace = nullptr, EventHandle after = nullptr,
+                   Keeper keeper = Keeper::Stream);
+  /// Has `stream`, which is not capturing, wait for every eager run that was submitted so far.
+  Status follow_eager_runs(StreamHandle stream);
 
   /// Waits for the context's streams, and destroys them and its events. If it throws, it can be
   /// called again. Graphs need none of these, and keep the memory that they do need.
@@ -71,7 +87,8 @@ class Context final : public Owner {
   std::shared_ptr<protocol::Slot> find_room(std::size_t argument_bytes);
   Status check_open() const noexcept;
   Status check_request(const Request& request) const noexcept;
-  Status check_captures(StreamHandle caller, runtime::CaptureId& capture) const noexcept;
+  Status check_captures(StreamHandle caller, runtime::CaptureId capture) noexcept;
+  Result enqueue(Request request, runtime::CaptureId capture, Trace* trace);
 
   runtime::Device& device_;
   const Entries entries_;
@@ -89,7 +106,9 @@ class Context final : public Owner {
   Capacity capacity_;
   std::vector<std::shared_ptr<protocol::Slot>> slots_;
   Handles handles_;
-  StreamHandle previous_caller_ = nullptr;
+  std::atomic<StreamHandle> previous_caller_ = nullptr;
+  /// A submit has put the control and compute streams in a capture, which may not have ended.
+  std::atomic<bool> may_be_captured_ = false;
   protocol::WorkerArguments worker_arguments_{};
 
   /// Never joins a capture.

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/function_ref.hpp"
 #include "lanewise/driver.hpp"
 #include "runtime/retirement.hpp"
 
@@ -91,6 +92,15 @@ class Device : public Driver {
   /// Unless it returns CaptureUnmatched, the capture is over and its streams are usable.
   virtual Status end_capture(StreamHandle stream, GraphHandle& graph) noexcept = 0;
   virtual Status capture_of(StreamHandle stream, CaptureId& capture) noexcept = 0;
+  /// Asks once whether `caller` is capturing, and runs `submit` with the answer. Within `submit`,
+  /// a record, a wait or a query makes no capture query of its own: its stream is taken to be in
+  /// the caller's capture, if any, and a query is taken to be allowed.
+  virtual Status submitting(StreamHandle caller, FunctionRef<void(CaptureId)> submit) noexcept {
+    CaptureId capture = kNoCapture;
+    const Status status = capture_of(caller, capture);
+    if (status == Status::Ok) submit(capture);
+    return status;
+  }
   /// Runs on none of the streams that were captured. One graph's replays never overlap.
   virtual Status replay(StreamHandle stream, GraphHandle graph) noexcept = 0;
   /// Does not wait. Replays that are queued still run.

@@ -21,6 +21,11 @@ class Resource {
   /// Ends a use. Takes no lock, and may be called from any thread.
   void release() noexcept;
 
+  /// As `release`, but if it was the last use, retires the resource at once.
+  void release_here() noexcept {
+    if (uses_.fetch_sub(1) == 1) retire();
+  }
+
  protected:
   virtual void retire() noexcept { delete this; }
   /// Gives a resource that was retired, and is kept for reuse, its first use again.

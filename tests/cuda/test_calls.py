@@ -6,7 +6,7 @@ import torch
 import lanewise as lw
 
 import op_batches
-from gpu import IS_FAKE, assert_as_on_cpu, driver, moved, needs_fake, needs_two
+from gpu import IS_FAKE, assert_as_on_cpu, moved, needs_two
 from support import assert_same, counting, tensor_values
 from sweeps import SWEEP
 
@@ -141,16 +141,6 @@ def test_a_0d_tensor_may_be_on_the_cpu():
         lw.add(x, X[0])
     with pytest.raises(ValueError, match="'out' is on cpu"):
         lw.neg(x[0, 0], out=torch.tensor(0.0))
-
-
-@needs_fake
-def test_a_call_is_one_launch_and_waits_for_nothing():
-    x = moved(X)
-    lw.neg(x, out=x)
-    names = "cuLaunchKernel", "cuStreamSynchronize", "cuEventRecord", "cuStreamGetCaptureInfo_v3"
-    before = list(map(driver.count, names))
-    lw.neg(x, out=x)
-    assert [driver.count(name) - n for name, n in zip(names, before, strict=True)] == [1, 0, 0, 0]
 
 
 def test_autograd():

@@ -127,6 +127,17 @@ Program::Program(Recording recording, std::shared_ptr<Context> context)
 
 Program::~Program() {
   errors_->detach();
+  if (!has_unheld_runs_) return;
+  // The context's own stream holds the memory until those runs are over. If the driver refuses,
+  // nothing will tell when that is, so the memory is kept for good.
+  runtime::Resource& memory =
+      *runtime::use_of(
+           std::make_shared<std::pair<decltype(callable_), decltype(recording_.owners)>>(
+               std::move(callable_), std::move(recording_.owners)))
+           .release();
+  StreamHandle home = context_->home->handle();
+  if (context_->owner.follow_eager_runs(home) == Status::Ok)
+    std::ignore = context_->owner.device().retain(home, memory);
 }
 
 bool Program::writes(std::size_t argument) const {
@@ -241,12 +252,12 @@ void Program::submit_on(StreamHandle caller, const Launch& launch, runtime::Reso
   runtime::Device& device = context_->owner.device();
   std::unique_lock turn(turns_->mutex);
   write_packet(launch);
-  const bool is_eager = capture_of(device, caller) == runtime::kNoCapture;
-  const binder::Result result =
+  const binder::Submitted result =
       context_->owner.submit(*callable_, caller, packet_, held, Trace::room_for(recording_.name),
-                             turns_->earlier(caller, false));
+                             turns_->earlier(caller, false), binder::Keeper::Owner);
   if (result.error) refuse_submit(result);
-  if (is_eager) turns_->end(caller, false);
+  has_unheld_runs_ = has_unheld_runs_ || !result.captured;
+  if (is_in_graph_ && !result.captured) turns_->end(caller, false);
   turn.unlock();
   counters.launches.add(recording_.kernels.size());
   if (!can_fail_ || !can_wait_for(device, caller)) return;
@@ -276,6 +287,11 @@ Stream* Program::submit(const Launch& launch, runtime::Resource& held, Stream* s
   if (result.outcome == binder::Outcome::Rejected) refuse_submit(result);
   caller.watch(errors_);
   if (const std::shared_ptr<CaptureNotes> capture = caller.capture()) {
+    if (!std::exchange(is_in_graph_, true) && has_unheld_runs_) {
+      StreamHandle home = context_->home->handle();
+      runtime::check(context_->owner.follow_eager_runs(home), "following its earlier runs");
+      turns_->end(home, false);
+    }
     const std::lock_guard lock(mutex(Lock::Launches));
     capture->turns.push_back(turns_);
   } else {

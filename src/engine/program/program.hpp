@@ -30,7 +30,8 @@ class Program {
 
   /// With no stream, it uses the framework's current one if its device has that. Otherwise it
   /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
-  /// alive.
+  /// alive. A framework's stream keeps no use of it outside a capture: the framework's allocator
+  /// orders the reuse of the arrays, as it does for a direct call.
   Stream* submit(const Launch& launch, runtime::Resource& held, Stream* stream);
 
  private:
@@ -60,6 +61,10 @@ class Program {
   std::vector<char*> addresses_;
   std::vector<std::uint64_t> scalar_room_;
   bool can_fail_ = false;
+  /// It has run on a framework's stream, which holds nothing of it.
+  bool has_unheld_runs_ = false;
+  /// A graph of Lanewise's has it, and a replay must be able to wait for its last run.
+  bool is_in_graph_ = false;
 };
 
 }  // namespace lanewise::engine

@@ -41,30 +41,36 @@ class Tickets {
     std::shared_ptr<const void> program_;
   };
 
+  /// A launch's use of a ticket. The launch's caller still holds the program and the arrays, so to
+  /// retire the ticket frees nothing, and need not wait for the end of a capture.
+  struct GiveBack {
+    void operator()(Ticket* ticket) const noexcept { ticket->release_here(); }
+  };
+  using Taken = std::unique_ptr<Ticket, GiveBack>;
+
   Tickets(std::size_t arrays, std::size_t numbers) : arrays_(arrays), numbers_(numbers) {
     for (int i = 0; i < kFirstTickets; ++i) add();
   }
 
   /// `program` must own this.
-  runtime::Use<Ticket> take(
-      std::shared_ptr<const void> program)  // NOLINT(*-value-param): it is moved.
+  Taken take(std::shared_ptr<const void> program)  // NOLINT(*-value-param): it is moved.
   {
     const std::lock_guard lock(mutex(Lock::Launches));
     if (free_.empty()) add();
     Ticket* ticket = free_.back();
     free_.pop_back();
     ticket->program_ = std::move(program);
-    return runtime::Use<Ticket>(ticket);
+    return Taken(ticket);
   }
 
   /// For a ticket that is filled in: it, or one in flight that holds the same.
-  runtime::Use<Ticket> holder_for(Ticket& ticket) {
+  Taken holder_for(Ticket& ticket) {
     const std::lock_guard lock(mutex(Lock::Launches));
     if (newest_ == nullptr || newest_->held != ticket.held || !newest_->share()) {
       newest_ = &ticket;
       ticket.share();
     }
-    return runtime::Use<Ticket>(newest_);
+    return Taken(newest_);
   }
 
  private:

@@ -16,7 +16,10 @@ namespace nb = nanobind;
 using Part = ProgramSignature::Part;
 
 std::unique_ptr<engine::Program> prepare(engine::Recording& recording,
+                                         const ProgramSignature& signature,
                                          const std::shared_ptr<engine::Context>& context) {
+  for (const auto& pinned : signature.pinned)
+    recording.owners.push_back(share_without_gil(Held(pinned.held.array())));
   std::unique_ptr<engine::Program> program;
   const std::string name = recording.name;
   without_gil([&] {
@@ -167,7 +170,7 @@ class Program::Binding {
 Program::Program(engine::Recording recording, ProgramSignature signature,
                  const std::shared_ptr<engine::Context>& context)
     : signature_(std::move(signature)),
-      program_(prepare(recording, context)),
+      program_(prepare(recording, signature_, context)),
       tickets_(program_->recording().arguments.size(), signature_.numbers.size()) {
   spare_values_.reserve(signature_.values);
 }

@@ -82,6 +82,10 @@ class Shim final : public runtime::Device {
   Status capture_of(StreamHandle stream, runtime::CaptureId& capture) noexcept override {
     return pass("capture_of", &Device::capture_of, stream, capture);
   }
+  Status submitting(StreamHandle caller,
+                    FunctionRef<void(runtime::CaptureId)> submit) noexcept override {
+    return pass("capture_of", &Device::submitting, caller, submit);
+  }
   Status replay(StreamHandle stream, runtime::GraphHandle graph) noexcept override {
     return pass("replay", &Device::replay, stream, graph);
   }

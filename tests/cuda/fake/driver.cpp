@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 namespace fake {
 namespace {
@@ -48,7 +49,14 @@ void fail(const std::string& what) {
   std::abort();
 }
 
+void note(const char* name) {
+  if (is_forked) return;
+  const Guard guard(driver().mutex);
+  if (driver().heard) driver().heard->append(name).push_back(' ');
+}
+
 CUresult call(const char* name, const std::function<CUresult(Guard&)>& body) {
+  note(name);
   if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
   Driver& all = driver();
   Guard guard(all.mutex);
@@ -115,6 +123,19 @@ void fake_skip_wait(long which) {
 long fake_count(const char* name) {
   const Guard guard(driver().mutex);
   return driver().calls[name];
+}
+
+void fake_listen() {
+  const Guard guard(driver().mutex);
+  driver().heard.emplace();
+}
+
+/// The calls since `fake_listen`, in order. The text lasts until this is next called.
+const char* fake_heard() {
+  static auto& last = *new std::string;
+  const Guard guard(driver().mutex);
+  last = std::exchange(driver().heard, std::nullopt).value();
+  return last.c_str();
 }
 
 CUresult cuDriverGetVersion(int* driverVersion) {
@@ -187,22 +208,26 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext* pctx) {
+  fake::note(__func__);
   *pctx = fake::contexts.empty() ? nullptr : fake::contexts.back();
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
+  fake::note(__func__);
   if (fake::contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT;
   *device = fake::contexts.back()->index;
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxPushCurrent(CUcontext ctx) {
+  fake::note(__func__);
   fake::contexts.items.at(fake::contexts.size++) = ctx;
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxPopCurrent(CUcontext* pctx) {
+  fake::note(__func__);
   if (fake::contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT;
   *pctx = fake::contexts.back();
   --fake::contexts.size;

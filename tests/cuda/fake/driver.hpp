@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <set>
 #include <string>
@@ -92,6 +93,8 @@ struct Driver {
 
   // What a test sets and reads.
   std::map<std::string, long> calls;
+  /// The name of each call since `fake_listen`, each before a space.
+  std::optional<std::string> heard;
   std::string failing;
   long fails_at = 0;
   CUresult failure = CUDA_SUCCESS;
@@ -99,7 +102,9 @@ struct Driver {
 };
 Driver& driver();
 
-/// Every call begins so. It holds the lock, counts the call, and fails it if a test says so.
+/// For a call that cannot fail.
+void note(const char* name);
+/// Every other call begins so. It holds the lock, counts the call, and fails it if a test says so.
 CUresult call(const char* name, const std::function<CUresult(Guard&)>& body);
 /// The same, for a call that needs a current context, and for one on a stream of that context.
 CUresult call_in_context(const char* name, const std::function<CUresult(Guard&, CUcontext)>& body);

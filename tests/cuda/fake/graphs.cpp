@@ -61,6 +61,7 @@ using fake::Guard;
 extern "C" {
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  fake::note(__func__);
   std::swap(*mode, fake::thread_mode);
   return CUDA_SUCCESS;
 }

@@ -48,6 +48,14 @@ def count(name):
     return library.fake_count(name.encode())
 
 
+def calls_of(function, *arguments):
+    """The name of each call of the driver that the function makes, in order."""
+    library.fake_heard.restype = ctypes.c_char_p
+    library.fake_listen()
+    function(*arguments)
+    return library.fake_heard().decode().split()
+
+
 @contextlib.contextmanager
 def failing(name, result):
     """The next call of this function gives this result."""
