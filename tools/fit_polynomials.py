@@ -102,6 +102,10 @@ def fits() -> list[Fit]:
         step = mp.log(2) / 2
         return 1 / mp.sinh(2 * (r + step * mp.ceil((0.75 - r) / step)))
 
+    def normal_tail(t: Real) -> Real:
+        x = 4 / t - 4
+        return mp.ncdf(-x) * mp.exp(x * x / 2) / t
+
     def odd_fit(name: str, f: Callable[[Real], Real], end: str, single: int, double: int) -> Fit:
         return Fit(
             name.title(),
@@ -207,6 +211,13 @@ def fits() -> list[Fit]:
             lambda t: mp.log(mp.erfc(1 + t)),
             lambda t: mp.erfc(1 + t) / mp.erf(1 + t),
             {"float32": (zero, mp.mpf(3), 7), "float64": (zero, mp.mpf(5), 17)},
+        ),
+        Fit(
+            "NormalTail",
+            "ndtr(-x) = exp(-x^2 / 2) t P(t), with t = 1 / (1 + x / 4), for x in [0, 15]",
+            normal_tail,
+            lambda t: 1 / normal_tail(t),
+            {"float32": (mp.mpf(4) / 19, mp.mpf(1), 7)},
         ),
     ]
 

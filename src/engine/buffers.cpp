@@ -9,7 +9,7 @@ namespace lanewise::engine {
 std::shared_ptr<char> make_buffer(Place place, std::size_t bytes) {
   if (place.is_host()) return runtime::cpu::make_buffer(bytes);
   const auto memory = runtime::make_retiring<runtime::Memory>(
-      runtime::allocate(find_backend(place).device, bytes, runtime::MemoryKind::Device));
+      runtime::allocate(find_backend(place).device, bytes, runtime::MemoryKind::Scratch));
   return {memory, static_cast<char*>(memory->get())};
 }
 

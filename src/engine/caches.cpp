@@ -128,7 +128,8 @@ auto has_key_of(const Call& call) {
 
 }  // namespace
 
-std::shared_ptr<const CachedProgram> find_program(const Call& call) {
+std::shared_ptr<const CachedProgram> find_program(Call call, Target target) {
+  call.dialect.has_estimates = plan::info(target).has_estimates;
   const auto key = program_key(call);
   const auto matches = [&](const CachedProgram& cached) { return equals(cached.key, key); };
   if (auto found = programs.find(hash_of(key), matches)) return found;
@@ -144,7 +145,7 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   // Before the driver is asked anything, which a host function may not do.
   if (!made.place.is_host()) check_outside_host_function();
   const Target target = chosen ? *chosen : target_of(made.place);
-  made.program = find_program(call);
+  made.program = find_program(call, target);
   const ops::Lowered& lowered = made.program->lowered;
   const plan::TargetInfo& limits = plan::info(call.config.limits.value_or(target));
   made.plan = plan::plan_call(call.formula, lowered, call.operands, call.dialect.rules(),

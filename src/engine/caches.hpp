@@ -53,7 +53,7 @@ struct CachedPlan {
   bool has_elements() const { return plan.iteration.elements != 0; }
 };
 
-std::shared_ptr<const CachedProgram> find_program(const Call& call);
+std::shared_ptr<const CachedProgram> find_program(Call call, Target target);
 
 /// A plan for a chosen target, or else for where the arrays are, without a kernel. Nothing is
 /// cached but the program.

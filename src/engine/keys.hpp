@@ -35,7 +35,8 @@ inline void layouts_key(std::span<const Operand> operands, auto& word) {
 inline auto program_key(const Call& call) {
   return [&call](auto&& word) {
     word(call.formula.id);
-    word(static_cast<std::uint64_t>(call.dialect.framework) << 8U |
+    word(std::uint64_t{call.dialect.has_estimates} << 16U |
+         static_cast<std::uint64_t>(call.dialect.framework) << 8U |
          static_cast<std::uint64_t>(call.dialect.default_float));
     dtypes_key(call.operands, word);
   };

@@ -1,5 +1,6 @@
 #include "lanewise/stats.hpp"
 
+#include "engine/backends.hpp"
 #include "engine/caches.hpp"
 #include "engine/counters.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
@@ -22,6 +23,8 @@ Stats stats() {
 
 void empty_pool() {
   runtime::cpu::empty_buffer_pool();
+  for (const Place place : engine::opened_places())
+    engine::find_backend(place).device.release_spare_memory();
 }
 
 }  // namespace lanewise

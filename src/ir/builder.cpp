@@ -71,6 +71,8 @@ bool Builder::well_typed(const Node& node) const {
     case Primitive::Round:
     case Primitive::Sqrt:
     case Primitive::Fma: return uniform && is_float(first);
+    case Primitive::EstimateExp2:
+    case Primitive::EstimateReciprocal: return uniform && first == DType::Float32;
     case Primitive::And:
     case Primitive::Or:
     case Primitive::Xor: return uniform && !is_float(first);

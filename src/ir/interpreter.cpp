@@ -51,6 +51,8 @@ Bits on_floats(Primitive primitive, T a, T b, T c) {
     case Primitive::Ceil: return bits_of(std::ceil(a));
     case Primitive::Trunc: return bits_of(std::trunc(a));
     case Primitive::Round: return bits_of(std::nearbyint(a));
+    case Primitive::EstimateExp2: return bits_of(std::exp2(a));
+    case Primitive::EstimateReciprocal: return bits_of(1 / a);
     default: return compare(primitive, a, b);
   }
 }

@@ -73,6 +73,10 @@ enum class Primitive : std::uint8_t {
   Carry,
   /// Arguments: a bool, and the value. If the bool is true, the kernel reports the Fault `bits`.
   Flag,
+  // Estimates of 2^x and 1 / x in float32, within 2 ULP. A subnormal argument or result may become
+  // 0. Only a target whose hardware has them is given them, so their last bits differ by target.
+  EstimateExp2,
+  EstimateReciprocal,
 };
 
 /// What a kernel can find wrong with the values that it is given. It reports a set of these.

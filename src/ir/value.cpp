@@ -63,6 +63,8 @@ Value floor(Value a) { return unary(Primitive::Floor, a, a.dtype()); }
 Value ceil(Value a) { return unary(Primitive::Ceil, a, a.dtype()); }
 Value trunc(Value a) { return unary(Primitive::Trunc, a, a.dtype()); }
 Value round(Value a) { return unary(Primitive::Round, a, a.dtype()); }
+Value estimate_exp2(Value a) { return unary(Primitive::EstimateExp2, a, a.dtype()); }
+Value estimate_reciprocal(Value a) { return unary(Primitive::EstimateReciprocal, a, a.dtype()); }
 Value mul_high(Value a, Value b) { return binary(Primitive::MulHigh, a, b); }
 Value leading_zeros(Value a) { return unary(Primitive::LeadingZeros, a, a.dtype()); }
 Value count_ones(Value a) { return unary(Primitive::CountOnes, a, a.dtype()); }

@@ -74,6 +74,8 @@ Value floor(Value a);
 Value ceil(Value a);
 Value trunc(Value a);
 Value round(Value a);
+Value estimate_exp2(Value a);
+Value estimate_reciprocal(Value a);
 Value mul_high(Value a, Value b);
 Value leading_zeros(Value a);
 Value count_ones(Value a);

@@ -21,6 +21,8 @@ struct Type {
 struct Dialect {
   Framework framework;
   DType default_float;
+  /// The target has the IR's estimates, so ops in half precision may be built on them.
+  bool has_estimates = false;
 
   const Rules& rules() const { return rules_of(framework); }
 };

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "ops/convert.hpp"
+#include "ops/table/estimated.hpp"
 
 namespace lanewise::ops {
 namespace {
@@ -102,6 +103,17 @@ Value compare_exactly(const Op& op, std::span<const Term> args, DType dtype, con
                 compare(side0, side1));
 }
 
+/// For `1 + tanh(u)`, the heart of a GELU that is written out. Not present for any other op.
+Value known_sum(const Op& op, std::span<const Term> args, const Operands& operands) {
+  if (op.name != "add" || operands[2].present()) return {};
+  for (const std::size_t side : {0U, 1U}) {
+    const Term& term = args[side];
+    if (term.plus_one.present() && term.type.dtype == operands.dtype && operands[1 - side].is(1))
+      return term.plus_one;
+  }
+  return {};
+}
+
 }  // namespace
 
 Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
@@ -144,10 +156,16 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
       default: break;
     }
   }
-  const Value result = op.body(operands);
+  const table::Estimated* estimated =
+      dialect_.has_estimates && is_half(common) ? table::find_estimated(op) : nullptr;
+  Value result = known_sum(op, args, operands);
+  if (!result.present()) result = (estimated != nullptr ? estimated->body : op.body)(operands);
   if (python) check_fits_int64(op, args, operands, result);
   const DType dtype = result.dtype() == compute_dtype(common) ? common : result.dtype();
-  return {{result, {dtype, standing}, first_origin(args)}, common, operands.values};
+  Term term{result, {dtype, standing}, first_origin(args)};
+  if (estimated != nullptr && estimated->plus_one != nullptr)
+    term.plus_one = estimated->plus_one(operands[0]);
+  return {term, common, operands.values};
 }
 
 Term Typer::cast(const Term& term, DType dtype) const {

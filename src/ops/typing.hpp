@@ -19,6 +19,8 @@ struct Term {
   const std::string* origin = nullptr;
   /// As memory holds it, if it was loaded or cast.
   ir::Value stored{};
+  /// If present, the value plus 1, which is more accurate than an addition would give it.
+  ir::Value plus_one{};
 
   /// A Python integer past 64 bits, whose value is a float64.
   bool huge() const { return is_integer(type.dtype) && is_float(value.dtype()); }

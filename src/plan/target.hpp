@@ -43,6 +43,8 @@ struct TargetInfo {
   BlockLimits block;
   /// If it has them, a transpose that descriptors cannot express is still tiled.
   std::optional<Staging> staging = std::nullopt;
+  /// Its hardware has the IR's estimates.
+  bool has_estimates = false;
 };
 
 /// Indexed by Target.
@@ -72,7 +74,8 @@ inline constexpr std::array<TargetInfo, kTargetNames.size()> kTargets{{
                .max_rank = 5,
                .stride_multiple = 16,
                .nested = 5},
-     .staging = Staging{.max_rank = 5, .least_side = 16}},
+     .staging = Staging{.max_rank = 5, .least_side = 16},
+     .has_estimates = true},
     // On A5 a load's gap may be negative, down to a stride of 0.
     {.name = kTargetNames[3],
      .prefer_block = false,

@@ -161,11 +161,14 @@ void call_on_device(const Trace& trace, const nb::list& given, nb::handle config
               frontend);
 }
 
-/// As DLPack numbers streams: the current lanewise.Stream, if it is on a GPU, or -1 if it captures.
+/// The stream that a producer must order its array for: the current lanewise.Stream, if it is on a
+/// GPU. A capture may not wait for outside work, so there it is the default stream, which a replay
+/// follows. DLPack's -1, for no ordering, will not do: XLA takes it for a stream's handle.
 std::optional<std::intptr_t> consuming_stream() {
   const std::shared_ptr<engine::Stream> stream = current_stream();
   if (!stream || stream->place().is_host()) return std::nullopt;
-  return stream->capture() ? -1 : reinterpret_cast<std::intptr_t>(stream->handle());
+  return reinterpret_cast<std::intptr_t>(stream->capture() ? stream->device().default_stream()
+                                                           : stream->handle());
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ enum class EventKind : std::uint8_t {
 
 enum class MemoryKind : std::uint8_t {
   Device,
+  /// As Device, but not zeroed: for what is written before it is read.
+  Scratch,
   /// The host and the device both reach it, the device at the address that `on_device` gives.
   Shared,
 };
@@ -57,9 +59,11 @@ class Device : public Driver {
     return stream != nullptr ? stream : default_stream();
   }
 
-  /// The memory is zeroed, and aligned to 64 bytes.
+  /// The memory is aligned to 64 bytes, and zeroed unless it is scratch.
   virtual Status allocate(std::size_t bytes, MemoryKind kind, void*& memory) noexcept = 0;
   virtual Status free(void* memory) noexcept = 0;
+  /// Gives the system back what was freed and is kept for reuse.
+  virtual void release_spare_memory() noexcept {}
   /// For any byte of shared memory.
   virtual void* on_device(void* shared) noexcept { return shared; }
   /// `from` must stay as it is until the stream has passed the copy.

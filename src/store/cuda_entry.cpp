@@ -24,11 +24,16 @@ cuda::Access access_for(codegen::llvm::Access step, bool is_input) {
 std::vector<cuda::Variant> variants_for(const std::vector<cuda::Access>& access, int architecture) {
   using enum cuda::Walk;
   if (std::ranges::count(access, cuda::Access::Transposed) != 0) {
-    if (architecture < cuda::kFirstWithTensorMaps) return {{Tiles, access}};
+    if (architecture != cuda::kArchitectureWithTensorMaps) return {{Tiles, access}};
     return {{Tiles, access}, {MappedTiles, access}};
   }
   if (std::ranges::count(access, cuda::Access::Strided) != 0) return {};
   return {{Flat, access}, {Rows, access}};
+}
+
+std::string text_of(const CudaSource& source) {
+  return source.kernel != nullptr ? cuda::emit_kernel(*source.kernel, source.variant)
+                                  : cuda::emit_upload();
 }
 
 }  // namespace
@@ -38,10 +43,12 @@ Digest CudaSource::key(int architecture) const {
                                kernel != nullptr ? variant.spell() : "upload"));
 }
 
-Code CudaSource::compile(int architecture, int newest_release) const {
-  const std::string source =
-      kernel != nullptr ? cuda::emit_kernel(*kernel, variant) : cuda::emit_upload();
-  return {cuda::compile(cuda::find_nvrtc(newest_release), source, architecture)};
+Code CudaSource::compile(int architecture) const {
+  return {cuda::compile(cuda::find_nvrtc(cuda::kAnyRelease), text_of(*this), architecture)};
+}
+
+Code CudaSource::compile_to_load(int architecture, int release) const {
+  return {cuda::compile_to_load(cuda::find_nvrtc(release), text_of(*this), architecture)};
 }
 
 std::vector<CudaSource> cuda_sources(const ir::Program& kernel, const Digest& digest,

@@ -20,8 +20,11 @@ struct CudaSource {
 
   /// All that its code depends on, but for the release of NVRTC.
   Digest key(int architecture) const;
-  /// For a driver of this major release. The caller holds Lock::Compiler.
-  Code compile(int architecture, int newest_release) const;
+  // The caller of these two holds Lock::Compiler.
+  /// For a bundle. Refuses an architecture that NVRTC does not know.
+  Code compile(int architecture) const;
+  /// For a GPU at hand, whose driver is of this major release.
+  Code compile_to_load(int architecture, int release) const;
 };
 
 /// What a bundle holds for calls that a record describes by `steps`. `fixed` has Single and Index

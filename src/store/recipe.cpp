@@ -101,6 +101,8 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
   for (const Operand& type : types) is_zero_dim_.push_back(type.rank == 0);
   lowered_ = ops::lower(*read, types, dialect);
   kernel_ = ir::digest(lowered_.kernel);
+  estimated_ = ops::lower(*read, types, {dialect.framework, dialect.default_float, true}).kernel;
+  estimated_digest_ = ir::digest(estimated_);
 }
 
 Accesses Recipe::read_access(std::string_view letters) const {
@@ -144,7 +146,7 @@ std::string Recipe::compile(std::string_view letters, std::string_view target,
   const std::lock_guard lock(mutex(Lock::Compiler));
   if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {
     const CudaSource source = cuda_sources(letters, *architecture)[which];
-    return pack_entry(key, source.compile(*architecture, codegen::cuda::kAnyRelease));
+    return pack_entry(key, source.compile(*architecture));
   }
   if (const auto* chip = codegen::ascend::find_architecture(target))
     return pack_entry(key, ascend_source(letters, *chip).value().compile(*chip));
@@ -167,7 +169,7 @@ std::vector<DeviceAccess> Recipe::fixed_accesses() const {
 }
 
 std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
-  return store::cuda_sources(lowered_.kernel, kernel_, read_access(letters),
+  return store::cuda_sources(estimated_, estimated_digest_, read_access(letters),
                              fixed_accesses<codegen::cuda::Access>(), architecture);
 }
 

@@ -55,6 +55,9 @@ class Recipe {
   std::size_t operands_;
   ops::Lowered lowered_;
   Digest kernel_{};
+  /// The kernel for CUDA, which has estimates. It reads the same inputs.
+  ir::Program estimated_;
+  Digest estimated_digest_{};
   /// For each operand.
   std::vector<bool> is_zero_dim_;
 };

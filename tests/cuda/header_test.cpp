@@ -20,6 +20,8 @@ STANDS_FOR(runtime::cuda::RawGraph, CUgraph);
 STANDS_FOR(runtime::cuda::RawExecutable, CUgraphExec);
 STANDS_FOR(runtime::cuda::RawModule, CUmodule);
 STANDS_FOR(runtime::cuda::RawFunction, CUfunction);
+STANDS_FOR(runtime::cuda::RawPool, CUmemoryPool);
+STANDS_FOR(runtime::cuda::PoolProperties, CUmemPoolProps);
 STANDS_FOR(runtime::cuda::UserObject, CUuserObject);
 STANDS_FOR(runtime::cuda::TensorMap, CUtensorMap);
 STANDS_FOR(runtime::cuda::OpaqueNode*, CUgraphNode);
@@ -54,6 +56,10 @@ LANEWISE_NVRTC_FUNCTIONS(CHECK_NVRTC)
 static_assert(sizeof(TensorMap) == sizeof(CUtensorMap) &&
               alignof(TensorMap) >= alignof(CUtensorMap));
 static_assert(sizeof(TensorMap) == codegen::cuda::kTensorMapBytes);
+static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps) &&
+              offsetof(PoolProperties, kind) == offsetof(CUmemPoolProps, allocType) &&
+              offsetof(PoolProperties, location) == offsetof(CUmemPoolProps, location.type) &&
+              offsetof(PoolProperties, device) == offsetof(CUmemPoolProps, location.id));
 
 // The check can fail: by a count, a width, or the kind of a handle.
 static_assert(!kAgrees<int(RawEvent), decltype(cuEventRecord)>);

@@ -83,7 +83,8 @@ TEST(CudaKernels, AgreeWithTheInterpreter) {
         Trial(random, static_cast<Style>(seed % static_cast<int>(Style::Count)), device).run());
     if (HasFailure()) return;
   }
-  EXPECT_EQ(walks.size(), device.architecture() >= codegen::cuda::kFirstWithTensorMaps ? 5 : 4);
+  EXPECT_EQ(walks.size(),
+            device.architecture() == codegen::cuda::kArchitectureWithTensorMaps ? 5 : 4);
 }
 
 TEST(CudaKernels, DivideByMultiplying) {

@@ -206,11 +206,32 @@ TEST_F(CudaFake, ALaunchAllocatesLoadsAndWaitsForNothing) {
     const StreamScope scope(sandwich.stream);
     sandwich.step(sandwich.x.view, 1.0);
   }
-  for (const char* name : {"cuMemAlloc", "cuMemAllocAsync", "cuMemHostAlloc", "cuEventCreate",
-                           "cuModuleLoadData", "cuModuleGetFunction", "cuStreamSynchronize"})
+  for (const char* name :
+       {"cuMemAlloc", "cuMemAllocFromPoolAsync", "cuMemHostAlloc", "cuEventCreate",
+        "cuModuleLoadData", "cuModuleGetFunction", "cuStreamSynchronize"})
     EXPECT_EQ(count(name), 0) << name;
   EXPECT_EQ(count("cuLaunchKernel"), 2);
   sandwich.stream.synchronize();
+}
+
+TEST_F(CudaFake, AnOutputIsNeitherZeroedNorGivenBackUntilThePoolIsEmptied) {
+  long (*spare_bytes)() = nullptr;
+  ASSERT_TRUE(Library("libcuda.so.1").find("fake_spare_bytes", spare_bytes));
+  const SharedFloats x(1000, 1);
+  scaled_add()(2, x.view, x.view);
+  empty_pool();
+  reset(0);
+  scaled_add()(2, x.view, x.view);
+  EXPECT_EQ(count("cuMemFreeAsync"), 1);
+  EXPECT_EQ(count("cuMemsetD8Async"), 0);
+  EXPECT_EQ(count("cuStreamSynchronize"), 1) << "only the call's own wait for its kernel";
+  ASSERT_EQ(runtime::cuda::Device::open(0).synchronize(runtime::kForever), Status::Ok);
+  const runtime::Memory later =
+      allocate(runtime::cuda::Device::open(0), 1, runtime::MemoryKind::Device);
+  EXPECT_GT(spare_bytes(), 0);
+  EXPECT_EQ(count("cuMemPoolTrimTo"), 0);
+  empty_pool();
+  EXPECT_EQ(spare_bytes(), 0);
 }
 
 /// Each of these would let a wrong use of the driver pass.

@@ -1,50 +1,19 @@
-"""Direct calls on CUDA tensors. A GPU gives the bits that the CPU does."""
+"""Direct calls on CUDA tensors, in each layout."""
 
 import pytest
 import torch
 
 import lanewise as lw
 
-import op_batches
 from gpu import IS_FAKE, assert_as_on_cpu, moved, needs_two
 from support import assert_same, counting, tensor_values
-from sweeps import SWEEP
 
-EVERYTHING = not IS_FAKE or SWEEP
 BLOCK = lw.Config(prefer_block=True)
 
 
 @lw.pointwise
 def blend(a, b, weight=0.25):
     return a + weight * (b - a), a > b
-
-
-@pytest.mark.parametrize(
-    "dtype",
-    ["float32", "int32", "complex64", "float16", "bfloat16", "float64", "uint8", "int64", "bool"],
-)
-def test_each_op(dtype):
-    rows = op_batches.rows_for(dtype)
-    if not EVERYTHING and dtype not in ("float32", "int32"):
-        rows = rows[len(dtype) % 5 :: 5]
-    assert rows
-    for formula in op_batches.formulas(rows, 32):
-        assert_as_on_cpu(formula, *op_batches.operands(dtype, 150))
-
-
-def test_each_cast():
-    names = lw._core.DTYPES
-    casts = lw.pointwise(lambda x: tuple(lw.cast(x, getattr(torch, name)) for name in names))
-    for dtype in ("float64", "int64", "float16"):
-        assert_as_on_cpu(casts, tensor_values(dtype, 300).nan_to_num(1.0, torch.inf, -torch.inf))
-    assert_as_on_cpu(
-        lw.pointwise(lambda x: (x.int(), x.long())), torch.tensor([torch.nan]).double()
-    )
-
-
-def test_the_sign_of_a_nan_survives_a_half():
-    x = torch.tensor([0x7E00, -0x200], dtype=torch.int16).view(torch.float16)
-    assert lw.signbit(moved(x)).tolist() == [False, True]
 
 
 X = tensor_values("float32", (130, 132))

@@ -7,13 +7,19 @@ import pytest
 import torch
 
 import lanewise as lw
+from lanewise import _core
 
 from gpu import driver, needs_fake
 
 pytestmark = needs_fake
 
-CONTEXT, CAPTURE = "cuCtxGetCurrent", "cuStreamGetCaptureInfo_v3"
+CAPTURE = "cuStreamGetCaptureInfo_v3"
 LAUNCH, RECORD, WAIT = "cuLaunchKernel", "cuEventRecord", "cuStreamWaitEvent"
+
+
+def in_context(*calls):
+    """The stand-in leaves no context current, so Lanewise makes its own so."""
+    return ["cuCtxGetCurrent", "cuCtxPushCurrent_v2", *calls, "cuCtxPopCurrent_v2"]
 
 
 def protocol(kernels):
@@ -35,13 +41,16 @@ def settle():
     """Ends what earlier work holds, whose retirement would be counted."""
     gc.collect()
     torch.cuda.synchronize()
-    lw.Stream("cuda").synchronize()
+    for _ in range(2):  # What is retired may leave a mark of its own.
+        _core.collect()
+        torch.cuda.synchronize()
+    _core.collect()
 
 
 def test_a_call_is_one_launch():
     x = torch.ones(5).cuda()
     chain(x, 1)
-    assert driver.calls_of(chain, x, 1) == [CONTEXT, LAUNCH]
+    assert driver.calls_of(chain, x, 1) == in_context(LAUNCH)
 
 
 @pytest.mark.parametrize("kernels", [1, 3])
@@ -49,7 +58,7 @@ def test_a_launch_costs_its_kernels_and_the_protocol(kernels):
     step, x = prepared(kernels)
     settle()
     for _ in range(3):
-        assert driver.calls_of(step, x) == [CONTEXT, CAPTURE, *protocol(kernels)]
+        assert driver.calls_of(step, x) == in_context(CAPTURE, *protocol(kernels))
 
 
 def from_the_clear(calls):

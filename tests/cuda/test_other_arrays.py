@@ -70,6 +70,32 @@ def test_any_library_gets_arrays_of_its_own():
         assert_same(ours.array.get(), expected)
 
 
+def test_a_capture_names_a_real_stream_to_the_producer():
+    a, out, own = Plain(cupy.asarray(A)), Plain(cupy.asarray(0 * A)), lw.Stream("cuda")
+    with lw.capture(own) as graph:
+        lw.neg(a, out=out)
+    graph.replay()
+    own.synchronize()
+    assert_same(out.array.get(), -A)
+
+
+@pytest.mark.skipif(IS_FAKE, reason="JAX needs a real GPU")
+def test_jax_eagerly_and_in_a_capture(monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = pytest.importorskip("jax")
+    if jax.default_backend() != "gpu":
+        pytest.skip("this JAX is not built for CUDA")
+    a, own = jax.numpy.asarray(A), lw.Stream("cuda")
+    assert_same(np.asarray(lw.neg(a)), -A)
+    # JAX's arrays cannot be written, so the capture writes to one of CuPy's.
+    out = cupy.asarray(0 * A)
+    with lw.capture(own) as graph:
+        lw.neg(Plain(a), out=Plain(out))
+    graph.replay()
+    own.synchronize()
+    assert_same(out.get(), -A)
+
+
 def test_what_cannot_be_served_is_refused():
     a = cupy.asarray(A)
     with pytest.raises(TypeError, match="'b' is of type ndarray, but another is from"):

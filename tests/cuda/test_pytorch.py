@@ -6,7 +6,8 @@ import torch.nn.functional as functional
 
 import lanewise as lw
 
-from gpu import moved
+from device_tests import outcome
+from gpu import moved, needs_fake
 from support import counting
 
 X = torch.linspace(-3, 3, 64 * 80).view(64, 80)
@@ -76,3 +77,24 @@ def test_logsigmoid_is_left_to_pytorch():
     with lw.use(include="logsigmoid", fallback="never"):
         functional.logsigmoid(x)
     assert lw.report()["logsigmoid"].ran == 0
+
+
+def outcome_on(x, op, tmp_path):
+    with lw.record(tmp_path / "which waives the wait.jsonl"):
+        return outcome(op, x)
+
+
+def test_a_kernel_that_its_arithmetic_would_hold_back_stays_with_pytorch(tmp_path):
+    x = moved(X.abs() + 1)
+    for op in ("erfc", "lgamma", "digamma", "i0"):
+        assert outcome_on(x, op, tmp_path) == "slower", op
+    assert outcome_on(x.half(), "lgamma", tmp_path) == "slower"
+    for dtype in (torch.float32, torch.bfloat16):
+        assert outcome_on(x.to(dtype), "tanh", tmp_path) == "ran"
+    assert outcome("erfc", x, fallback="never") == "ran"
+
+
+@needs_fake
+def test_the_price_of_float64_is_the_gpus_own(tmp_path):
+    assert outcome_on(moved(X.double()), "exp", tmp_path) == "ran"
+    assert outcome_on(moved(X.double(), "cuda:1"), "exp", tmp_path) == "slower"

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -12,7 +13,7 @@ import lanewise as lw
 
 from device_tests import axpy, update
 from gpu import driver, moved, needs_fake, needs_two
-from support import assert_same, blocked, counting
+from support import assert_same, counting
 
 
 def full(value, size=100):
@@ -22,15 +23,15 @@ def full(value, size=100):
 def test_a_stream_follows_pytorchs_and_keeps_its_tensors():
     stream = lw.Stream("cuda")
     assert stream.device == "cuda:0"
-    lw.mul(full(1.0), 2)  # A load may wait for the stream that is blocked.
     for turn in range(10):
         x = lw.add(full(1.0), turn)
-        with blocked(stream), stream:
+        with stream:
+            # A host function that waited for this thread could hang the driver. This one sleeps.
+            stream.call(time.sleep, 0.02)
             y = lw.mul(x, 2)
-            kept = weakref.ref(x)
-            del x
-            assert not stream.query()
-            assert kept() is not None
+        kept = weakref.ref(x)
+        del x
+        assert kept() is not None or stream.query()
         stream.synchronize()
         assert y.tolist() == [2.0 + 2 * turn] * 100
         assert kept() is None

@@ -137,6 +137,19 @@ def test_a_bundle_serves_later_gpus_of_its_own_major_number_alone(tmp_path):
     assert "`lanewise precompile --target sm_90" in refused
 
 
+@needs_fake
+def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx_and_no_tensor_map():
+    code = """
+        x = torch.arange(64.0 * 64).view(64, 64)
+        for device in ("cuda:0", "cuda:1"):
+            there = gpu.moved(x, device)
+            assert "tensor map" not in repr(lw.add.explain(there, there.T))
+            assert torch.equal(lw.add(there, there.T).cpu(), x + x.T)
+        print(lw.stats()["compiles"])
+    """
+    assert run_on_gpu(code, FAKE_ARCHITECTURES="130 100") == "2"
+
+
 def test_a_forked_child_is_told_and_its_cpu_calls_work():
     printed = run_on_gpu("""
         import os

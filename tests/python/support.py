@@ -83,9 +83,13 @@ def counting():
 
 @contextlib.contextmanager
 def blocked(stream):
-    """Holds back what is queued on the stream, until the block ends."""
+    """Holds back what is queued on the stream, until the block ends or a minute has passed."""
     gate = threading.Event()
-    stream.call(gate.wait)
+
+    def hold():
+        assert gate.wait(60), "the block waits for the stream that it holds back"
+
+    stream.call(hold)
     try:
         yield
     finally:

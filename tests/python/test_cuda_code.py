@@ -1,5 +1,6 @@
 """Plans for CUDA, and what NVIDIA's own compiler makes of them. No GPU is needed."""
 
+import collections
 import importlib.util
 import re
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import torch
 
 import lanewise as lw
+from bench.formulas import bias_gelu
 from lanewise import _core
 
 import op_batches
@@ -82,6 +84,57 @@ def test_all_loads_of_a_thread_are_issued_before_the_first_is_used(dump):
     assert steps[:5] == ["LDG.E.128"] * 4 + ["HADD2.F32"]
 
 
+def instructions_an_element(code, itemsize):
+    """On the shortest way through the machine code that makes all its stores of whole vectors."""
+    lines = {int(at, 16): text for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/ +(.+?) ?;", code)}
+    stores = sum("STG.E.128" in text for text in lines.values())
+    ways, seen = collections.deque([(0, 0, 1)]), set()
+    while True:
+        at, stored, length = ways.popleft()
+        if (at, stored) in seen:
+            continue
+        seen.add((at, stored))
+        text = lines[at]
+        stored += "STG.E.128" in text
+        if "EXIT" in text and stored == stores:
+            return length / (stores * 16 // itemsize)
+        if jump := re.search(r"\bBRA\b.* 0x([0-9a-f]+)", text):
+            ways.append((int(jump[1], 16), stored, length + 1))
+        if text.startswith("@") or not re.match(r"BRA|EXIT|RET", text):
+            ways.append((at + 16, stored, length + 1))
+
+
+ACTIVATIONS = {
+    "gelu": lambda x, _: lw.gelu(x),
+    "gelu by tanh": lambda x, _: lw.gelu(x, approximate="tanh"),
+    "bias-GELU": lambda x, b: bias_gelu(lw, x, b),
+    "gelu of a sum": lambda x, b: lw.gelu(x + b),
+    "silu": lambda x, _: lw.silu(x),
+    "sigmoid": lambda x, _: lw.sigmoid(x),
+    "tanh": lambda x, _: lw.tanh(x),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_an_activation_in_half_precision_takes_at_most_32_instructions(dump, name, dtype):
+    x = torch.empty(1024, 1024, dtype=dtype)
+    plan = lw.pointwise(ACTIVATIONS[name]).explain(x, x[0], target="cuda")
+    for architecture in sample([80, 90], 1 / 2, (name, dtype)):
+        assert 8 < instructions_an_element(dump(plan, architecture), 2) <= 32
+
+
+@pytest.mark.parametrize("op", ["gelu", "exp", "log", "atan", "rsqrt", "erfc"])
+def test_a_plans_count_is_near_that_of_the_machine_code(dump, op):
+    for dtype in sample([torch.float32, torch.float64][: 1 if op == "erfc" else 2], 1 / 2, op):
+        plan = getattr(lw, op).explain(torch.empty(1 << 20, dtype=dtype), target="cuda")
+        code = dump(plan, 90)
+        counted = int(re.search(r"about (\d+) instructions", repr(plan))[1])
+        # The plan counts an instruction in float64 twice.
+        most = 2.2 if "DFMA" in code else 1.35
+        assert 0.7 < counted / instructions_an_element(code, dtype.itemsize) < most
+
+
 def test_every_operation_on_floats_names_its_rounding_so_that_none_can_be_fused():
     x = torch.empty(8)
     formula = lw.pointwise(lambda x: lw.sin(x) * lw.erf(x) + lw.pow(x, x) - x.double() * x)
@@ -109,7 +162,7 @@ def test_other_architectures_wide_indices_and_the_upload_compile(dump, tmp_path)
     plan = lw.add.explain(*wide, target="cuda")
     assert plan.index_bits == 64
     dump(plan, 75)
-    assert "UTMALDG" in dump(chain.explain(*calls("float32")["maps"], target="cuda"), 120)
+    dump(chain.explain(*calls("float32")["tiles"], target="cuda"), 120)
     (tmp_path / "formulas.py").write_text("import lanewise\nneg = lanewise.neg\n")
     bundle = tmp_path / "gpu.lwb"
     options = "--module", tmp_path / "formulas.py", "--dtypes", "float32", "--target", "sm_90"

@@ -143,6 +143,9 @@ class Body {
       case Primitive::Ceil: return apply(dialect_.ceil, node);
       case Primitive::Trunc: return apply(dialect_.trunc, node);
       case Primitive::Round: return apply(dialect_.round, node);
+      case Primitive::EstimateExp2:
+      case Primitive::EstimateReciprocal:
+        return text("{}({})", name(node.primitive), argument(node, 0));
       default:
         return text("{} {} {}", argument(node, 0), operator_of(node.primitive), argument(node, 1));
     }

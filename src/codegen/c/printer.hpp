@@ -48,8 +48,9 @@ std::string print_value(const ir::Program& program, const ir::Node& node, const 
 ///     u32 element(const u64* uniforms, X0 x0, X1 x1, ..., Y0& y0, Y1& y1, ...)
 ///
 /// over storage types, which returns the faults that it flagged. Besides the types, the prelude
-/// must define `bit_cast<To>`, `saturate<To>`, and `from_` and `to_` `float16` and `bfloat16`. The
-/// compiler must be told to fuse no arithmetic.
+/// must define `bit_cast<To>`, `saturate<To>`, and `from_` and `to_` `float16` and `bfloat16`. If
+/// the target has the IR's estimates, it defines them under their own names. The compiler must be
+/// told to fuse no arithmetic.
 std::string print_element(const ir::Program& program, const Dialect& dialect);
 
 }  // namespace lanewise::codegen::c

@@ -1,5 +1,6 @@
 #include "codegen/cuda/compiler.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <memory>
@@ -25,7 +26,8 @@ std::string compile(const Nvrtc& nvrtc, const std::string& source, int architect
                     Output output) {
   NvrtcProgram program = nullptr;
   const std::unique_ptr<NvrtcProgram, int (*)(NvrtcProgram*)> owner(&program, nvrtc.DestroyProgram);
-  const std::string target = text("--gpu-architecture=sm_{}", architecture);
+  const std::string target =
+      text("--gpu-architecture={}_{}", output == Output::Ptx ? "compute" : "sm", architecture);
   const std::array options{target.c_str(),      "--std=c++17",     "--fmad=false",
                            "--ftz=false",       "--prec-div=true", "--prec-sqrt=true",
                            "--disable-warnings"};
@@ -45,6 +47,13 @@ std::string compile(const Nvrtc& nvrtc, const std::string& source, int architect
            fetch_log(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog));
   }
   return output == Output::Ptx ? without_terminator(bytes) : bytes;
+}
+
+std::string compile_to_load(const Nvrtc& nvrtc, const std::string& source, int architecture) {
+  const auto later = std::ranges::upper_bound(nvrtc.architectures, architecture);
+  if (later == nvrtc.architectures.begin() || later[-1] == architecture)
+    return compile(nvrtc, source, architecture);
+  return compile(nvrtc, source, later[-1], Output::Ptx);
 }
 
 }  // namespace lanewise::codegen::cuda

@@ -22,4 +22,8 @@ enum class Output : std::uint8_t { Cubin, Ptx };
 std::string compile(const Nvrtc& nvrtc, const std::string& source, int architecture,
                     Output output = Output::Cubin);
 
+/// For a GPU that is at hand: a cubin, or if NVRTC does not know the GPU, the PTX of the newest
+/// earlier architecture that it knows, which the GPU's driver compiles as it loads it.
+std::string compile_to_load(const Nvrtc& nvrtc, const std::string& source, int architecture);
+
 }  // namespace lanewise::codegen::cuda

@@ -44,6 +44,10 @@ std::optional<Nvrtc> open_nvrtc(const std::string& file, std::string& failure) {
     failure = text("{} is release {}.{}, which is too old", file, nvrtc.major, nvrtc.minor);
     return std::nullopt;
   }
+  int count = 0;
+  nvrtc.GetNumSupportedArchs(&count);
+  nvrtc.architectures.resize(static_cast<std::size_t>(count));
+  nvrtc.GetSupportedArchs(nvrtc.architectures.data());
   // NVRTC asks the loader for this by name, which does not look beside it.
   const Library builtins(std::filesystem::path(file).replace_filename(
       text("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor)));

@@ -13,6 +13,8 @@ using NvrtcProgram = struct OpaqueProgram*;
 // clang-format off
 #define LANEWISE_NVRTC_FUNCTIONS(X)                                                              \
   X(Version, int, (int*, int*))                                                                  \
+  X(GetNumSupportedArchs, int, (int*))                                                           \
+  X(GetSupportedArchs, int, (int*))                                                              \
   X(GetErrorString, const char*, (int))                                                          \
   X(CreateProgram, int,                                                                          \
     (NvrtcProgram*, const char*, const char*, int, const char* const*, const char* const*))      \
@@ -36,6 +38,8 @@ struct Nvrtc {
   std::string file;
   int major = 0;
   int minor = 0;
+  /// Those that it compiles for, in rising order.
+  std::vector<int> architectures{};
 };
 
 /// Stands for a driver that runs code from any release.

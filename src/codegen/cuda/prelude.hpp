@@ -56,6 +56,14 @@ INLINE u16 to_float16(float x) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
 }
+INLINE float estimate_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+INLINE float estimate_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 #endif
 INLINE float from_bfloat16(u16 bits) { return bit_cast<float>((u32)bits << 16); }
 INLINE u16 to_bfloat16(float x) {
@@ -125,12 +133,6 @@ inline constexpr std::string_view kTensorMaps = R"(
 struct alignas(64) TensorMap { u64 opaque[16]; };
 
 #ifdef __CUDA_ARCH__
-// Some later GPUs only emulate a copy to a cluster, and an older NVRTC has no other form.
-#if __CUDA_ARCH__ >= 1000
-#define TILE_SPACE "shared::cta"
-#else
-#define TILE_SPACE "shared::cluster"
-#endif
 INLINE u32 in_shared(const void* place) { return (u32)__cvta_generic_to_shared(place); }
 INLINE void expect_bytes(u64* barrier, u32 bytes) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" : : "r"(in_shared(barrier)) : "memory");
@@ -141,7 +143,7 @@ INLINE void expect_bytes(u64* barrier, u32 bytes) {
 INLINE void copy_tile(void* tile, const TensorMap* map, u64* barrier, i32 a, i32 b, i32 c, i32 d,
                       i32 e) {
   asm volatile(
-      "cp.async.bulk.tensor.5d." TILE_SPACE ".global.tile.mbarrier::complete_tx::bytes "
+      "cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
       : : "r"(in_shared(tile)), "l"((u64)map), "r"(in_shared(barrier)), "r"(a), "r"(b), "r"(c),
           "r"(d), "r"(e) : "memory");

@@ -19,7 +19,7 @@ enum class Walk : std::uint8_t {
   Elements,
   /// Square tiles, which a transposed input reaches through padded shared memory.
   Tiles,
-  /// Square tiles, which tensor maps fill. For compute capability 9.0 and up.
+  /// Square tiles, which tensor maps fill. For kArchitectureWithTensorMaps.
   MappedTiles,
 };
 
@@ -60,7 +60,8 @@ struct Variant {
 };
 
 inline constexpr std::size_t kShallowRank = 4;
-inline constexpr int kFirstWithTensorMaps = 90;
+/// Later GPUs have tensor maps too, but their driver faults on small arrays that are not dense.
+inline constexpr int kArchitectureWithTensorMaps = 90;
 
 /// `wanted`, whose accesses are those of the operands themselves, with the accesses that its walk
 /// has for them. Where tensor maps would serve no operand, the tiles are plain ones.

@@ -24,7 +24,8 @@ ModuleSource module_source(const Device& device, const CudaSource& source) {
   return {source.key(own), text("sm_{}", own),
           source.kernel != nullptr ? std::vector{codegen::cuda::kKernelSymbol}
                                    : std::vector{"upload_few", "upload_many"},
-          [&, own] { return source.compile(own, device.driver_version() / 1000); }, usable_keys};
+          [&, own] { return source.compile_to_load(own, device.driver_version() / 1000); },
+          usable_keys};
 }
 
 }  // namespace

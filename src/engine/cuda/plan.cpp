@@ -1,9 +1,11 @@
 #include "engine/cuda/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "codegen/cuda/compiler.hpp"
+#include "codegen/cuda/cost.hpp"
 #include "codegen/cuda/emitter.hpp"
 #include "engine/cuda/kernels.hpp"
 #include "engine/device/operands.hpp"
@@ -14,12 +16,26 @@ namespace lanewise::engine::cuda {
 namespace {
 
 int architecture_of(const runtime::cuda::Device* device) {
-  if (device == nullptr) return codegen::cuda::kFirstWithTensorMaps;
+  if (device == nullptr) return codegen::cuda::kArchitectureWithTensorMaps;
   if (device->architecture() < codegen::cuda::kOldestArchitecture) {
     refuse(ErrorKind::Runtime, "{} is sm_{}, and Lanewise needs a GPU of sm_{} or later",
            device->model(), device->architecture(), codegen::cuda::kOldestArchitecture);
   }
   return device->architecture();
+}
+
+/// For each element of the call. What a broadcast repeats comes from the cache.
+double bytes_moved(const plan::Iteration& iteration) {
+  double bytes = 0;
+  for (const auto& operand : iteration.operands) {
+    double share = operand.is_index ? 0 : 1;
+    for (std::size_t dim = 0; dim < iteration.rank(); ++dim) {
+      if (operand.strides[dim] == 0 && !operand.is_output)
+        share /= static_cast<double>(iteration.shape[dim]);
+    }
+    bytes += share * static_cast<double>(operand.itemsize);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -28,6 +44,11 @@ Plan::Plan(const Call& call, const CachedPlan& planned) : program_(planned.progr
   if (planned.place.target == Target::Cuda)
     device_ = &runtime::cuda::Device::open(planned.place.index);
   const plan::CallPlan& plan = planned.plan;
+  const runtime::cuda::Balance balance =
+      device_ != nullptr ? device_->balance() : runtime::cuda::Balance{};
+  const auto [ordinary, float64] = codegen::cuda::count_instructions(program_->lowered.kernel);
+  instructions_ = ordinary + float64 * balance.float64_cost;
+  affordable_ = bytes_moved(plan.iteration) * balance.instructions_per_byte;
   Work work{program_->lowered.kernel, plan.iteration, plan.choice,
             fixed_accesses<Access>(call, plan)};
   for (std::size_t k = 0; k < work.fixed.size(); ++k) {
@@ -79,9 +100,12 @@ std::string Plan::summary() const {
   const codegen::cuda::Geometry& geometry = schedule().geometry;
   const std::string blocks = text("{} blocks of {} threads on sm_{}", schedule().head().blocks,
                                   geometry.threads, architecture_of(device_));
-  if (schedule().variant.is_tiled())
-    return text("{}, in tiles of {} x {}", blocks, geometry.side(), geometry.side());
-  return text("{}, with {} x {} elements in flight", blocks, geometry.vectors, geometry.lanes);
+  const std::string shape =
+      schedule().variant.is_tiled()
+          ? text("in tiles of {} x {}", geometry.side(), geometry.side())
+          : text("with {} x {} elements in flight", geometry.vectors, geometry.lanes);
+  return text("{}, {}\n  cost: about {} instructions an element, and memory allows {}", blocks,
+              shape, std::lround(instructions_), std::lround(affordable_));
 }
 
 std::string_view Plan::route(std::size_t operand) const {

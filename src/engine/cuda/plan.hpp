@@ -14,6 +14,8 @@ class Plan final : public DevicePlan {
   std::string source() const override;
   std::string summary() const override;
   std::string_view route(std::size_t operand) const override;
+  /// Past the speed of memory, PyTorch's less accurate functions are the faster.
+  bool is_slow() const override { return instructions_ > affordable_; }
   runtime::Device& device() const override { return *device_; }
   std::string_view model() const override { return device_->model(); }
   void load() override;
@@ -33,6 +35,9 @@ class Plan final : public DevicePlan {
   std::vector<Schedule> schedules_;
   std::vector<HostValue> host_values_;
   const runtime::cuda::Kernel* kernel_ = nullptr;
+  /// For each element: the kernel's, and those that the GPU issues while it moves the operands.
+  double instructions_ = 0;
+  double affordable_ = 0;
 };
 
 std::shared_ptr<DevicePlan> make_plan(Target target, const Call& call, const CachedPlan& planned);

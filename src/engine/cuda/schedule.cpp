@@ -131,7 +131,7 @@ Variant choose_variant(const Work& work, int architecture, bool shared) {
   if (work.choice.addressing == Addressing::Block) {
     // A map holds an address, which a program's kernels learn only on the device.
     const bool maps = work.choice.descriptors && !shared && !variant.wide &&
-                      architecture >= codegen::cuda::kFirstWithTensorMaps;
+                      architecture == codegen::cuda::kArchitectureWithTensorMaps;
     return walking(maps ? Walk::MappedTiles : Walk::Tiles);
   }
   if (std::ranges::count(variant.access, Access::Strided) != 0) return walking(Walk::Elements);

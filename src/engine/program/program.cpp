@@ -205,7 +205,8 @@ std::shared_ptr<const CachedProgram> Program::lower_again(const Recording::Unifo
   const ops::Lowered& prepared = uniforms.program->lowered;
   std::shared_ptr<const CachedProgram> program;
   try {
-    program = find_program({*uniforms.formula, operands, uniforms.dialect, {}, 1});
+    program = find_program({*uniforms.formula, operands, uniforms.dialect, {}, 1},
+                           target_of(recording_.place.value()));
   } catch (const Error&) {  // The error to give is that a number differs.
   }
   if (program && program->lowered.kernel == prepared.kernel &&

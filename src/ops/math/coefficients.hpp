@@ -217,5 +217,12 @@ inline constexpr std::array kErfFar64{  // error 0.35
     -0x1.6dc49afdd68d1p-32, 0x1.163c7969dc5bap-36,
 };
 
+// ndtr(-x) = exp(-x^2 / 2) t P(t), with t = 1 / (1 + x / 4), for x in [0, 15].
+inline constexpr std::array kNormalTail32{  // error 53.34
+    0x1.9712b2p-4, 0x1.af8f5p-4, 0x1.d3cca4p-5,
+    0x1.a1ff48p-3, -0x1.58a77ap-3, 0x1.1b8058p-2,
+    -0x1.3137aap-4,
+};
+
 // clang-format on
 }  // namespace lanewise::ops::coefficients

@@ -19,9 +19,13 @@ Value swapped(Value z) {
   return complex(imag(z), real(z));
 }
 
-/// A zero wins over an infinity or a NaN.
+/// A zero wins over an infinity or a NaN. The sign of a computed NaN differs by processor, so it
+/// has no say.
 Value times(Value a, Value b) {
-  return select(equal(a, 0), times_sign_of(b, a), select(equal(b, 0), times_sign_of(a, b), a * b));
+  const auto zero_times = [](Value zero, Value x) {
+    return select(is_nan(x), zero, times_sign_of(x, zero));
+  };
+  return select(equal(a, 0), zero_times(a, b), select(equal(b, 0), zero_times(b, a), a * b));
 }
 
 Value larger_part(Value z) {

@@ -17,11 +17,20 @@ using vendor::RawExecutable;
 using vendor::RawModule;
 using RawGraph = struct OpaqueRawGraph*;
 using RawFunction = struct OpaqueRawFunction*;
+using RawPool = struct OpaquePool*;
 using UserObject = struct OpaqueUserObject*;
 using Callback = void (*)(void*);
 
 struct alignas(128) TensorMap {
   std::array<std::uint64_t, 16> opaque;
+};
+
+struct PoolProperties {
+  int kind;
+  int handle_kinds = 0;
+  int location;
+  int device;
+  std::array<std::uint64_t, 9> unused{};
 };
 
 // The name of each function after "cu", the suffix of its symbol, and its parameters.
@@ -34,6 +43,7 @@ struct alignas(128) TensorMap {
   X(DeviceGet, "", (int*, int))                                                                  \
   X(DeviceGetName, "", (char*, int, int))                                                        \
   X(DeviceGetAttribute, "", (int*, int, int))                                                    \
+  X(DeviceTotalMem, "_v2", (std::size_t*, int))                                                  \
   X(DevicePrimaryCtxRetain, "", (RawContext*, int))                                              \
   X(CtxGetCurrent, "", (RawContext*))                                                            \
   X(CtxGetDevice, "", (int*))                                                                    \
@@ -41,7 +51,10 @@ struct alignas(128) TensorMap {
   X(CtxPopCurrent, "_v2", (RawContext*))                                                         \
   X(MemAlloc, "_v2", (Address*, std::size_t))                                                    \
   X(MemFree, "_v2", (Address))                                                                   \
-  X(MemAllocAsync, "", (Address*, std::size_t, StreamHandle))                                    \
+  X(MemPoolCreate, "", (RawPool*, const PoolProperties*))                                        \
+  X(MemPoolSetAttribute, "", (RawPool, int, void*))                                              \
+  X(MemPoolTrimTo, "", (RawPool, std::size_t))                                                   \
+  X(MemAllocFromPoolAsync, "", (Address*, std::size_t, RawPool, StreamHandle))                   \
   X(MemFreeAsync, "", (Address, StreamHandle))                                                   \
   X(MemHostAlloc, "", (void**, std::size_t, unsigned))                                           \
   X(MemcpyAsync, "", (Address, Address, std::size_t, StreamHandle))                              \
@@ -103,6 +116,14 @@ struct alignas(128) TensorMap {
   X(kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                    \
   X(kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                    \
   X(kHasMemoryPools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)                            \
+  X(kClock, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                                                  \
+  X(kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                              \
+  X(kMemoryClock, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)                                     \
+  X(kBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)                                   \
+  X(kFloat64Ratio, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87)                \
+  X(kPinned, CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                                   \
+  X(kOnDevice, CU_MEM_LOCATION_TYPE_DEVICE, 1)                                                   \
+  X(kReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4)                                     \
   X(kPortable, CU_MEMHOSTALLOC_PORTABLE, 1)                                                      \
   X(kMappedToDevice, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                               \
   X(kNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                                     \

@@ -40,12 +40,18 @@ Device::Device(int index) : api_(api()) {
     return value;
   };
   architecture_ = 10 * attribute(kMajor) + attribute(kMinor);
-  has_pools_ = attribute(kHasMemoryPools) != 0;
+  // A multiprocessor issues four warps at each tick. Memory moves data on both edges of its clock,
+  // and a copy reaches about nine tenths of that.
+  const double issued = 128.0 * attribute(kMultiprocessors) * attribute(kClock);
+  const double moved = 0.9 * 2 * attribute(kMemoryClock) * attribute(kBusBits) / 8;
+  if (issued > 0 && moved > 0) balance_.instructions_per_byte = issued / moved;
+  balance_.float64_cost = attribute(kFloat64Ratio);
   std::array<char, 256> model{};
   check(api_.DeviceGetName(model.data(), int{model.size() - 1}, device), action);
   model_ = model.data();
   check(api_.DevicePrimaryCtxRetain(&context_, device), action);
   check(relaxed([&] { return api_.StreamCreate(&service_, kNonBlocking); }), action);
+  if (attribute(kHasMemoryPools) != 0) check(relaxed([&] { return make_pool(device); }), action);
   start_polling();
 }
 

@@ -17,6 +17,14 @@ struct TiledArray {
   std::uint32_t side;
 };
 
+/// How much arithmetic a GPU can do while its memory is the limit. The defaults are an H100's.
+struct Balance {
+  /// That its threads can issue in the time that a byte takes to or from memory.
+  double instructions_per_byte = 11;
+  /// How many others take as long as an instruction in float64.
+  int float64_cost = 2;
+};
+
 /// One GPU, through its primary context, which the frameworks use too. It leaves a thread's current
 /// context as it was.
 class Device final : public vendor::Device {
@@ -29,6 +37,7 @@ class Device final : public vendor::Device {
   const std::string& model() const { return model_; }
   /// Its compute capability, times ten.
   int architecture() const { return architecture_; }
+  const Balance& balance() const { return balance_; }
   int driver_version() const { return api_.version; }
 
   /// `parameters` points to each of the kernel's, and they are copied.
@@ -41,6 +50,7 @@ class Device final : public vendor::Device {
   StreamHandle default_stream() const noexcept override;
 
   // In memory.cpp.
+  void release_spare_memory() noexcept override;
   Status copy(StreamHandle stream, void* to, const void* from, std::size_t bytes) noexcept override;
   Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override;
 
@@ -84,7 +94,9 @@ class Device final : public vendor::Device {
   Status retain_in_foreign(StreamHandle stream, CaptureId capture, Resource& resource) override;
 
   // In memory.cpp.
+  Status make_pool(int device);
   Status new_memory(std::size_t bytes, void*& memory) override;
+  Status new_scratch(std::size_t bytes, void*& memory) override;
   Status drop_memory(void* memory) override;
   Status new_shared(std::size_t bytes, void*& memory, void*& mapped) override;
 
@@ -97,7 +109,9 @@ class Device final : public vendor::Device {
   const Api& api_;
   std::string model_;
   int architecture_ = 0;
-  bool has_pools_ = false;
+  Balance balance_;
+  /// Null on a GPU that has no pools.
+  RawPool pool_ = nullptr;
   RawContext context_ = nullptr;
   /// For its own allocations. It never joins a capture.
   StreamHandle service_ = nullptr;

@@ -5,31 +5,61 @@
 namespace lanewise::runtime::cuda {
 namespace {
 
+constexpr std::size_t kShareOfMemoryKept = 16;
+
 Address address_of(const void* memory) {
   return reinterpret_cast<std::uintptr_t>(memory);
 }
 
 }  // namespace
 
+// The pool is Lanewise's own, since the default pool's settings belong to the application. Without
+// a threshold, every synchronisation in the process would give its spare memory back to the system.
+Status Device::make_pool(int device) {
+  std::size_t total = 0;
+  const PoolProperties properties{.kind = kPinned, .location = kOnDevice, .device = device};
+  Status status = api_.DeviceTotalMem(&total, device);
+  if (status == Status::Ok) status = api_.MemPoolCreate(&pool_, &properties);
+  std::uint64_t kept = total / kShareOfMemoryKept;
+  return status == Status::Ok ? api_.MemPoolSetAttribute(pool_, kReleaseThreshold, &kept) : status;
+}
+
+void Device::release_spare_memory() noexcept {
+  if (pool_ == nullptr) return;
+  // Only memory whose free the host has seen to be over can be given back.
+  outside_capture([&] {
+    const Status status = api_.StreamSynchronize(service_);
+    return status == Status::Ok ? api_.MemPoolTrimTo(pool_, 0) : status;
+  });
+}
+
 // Where it can, it allocates in a stream's order, since a plain free waits for every stream.
-Status Device::new_memory(std::size_t bytes, void*& memory) {
+Status Device::new_scratch(std::size_t bytes, void*& memory) {
   Address address = 0;
-  Status status =
-      has_pools_ ? api_.MemAllocAsync(&address, bytes, service_) : api_.MemAlloc(&address, bytes);
+  Status status = pool_ != nullptr ? api_.MemAllocFromPoolAsync(&address, bytes, pool_, service_)
+                                   : api_.MemAlloc(&address, bytes);
   if (status != Status::Ok) return status;
   auto* made = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  status = api_.MemsetD8Async(address, 0, bytes, service_);
+  // Other streams may use it once this one has passed the allocation, which it mostly has by now.
+  if (pool_ != nullptr) status = api_.StreamQuery(service_);
+  if (status == Status::NotReady) status = api_.StreamSynchronize(service_);
+  status == Status::Ok ? void(memory = made) : void(drop_memory(made));
+  return status;
+}
+
+Status Device::new_memory(std::size_t bytes, void*& memory) {
+  void* made = nullptr;
+  Status status = new_scratch(bytes, made);
+  if (status != Status::Ok) return status;
+  status = api_.MemsetD8Async(address_of(made), 0, bytes, service_);
   if (status == Status::Ok) status = api_.StreamSynchronize(service_);
   status == Status::Ok ? void(memory = made) : void(drop_memory(made));
   return status;
 }
 
 Status Device::drop_memory(void* memory) {
-  if (!has_pools_) return api_.MemFree(address_of(memory));
-  const Status status = api_.MemFreeAsync(address_of(memory), service_);
-  // The pool gives memory back only at a synchronisation.
-  if (status == Status::Ok) api_.StreamSynchronize.function(service_);
-  return status;
+  return pool_ != nullptr ? api_.MemFreeAsync(address_of(memory), service_)
+                          : api_.MemFree(address_of(memory));
 }
 
 Status Device::new_shared(std::size_t bytes, void*& memory, void*& mapped) {

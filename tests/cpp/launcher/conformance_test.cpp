@@ -120,7 +120,7 @@ TEST_P(Conformance, AWaitIsForTheRecordThatCameBeforeIt) {
 }
 
 TEST_P(Conformance, FunctionsOnManyStreamsRunAtOnce) {
-  if (!device.capabilities().concurrent_streams) GTEST_SKIP();
+  if (!device.capabilities().concurrent_streams) GTEST_SKIP() << "streams need not run at once";
   std::vector<Stream> blocked;
   for (int i = 0; i < 12; ++i) gate.block(device, blocked.emplace_back(make_stream(device)).get());
   const auto open = [](void* closed) noexcept { static_cast<Gate*>(closed)->open(); };

@@ -94,9 +94,9 @@ TEST_P(BothKinds, CaptureRightAfterPrepare) {
 TEST_P(BothKinds, ACaptureKeepsWhatIsKnownOfARunningLaunch) {
   Gate gate;
   Job a = rig.adder();
+  Job b = rig.adder();
   gate.block(rig.device, rig.first);
   EXPECT_EQ(rig.try_submit(a, rig.first, 1), Ok);
-  Job b = rig.adder();
 
   rig.device.log.reset();
   const runtime::Graph graph = rig.capture(b, rig.second, 10);

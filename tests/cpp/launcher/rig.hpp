@@ -20,6 +20,7 @@ class Gate {
   void open() {
     const std::lock_guard lock(mutex_);
     open_ = true;
+    if (word_ != nullptr) *word_ = 1;
     opened_.notify_all();
   }
 
@@ -29,6 +30,12 @@ class Gate {
   }
 
   void block(runtime::Device& device, StreamHandle stream) {
+    if (device.name() == "cuda") {
+      const std::lock_guard lock(mutex_);
+      if (word_ == nullptr) *(word_ = gpu_gates().new_word()) = open_ ? 1 : 0;
+      EXPECT_EQ(gpu_gates().block(stream, word_), Status::Ok);
+      return;
+    }
     const auto wait = [](void* self) noexcept { EXPECT_TRUE(static_cast<Gate*>(self)->pass()); };
     EXPECT_EQ(device.call(stream, wait, this), Status::Ok);
   }
@@ -37,6 +44,7 @@ class Gate {
   std::mutex mutex_;
   std::condition_variable opened_;
   bool open_ = false;
+  std::atomic<std::uint32_t>* word_ = nullptr;
 };
 
 /// Carries out a part, with the launch's one argument.

@@ -198,6 +198,12 @@ CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice dev) 
             {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.architecture / 10},
             {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.architecture % 10},
             {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, dev == 0 ? 1 : 0},
+            // An H100's, but that the second GPU is as slow in float64 as a desktop's.
+            {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
+            {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1'980'000},
+            {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2'619'000},
+            {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
+            {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, dev == 0 ? 2 : 64},
         }
             .at(attrib);
   });

@@ -22,7 +22,7 @@ namespace fake {
 
 struct Work {
   std::function<void()> run;
-  /// A host function, which has a thread of its own and may block.
+  /// A host function, or a kernel that sleeps. It has a thread of its own, and may block.
   bool blocks = false;
 };
 

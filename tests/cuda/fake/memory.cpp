@@ -5,6 +5,12 @@
 
 #include "driver.hpp"
 
+/// It keeps account of the memory that a real one would hold, and holds none.
+struct CUmemPoolHandle_st {
+  cuuint64_t threshold = 0;
+  std::size_t spare = 0;
+};
+
 using fake::driver;
 using fake::Guard;
 
@@ -15,6 +21,8 @@ constexpr std::size_t kDeviceBytes = std::size_t{16} << 30U;
 constexpr std::size_t kMostSpoiled = std::size_t{16} << 20U;
 
 auto& sizes = *new std::map<void*, std::size_t>;
+auto& pooled = *new std::set<CUdeviceptr>;
+CUmemPoolHandle_st only_pool;
 
 void* memory_at(CUdeviceptr address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -36,6 +44,9 @@ CUresult check_free(CUdeviceptr address) {
 
 void release(CUdeviceptr address) {
   void* memory = memory_at(address);
+  if (pooled.erase(address) != 0)
+    only_pool.spare =
+        std::min<std::size_t>(only_pool.spare + sizes.at(memory), only_pool.threshold);
   explicit_bzero(memory, std::min(sizes.extract(memory).mapped(), kMostSpoiled));
   std::free(memory);
 }
@@ -60,10 +71,52 @@ CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned /*Flags*/) {
   return fake::call_in_context(__func__, [&](Guard&, CUcontext) { return allocate(pp, bytesize); });
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStream) {
+/// The bytes of freed memory that the pool keeps through a synchronisation.
+long fake_spare_bytes() {
+  const Guard guard(driver().mutex);
+  return static_cast<long>(only_pool.spare);
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*dev*/) {
+  *bytes = kDeviceBytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* poolProps) {
+  return fake::call(__func__, [&](Guard&) {
+    if (poolProps->allocType != CU_MEM_ALLOCATION_TYPE_PINNED ||
+        poolProps->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+      return CUDA_ERROR_INVALID_VALUE;
+    if (poolProps->location.id != 0) return CUDA_ERROR_NOT_SUPPORTED;
+    *pool = &only_pool;
+    return fake::check_unsafe();
+  });
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void* value) {
+  return fake::call(__func__, [&](Guard&) {
+    if (attr != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return CUDA_ERROR_NOT_SUPPORTED;
+    pool->threshold = *static_cast<cuuint64_t*>(value);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep) {
+  return fake::call(__func__, [&](Guard&) {
+    pool->spare = std::min(pool->spare, minBytesToKeep);
+    return fake::check_unsafe();
+  });
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmemoryPool pool,
+                                 CUstream hStream) {
   return fake::call_on(__func__, hStream, [&](Guard&, CUstream stream) {
     if (stream->at.capture || stream->context->index != 0) return CUDA_ERROR_NOT_SUPPORTED;
-    return allocate(reinterpret_cast<void**>(dptr), bytesize);
+    const CUresult result = allocate(reinterpret_cast<void**>(dptr), bytesize);
+    if (result != CUDA_SUCCESS) return result;
+    pooled.insert(*dptr);
+    pool->spare -= std::min(pool->spare, bytesize);
+    return result;
   });
 }
 

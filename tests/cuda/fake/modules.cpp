@@ -18,11 +18,14 @@ struct CUfunc_st {
   const fake::Entry* entry;
   CUcontext context;
   bool has_barriers;
+  /// It is one thread that waits for the host, and so needs a thread of its own.
+  bool sleeps;
 };
 struct CUmod_st {
   void* library;
   CUcontext context;
   bool has_barriers;
+  bool sleeps;
   std::map<std::string, CUfunc_st> functions{};
 };
 
@@ -49,9 +52,27 @@ std::string with_entries(const std::string& source) {
   return source + "\n" + entries;
 }
 
+/// On a GPU, float32 arithmetic gives one NaN, whatever it was given. This marks each statement of
+/// the IR that is such arithmetic, so that the host gives that NaN too.
+std::string with_one_nan(const std::string& source) {
+  std::string marked;
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line); marked += line + '\n') {
+    const auto start = line.find("const float v");
+    if (start == std::string::npos) continue;
+    const auto value = line.find("= ", start) + 2;
+    const bool only_moves = line.find('?') != std::string::npos || line[value] == 'x' ||
+                            line.find_first_of("<.", value) != std::string::npos ||
+                            line.find("from_bfloat16") != std::string::npos ||
+                            line.find("(float)") != std::string::npos;
+    if (!only_moves) line.insert(line.size() - 1, ")").insert(value, "one_nan(");
+  }
+  return marked;
+}
+
 /// Libraries are kept by a hash of all that they are made from.
 std::string build(const std::string& source) {
-  const std::string text = with_entries(source);
+  const std::string text = with_entries(with_one_nan(source));
   static const std::string shim =
       contents(FAKE_SOURCES "/shim.hpp") + contents(FAKE_SOURCES "/hooks.hpp");
   const std::string stem =
@@ -92,16 +113,20 @@ extern "C" {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   int architecture = 0;
   const std::string source = static_cast<const char*>(image);
-  const bool is_image = std::sscanf(source.c_str(), "// fake cubin for sm_%d", &architecture) == 1;
+  const bool is_ptx = std::sscanf(source.c_str(), "// fake ptx for %d", &architecture) == 1;
+  const bool is_image =
+      is_ptx || std::sscanf(source.c_str(), "// fake cubin for %d", &architecture) == 1;
   void* library = is_image ? dlopen(build(source).c_str(), RTLD_NOW) : nullptr;
   if (is_image && library == nullptr) fake::fail(dlerror());
   return fake::call_in_context(__func__, [&](Guard&, CUcontext context) {
     if (const CUresult result = fake::check_unsafe(); result != CUDA_SUCCESS) return result;
     if (!is_image) return CUDA_ERROR_INVALID_IMAGE;
-    if (architecture > context->architecture || architecture / 10 != context->architecture / 10)
+    if (architecture > context->architecture ||
+        (!is_ptx && architecture / 10 != context->architecture / 10))
       return CUDA_ERROR_NO_BINARY_FOR_GPU;
     *static_cast<const fake::Hooks**>(dlsym(library, "hooks")) = &fake::hooks();
-    *module = new CUmod_st{library, context, source.find("__syncthreads") != std::string::npos};
+    *module = new CUmod_st{library, context, source.find("__syncthreads") != std::string::npos,
+                           source.find("__nanosleep") != std::string::npos};
     driver().handles.insert(*module);
     return CUDA_SUCCESS;
   });
@@ -124,7 +149,7 @@ CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char* name)
     const void* entry = dlsym(hmod->library, (std::string("entry_") + name).c_str());
     if (entry == nullptr) return CUDA_ERROR_NOT_FOUND;
     *hfunc = &(hmod->functions[name] = {static_cast<const fake::Entry*>(entry), hmod->context,
-                                        hmod->has_barriers});
+                                        hmod->has_barriers, hmod->sleeps});
     driver().handles.insert(*hfunc);
     return CUDA_SUCCESS;
   });
@@ -157,6 +182,13 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     for (std::size_t i = 0; i < static_cast<std::size_t>(entry.count); ++i) {
       parameters->copies[i].resize(entry.sizes[i] / 128 + 1);
       std::memcpy(parameters->copies[i].data(), kernelParams[i], entry.sizes[i]);
+    }
+    if (f->sleeps) {
+      const auto run = [=] {
+        void* only = parameters->copies[0].data();
+        entry.run(&only);
+      };
+      return fake::enqueue(stream, {run, true});
     }
     return fake::enqueue(stream, {[=] {
                            if (!driver().handles.contains(f))

@@ -1,7 +1,9 @@
-// A stand-in for NVRTC, whose cubin is the source under a line that names the architecture.
+// A stand-in for NVRTC, whose cubin or PTX is the source under a line that names the architecture.
 
 #include <nvrtc.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -12,6 +14,8 @@ struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier): the header decl
 };
 
 namespace {
+
+constexpr std::array kArchitectures{75, 80, 86, 89, 90, 100, 120};
 
 nvrtcResult give_size(const std::string& text, size_t* size) {
   *size = text.size() + 1;
@@ -30,6 +34,16 @@ extern "C" {
 nvrtcResult nvrtcVersion(int* major, int* minor) {
   *major = 13;
   *minor = 0;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs) {
+  *numArchs = kArchitectures.size();
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs) {
+  std::ranges::copy(kArchitectures, supportedArchs);
   return NVRTC_SUCCESS;
 }
 
@@ -55,8 +69,13 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char* c
     return NVRTC_ERROR_COMPILATION;
   }
   for (int i = 0; i < numOptions; ++i) {
-    if (const char* architecture = std::strstr(options[i], "sm_"))
-      prog->source.insert(0, std::string("// fake cubin for ") + architecture + "\n");
+    const std::string option = options[i];
+    if (!option.starts_with("--gpu-architecture=")) continue;
+    const int architecture = std::stoi(option.substr(option.find('_') + 1));
+    if (std::ranges::count(kArchitectures, architecture) == 0) return NVRTC_ERROR_INVALID_OPTION;
+    const char* form = option.find("=sm_") != std::string::npos ? "cubin" : "ptx";
+    prog->source.insert(
+        0, std::string("// fake ") + form + " for " + std::to_string(architecture) + "\n");
   }
   return NVRTC_SUCCESS;
 }

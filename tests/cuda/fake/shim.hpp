@@ -16,6 +16,7 @@
 
 extern "C" {
 const fake::Hooks* hooks;
+int usleep(unsigned);
 }
 #define threadIdx (hooks->thread)
 #define blockIdx (hooks->block)
@@ -23,6 +24,8 @@ const fake::Hooks* hooks;
 #define gridDim (hooks->blocks)
 #define __syncthreads() hooks->barrier(0)
 #define __syncthreads_or(value) hooks->barrier(value)
+
+#define __nanosleep(nanoseconds) usleep((nanoseconds) / 1000)
 
 #define memcpy __builtin_memcpy
 #define fabsf __builtin_fabsf
@@ -71,14 +74,34 @@ static To toward_zero(From x) {
 #define __double2ll_rz toward_zero<long long, double>
 #define __double2ull_rz toward_zero<unsigned long long, double>
 
-// The prelude has these five in PTX.
+static float one_nan(float x) {
+  return x != x ? __builtin_bit_cast(float, 0x7fffffff) : x;
+}
 
+static float flushed(float x) {
+  return __builtin_fabsf(x) < 0x1p-126F ? __builtin_copysignf(0, x) : x;
+}
+
+/// Off by up to 3 to 6 ULP, in a way that depends on `x`: worse than the 2 that PTX allows.
+static float estimate(float exact, float x) {
+  if (!__builtin_isnormal(exact)) return flushed(exact);
+  const unsigned draw = __builtin_bit_cast(unsigned, x) * 2654435761U >> 16;
+  return flushed(exact * (1 + static_cast<double>(static_cast<int>(draw % 7) - 3) * 0x1p-23));
+}
+
+// The prelude has the rest in PTX.
+
+static float estimate_exp2(float x) {
+  return estimate(__builtin_exp2f(flushed(x)), x);
+}
+static float estimate_reciprocal(float x) {
+  return estimate(1 / flushed(x), x);
+}
 static float from_float16(unsigned short bits) {
-  const float wide = __builtin_bit_cast(_Float16, bits);
-  return wide != wide ? __builtin_bit_cast(float, 0x7fffffff) : wide;
+  return one_nan(__builtin_bit_cast(_Float16, bits));
 }
 static unsigned short to_float16(float x) {
-  return __builtin_bit_cast(unsigned short, static_cast<_Float16>(x));
+  return __builtin_bit_cast(unsigned short, static_cast<_Float16>(one_nan(x)));
 }
 static void expect_bytes(const void* barrier, unsigned bytes) {
   hooks->expect_bytes(barrier, bytes);

@@ -107,8 +107,8 @@ extern "C" CUresult cuTensorMapEncodeTiled(
         {CU_TENSOR_MAP_DATA_TYPE_UINT16, 2},
         {CU_TENSOR_MAP_DATA_TYPE_UINT32, 4},
         {CU_TENSOR_MAP_DATA_TYPE_UINT64, 8}};
-    // What Lanewise does not use is not modelled.
-    if (context->architecture < 90 || tensorRank != fake::kRank ||
+    // What Lanewise does not use is not modelled, and after 9.0 the real driver can fault.
+    if (context->architecture != 90 || tensorRank != fake::kRank ||
         interleave != CU_TENSOR_MAP_INTERLEAVE_NONE || swizzle != CU_TENSOR_MAP_SWIZZLE_NONE ||
         oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || !itemsizes.contains(tensorDataType))
       return CUDA_ERROR_NOT_SUPPORTED;

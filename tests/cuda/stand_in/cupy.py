@@ -72,7 +72,8 @@ class ndarray:  # noqa: N801
         return 2, 0
 
     def __dlpack__(self, *, stream=None, max_version=None):
-        if stream != -1 and (stream or 1) != (_current_stream().ptr or 1):
+        # Unlike CuPy, and as XLA does, it takes -1 for a stream's handle.
+        if (stream or 1) != (_current_stream().ptr or 1):
             driver.wait(stream, _current_stream().ptr)
         capsule = self._on_host().__dlpack__()
         pointer = ctypes.pythonapi.PyCapsule_GetPointer
