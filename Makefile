@@ -4,6 +4,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
+WHEEL_PYTHONS := 3.11 3.12 3.13
+KIT_PYTHON := 3.12
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 BUILD_PACKAGES := cmake g++ g++-aarch64-linux-gnu libtinfo-dev libxxhash-dev llvm-14-dev \
                   ninja-build zlib1g-dev
@@ -20,7 +22,7 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
 
 .PHONY: demo docs test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
-        gpu test-cuda npu test-ascend cuda-tests build-packages test-packages
+        wheel gpu gpu-kit test-gpu-kit test-cuda npu test-ascend cuda-tests build-packages test-packages
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
@@ -79,12 +81,39 @@ test-cpp: build/sanitize/build.ninja
 
 # Tests and times the CUDA back end on this machine's GPU, and writes build/gpu-report.md.
 gpu: cuda-tests
-	$(BIN)/python tests/cuda/prove.py
+	$(BIN)/python tests/cuda/prove.py $(ARGS)
+
+# The same as a folder for a host that is offline: build/gpu-kit/, whose `run` starts it.
+gpu-kit: export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+gpu-kit: build/kit-builder/stamp .venv/dist.stamp .venv/cuda.stamp | test-packages
+	rm -rf build/gpu-kit
+	tools/build-wheel build/kit-builder build/kit build/gpu-kit/wheels \
+	  --config-settings=cmake.define.LANEWISE_GPU_KIT=ON
+	cmake --build build/kit --target gpu_tests
+	build/kit-builder/bin/pip download -q --no-deps -d build/gpu-kit/wheels \
+	  -c requirements/checks.txt -c requirements/gpu-kit.txt execnet pytest-xdist
+	build/kit-builder/bin/pip download -q --no-deps -d build/gpu-kit/wheels \
+	  -c requirements/build.txt cloudpickle tqdm
+	cp --parents README.md pyproject.toml bench/*.py docs/*.md tests/conftest.py tests/cuda/*.py \
+	  tests/cuda/*/*.py $(filter-out tests/python/test_%,$(wildcard tests/python/*.py)) build/gpu-kit
+	cp tests/cuda/kit/run build/kit/tests/cuda/kit/gpu_tests build/gpu-kit
+	@size=$$(du -sm build/gpu-kit | cut -f1); echo "build/gpu-kit has $$size MiB"; [ $$size -le 55 ]
+
+# Rehearses the kit against the fake driver, in an environment that has only what such a host has.
+test-gpu-kit: gpu-kit build/gpu-host/stamp .venv/checks.stamp build/sanitize/build.ninja
+	cmake build/sanitize
+	cmake --build build/sanitize -j $(JOBS) --target fake_for_python stand_in_for_kit
+	$(BIN)/pytest tests/cuda/kit $(ARGS)
+
+build/gpu-host/stamp: requirements/gpu-kit.txt
+	python=$$(tools/find-python $(KIT_PYTHON)) && "$$python" -m venv $(@D)
+	$(@D)/bin/pip install -q -c $< torch numpy pytest
+	@touch $@
 
 # The same against a fake driver, with no GPU.
 test-cuda: cuda-tests
 	cmake --build build/sanitize -j $(JOBS) --target fake_for_python fake_sanitized stand_in
-	$(BIN)/python tests/cuda/prove.py --fake --report build/fake-gpu-report.md
+	$(BIN)/python tests/cuda/prove.py --fake build/sanitize/tests/cuda --report build/fake-gpu-report.md
 
 cuda-tests: build .venv/checks.stamp build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target launcher_tests cuda_tests
@@ -156,14 +185,30 @@ opinfo: build .venv/checks.stamp
 models: build .venv/checks.stamp .venv/models.stamp
 	PRETRAINED=1 $(BIN)/pytest tests/python/test_models.py
 
-# The source package, and a wheel that holds the bridge to the PyTorch of requirements/build.txt.
-dist: build .venv/dist.stamp
-	rm -rf dist build/wheel
+# A wheel for the Python of .venv, which holds the bridge to the PyTorch of requirements/build.txt.
+wheel: build .venv/dist.stamp
+	rm -rf dist
+	tools/build-wheel .venv build/release dist
+
+# The source package, and such a wheel for each Python.
+dist: wheel
 	$(BIN)/python -m build -q --sdist --no-isolation
-	$(BIN)/pip wheel -q --no-build-isolation --no-deps -w build/wheel . \
-	  --config-settings=build-dir=build/release
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair -w dist build/wheel/*.whl \
-	  --exclude libc10.so --exclude 'libtorch*.so'
+	for python in $(WHEEL_PYTHONS); do \
+	  [ -e $(BIN)/python$$python ] && continue; \
+	  $(MAKE) build/builder-$$python/stamp && \
+	  tools/build-wheel build/builder-$$python build/wheel-$$python dist || exit; done
+
+# These environments only build, so they have PyTorch without the packages that it needs to run.
+define make-builder
+	python=$$(tools/find-python $(1)) && "$$python" -m venv --clear $(@D)
+	$(@D)/bin/pip install -q -c requirements/build.txt nanobind numpy scikit-build-core
+	$(@D)/bin/pip install -q --no-deps --no-compile -c $(2) torch
+	@touch $@
+endef
+build/builder-%/stamp: requirements/build.txt
+	$(call make-builder,$*,requirements/build.txt)
+build/kit-builder/stamp: requirements/build.txt requirements/gpu-kit.txt
+	$(call make-builder,$(KIT_PYTHON),requirements/gpu-kit.txt)
 
 accuracy: build .venv/checks.stamp
 	$(BIN)/python tools/measure_accuracy.py

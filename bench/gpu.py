@@ -20,35 +20,50 @@ class Case(NamedTuple):
     args: tuple[torch.Tensor, ...]
     #: Of a copy's bandwidth. None for a fused formula, which is held to Inductor.
     least_share: float | None
+    #: A program's tiles use no tensor map, so on sm_90 this times the other way to transpose.
+    is_prepared: bool = False
 
 
 def _swish_gate(xp: Any, a: Any, b: Any) -> Any:
     return a * xp.sigmoid(a) * b
 
 
+def _activation(name: str) -> Callable[..., Any]:
+    return lambda _, x: getattr(torch.nn.functional, name)(x)
+
+
 def _cases(side: int) -> Iterator[Case]:
-    for dtype in (torch.float32, torch.float16):
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
         a, b = (torch.randn(side, side).to("cuda", dtype) for _ in range(2))
         name = str(dtype).removeprefix("torch.")
-        yield Case(f"a + b, {name}", formulas.add, (a, b), 0.9)
-        yield Case(f"a + row, {name}", formulas.add, (a, b[0]), 0.9)
-        yield Case(f"a + column, {name}", formulas.add, (a, b[0][:, None]), 0.9)
-        yield Case(f"a + b.T, {name}", formulas.add, (a, b.T), 0.8)
+        if dtype != torch.bfloat16:
+            yield Case(f"a + b, {name}", formulas.add, (a, b), 0.9)
+            yield Case(f"a + row, {name}", formulas.add, (a, b[0]), 0.9)
+            yield Case(f"a + column, {name}", formulas.add, (a, b[0][:, None]), 0.9)
+            yield Case(f"a + b.T, {name}", formulas.add, (a, b.T), 0.8)
+            yield Case(f"a + b.T in padded tiles, {name}", formulas.add, (a, b.T), 0.8, True)
         yield Case(f"bias-GELU, {name}", formulas.bias_gelu, (a, b[0]), None)
         yield Case(f"SwiGLU, {name}", _swish_gate, (a, b), None)
+        for op in ("gelu", "silu", "sigmoid", "tanh") if dtype == torch.bfloat16 else ():
+            yield Case(f"{op}, {name}", _activation(op), (a,), None)
 
 
 def _throughput(case: Case, backend: str, race: Race) -> list[str]:
     eager = functools.partial(case.formula, torch)
+    ours = lw.pointwise(lambda *args: case.formula(lw, *args))
+    rivals: dict[str, Callable[..., Any]] = {"ours": ours, "eager": eager}
+    if case.is_prepared:
+        rivals["ours"] = lw.prepare(ours, *case.args)
     torch.compiler.reset()
-    rivals: dict[str, Callable[..., Any]] = {
-        "ours": lw.pointwise(lambda a, b: case.formula(lw, a, b)),
-        "eager": eager,
-        "Inductor": torch.compile(eager, backend=backend, dynamic=False),
-    }
+    try:
+        inductor = torch.compile(eager, backend=backend, dynamic=False)
+        inductor(*case.args)
+        rivals["Inductor"] = inductor
+    except Exception as error:  # It needs Triton and Python's headers, which a host may lack.
+        print(f"Inductor failed on {case.name}: {error}", flush=True)
     expected = eager(*(x.float() for x in case.args))
     for name, rival in rivals.items():
-        tolerance = 1e-4 if case.args[0].dtype == torch.float32 else 2e-2
+        tolerance = 1e-4 if case.args[0].dtype == torch.float32 else 4e-2
         if not torch.allclose(rival(*case.args).float(), expected, tolerance, tolerance):
             raise RuntimeError(f"{name} is wrong for {case.name}")
     timers = {name: timer_on("cuda", rival, *case.args) for name, rival in rivals.items()}
@@ -56,14 +71,14 @@ def _throughput(case: Case, backend: str, race: Race) -> list[str]:
     seconds = race(timers | {"copy": timer_on("cuda", torch.empty_like(first).copy_, first)})
     moved = first.nbytes + sum(x.nbytes for x in case.args)
     share = moved / seconds["ours"] / (2 * first.nbytes / seconds["copy"])
-    eagers, inductors = (seconds[name] / seconds["ours"] for name in ("eager", "Inductor"))
-    target = (
-        f"Inductor {verdict(inductors, 1)}"
-        if case.least_share is None
-        else f"copy {verdict(share, case.least_share)}"
-    )
+    ratios = {name: seconds[name] / seconds["ours"] for name in rivals}
+    inductors = f"{ratios['Inductor']:.2f}" if "Inductor" in ratios else "it failed"
+    if case.least_share is not None:
+        target = f"copy {verdict(share, case.least_share)}"
+    else:
+        target = f"Inductor {verdict(ratios['Inductor'], 1)}" if "Inductor" in ratios else "UNKNOWN"
     speed = f"{moved / seconds['ours'] / 1e9:.0f} GB/s"
-    return [case.name, speed, f"{share:.2f}", f"{eagers:.2f}", f"{inductors:.2f}", target]
+    return [case.name, speed, f"{share:.2f}", f"{ratios['eager']:.2f}", inductors, target]
 
 
 def _updates(count: int, race: Race) -> list[str]:
@@ -86,18 +101,25 @@ def _updates(count: int, race: Race) -> list[str]:
     return [f"{count} updates, against foreach", taken, "", f"{ratio:.2f}", "", "none"]
 
 
-def report(*, is_simulated: bool = False) -> str:
-    """A table in Markdown. A simulation checks each result on small arrays, and has no figures."""
+def _rows(side: int, *, is_simulated: bool) -> Iterator[list[str]]:
     race = make_race(is_simulated=is_simulated)
-    side, backend = (64, "eager") if is_simulated else (8192, "inductor")
-    rows = [_throughput(case, backend, race) for case in _cases(side)]
-    rows += [
-        [name, taken, "", ratio, "", target]
-        for name, taken, ratio, target in host_time("cuda", race)
-    ]
-    rows.append(_updates(3 if is_simulated else 200, race))
+    for name, taken, ratio, target in host_time("cuda", race):
+        yield [name, taken, "", ratio, "", target]
+    yield _updates(3 if is_simulated else 200, race)
+    for case in _cases(side):
+        yield _throughput(case, "eager" if is_simulated else "inductor", race)
+
+
+def reports(*, is_simulated: bool = False) -> Iterator[str]:
+    """A table in Markdown, again after each row, so that a run that is cut short leaves one.
+
+    A simulation checks each result on small arrays, and has no figures.
+    """
+    side, rows = 64 if is_simulated else 8192, []
     heads = ["Case", "Lanewise", "copy", "eager", "Inductor", "Target"]
-    return (
-        f"Arrays are {side} by {side}. A ratio is the peer's time over Lanewise's, or for the copy "
-        f"Lanewise's bandwidth over its.\n\n{table(heads, rows, is_simulated=is_simulated)}"
-    )
+    for row in _rows(side, is_simulated=is_simulated):
+        rows.append(row)
+        yield (
+            f"Arrays are {side} by {side}. A ratio is the peer's time over Lanewise's, or for the "
+            "copy Lanewise's bandwidth over its.\n\n"
+        ) + table(heads, rows, is_simulated=is_simulated)

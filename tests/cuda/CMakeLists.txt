@@ -1,6 +1,4 @@
-file(GLOB packaged ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nvidia/cu13/include)
-find_path(CUDA_HEADERS nvrtc.h HINTS ${packaged} $ENV{CUDA_HOME}/include /usr/local/cuda/include
-          REQUIRED)
+include(headers.cmake)
 
 # The fake driver and the fake NVRTC, as <folder>/libcuda.so.1. Kernels are built with `flags`.
 function(add_fake folder flags)
@@ -25,10 +23,15 @@ target_include_directories(cuda_tests SYSTEM PRIVATE ${CUDA_HEADERS})
 target_link_libraries(cuda_tests PRIVATE lanewise_slim GTest::gmock GTest::gtest_main)
 build_by_folder(cuda_tests)
 
-# What gives PyTorch's CPU build a device named "cuda".
-file(GLOB torch_folder ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/torch)
-add_library(stand_in MODULE EXCLUDE_FROM_ALL stand_in/device.cpp)
-target_include_directories(stand_in SYSTEM PRIVATE ${CUDA_HEADERS} ${torch_folder}/include)
-target_link_directories(stand_in PRIVATE ${torch_folder}/lib)
-target_link_libraries(stand_in PRIVATE fake_for_python c10 torch_cpu torch_python)
-set_target_properties(stand_in PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET default)
+# What gives a PyTorch a device named "cuda" over the fake driver, as <folder>/stand_in.so.
+function(add_stand_in target environment folder)
+  file(GLOB torch ${PROJECT_SOURCE_DIR}/${environment}/lib/*/site-packages/torch)
+  add_library(${target} MODULE EXCLUDE_FROM_ALL stand_in/device.cpp)
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDA_HEADERS} ${torch}/include)
+  target_link_directories(${target} PRIVATE ${torch}/lib)
+  target_link_libraries(${target} PRIVATE fake_for_python c10 torch_cpu torch_python)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME stand_in
+    CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+add_stand_in(stand_in .venv .)
+add_stand_in(stand_in_for_kit build/gpu-host for_kit)

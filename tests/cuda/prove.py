@@ -1,80 +1,79 @@
-"""Tests and times the CUDA back end, and writes a report. Run with `make gpu`."""
+"""Tests and times the CUDA back end on this host's GPU, and writes a report."""
 
-import argparse
+import json
 import os
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+sys.path.append(str(ROOT / "tests/python"))
+
+import proof  # noqa: E402
+from proof import Step  # noqa: E402
+
+CORES = len(os.sched_getaffinity(0))
 
 
-def steps(built, is_fake):
-    """Each with its command, and what it adds to the environment."""
+def steps(launcher_tests, cuda_tests, fake):
+    """The most telling come first. `fake` is the driver for the C++ tests, if it is not real."""
+
+    def pytest(*names, is_long=False):
+        workers = min(8, CORES) if is_long and not fake else 0
+        return proof.pytest(*(HERE / f"test_{name}.py" for name in names), workers=workers)
+
+    def gtest(program, pattern):
+        return [program, "--gtest_brief=1", f"--gtest_filter={pattern}"]
+
     # ASan would reserve addresses that the driver needs, and the driver keeps what it allocates.
     native = {"ASAN_OPTIONS": "protect_shadow_gap=0:detect_leaks=0", "LANEWISE_CACHE_BYTES": "0"}
-    if is_fake:
-        library = built / "cuda/fake_sanitized/libcuda.so.1"
-        native = {
-            "LD_LIBRARY_PATH": str(library.parent),
-            "LANEWISE_NVRTC": str(library),
+    random = native | {"SWEEP_EXAMPLES": os.environ.get("SWEEP_EXAMPLES", "100")}
+    if fake:
+        native = random = {
+            "LD_LIBRARY_PATH": str(fake.parent),
+            "LANEWISE_NVRTC": str(fake),
             "LANEWISE_CACHE_BYTES": "0",
         }
-    else:
-        from lanewise import _core
-
-        found = _core.describe_nvrtc(_core.describe_gpu("cuda")[2])
-        # For `precompile` too, which would take the newest.
-        os.environ["LANEWISE_NVRTC"] = found.partition(", from ")[2]
-        # Some tests block one stream and wait for another, which must have a queue of its own.
-        os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "32"
-    workers = str(min(4, len(os.sched_getaffinity(0))))
-    pytest = [sys.executable, "-m", "pytest", "--numprocesses", workers, ROOT / "tests/cuda"]
-    return {
-        "Ops, layouts, PyTorch, capture and replay": (pytest, {}),
-        "Conformance, and the binder's faults and captures": (
-            [built / "cpp/launcher_tests", "--gtest_brief=1", "--gtest_filter=Cuda*"],
-            native,
-        ),
-        "Random kernels, and the C++ interface": (
-            [built / "cuda/cuda_tests", "--gtest_brief=1"],
-            native,
-        ),
-    }
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fake", action="store_true", help="against the fake driver")
-    parser.add_argument("--built", type=Path, default=ROOT / "build/sanitize/tests")
-    parser.add_argument("--report", type=Path, default=ROOT / "build/gpu-report.md")
-    options = parser.parse_args()
-    sys.path += [str(ROOT), str(ROOT / "tests/python")]
-    if options.fake:
-        os.environ["FAKE_CUDA"] = str(options.built / "cuda")
-    import torch
-
-    from bench import gpu as benchmark
-    from lanewise import _core
-
-    import gpu
-    import proof
-
-    try:
-        model, architecture, version = _core.describe_gpu("cuda")
-        compiler = _core.describe_nvrtc(version)
-        torch.zeros(1, device="cuda")
-    except (RuntimeError, AssertionError) as error:
-        return f"This needs a GPU, and a PyTorch that is built for CUDA: {error}"
-    outcomes = proof.run_together(steps(options.built, gpu.IS_FAKE))
-    speed = proof.measure(benchmark, is_simulated=gpu.IS_FAKE)
-    opening = [
-        f"# Lanewise {_core.VERSION} on {model} ({architecture})",
-        f"A driver for CUDA {version // 1000}.{version % 1000 // 10}; {compiler}; "
-        f"PyTorch {torch.__version__}.",
-        *["SIMULATED: nothing here ran on a GPU."] * gpu.IS_FAKE,
+    return [
+        Step("calls", "Layouts, streams and autograd", pytest("calls", "examples", is_long=True)),
+        Step("pytorch", "`enable` and the backend", pytest("pytorch", "any_device", is_long=True)),
+        Step("speed", "Speed", [sys.executable, HERE / "measure.py"]),
+        Step("ops", "Each op against the CPU", pytest("ops", "half_precision", is_long=True)),
+        Step("programs", "Programs, capture and replay", pytest("queues", "driver_calls")),
+        Step("launcher", "The runtime and the binder", gtest(launcher_tests, "Cuda/*"), native),
+        Step("kernels", "Random kernels, and C++", gtest(cuda_tests, "Cuda*-Cuda/*"), random),
+        Step("trouble", "Errors and stored code", pytest("trouble", is_long=True)),
+        Step("arrays", "CuPy's and JAX's arrays", pytest("other_arrays"), is_optional=True),
     ]
-    return proof.write_report(options.report, opening, [*outcomes, speed])
+
+
+def inspect():
+    status, output = proof.execute([sys.executable, HERE / "inspect_host.py"], seconds=180)
+    if status != 0:
+        trouble = "did not end in three minutes" if status is None else f"failed:\n\n{output}"
+        return [f"a working PyTorch and driver: a look at them {trouble}"], []
+    found = json.loads(output.splitlines()[-1])
+    os.environ.update(found["environment"])
+    return found["lacks"], found["facts"]
+
+
+def parse(report):
+    parser = proof.make_parser(__doc__, report)
+    parser.add_argument("--fake", type=Path, metavar="FOLDER", help="of a fake driver to run on")
+    return parser.parse_args()
+
+
+def prove(options, chosen, inspect):
+    paths = [ROOT, ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
+    if options.fake:
+        os.environ["FAKE_CUDA"] = str(options.fake.absolute())
+    # A real GPU is left to one step at a time.
+    return proof.prove(options, chosen, "Lanewise on a GPU", inspect, CORES if options.fake else 1)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    options, built = parse(ROOT / "build/gpu-report.md"), ROOT / "build/sanitize/tests"
+    fake = options.fake and options.fake.absolute() / "fake_sanitized/libcuda.so.1"
+    chosen = steps(built / "cpp/launcher_tests", built / "cuda/cuda_tests", fake)
+    sys.exit(prove(options, chosen, inspect))

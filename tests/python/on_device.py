@@ -35,6 +35,7 @@ def assert_as_on_cpu(formula, *args, device, **options):
 
 def run_with(module, code, **environment):
     """As `run_python`, with `torch`, and the module at this path, which makes a device ready."""
-    path = os.pathsep.join([os.path.dirname(module), os.path.dirname(__file__)])
+    inherited = filter(None, [os.environ.get("PYTHONPATH")])
+    path = os.pathsep.join([os.path.dirname(module), os.path.dirname(__file__), *inherited])
     script = f"import torch, {Path(module).stem}\n{textwrap.dedent(code)}"
     return run_python(script, PYTHONPATH=path, **environment)
