@@ -2,6 +2,8 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include "bridge/reach.hpp"
+
 // PyTorch gives out an op's kernel only in a form that boxes every argument, and makes an unboxed
 // kernel only through templates that take minutes to compile for all of these signatures. So this
 // file reaches five private members, by the one way that C++ allows. If a release renames any of
@@ -9,11 +11,6 @@
 
 namespace lanewise::bridge {
 namespace reach {
-
-template <class Tag, auto kMember>
-struct Member {
-  friend auto member(Tag /*tag*/) { return kMember; }
-};
 
 struct Kernel {
   friend auto member(Kernel tag);

@@ -6,6 +6,8 @@
 
 #include <atomic>
 
+#include "bridge/releases.hpp"
+
 namespace lanewise::bridge {
 namespace {
 
@@ -40,7 +42,7 @@ void set_process_scope(const takeover::Scope* scope) {
 const takeover::Scope* swap_thread_scope(const takeover::Scope* scope) {
   const takeover::Scope* last = thread_scope();
   if (scope == nullptr) {
-    ThreadLocalPythonObjects::erase(scope_key);
+    erase_thread_object(scope_key);
   } else {
     PyObject* capsule = PyCapsule_New(const_cast<takeover::Scope*>(scope), nullptr, nullptr);
     if (capsule == nullptr) throw std::bad_alloc();

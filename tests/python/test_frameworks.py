@@ -45,7 +45,7 @@ def test_a_pytorch_that_is_too_old_is_named():
         except RuntimeError as error:
             print(error)
     """
-    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.13" in run_with_torch(code)
+    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.11" in run_with_torch(code)
 
 
 def test_the_extension_exports_nothing_of_llvm():

@@ -19,7 +19,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-OLDEST = (2, 13)
+OLDEST = (2, 11)
 NEWEST_TRIED = (2, 14)
 
 
