@@ -123,7 +123,7 @@ npu: build .venv/checks.stamp
 	$(BIN)/python tests/ascend/prove.py
 
 # The same against a fake ACL, after the C++ tests that need that or the model of Ascend C.
-test-ascend: build .venv/checks.stamp build/sanitize/build.ninja
+test-ascend: build .venv/checks.stamp build/torch-npu/stamp build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target launcher_tests ascend_tests fake_cann npu_stand_in
 	ctest --test-dir build/sanitize -j $(JOBS) -L ascend --no-tests=error --output-on-failure
 	$(BIN)/python tests/ascend/prove.py --fake --report build/fake-npu-report.md
@@ -238,6 +238,12 @@ $(BIN)/pip:
 .PRECIOUS: .venv/%.stamp
 .venv/%.stamp: requirements/%.txt | $(BIN)/pip
 	$(BIN)/pip install -q -r $<
+	@touch $@
+
+# Outside .venv/, where PyTorch would load it in place of the tests' stand-in.
+build/torch-npu/stamp: requirements/acl.txt | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install -q --no-deps --no-compile --target $(@D) -r $<
 	@touch $@
 
 .venv/lanewise.stamp: .venv/build.stamp $(SOURCES) | build-packages

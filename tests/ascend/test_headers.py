@@ -1,4 +1,4 @@
-"""Lanewise's tables of ACL against CANN's headers, or with FAKE_ASCEND the project's own."""
+"""Lanewise's tables of ACL against CANN's headers, or with FAKE_ASCEND those in torch-npu's wheel."""
 
 import os
 import re
@@ -6,24 +6,33 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-HEADERS = ROOT / "tests/ascend/headers"
+if "FAKE_ASCEND" in os.environ:
+    VENDORS = ROOT / "build/torch-npu/torch_npu/include/third_party/acl/inc"
+else:
+    VENDORS = Path(os.environ["ASCEND_HOME_PATH"], "include")
+# The wheel has no header for the compiler, and CANN 8.5 has no callback.
+HAS = {
+    "CANN_HEADERS": True,
+    "ACLRTC": "FAKE_ASCEND" not in os.environ,
+    "DESTROY_CALLBACK": b"DestroyRegisterCallback" in (VENDORS / "acl/acl_rt.h").read_bytes(),
+}
 # The check that each must fail, its file, a text there, and what that becomes.
 MISTAKES = [
     ("aclrtMalloc", "runtime/ascend/api.hpp", "(void**, std::size_t, int)", "(void**, int, int)"),
     ("aclrtRecordEvent", "runtime/ascend/api.hpp", "(RawEvent, StreamHandle)", "(RawEvent)"),
     ("kEventForWaits", "runtime/ascend/api.hpp", "ACL_EVENT_SYNC, 1", "ACL_EVENT_SYNC, 2"),
-    ("LoadOptions::count", "runtime/ascend/api.hpp", "std::size_t count;", "int count;"),
+    ("LoadOption::type", "runtime/ascend/api.hpp", "int type;", "short type;"),
     ("ACL_ERROR_RT_STREAM_UNJOINED", "runtime/ascend/api.cpp", "{107025,", "{107026,"),
-    ("aclrtcDestroyProg", "codegen/ascend/rtc.hpp", "(RtcProgram*))", "(RtcProgram))"),
 ]
+if HAS["ACLRTC"]:
+    MISTAKES += [("aclrtcDestroyProg", "codegen/ascend/rtc.hpp", "(RtcProgram*))", "(RtcProgram))")]
 
 
 def compile_check(*first_folders):
-    is_fake = "FAKE_ASCEND" in os.environ
-    vendors = HEADERS if is_fake else Path(os.environ["ASCEND_HOME_PATH"], "include")
-    command = [os.environ.get("CXX", "g++"), "-std=c++20", "-fsyntax-only", "-DHAS_CANN_HEADERS"]
+    command = [os.environ.get("CXX", "g++"), "-std=c++20", "-fsyntax-only"]
+    command += [f"-DHAS_{name}" for name, has in HAS.items() if has]
     command += [f"-I{folder}" for folder in (*first_folders, ROOT / "include", ROOT / "src")]
-    command += ["-isystem", vendors, HEADERS / "check.cpp"]
+    command += ["-isystem", VENDORS, ROOT / "tests/ascend/headers/check.cpp"]
     environment = os.environ | {"LC_ALL": "C"}
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 

@@ -1,9 +1,11 @@
 // Holds Lanewise's own declarations of ACL and of its compiler to CANN's headers, as it compiles.
-// test_headers.py gives the folder of those headers, and defines this.
+// test_headers.py gives the folder of those headers, and says what they have.
 #ifdef HAS_CANN_HEADERS
 
 #include <acl/acl.h>
+#ifdef HAS_ACLRTC
 #include <acl/acl_rt_compile.h>
+#endif
 
 #include <string_view>
 
@@ -23,8 +25,11 @@ STANDS_FOR(runtime::ascend::RawModule, aclrtBinHandle);
 STANDS_FOR(runtime::ascend::RawFunction, aclrtFuncHandle);
 STANDS_FOR(runtime::ascend::LoadOption, aclrtBinaryLoadOption);
 STANDS_FOR(runtime::ascend::LoadOptions, aclrtBinaryLoadOptions);
-STANDS_FOR(runtime::ascend::OpaqueOptions, aclrtLaunchKernelCfg);
+STANDS_FOR(runtime::ascend::LaunchAttribute, aclrtLaunchKernelAttr);
+STANDS_FOR(runtime::ascend::LaunchOptions, aclrtLaunchKernelCfg);
+#ifdef HAS_ACLRTC
 STANDS_FOR(codegen::ascend::RtcProgram, aclrtcProg);
+#endif
 }  // namespace lanewise::signatures
 
 namespace lanewise::runtime::ascend {
@@ -40,9 +45,17 @@ CHECK_FUNCTION(sysGetVersionStr, (char*, char*))
 static_assert(std::is_same_v<decltype(Api::soc_name), decltype(&aclrtGetSocName)>,
               "aclrtGetSocName");
 
+#ifdef HAS_DESTROY_CALLBACK
+static_assert(kAgrees<std::remove_pointer_t<decltype(Api::call_on_destroy)>,
+                      decltype(aclmdlRIDestroyRegisterCallback)>,
+              "aclmdlRIDestroyRegisterCallback");
+#endif
+
+#ifdef HAS_ACLRTC
 #define CHECK_RTC(name, parameters) \
   static_assert(kAgrees<int parameters, decltype(aclrtc##name)>, "aclrtc" #name);
 LANEWISE_RTC_FUNCTIONS(CHECK_RTC)
+#endif
 
 #define CHECK_CONSTANT(name, vendors, value) \
   static_assert((name) == static_cast<int>(vendors), #name);
@@ -58,6 +71,10 @@ CHECK_FIELD(LoadOption, type, type);
 CHECK_FIELD(LoadOption, value, value);
 CHECK_FIELD(LoadOptions, options, options);
 CHECK_FIELD(LoadOptions, count, numOpt);
+CHECK_FIELD(LaunchAttribute, id, id);
+CHECK_FIELD(LaunchAttribute, value, value);
+CHECK_FIELD(LaunchOptions, attributes, attrs);
+CHECK_FIELD(LaunchOptions, count, numAttrs);
 CHECK_FIELD(Placeholder, address_offset, addrOffset);
 CHECK_FIELD(Placeholder, data_offset, dataOffset);
 
