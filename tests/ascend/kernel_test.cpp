@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -124,7 +125,7 @@ class AscendKernels : public testing::TestWithParam<std::size_t> {
     for (std::size_t i = 0; i < bodies.size(); ++i)
       cases += text("case {}: { {}; break; }\n", i, bodies[i]);
     const Modelled kernel(text(R"({}} extern "C" __global__ void {}(GM_ADDR given) {
-      using namespace lanewise; start(); const u64 words = (u64)given; switch (word(words, 0)) { {} } })",
+      using namespace lanewise; start(); const u64 words = (u64)given; switch (word(words, 0)) { {} } finish(); })",
                                emit_prelude(chip()), codegen::ascend::kKernelSymbol, cases),
                           chip());
     std::vector<std::string> found;
@@ -212,6 +213,11 @@ TEST_P(AscendKernels, AreHeldToTheRulesOfTheDevice) {
       {load("1, 257, 0"), "a copy reaches outside the device's memory"},
       {"v_add<bfloat16_t>(256, 0, 0, 16)", "a vector call does not support its dtype"},
       {"v_add<i64>(256, 0, 0, 16)", "a vector call does not support its dtype"},
+      {"ShiftLeft(at<i32>(256), at<i32>(0), 1, 8)", "a vector call does not support its dtype"},
+      {"CreateVecIndex(at<i32>(0), 0, 8)", is_a5 ? "" : "CreateVecIndex needs a TPipe"},
+      {"v_fill<32>(0, 0, 16384); v_gather<u32>(65536, 0, 0, 0, 16384)",
+       is_a5 ? "" : "a gather's repeats are cut to 8 bits"},
+      {"v_abs(256, 0, 8); return", "the kernel ends with no barrier on all pipes"},
       {"WaitFlag<HardEvent::V_S>(0)", "a flag that is not set is waited for"},
       {"SetFlag<HardEvent::V_S>(0)", "the kernel ends with a flag set"},
       {"far<u64>(words).SetValue(16, 1)", "the kernel ends with a write in its cache"},
@@ -264,6 +270,82 @@ TEST_P(AscendKernels, NeedTheBroadcastGuardOnA2AndA3) {
   if (is_a5) return;
   target.block.zero_stride = true;
   EXPECT_EQ(add(target), "block: a copy's gap is outside the range of this target");
+}
+
+/// It gives a / b and the root of a.
+std::string rounding_kernel(const Chip& chip) {
+  ir::Builder builder;
+  const ir::Value a(builder, builder.leaf(ir::Primitive::Input, DType::Float32, 0));
+  const ir::Value b(builder, builder.leaf(ir::Primitive::Input, DType::Float32, 1));
+  const std::vector results{(a / b).id(), sqrt(a).id()};
+  return emit_kernel(
+      emit_routine(std::move(builder).finish(results), {std::vector(4, Access::Contiguous)}, chip),
+      chip);
+}
+
+/// Each pair of numbers at the edges, and then random pairs: any, with a subnormal quotient, and
+/// with a quotient halfway between two subnormals.
+std::array<std::vector<float>, 2> hard_pairs() {
+  std::vector<float> edges;
+  for (const std::uint32_t bits : {0x0U, 0x3U, 0x7fffffU, 0x17800000U, 0x1f800000U, 0x3f800000U,
+                                   0x40400000U, 0x407fffffU, 0x7e800000U, 0x7f7fffffU}) {
+    for (const std::uint32_t near : {bits - 1, bits, bits + 1, bits | 1U << 31U})
+      edges.push_back(std::bit_cast<float>(near));
+  }
+  std::array<std::vector<float>, 2> pairs;
+  const auto add = [&](float a, float b) {
+    pairs[0].push_back(a);
+    pairs[1].push_back(b);
+  };
+  for (const float a : edges) {
+    for (const float b : edges) add(a, b);
+  }
+  Random random(0);
+  const auto any = [&] { return std::bit_cast<float>(static_cast<std::uint32_t>(random.bits())); };
+  for (int i = 0; i < 300 * sweep_size(20); ++i) {
+    const float b = any();
+    const auto few = static_cast<float>(random.bits() % 2048);
+    add(any(), b);
+    add(static_cast<float>(std::ldexp(double{b} * few * 4097.3, -149)), b);
+    add(0x1p-100F * (2 * few + 1) * 3, 0x1p50F * 3);
+  }
+  return pairs;
+}
+
+TEST_P(AscendKernels, RoundQuotientsAndRootsThatTheVectorUnitDoesNot) {
+  auto [a, b] = hard_pairs();
+  std::vector<float> quotients(a.size());
+  std::vector<float> roots(a.size());
+  const plan::Dims shape{std::ssize(a)};
+  const std::vector<plan::Layout> layouts(4, {shape, {4}, 4});
+  const plan::Iteration iteration = plan::make_iteration(shape, layouts, 2);
+  const Schedule schedule(iteration, choice_for(iteration, plan::info(chip().target), false),
+                          {std::vector(4, Access::Contiguous)}, 1024, 1);
+  Arrays arrays;
+  std::vector<char*> data;
+  for (std::vector<float>* each : {&a, &b, &quotients, &roots})
+    data.push_back(arrays.emplace_back(reinterpret_cast<char*>(each->data()), 4 * a.size()).data());
+  ASSERT_EQ(Modelled(rounding_kernel(chip()), chip()).run(words_of(schedule, data), arrays, 1), "");
+  const auto bits = [](float x) { return std::isnan(x) ? ~0U : std::bit_cast<std::uint32_t>(x); };
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    ASSERT_EQ(bits(quotients[i]), bits(a[i] / b[i])) << std::hexfloat << a[i] << " / " << b[i];
+    ASSERT_EQ(bits(roots[i]), bits(std::sqrt(a[i]))) << std::hexfloat << a[i];
+  }
+}
+
+TEST_P(AscendKernels, RoundRootsOnTheScalarUnit) {
+  // A wrong root of a square breaks a rule, so that it shows in the verdict.
+  const auto check = [](std::string_view root) {
+    return text(
+        R"(for (u64 n = 1; n < 400; ++n) for (float scale = 0x1p-74f; scale < 0x1p55f; scale *= 0x1p32f) {
+      const float x = (float)(i64)(n * n) * scale * scale;
+      if ({} != (float)(i64)n * scale) v_abs(260, 0, 8);
+    })",
+        root);
+  };
+  const std::string wrong = "a place in the buffer is not aligned to 32 bytes";
+  EXPECT_THAT(verdicts({check("s_sqrt(x)"), check("(lend(x), v_sqrt(0, 32, 1), lent())")}),
+              testing::ElementsAre("", chip().precision_modes ? "" : wrong));
 }
 
 TEST_P(AscendKernels, FitTheirTilesToTheBuffer) {

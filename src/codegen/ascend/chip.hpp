@@ -20,7 +20,7 @@ struct Chip {
   std::int64_t most_gap;
   /// The runs of a load may overlap, down to a stride of 0.
   bool overlapping_loads;
-  /// Division and roots must be asked to round correctly.
+  /// Division and roots have modes that keep subnormals and round a normal result correctly.
   bool precision_modes;
   std::int64_t nanoseconds_per_tick;
 };

@@ -250,6 +250,7 @@ extern "C" __global__ __vector__ void {}(GM_ADDR words) {
   const u64 given = plan + 8 * word(plan, 0);
   const u32 status = run(plan, given, GetBlockIdx(), GetBlockNum());
   report(word(given, 0), status);
+  finish();
 }
 )",
               emit_prelude(chip), routine.text, kKernelSymbol);

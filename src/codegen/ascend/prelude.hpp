@@ -45,8 +45,9 @@ INLINE GlobalTensor<T> far(u64 address) {
 template <class T>
 INLINE T peek(u64 address) { return far<T>(address).GetValue(0); }
 INLINE u64 word(u64 list, u64 place) { return peek<u64>(list + 8 * place); }
+// The call covers only from its address to the end of the line.
 INLINE void sync_line(u64 address) {
-  DataCacheCleanAndInvalid<u8, CacheLine::SINGLE_CACHE_LINE, DcciDst::CACHELINE_OUT>(far<u8>(address));
+  DataCacheCleanAndInvalid<u8, CacheLine::SINGLE_CACHE_LINE, DcciDst::CACHELINE_OUT>(far<u8>(address & ~(u64)63));
 }
 INLINE void sync_cache(u64 address) {
   DataCacheCleanAndInvalid<u8, CacheLine::ENTIRE_DATA_CACHE, DcciDst::CACHELINE_OUT>(far<u8>(address));
@@ -95,8 +96,11 @@ INLINE void report(u64 address, u32 status) {
 
 INLINE void start() {
   InitSocState();
-  SetCtrlSpr<48, 48>(1);  // A cast to a narrow float overflows to infinity.
+  // A cast to a narrow float overflows to infinity. A2 and A3 have no SetCtrlSpr before CANN 9.1.
+  set_ctrl(sbitset1(get_ctrl(), 48));
 }
+// A kernel that places its own tensors must end so.
+INLINE void finish() { PipeBarrier<PIPE_ALL>(); }
 )";
 
 /// Each is one vector call or a few, on `n` lanes. No result shares its place with an argument.
@@ -115,8 +119,9 @@ BINARY(v_max, Max)
 WITH_SCALAR(v_adds, Adds)
 WITH_SCALAR(v_muls, Muls)
 WITH_SCALAR(v_mins, Mins)
-WITH_SCALAR(v_shl, ShiftLeft)
 WITH_SCALAR(v_shr, ShiftRight)
+// Always as unsigned, since the manual says that a signed shift keeps the sign bit.
+INLINE void v_shl(u32 d, u32 a, u32 k, i32 n) { V(ShiftLeft(at<u32>(d), at<u32>(a), k, n)); }
 INLINE void v_abs(u32 d, u32 a, i32 n) { V(Abs(at<float>(d), at<float>(a), n)); }
 INLINE void v_sqrt(u32 d, u32 a, i32 n) { V(EXACT_SQRT(at<float>(d), at<float>(a), n)); }
 
@@ -192,10 +197,16 @@ INLINE float s_fma(float a, float b, float c) {
   v_fma(0, 32, 64, 96, 1);
   return lent();
 }
-INLINE float s_sqrt(float x) {
-  lend(x > 0x1p100f ? x * 0x1p-64f : x);
+// The vector unit's root may be 1 ULP off, so it is held to Tuckerman's test.
+INLINE float s_sqrt(float given) {
+  const float scale = given > 0x1p100f ? 0x1p-32f : given < 0x1p-64f ? 0x1p32f : 1.0f;
+  const float x = given * scale * scale;
+  lend(x);
   v_sqrt(0, 32, 1);
-  return x > 0x1p100f ? lent() * 0x1p32f : lent();
+  const float root = lent();
+  const float below = bit_cast<float>(bit_cast<u32>(root) - 1);
+  const float above = bit_cast<float>(bit_cast<u32>(root) + 1);
+  return (s_fma(root, below, -x) >= 0 ? below : s_fma(root, above, -x) < 0 ? above : root) / scale;
 }
 template <RoundMode kMode>
 INLINE float s_round(float x) {
@@ -290,11 +301,17 @@ INLINE u32 next_set(const Tile& tile, u32 mask, u32 lane) {
 #define EACH_SET(lane, mask) \
   for (u32 lane = next_set(tile, mask, 0); lane != ~0u; lane = next_set(tile, mask, lane + 1))
 
+// Lane i gets i * step. On A2 and A3, CreateVecIndex needs a TPipe, which these kernels cannot have.
+INLINE void make_ramp(u32 table, u32 step, u32 n) {
+  pass<HardEvent::V_S>();
+  for (u32 lane = 0; lane < 8; ++lane) at<u32>(table).SetValue(lane, lane * step);
+  pass<HardEvent::S_V>();
+  for (u32 done = 8; done < n; done *= 2) v_adds<i32>(table + 4 * done, table, done * step, least(done, n - done));
+}
 // Where each lane finds its element, of `bytes`, among `lanes` that have arrived.
 INLINE void make_table(u32 table, const Head& head, const Operand& x, u32 bytes) {
   v_fill<32>(table, 0, head.lanes);
-  V(CreateVecIndex(at<i32>(table), (i32)0, head.pitch));
-  v_muls<i32>(table, table, x.column_step * bytes, head.pitch);
+  make_ramp(table, x.column_step * bytes, head.pitch);
   for (u32 done = 1; done < head.height; done *= 2) {
     v_adds<i32>(table + 4 * done * head.pitch, table, done * x.row_step * bytes,
                 least(done, head.height - done) * head.pitch);
@@ -303,7 +320,7 @@ INLINE void make_table(u32 table, const Head& head, const Operand& x, u32 bytes)
 }
 // Takes the words of two planes by turns. The second is `apart` bytes after the first.
 INLINE void make_weave(u32 table, u32 planes, u32 apart, i32 n) {
-  V(CreateVecIndex(at<i32>(table), (i32)0, 2 * n));
+  make_ramp(table, 1, 2 * n);
   v_shr<i32>(planes, table, 1, 2 * n);
   v_muls<i32>(planes, planes, 4 - 2 * apart, 2 * n);
   v_muls<i32>(table, table, apart, 2 * n);

@@ -1,8 +1,7 @@
 #include "codegen/ascend/primitives.hpp"
 
-#include <bit>
-
 #include "base/text.hpp"
+#include "codegen/ascend/rounding.hpp"
 #include "codegen/c/printer.hpp"
 
 namespace lanewise::codegen::ascend {
@@ -10,10 +9,6 @@ namespace {
 
 using ir::Primitive;
 using Made = std::optional<Lanes>;
-
-Reg float_constant(float value) {
-  return Vectors::constant(std::bit_cast<std::uint32_t>(value));
-}
 
 std::string_view half_type(DType dtype) {
   return dtype == DType::Float16 ? "half" : "bfloat16_t";
@@ -96,26 +91,16 @@ class Lowering {
     return v_.either(v_.cast("float", "float", mode, a_.low), sign);
   }
 
-  /// The exact mode overflows for the largest numbers.
-  Reg root() {
-    if (!chip_.precision_modes) return v_.call("v_sqrt", {a_.low});
-    const Reg large = v_.compare("float", "LT", float_constant(0x1p100F), a_.low);
-    const auto scaled = [&](const Reg& x, float factor) {
-      return v_.select(large, v_.multiply("float", x, float_constant(factor)), x);
-    };
-    return scaled(v_.call("v_sqrt", {scaled(a_.low, 0x1p-64F)}), 0x1p32F);
-  }
-
   Reg on_floats() {
     switch (node_.primitive) {
       case Primitive::Add: return v_.add("float", a_.low, b_.low);
       case Primitive::Sub: return v_.call("v_sub<float>", {a_.low, b_.low});
       case Primitive::Mul: return v_.multiply("float", a_.low, b_.low);
-      case Primitive::Div: return v_.call("v_div<float>", {a_.low, b_.low});
+      case Primitive::Div: return rounded_quotient(v_, a_.low, b_.low);
       // The sum flips the sign, of a NaN too.
       case Primitive::Neg: return v_.add("i32", a_.low, Vectors::constant(1U << 31));
       case Primitive::Abs: return v_.call("v_abs", {a_.low});
-      case Primitive::Sqrt: return root();
+      case Primitive::Sqrt: return rounded_root(v_, chip_, a_.low);
       case Primitive::Fma: return v_.call("v_fma", {a_.low, b_.low, c_.low});
       case Primitive::Floor: return rounded("FLOOR");
       case Primitive::Ceil: return rounded("CEIL");
@@ -148,7 +133,7 @@ class Lowering {
       case Primitive::Neg: return negated();
       case Primitive::Abs:
         return is_signed(from_) ? v_.call("v_max<i32>", {a_.low, negated()}) : a_.low;
-      case Primitive::Shl: return shifted("v_shl<i32>");
+      case Primitive::Shl: return shifted("v_shl");
       case Primitive::Shr: return shifted(is_signed(from_) ? "v_shr<i32>" : "v_shr<u32>");
       default: return nullptr;
     }

@@ -18,7 +18,7 @@ struct Rtc {
 
 Rtc open_rtc() {
   constexpr std::string_view kAdvice =
-      "install CANN's toolkit 9.0 or later, and source its set_env.sh";
+      "install CANN's toolkit 8.5 or later, and source its set_env.sh";
   const Library library = find_library("libacl_rtc.so", "ASCEND_HOME_PATH");
   if (!library)
     refuse(ErrorKind::Runtime, "CANN's compiler cannot be loaded ({}); {}", library.failure(),
@@ -32,6 +32,9 @@ Rtc open_rtc() {
   return rtc;
 }
 
+/// aclrtc gives this, with no log, when it finds no compiler or no headers beside itself.
+constexpr int kRtcFailure = 576000;
+
 std::string_view meaning_of(int result) {
   switch (result) {
     case 176000: return "an invalid program";
@@ -41,6 +44,7 @@ std::string_view meaning_of(int result) {
     case 176004: return "a link error";
     case 276000: return "a program that cannot be made";
     case 276001: return "out of memory";
+    case kRtcFailure: return "a failure of the compiler's own";
     default: return "an unknown error";
   }
 }
@@ -54,10 +58,13 @@ void check_compiler() {
 std::string compile(const std::string& source, const Chip& chip) {
   const Rtc rtc = open_rtc();
   const auto fail = [&](std::string_view step, int result, std::string_view log) {
-    refuse(ErrorKind::Runtime,
-           "the compile for {} failed in {} with {}, {}; report this, with the plan's source. Its "
-           "log: {}",
-           chip.architecture, step, result, meaning_of(result), log);
+    const std::string_view advice =
+        result == kRtcFailure
+            ? "its library (ccec_compiler/lib/libasrtc.so) or its include folders "
+              "(compiler/tikcpp) are likely missing, so install all of CANN's toolkit"
+            : "report this, with the plan's source";
+    refuse(ErrorKind::Runtime, "the compile for {} failed in {} with {}, {}; {}. Its log: {}",
+           chip.architecture, step, result, meaning_of(result), advice, log);
   };
   RtcProgram program = nullptr;
   if (const int result =

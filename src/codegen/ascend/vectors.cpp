@@ -108,8 +108,7 @@ Reg Vectors::at_most(const Reg& a, const Reg& b, bool is_unsigned) {
 Reg Vectors::extend(const Reg& a, DType dtype) {
   if (itemsize(dtype) >= 4) return a;
   const std::string spare = std::to_string(32 - 8 * itemsize(dtype));
-  return call(is_signed(dtype) ? "v_shr<i32>" : "v_shr<u32>", {call("v_shl<i32>", {a}, spare)},
-              spare);
+  return call(is_signed(dtype) ? "v_shr<i32>" : "v_shr<u32>", {call("v_shl", {a}, spare)}, spare);
 }
 
 // Narrow integers are converted only by way of floats.

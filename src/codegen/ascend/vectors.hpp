@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ class Vectors {
     return std::make_shared<Storage>(Storage{std::move(bits), is_mask, true});
   }
   static Reg constant(std::uint32_t bits) { return scalar(std::to_string(bits) + 'u'); }
+  static Reg float_constant(float value) { return constant(std::bit_cast<std::uint32_t>(value)); }
 
   Reg fresh(bool is_mask = false);
   /// `reg`, unless it is a scalar.

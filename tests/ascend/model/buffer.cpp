@@ -21,6 +21,7 @@ Buffer::Buffer(bool is_a5)
 
 void Buffer::issue(Pipe pipe) {
   pipe_ = number_of(pipe);
+  is_drained_ = is_drained_ && pipe == Pipe::Scalar;
   // The scalar unit issues it, and so passes on what it has waited for.
   for (std::size_t other = 1; other < 4; ++other)
     known_[pipe_][other] = std::max(known_[pipe_][other], known_[0][other]);
@@ -72,6 +73,7 @@ void Buffer::wait_flag(Pipe from, Pipe to, int id) {
 }
 
 void Buffer::barrier(Pipe pipe) {
+  is_drained_ = is_drained_ || pipe == Pipe::All;
   if (pipe == Pipe::All) return known_.fill(issued_);
   known_[number_of(pipe)][number_of(pipe)] = issued_[number_of(pipe)];
 }

@@ -33,6 +33,8 @@ class Buffer {
   void wait_flag(Pipe from, Pipe to, int id);
   void barrier(Pipe pipe);
   bool has_flags() const;
+  /// No pipe but the scalar unit has had work since the last barrier on all.
+  bool is_drained() const { return is_drained_; }
   /// As far as the scalar unit knows.
   bool stores_are_done() const;
 
@@ -54,6 +56,7 @@ class Buffer {
   std::array<Clock, 4> known_{};
   std::array<std::optional<Clock>, std::size_t{4} * 4 * 6> flags_{};
   std::size_t pipe_ = 0;
+  bool is_drained_ = true;
 };
 
 /// In core.cpp: gives a kernel's library its way to the core that runs it.

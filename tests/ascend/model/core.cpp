@@ -19,7 +19,7 @@ class VectorCore final : public Core {
 
   void compute(const Call& call) override {
     require(is_started, "a vector call comes before InitSocState");
-    ascend_model::compute(buffer_, call, is_a5_, saturates);
+    ascend_model::compute(buffer_, call, is_a5_, (control >> 48 & 1) == 0);
   }
 
   void copy(const Copy& copy) override {
@@ -65,10 +65,10 @@ class VectorCore final : public Core {
   }
 
   void sync(void* address) override {
-    const auto* start =
-        static_cast<unsigned char*>(address) - reinterpret_cast<std::uintptr_t>(address) % kLine;
+    require(reinterpret_cast<std::uintptr_t>(address) % kLine == 0,
+            "a line is cleaned only from the given address on");
     std::erase_if(lines_, [&](const auto& entry) {
-      const bool is_meant = address == nullptr || entry.first == start;
+      const bool is_meant = address == nullptr || entry.first == address;
       if (is_meant && entry.second.is_dirty) write_back(entry.second, entry.first);
       return is_meant;
     });
@@ -85,6 +85,7 @@ class VectorCore final : public Core {
     require(!buffer_.has_flags(), "the kernel ends with a flag set");
     for (const auto& [start, line] : lines_)
       require(!line.is_dirty, "the kernel ends with a write in its cache");
+    require(buffer_.is_drained(), "the kernel ends with no barrier on all pipes");
   }
 
  private:

@@ -68,7 +68,8 @@ class Core {
   std::int64_t block = 0;
   std::int64_t blocks = 1;
   bool is_started = false;
-  bool saturates = true;
+  /// Unless bit 48 is set, a cast to a narrow float saturates.
+  std::int64_t control = 0;
 };
 
 }  // namespace ascend_model

@@ -1,5 +1,5 @@
 // A model of the part of Ascend C that Lanewise emits, written from the vendor's manual. MODEL_ARCH
-// is 2201 or 3510.
+// is 2201 or 3510. It declares only what the oldest CANN for that chip has: 8.5 or 9.0.
 #pragma once
 
 #include <stdint.h>
@@ -25,6 +25,17 @@ struct bfloat16_t {
 };
 inline constexpr auto PIPE_V = ascend_model::Pipe::Vector;
 inline constexpr auto PIPE_ALL = ascend_model::Pipe::All;
+
+// The compiler's own, for the control register.
+inline int64_t get_ctrl() {
+  return model_core().control;
+}
+inline void set_ctrl(uint64_t value) {
+  model_core().control = (int64_t)value;
+}
+inline uint64_t sbitset1(uint64_t value, int64_t bit) {
+  return value | 1ULL << bit;
+}
 
 namespace AscendC {
 namespace model = ascend_model;
@@ -58,6 +69,7 @@ enum class HardEvent {
   V_MTE2 = 12,
   V_MTE3 = 13,
   MTE2_V = 21,
+  MTE2_MTE3 = 23,
   MTE3_S = 30,
   MTE3_V = 31
 };
@@ -93,11 +105,6 @@ inline int64_t GetSystemCycle() {
 }
 inline void InitSocState() {
   model_core().is_started = true;
-}
-template <int kFirst, int kLast>
-void SetCtrlSpr(int64_t value) {
-  static_assert(kFirst == 48 && kLast == 48);
-  model_core().saturates = value == 0;
 }
 inline int64_t ScalarCountLeadingZero(uint64_t x) {
   return __builtin_clzll(x);

@@ -39,7 +39,9 @@ bool is_supported_cast(Type to, Type from, Rounding rounding) {
 bool is_supported(const Call& call) {
   if (call.op == Op::Cast) return is_supported_cast(call.to, call.from, call.rounding);
   if (among(call.op, {Op::And, Op::Or, Op::Not})) return among(call.from, {U16, I16});
-  if (among(call.op, {Op::ShiftLeft, Op::ShiftRight})) return among(call.from, {U32, I32});
+  // The manual and a measurement disagree on whether a signed shift keeps the sign bit.
+  if (call.op == Op::ShiftLeft) return call.from == U32;
+  if (call.op == Op::ShiftRight) return among(call.from, {U32, I32});
   if (among(call.op, {Op::Gather, Op::Spread, Op::Duplicate})) return among(call.from, {U16, U32});
   if (call.op == Op::Iota) return call.from == I32;
   return call.from == Float || (call.from == I32 && among(call.op, {Op::Add, Op::Sub, Op::Mul,
@@ -101,15 +103,43 @@ Bits convert(const Call& call, Bits bits, bool saturates) {
       static_cast<std::int64_t>(std::clamp(whole(x, call.rounding), least, least + count - 1)));
 }
 
-float on_floats(Op op, float a, float b, float result) {
-  switch (op) {
+/// On A3, about one quotient in 16 was measured to be 1 ULP off, and the manual allows roots as
+/// much. Which, and which way, is not known, so here a hash of the arguments decides.
+float nudged(float exact, float a, float b) {
+  const Bits hash = (std::bit_cast<Bits>(a) * 0x9e3779b1U ^ std::bit_cast<Bits>(b)) * 0x85ebca6bU;
+  if (hash >> 28U != 0 || !std::isfinite(exact) || a == 0 || !std::isfinite(b)) return exact;
+  const float away = std::copysign((hash >> 27U & 1U) != 0 ? INFINITY : 0, exact);
+  const float other = std::nextafter(exact, away);
+  return std::isfinite(other) ? other : exact;
+}
+
+/// A5's exact mode rounds the quotient of the significands, and then scales that, which rounds a
+/// subnormal again. It takes the largest subnormal for a normal number.
+float quotient_in_exact_mode(float a, float b) {
+  if (a == 0 || b == 0 || !std::isfinite(a) || !std::isfinite(b)) return a / b;
+  const auto split = [](float x, int& power) {
+    const float significand = std::frexp(x, &power);
+    return std::abs(x) == 0x0.fffffep-126F ? std::copysign(0x0.ffffffp0F, x) : significand;
+  };
+  int up = 0;
+  int down = 0;
+  const float quotient = split(a, up) / split(b, down);
+  return static_cast<float>(std::ldexp(double{quotient}, up - down));
+}
+
+float root_in_exact_mode(float x) {
+  return x > 0x1p126F && std::isfinite(x) ? 0 : std::sqrt(x);
+}
+
+float on_floats(const Call& call, float a, float b, float result) {
+  switch (call.op) {
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;
-    case Op::Div: return a / b;
+    case Op::Div: return call.is_exact ? quotient_in_exact_mode(a, b) : nudged(a / b, a, b);
     case Op::MulAdd: return std::fma(a, b, result);
     case Op::Abs: return std::abs(a);
-    case Op::Sqrt: return std::sqrt(a);
+    case Op::Sqrt: return call.is_exact ? root_in_exact_mode(a) : nudged(std::sqrt(a), a, 1);
     default: reject("the model has no such call on floats");
   }
 }
@@ -181,6 +211,8 @@ class Execution {
   Bits gathered(std::int64_t i) {
     const std::int64_t place = std::int64_t{call_.a} + call_.scalar + element(control_, i, U32);
     require(place % size_of(call_.from) == 0, "an offset of Gather is not aligned");
+    require(size_of(call_.from) == 4 || place - call_.a < 2 << 16,
+            "on A5, the index of a gather of halves is cut to 16 bits");
     return element(buffer_.touch(place, size_of(call_.from), false), 0, call_.from);
   }
 
@@ -200,7 +232,7 @@ class Execution {
       default: break;
     }
     if (call_.from != Float) return on_integers(call_, a, b);
-    return std::bit_cast<Bits>(on_floats(call_.op, std::bit_cast<float>(a), std::bit_cast<float>(b),
+    return std::bit_cast<Bits>(on_floats(call_, std::bit_cast<float>(a), std::bit_cast<float>(b),
                                          std::bit_cast<float>(element(result_, i, Float))));
   }
 
@@ -225,6 +257,9 @@ void compute(Buffer& buffer, const Call& call, bool is_a5, bool saturates) {
     require(call.scalar < 32, "a shift is too long");
   if (among(call.op, {Op::Div, Op::Sqrt}))
     require(call.is_exact == is_a5, "the default mode is not exact");
+  require(call.op != Op::Iota || is_a5, "CreateVecIndex needs a TPipe");
+  if (call.op == Op::Gather && !is_a5)
+    require(call.count * size_of(call.from) / 256 < 256, "a gather's repeats are cut to 8 bits");
   buffer.issue(Pipe::Vector);
   Execution(buffer, call, saturates).run();
 }
