@@ -1,5 +1,5 @@
 # The scheduler as a library for Ascend's AICPU, which the core embeds. Without a compiler for AArch64
-# it is empty, and all but prepared programs work on Ascend.
+# it is empty, and programs use the ordered kind of submit.
 set(aicpu ${PROJECT_BINARY_DIR}/aicpu.so)
 find_program(AICPU_COMPILER aarch64-linux-gnu-g++)
 if(AICPU_COMPILER)

@@ -64,10 +64,12 @@ class Block {
 }  // namespace
 
 Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot,
-                   const protocol::Header& header, const Blueprint& blueprint)
+                   const protocol::Header& header, const Entries& entries,
+                   const Blueprint& blueprint)
     : device_(device),
       slot_(std::move(slot)),
       header_(header),
+      entries_(entries),
       body_(blueprint.body),
       clear_(blueprint.clear),
       cancel_(blueprint.cancel) {
@@ -106,7 +108,8 @@ Callable::Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot
       .arguments = base + arguments,
   };
   std::memcpy(block.bytes.data(), &image, sizeof image);
-  staging_ = std::move(block.bytes);
+  staging_.resize(block.bytes.size() / sizeof(Line));
+  std::memcpy(staging_.data(), block.bytes.data(), block.bytes.size());
 }
 
 Callable::~Callable() {
@@ -114,11 +117,11 @@ Callable::~Callable() {
 }
 
 Status Callable::upload(StreamHandle stream) {
-  return device_.copy(stream, image_.get(), staging_.data(), staging_.size());
+  return device_.copy(stream, image_.get(), staging_.data(), std::span(staging_).size_bytes());
 }
 
 void Callable::install(const Blueprint& blueprint) {
-  staging_ = std::vector<std::byte>();
+  staging_ = std::vector<Line>();
   slot_->image = static_cast<const protocol::Image*>(image_.get());
   slot_->body = body_.get();
   slot_->state = state_;

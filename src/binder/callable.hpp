@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "binder/protocol.hpp"
@@ -8,6 +9,15 @@
 #include "runtime/handles.hpp"
 
 namespace lanewise::binder {
+
+/// A back end's scheduler and workers, which are already loaded.
+struct Entries {
+  Kind kind = Kind::Handshake;
+  FunctionHandle scheduler = nullptr;
+  FunctionHandle workers = nullptr;
+  /// How many workers take part in the handshake.
+  std::uint32_t arrivals = 1;
+};
 
 /// A graph of tasks, as the host describes it to `Context::prepare`.
 struct Blueprint {
@@ -30,6 +40,8 @@ struct Blueprint {
   Region clear{};
   Region cancel{};
   std::function<void(const protocol::Slot&)> install{};
+  /// In place of the context's, for a device whose kind of submit is not known until `prepare`.
+  std::optional<Entries> entries{};
 };
 
 /// Where a callable's own arguments start in its packet.
@@ -45,7 +57,7 @@ class Callable {
  public:
   /// For Context. `slot` is free, and shares the ownership of its block.
   Callable(runtime::Device& device, std::shared_ptr<protocol::Slot> slot,
-           const protocol::Header& header, const Blueprint& blueprint);
+           const protocol::Header& header, const Entries& entries, const Blueprint& blueprint);
   Callable(const Callable&) = delete;
   Callable& operator=(const Callable&) = delete;
   ~Callable();
@@ -66,8 +78,13 @@ class Callable {
   runtime::Device& device_;
   std::shared_ptr<protocol::Slot> slot_;
   protocol::Header header_;
+  Entries entries_;
   std::shared_ptr<const void> body_;
-  std::vector<std::byte> staging_;
+  /// ACL asks that the source of a copy be aligned so.
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  std::vector<Line> staging_;
   runtime::Memory image_;
   std::byte* state_ = nullptr;
   Region clear_;

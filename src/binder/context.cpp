@@ -107,6 +107,7 @@ std::shared_ptr<Callable> Context::prepare(const Blueprint& blueprint) {
   const std::lock_guard lease(lease_);
   check(check_open(), "prepare");
   const auto slot = find_room(blueprint.argument_bytes);
+  const Entries entries = blueprint.entries.value_or(entries_);
   const protocol::Header header{
       .abi_version = protocol::kAbiVersion,
       // A placeholder must point inside its packet, even if there are no arguments.
@@ -115,10 +116,10 @@ std::shared_ptr<Callable> Context::prepare(const Blueprint& blueprint) {
       .context = generation_,
       .generation = next_generation(),
       .shared = {slot.get(), static_cast<std::uint64_t>(deadline_.count())},
-      .arrivals = entries_.arrivals,
+      .arrivals = entries.arrivals,
       .arguments = nullptr,
   };
-  auto callable = runtime::make_retiring<Callable>(device_, slot, header, blueprint);
+  auto callable = runtime::make_retiring<Callable>(device_, slot, header, entries, blueprint);
 
   // PrepareTail is consumed here, since a captured launch could not wait on it.
   check(callable->upload(upload_.get()), "prepare");
@@ -280,13 +281,13 @@ Status Context::acquire(const Request& request, Lease& lease) noexcept {
   worker_arguments_ = callable.header_.shared;
   lease = {
       .driver = &device_,
-      .kind = entries_.kind,
+      .kind = callable.entries_.kind,
       .control = handles_.control,
       .compute = handles_.compute,
       .events = handles_.events,
       .previous_caller = previous_caller_,
-      .scheduler = entries_.scheduler,
-      .workers = entries_.workers,
+      .scheduler = callable.entries_.scheduler,
+      .workers = callable.entries_.workers,
       .worker_arguments = std::as_writable_bytes(std::span(&worker_arguments_, 1)),
       .packet_bytes = callable.header_.bytes,
       .placeholders = kPlaceholders,

@@ -9,15 +9,6 @@
 
 namespace lanewise::binder {
 
-/// A back end's scheduler and workers, which are already loaded.
-struct Entries {
-  Kind kind = Kind::Handshake;
-  FunctionHandle scheduler = nullptr;
-  FunctionHandle workers = nullptr;
-  /// How many workers take part in the handshake.
-  std::uint32_t arrivals = 1;
-};
-
 struct Handles {
   StreamHandle control = nullptr;
   StreamHandle compute = nullptr;
@@ -27,6 +18,7 @@ struct Handles {
 };
 
 struct ContextOptions {
+  /// For each callable whose blueprint names no others.
   Entries entries{};
   Capacity capacity{};
   /// The longest that the scheduler or a worker waits without progress, and that a close waits.

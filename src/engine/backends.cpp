@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "base/error.hpp"
-#include "binder/ascend/entries.hpp"
 #include "binder/cpu/entries.hpp"
 #include "binder/cuda/entries.hpp"
 #include "engine/ascend/plan.hpp"
@@ -42,8 +41,8 @@ Backend open_cuda(Place place) {
 
 Backend open_ascend(Place place) {
   ascend::target_of(place);
-  return {place, runtime::ascend::Device::open(place.index), binder::ascend::entries(),
-          ascend::make_blueprint};
+  // Each blueprint names its entries.
+  return {place, runtime::ascend::Device::open(place.index), {}, ascend::make_blueprint};
 }
 
 constexpr std::array<Row, 3> kBackends{{

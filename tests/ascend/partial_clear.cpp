@@ -41,19 +41,21 @@ std::size_t last_asked_bytes() {
   return asked_bytes;
 }
 
-int aclrtMemsetAsync(void* memory, std::size_t room, std::int32_t value, std::size_t bytes,
+/// A launch's clear is its only copy within the device.
+int aclrtMemcpyAsync(char* to, std::size_t room, const char* from, std::size_t bytes, int kind,
                      void* stream) {
-  static const auto fill =
-      reinterpret_cast<decltype(&aclrtMemsetAsync)>(dlsym(RTLD_NEXT, "aclrtMemsetAsync"));
-  asked_bytes = bytes;
-  if (stale_part >= kStarts.size() || bytes <= kStarts.back())
-    return fill(memory, room, value, bytes, stream);
+  constexpr int kWithinDevice = 3;
+  static const auto copy =
+      reinterpret_cast<decltype(&aclrtMemcpyAsync)>(dlsym(RTLD_NEXT, "aclrtMemcpyAsync"));
+  if (kind == kWithinDevice) asked_bytes = bytes;
+  if (kind != kWithinDevice || stale_part >= kStarts.size() || bytes <= kStarts.back())
+    return copy(to, room, from, bytes, kind, stream);
   const std::size_t start = kStarts[stale_part];
   const std::size_t end = stale_part + 1 < kStarts.size() ? kStarts[stale_part + 1] : bytes;
   stale_part = kStarts.size();
   spared_bytes = end - start;
-  const int result = start == 0 ? 0 : fill(memory, start, value, start, stream);
+  const int result = start == 0 ? 0 : copy(to, start, from, start, kind, stream);
   if (result != 0 || end == bytes) return result;
-  return fill(static_cast<char*>(memory) + end, bytes - end, value, bytes - end, stream);
+  return copy(to + end, bytes - end, from, bytes - end, kind, stream);
 }
 }

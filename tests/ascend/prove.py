@@ -30,9 +30,11 @@ def observations(results):
     rows = ["| Probe | Result | Observed |", "|---|---|---|"]
     for case in ElementTree.parse(results).iter("testcase"):
         name = case.get("name").removeprefix("test_").replace("_", " ")
-        has_failed = any(part.tag in ("failure", "error", "skipped") for part in case)
+        tags = {part.tag for part in case}
+        result = "not run" if "skipped" in tags else "passed"
+        result = "FAILED" if tags & {"failure", "error"} else result
         seen = " ".join(each.get("value") for each in case.iter("property"))
-        rows.append(f"| {name} | {'FAILED' if has_failed else 'passed'} | {seen} |")
+        rows.append(f"| {name} | {result} | {seen} |")
     return "\n".join(rows)
 
 
@@ -69,7 +71,7 @@ def main():
         if results.exists():
             probes = probes._replace(findings=observations(results))
     speed = proof.measure(benchmark, is_simulated=npu.IS_FAKE)
-    simulated = "SIMULATED: nothing here ran on an NPU, and the headers are the project's own."
+    simulated = "SIMULATED: nothing here ran on an NPU, and the headers are from torch-npu's wheel."
     opening = [
         f"# Lanewise {lw.__version__} on {chip}",
         f"CANN {release}; PyTorch {torch.__version__}; torch_npu {npu.torch_npu.__version__}.",

@@ -3,26 +3,16 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "../cpp/launcher/rig.hpp"
-#include "base/library.hpp"
-#include "fake/hooks.hpp"
-
-/// A hook of the fake. It is not linked, so that a test can go without it.
-#define FAKE_ASCEND(name) find_in_acl<decltype(fake_ascend_##name)>("fake_ascend_" #name)
+#include "fake_hook.hpp"
 
 namespace lanewise::runtime::ascend {
 namespace {
 
 using enum Status;
-
-template <class Function>
-Function* find_in_acl(const char* symbol) {
-  Function* function = nullptr;
-  find_library("libacl_rt.so", "ASCEND_HOME_PATH").find(symbol, function);
-  return function;
-}
 
 /// A capture as a framework makes it, in the strictest mode.
 class ForeignCapture {
@@ -55,12 +45,20 @@ class AclRules : public testing::Test {
     FAKE_ASCEND(reset)();
     FAKE_ASCEND(refuse_every_query)(0);
     EXPECT_EQ(acl.rtDestroyEvent(raw_event), Ok);
+    capture_again();  // Nothing may outlive the rig's device.
+  }
+
+  /// CANN 8.5 does not tell when a graph is destroyed. A later graph at the same address does.
+  void capture_again() const {
+    ForeignCapture later(rig.first);
+    EXPECT_NE(capture_of(npu(), rig.first), kNoCapture);
+    EXPECT_EQ(later.end(), 0);
   }
 
   static long count(const char* name) { return FAKE_ASCEND(count)(name); }
 
   const Api& acl = api();
-  Rig rig{{binder::ascend::entries()}, npu()};
+  Rig rig{{binder::ascend::entries(binder::Kind::Handshake)}, npu()};
   RawEvent raw_event = nullptr;
   int state = 0;
 };
@@ -178,7 +176,25 @@ TEST_F(AclRules, AFrameworksGraphKeepsItsCallableUntilItIsDestroyed) {
     EXPECT_FALSE(callable.expired());
   }
   collect();
+  EXPECT_EQ(callable.expired(), acl.call_on_destroy != nullptr);
+  capture_again();
+  collect();
   EXPECT_TRUE(callable.expired());
+}
+
+TEST_F(AclRules, AGraphAtTheAddressOfADestroyedGraphIsANewCapture) {
+  Job job = rig.adder();
+  std::set<CaptureId> captures;
+  for (StreamHandle stream : {rig.first, rig.second, rig.first}) {
+    ForeignCapture capture(stream);
+    EXPECT_EQ(rig.try_submit(job, stream, 1), Ok);
+    captures.insert({capture_of(npu(), stream), capture_of(npu(), stream)});
+    EXPECT_EQ(capture.end(), 0);
+    EXPECT_EQ(capture.replay(), 0);
+    rig.settle();
+  }
+  EXPECT_EQ(captures.size(), 3);
+  EXPECT_EQ(rig.total, 3);
 }
 
 TEST_F(AclRules, AThreadGetsItsOwnDeviceBack) {
@@ -229,6 +245,9 @@ TEST_F(AclRules, AKernelThatStraysStopsTheDevice) {
 TEST_F(AclRules, CodeThatIsNotForThisDeviceIsRefused) {
   EXPECT_THAT([] { compile_for_npu("not Ascend C"); },
               refuses(ErrorKind::Runtime, "aclrtcCompileProg with 176003, a compile error"));
+  FAKE_ASCEND(fail)("aclrtcCreateProg", 1, 576000);
+  EXPECT_THAT([] { compile_for_npu(kAppendInAscendC); },
+              refuses(ErrorKind::Runtime, "are likely missing, so install all of CANN's toolkit"));
   const auto& chips = codegen::ascend::kChips;
   const std::string foreign =
       compile_for_npu(kAppendInAscendC, chips[npu_chip().target == chips[0].target ? 1 : 0]);
@@ -262,8 +281,18 @@ TEST(AclStart, NeedsARecentCannAndLivesBesideAFramework) {
       return npu().model();
     };
   };
-  expect_at_start(from("/absent"), "CANN cannot be loaded .*libacl_rt.so.*install CANN 9.0");
-  expect_at_start(from("/old"), "CANN is too old .207000.*release 8.0.0 has no acl");
+  expect_at_start(from("/absent"),
+                  "CANN cannot be loaded .*libacl_rt.so.*install CANN 8.5 or later");
+  expect_at_start(from("/old"),
+                  "too old .207000.*release 8.0.0-fake, which has no acl.*8.5 or later");
+  const auto as_release = [](const char* release) {
+    return [=] {
+      setenv("FAKE_ASCEND_RELEASE", release, 1);
+      return npu().release();
+    };
+  };
+  expect_at_start(as_release("8.3.RC1"), "too old .*release 8.3.RC1; install CANN 8.5 or later$");
+  expect_at_start(as_release("10.0"), "^10.0$");
   expect_at_start(
       [] {
         FAKE_ASCEND(fail)("aclInit", 1, 507899);

@@ -9,7 +9,7 @@ import torch
 import lanewise as lw
 
 import op_batches
-from npu import EVERYTHING, acl, assert_as_on_cpu, moved, needs_fake, needs_two, torch_npu
+from npu import EVERYTHING, assert_as_on_cpu, moved, needs_two, torch_npu
 from support import assert_same, counting, tensor_values
 
 BLOCK = lw.Config(prefer_block=True)
@@ -154,16 +154,6 @@ def test_a_private_format_is_refused_by_name():
         negated = -blocked
     assert lw.report()["neg"].fell_back["unsupported"] == 1
     assert_same(negated.cpu(), -X.half())
-
-
-@needs_fake
-def test_a_call_is_one_launch_and_waits_for_nothing():
-    x = moved(X)
-    lw.neg(x, out=x)
-    names = "aclrtLaunchKernelWithHostArgs", "aclrtSynchronizeStream", "aclrtMalloc"
-    before = list(map(acl.count, names))
-    lw.neg(x, out=x)
-    assert [acl.count(name) - n for name, n in zip(names, before, strict=True)] == [1, 0, 0]
 
 
 def test_autograd():

@@ -43,6 +43,18 @@ def control(note):
     return observe
 
 
+def handshake_failure():
+    return lw._core.handshake_failure("ascend")
+
+
+def test_the_kind_of_submit(note):
+    failure = handshake_failure()
+    note(f"Ordered ({failure})." if failure else "The AICPU's handshake works.")
+    work = Work()
+    work.launch(1.0)
+    work.expect(1.0)
+
+
 def captured(work, amount):
     graph = torch.npu.NPUGraph()
     with torch.npu.graph(graph):
@@ -83,7 +95,7 @@ def test_both_side_streams_in_one_capture(through, note):
         else:
             graph = captured(work, 2.0)
     launches = [line.split()[0] for line in str(trace).splitlines() if " launch " in line]
-    assert launches == ["compute", "control"]
+    assert launches == (["control", "compute"] if handshake_failure() else ["compute", "control"])
     work.expect()
     for _ in range(3):
         graph.replay()
@@ -109,6 +121,8 @@ def test_several_graphs_on_one_context(note):
 
 
 def test_the_smallest_handshake_region_to_clear(tmp_path, note, control):
+    if handshake_failure():
+        pytest.skip("programs use the ordered kind")
     done = subprocess.run(
         [sys.executable, partial_clear.__file__, tmp_path],
         env=os.environ | {"PYTHONPATH": str(ROOT / "tests/python")},

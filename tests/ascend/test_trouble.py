@@ -67,7 +67,8 @@ DOCTOR = """
 @pytest.mark.parametrize(
     ("home", "chip", "words"),
     [
-        (".", "Ascend910B3", "ascend:0 is Ascend910B3 (dav-2201), with CANN"),
+        (".", "Ascend910B3", "ascend:0 is Ascend910B3 (dav-2201), with CANN 9.0"),
+        ("8.5", "Ascend910B3", "its programs use the AICPU's handshake"),
         (".", "Ascend123", "ascend: missing. aclrtGetSocName gives the chip 'Ascend123'"),
         ("none", "", "ascend: missing. CANN cannot be loaded"),
         ("old", "", "ascend: missing. CANN is too old (207000"),

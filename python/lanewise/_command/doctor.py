@@ -77,6 +77,10 @@ def _ascend() -> Iterator[str]:
         for index in itertools.count():
             chip, architecture, release = _core.describe_npu(f"ascend:{index}")
             yield f"ascend:{index} is {chip} ({architecture}), with CANN {release}"
+            if failure := _core.handshake_failure(f"ascend:{index}"):
+                yield f"its programs use the ordered kind of submit ({failure})"
+            else:
+                yield "its programs use the AICPU's handshake"
     try:
         _core.check_aclrtc()
     except RuntimeError as error:

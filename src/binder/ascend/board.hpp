@@ -8,6 +8,7 @@ namespace lanewise::binder::protocol {
 
 inline constexpr std::uint32_t kMostCores = 128;
 inline constexpr std::uint64_t kLeave = ~std::uint64_t{0};
+inline constexpr std::uint64_t kHandedOver = ~std::uint64_t{0};
 
 struct Mailbox {
   /// From the AICPU.
@@ -27,6 +28,10 @@ struct Mailbox {
     /// 1 more than that of the last order that it carried out, so 1 when it has arrived.
     std::uint64_t number;
     std::uint64_t status;
+    /// For the other cores, after a handover: 1 more than the wave that it has come to, and a count
+    /// that shows its progress.
+    std::uint64_t wave;
+    std::uint64_t beats;
   } reply;
 };
 
@@ -36,8 +41,14 @@ struct Board {
   Slot slot;
   /// From the AICPU.
   struct alignas(64) {
-    /// Changes while the run goes on, so that an idle core knows to keep waiting.
+    /// Changes while the run goes on, so that an idle core knows to keep waiting. Or kHandedOver,
+    /// once the AICPU has left the cores to finish the run with the next two.
     std::uint64_t progress;
+    const Counters* counters;
+    const std::byte* arguments;
+    /// When the AICPU began.
+    std::uint64_t began;
+    bool is_overdue;
     std::uint32_t cores;
     bool has_sent_arguments;
   } notice;

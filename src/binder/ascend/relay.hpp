@@ -16,6 +16,10 @@ namespace lanewise::binder::protocol {
 template <class Hardware>
 class Relay {
  public:
+  /// CANN kills the AICPU's process when one op has run for 28 s (60 s on A3), however healthy it
+  /// is. So after this long the AICPU hands the rest of the run over to the cores, and leaves.
+  static constexpr std::uint64_t kLongestStay = 20'000'000'000;
+
   /// All of one run. The header's slot begins a Board, and its arrivals are the cores.
   static void run(const Header& header) {
     Board& board = *reinterpret_cast<Board*>(header.shared.slot);
@@ -26,13 +30,12 @@ class Relay {
     const Image* image = board.slot.generation == header.generation ? board.slot.image : nullptr;
     flush_image(image);
     board.notice.cores = cores;
+    board.notice.began = now();
+    board.notice.is_overdue = false;
 
     Scheduler<Relay>(header).run();
 
-    for (std::uint32_t core = 0; core < cores; ++core) {
-      board.boxes[core].order.status = board.slot.cleared.report;
-      store(board.boxes[core].order.number, kLeave);
-    }
+    board.notice.is_overdue ? hand_over(header, board) : dismiss(board);
     // No line may be left to overwrite the next clear, or memory that has been freed.
     flush_image(image);
     Hardware::flush(&board, bytes);
@@ -44,6 +47,11 @@ class Relay {
   static void wait(runtime::Bell& bell, std::uint32_t /*seen*/, std::uint64_t /*most*/) {
     Board& board =
         *reinterpret_cast<Board*>(reinterpret_cast<char*>(&bell) - offsetof(Slot, scheduler_bell));
+    if (now() - board.notice.began >= kLongestStay) {
+      board.notice.is_overdue = true;
+      // Any report stops the scheduler. Nothing passes it on.
+      return store(board.slot.cleared.report, static_cast<std::uint32_t>(Status::NotReady));
+    }
     std::uint32_t arrived = 0;
     for (std::uint32_t core = 0; core < board.notice.cores; ++core)
       arrived += attend(board, board.boxes[core]) ? 1U : 0U;
@@ -56,6 +64,27 @@ class Relay {
   }
 
  private:
+  static void dismiss(Board& board) {
+    for (std::uint32_t core = 0; core < board.notice.cores; ++core) {
+      board.boxes[core].order.status = board.slot.cleared.report;
+      store(board.boxes[core].order.number, kLeave);
+    }
+  }
+
+  /// Leaves in each task's counter how many of its parts, which are its last, no core was given.
+  static void hand_over(const Header& header, Board& board) {
+    if (board.slot.cleared.order == Order::Wait) Scheduler<Relay>(header).upload();
+    const Image& image = *board.slot.image;
+    for (std::uint32_t core = 0; core < board.notice.cores; ++core) {
+      const auto& order = board.boxes[core].order;
+      if (order.is_open) --image.counters[order.task].parts;
+    }
+    flush_image(&image);
+    board.notice.counters = image.counters;
+    board.notice.arguments = image.arguments;
+    store(board.notice.progress, kHandedOver);
+  }
+
   static void flush_image(const Image* image) {
     if (image == nullptr) return;
     Hardware::flush(image, sizeof *image);

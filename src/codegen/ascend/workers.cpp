@@ -6,48 +6,171 @@
 namespace lanewise::codegen::ascend {
 namespace {
 
-// The offsets are those of the binder's Board.
+// The offsets are those of the binder's Board, WorkerWords and table of waves. `perform` holds
+// every formula and is inlined, so it is called from one place.
 constexpr std::string_view kWorkers = R"(
-INLINE void answer(u64 box, u64 number, u64 status) {
-  far<u64>(box + 64).SetValue(1, status);
-  far<u64>(box + 64).SetValue(0, number);
-  sync_line(box + 64);
+enum Word : u64 {
+  kJob, kBoard, kNotice, kCancel, kState, kWaves, kReport, kGeneration, kDeadline,
+  kIfCancelled, kIfLate, kIfStale, kGiven, kCount, kData
+};
+enum Job : u64 { kServe, kUpload, kWave };
+
+struct Worker {
+  u64 words, box;
+  // The part to perform, and the address of the launch's arguments.
+  u64 task, part, given;
+  u32 status;
+  // The number of the last order.
+  u64 done;
+  // Without a scheduler: the wave, the place in it, and the parts of others before this core's next.
+  bool is_alone;
+  u64 wave, entry, turn;
+  // After the scheduler has left: where it has noted each task's remaining parts.
+  u64 counters;
+  u64 beats;
+};
+
+INLINE void publish(const Worker& self, u64 place, u64 value) {
+  far<u64>(self.box + 64).SetValue(1, self.status);
+  far<u64>(self.box + 64).SetValue(place, value);
+  sync_line(self.box + 64);
+}
+INLINE bool is_late(const Worker& self, u64 now, u64 since) {
+  return (now - since) * {} > word(self.words, kDeadline);
+}
+INLINE void begin_wave(Worker& self, u64 wave) {
+  self.is_alone = true;
+  self.wave = wave;
+  self.entry = word(word(self.words, kWaves), 1 + wave);
+  self.turn = GetBlockIdx();
 }
 
-// Returns the Status that this core is to report.
-INLINE u32 serve(u64 words) {
-  const u64 notice = word(words, 0), cancel = word(words, 1), deadline = word(words, 4);
-  const u64 box = notice + 64 + 128 * GetBlockIdx();
-  answer(box, 1, 0);
-  u64 done = 0, progress = 0, since = GetSystemCycle();
-  for (;;) {
+// The cores take a wave's parts by turns.
+INLINE bool take_turn(Worker& self) {
+  const u64 waves = word(self.words, kWaves);
+  for (; self.entry < word(waves, 2 + self.wave); self.entry += 2) {
+    self.task = word(waves, self.entry);
+    const u64 parts = word(waves, self.entry + 1);
+    const u64 left = self.counters != 0 ? peek<u32>(self.counters + 8 * self.task + 4) : parts;
+    if (self.turn < left) {
+      self.part = parts - left + self.turn;
+      self.turn += GetBlockNum();
+      return true;
+    }
+    self.turn -= left;
+  }
+  return false;
+}
+
+// Waits until every core has come to the start of `wave`, or some core has failed.
+INLINE void meet(Worker& self, u64 wave) {
+  publish(self, 2, wave + 1);
+  const u64 replies = word(self.words, kNotice) + 128;
+  for (u64 progress = 0, since = GetSystemCycle(); self.status == 0;) {
+    const u64 now = GetSystemCycle();
+    u64 beats = 0;
+    bool have_come = true;
+    for (u64 core = 0; core < (u64)GetBlockNum() && self.status == 0; ++core) {
+      self.status = (u32)fresh<u64>(replies + 128 * core + 8);
+      have_come = have_come && word(replies + 128 * core, 2) > wave;
+      beats += word(replies + 128 * core, 3);
+    }
+    if (have_come || self.status != 0) break;
+    if (beats != progress) {
+      progress = beats;
+      since = GetSystemCycle();
+    } else if (is_late(self, now, since)) {
+      self.status = (u32)word(self.words, kIfLate);
+      publish(self, 3, self.beats);
+    }
+  }
+  sync_cache(self.box);
+  begin_wave(self, wave);
+}
+
+// Answers the last order, and returns whether another has come.
+INLINE bool take_order(Worker& self) {
+  const u64 notice = word(self.words, kNotice);
+  publish(self, 0, self.done + 1);
+  for (u64 progress = 0, since = GetSystemCycle();;) {
     // Read first, so that a core which was held up looks again before it gives up.
     const u64 now = GetSystemCycle();
-    const u64 order = fresh<u64>(box);
-    if (order == ~(u64)0) return GetBlockIdx() == 0 ? (u32)fresh<u64>(box + 32) : 0;
-    if (order != done) {
-      sync_cache(box);
-      const u32 status = perform(word(words, 2), word(box, 1), word(box, 2), word(box, 3));
-      done = order;
-      answer(box, done + 1, status);
+    // Read before the order, since the scheduler writes its last orders before it leaves.
+    const u64 told = fresh<u64>(notice);
+    const u64 order = fresh<u64>(self.box);
+    if (order == ~(u64)0) {
+      self.status = GetBlockIdx() == 0 ? (u32)fresh<u64>(self.box + 32) : 0;
+      return false;
+    } else if (order != self.done) {
+      sync_cache(self.box);
+      self.done = order;
+      self.task = word(self.box, 1);
+      self.part = word(self.box, 2);
+      self.given = word(self.box, 3);
+      return true;
+    } else if (told == ~(u64)0) {
+      self.counters = fresh<u64>(notice + 8);
+      self.given = word(notice, 2);
+      meet(self, 0);
+      return false;
+    } else if (fresh<u32>(word(self.words, kCancel)) != 0) {
+      self.status = (u32)word(self.words, kIfCancelled);
+      return false;
+    } else if (told != progress) {
+      progress = told;
       since = GetSystemCycle();
-    } else if (fresh<u32>(cancel) != 0) {
-      return (u32)word(words, 5);
-    } else if (fresh<u64>(notice) != progress) {
-      progress = peek<u64>(notice);
-      since = GetSystemCycle();
-    } else if ((now - since) * {} > deadline) {
-      return (u32)word(words, 6);
+    } else if (is_late(self, now, since)) {
+      self.status = (u32)word(self.words, kIfLate);
+      return false;
     }
   }
 }
+
+// Returns whether this core has another part to perform.
+INLINE bool take_part(Worker& self) {
+  if (word(self.words, kJob) != kServe) return self.is_alone && self.status == 0 && take_turn(self);
+  if (!self.is_alone && take_order(self)) return true;
+  if (!self.is_alone) return false;
+  publish(self, 3, ++self.beats);
+  while (self.status == 0 && self.wave < word(word(self.words, kWaves), 0)) {
+    if (take_turn(self)) return true;
+    if (self.wave + 1 == word(word(self.words, kWaves), 0)) break;
+    meet(self, self.wave + 1);
+  }
+  return false;
+}
+
+// For the ordered kind. A graph may be replayed after its callable was retired.
+INLINE void begin_in_order(Worker& self) {
+  const u64 words = self.words;
+  if (fresh<u64>(word(words, kBoard)) != word(words, kGeneration)) {
+    self.status = (u32)word(words, kIfStale);
+  } else if (word(words, kJob) == kUpload) {
+    copy<true, true>(128, 0, words + 8 * kData, 0, 1, (u32)word(words, kCount));
+    pass<HardEvent::MTE2_MTE3>();
+    copy<false, true>(128, 0, word(words, kGiven), 0, 1, (u32)word(words, kCount));
+  } else if (fresh<u32>(word(words, kCancel)) == 0) {
+    sync_cache(words);
+    self.given = word(words, kGiven);
+    begin_wave(self, word(words, kCount));
+  }
+}
+
+INLINE void work(u64 words) {
+  Worker self = {words, word(words, kNotice) + 64 + 128 * GetBlockIdx()};
+  const bool is_ordered = word(words, kJob) != kServe;
+  if (is_ordered) begin_in_order(self);
+  while (take_part(self)) self.status = perform(word(words, kState), self.task, self.part, self.given);
+  // The later waves find the cancel word set, and do nothing.
+  if (is_ordered) report(word(words, kCancel), self.status);
+  report(word(words, kReport), self.status);
+}
 }  // namespace lanewise
 
-extern "C" __global__ __vector__ void {}(GM_ADDR words) {
-  using namespace lanewise;
-  start();
-  const u32 status = serve((u64)words);
-  report(word((u64)words, 3), status);
+extern "C" __global__ __vector__ void {}(GM_ADDR given) {
+  lanewise::start();
+  lanewise::work((lanewise::u64)given);
+  lanewise::finish();
 }
 )";
 

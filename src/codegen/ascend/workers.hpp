@@ -7,8 +7,8 @@
 
 namespace lanewise::codegen::ascend {
 
-/// The kernel whose blocks are a program's workers. Its parameter points to the binder's
-/// WorkerWords. `tasks` follows the prelude, and defines
+/// The kernel whose blocks are a program's workers, in either kind of submit. Its parameter points
+/// to the binder's WorkerWords. `tasks` follows the prelude, and defines
 ///
 ///     u32 perform(u64 state, u64 task, u64 part, u64 given)
 ///

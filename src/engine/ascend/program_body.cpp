@@ -4,10 +4,10 @@
 
 #include "base/text.hpp"
 #include "binder/ascend/entries.hpp"
-#include "codegen/ascend/rtc.hpp"
 #include "codegen/ascend/workers.hpp"
+#include "engine/ascend/handshake.hpp"
 #include "engine/ascend/plan.hpp"
-#include "engine/device/modules.hpp"
+#include "engine/ascend/workers.hpp"
 #include "engine/program/arguments.hpp"
 #include "engine/program/tasks.hpp"
 
@@ -33,24 +33,15 @@ Schedule placed(const Recording::Kernel& call, const ProgramArguments& layout) {
 /// By their keys, so that programs of the same formulas share a kernel.
 using Formulas = std::map<Digest, const Plan*>;
 
-const runtime::ascend::Kernel& find_workers(runtime::ascend::Device& device,
-                                            const Formulas& formulas) {
-  const codegen::ascend::Chip& chip = codegen::ascend::chip_named(device.model());
-  std::string name = text("workers {} {}", hex(store::generator()), chip.architecture);
+const runtime::ascend::Kernel& workers_for(runtime::ascend::Device& device,
+                                           const Formulas& formulas) {
+  std::string name;
   for (const auto& [key, plan] : formulas) name += hex(key);
-  const auto compile = [&] {
+  return find_workers(device, name, [&] {
     std::vector<std::string> routines;
     for (const auto& [key, plan] : formulas) routines.push_back(plan->routine().text);
-    return store::Code{
-        codegen::ascend::compile(emit_workers(chip, codegen::ascend::emit_tasks(routines)), chip)};
-  };
-  const std::array source{ModuleSource{digest(name),
-                                       std::string(chip.architecture),
-                                       {codegen::ascend::kKernelSymbol},
-                                       compile,
-                                       nullptr,
-                                       /*is_bundled=*/false}};
-  return runtime::ascend::Kernel::of(find_module(device, source).functions.front());
+    return codegen::ascend::emit_tasks(routines);
+  });
 }
 
 }  // namespace
@@ -81,11 +72,14 @@ binder::Blueprint make_blueprint(const Recording& recording, const Aliases& alia
     state[steps + 2 * i + 1] = state.size();
     placed(call, layout).append_to(state);
   }
+  const runtime::ascend::Kernel& workers = workers_for(device, formulas);
+  const binder::Kind kind =
+      handshake_failure(recording.place->index) ? binder::Kind::Ordered : binder::Kind::Handshake;
   return binder::ascend::complete({.tasks = std::move(tasks.graph),
                                    .argument_bytes = layout.bytes,
                                    .workers = static_cast<std::uint32_t>(tasks.workers),
                                    .state = std::move(state)},
-                                  device, find_workers(device, formulas));
+                                  device, workers, kind);
 }
 
 }  // namespace lanewise::engine::ascend

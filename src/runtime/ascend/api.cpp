@@ -65,11 +65,21 @@ std::string release_of(const Library& library) {
   return known ? printable(version.data()) : "unknown";
 }
 
+/// A release that gives no numbers is judged by its functions alone.
+bool is_too_old(const std::string& release) {
+  std::pair<int, int> version;
+  const char* end = release.data() + release.size();
+  const auto major = std::from_chars(release.data(), end, version.first);
+  return major.ec == std::errc{} && major.ptr != end &&
+         std::from_chars(major.ptr + 1, end, version.second).ec == std::errc{} &&
+         version < std::pair(8, 5);
+}
+
 Api open_acl() {
   const Library library = find_library("libacl_rt.so", "ASCEND_HOME_PATH");
   if (!library) {
     refuse(ErrorKind::Runtime,
-           "CANN cannot be loaded ({}); install CANN 9.0 or later, and source its set_env.sh",
+           "CANN cannot be loaded ({}); install CANN 8.5 or later, and source its set_env.sh",
            library.failure());
   }
   Api table;
@@ -80,13 +90,13 @@ Api open_acl() {
   if (!library.find("acl" #name, table.name.function)) missing = "acl" #name;
   LANEWISE_ACL_FUNCTIONS(LANEWISE_FIND)
 #undef LANEWISE_FIND
-  if (missing != nullptr) {
-    refuse(
-        ErrorKind::Runtime,
-        "CANN is too old (207000, a feature that is not supported): release {} has no {}; install "
-        "9.0 or later",
-        table.release, missing);
+  if (missing != nullptr || is_too_old(table.release)) {
+    refuse(ErrorKind::Runtime,
+           "CANN is too old (207000, a feature that is not supported): this is release {}{}; "
+           "install CANN 8.5 or later",
+           table.release, missing != nullptr ? text(", which has no {}", missing) : "");
   }
+  library.find("aclmdlRIDestroyRegisterCallback", table.call_on_destroy);
   // It is never finalised, since a framework may still need it.
   if (const int result = table.Init.function(nullptr); result != 0 && result != kAlreadyInitialised)
     check(failure("aclInit", result), "starting ACL");

@@ -8,7 +8,7 @@
 #include "runtime/vendor/device.hpp"
 #include "runtime/vendor/entry.hpp"
 
-/// The part of ACL that Lanewise uses. `make npu` holds all of it to the installed headers.
+/// The part of ACL that Lanewise uses. The tests hold all of it to the vendor's headers.
 namespace lanewise::runtime::ascend {
 
 using RawContext = struct OpaqueAclContext*;
@@ -24,6 +24,15 @@ struct LoadOption {
 };
 struct LoadOptions {
   LoadOption* options;
+  std::size_t count;
+};
+
+struct LaunchAttribute {
+  int id;
+  std::array<std::uint32_t, 4> value;
+};
+struct LaunchOptions {
+  LaunchAttribute* attributes;
   std::size_t count;
 };
 
@@ -62,13 +71,14 @@ struct LoadOptions {
   X(mdlRICaptureGetInfo, (StreamHandle, int*, RawExecutable*))                                   \
   X(mdlRIExecuteAsync, (RawExecutable, StreamHandle))                                            \
   X(mdlRIDestroy, (RawExecutable))                                                               \
-  X(mdlRIDestroyRegisterCallback, (RawExecutable, Callback, void*))                              \
+  X(mdlRISetName, (RawExecutable, const char*))                                                  \
+  X(mdlRIGetName, (RawExecutable, std::uint32_t, char*))                                         \
   X(rtBinaryLoadFromData, (const void*, std::size_t, const LoadOptions*, RawModule*))            \
   X(rtBinaryUnLoad, (RawModule))                                                                 \
   X(rtBinaryGetFunction, (RawModule, const char*, RawFunction*))                                 \
   X(rtRegisterCpuFunc, (RawModule, const char*, const char*, RawFunction*))                      \
   X(rtLaunchKernelWithHostArgs,                                                                  \
-    (RawFunction, std::uint32_t, StreamHandle, struct OpaqueOptions*, void*, std::size_t,        \
+    (RawFunction, std::uint32_t, StreamHandle, LaunchOptions*, void*, std::size_t,               \
      Placeholder*, std::size_t))
 
 // Each constant, its name in the vendor's headers, and its value.
@@ -78,6 +88,7 @@ struct LoadOptions {
   X(kHugePagesFirst, ACL_MEM_MALLOC_HUGE_FIRST, 0)                                               \
   X(kMapped, ACL_HOST_REGISTER_MAPPED, 0)                                                        \
   X(kHostToDevice, ACL_MEMCPY_HOST_TO_DEVICE, 1)                                                 \
+  X(kWithinDevice, ACL_MEMCPY_DEVICE_TO_DEVICE, 3)                                               \
   X(kByAddress, ACL_MEMCPY_DEFAULT, 4)                                                           \
   X(kStreamIsComplete, ACL_STREAM_STATUS_COMPLETE, 0)                                            \
   X(kEventIsComplete, ACL_EVENT_RECORDED_STATUS_COMPLETE, 1)                                     \
@@ -86,7 +97,8 @@ struct LoadOptions {
   X(kNotCapturing, ACL_MODEL_RI_CAPTURE_STATUS_NONE, 0)                                          \
   X(kOptionMagic, ACL_RT_BINARY_LOAD_OPT_MAGIC, 2)                                               \
   X(kOptionCpuMode, ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE, 3)                                   \
-  X(kMagicOfAiCore, ACL_RT_BINARY_MAGIC_ELF_AICORE, 0x43554245)
+  X(kAttributeSchedule, ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE, 1)                                 \
+  X(kMagicOfVectorCore, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE, 0x41415246)
 // clang-format on
 
 #define LANEWISE_CONSTANT(name, vendors, value) inline constexpr int name = value;
@@ -95,6 +107,8 @@ LANEWISE_ACL_CONSTANTS(LANEWISE_CONSTANT)
 
 /// Of kOptionCpuMode: the library is given as bytes.
 inline constexpr std::uint32_t kCpuLibraryFromData = 2;
+/// Of kAttributeSchedule: no block starts until there is a free core for each.
+inline constexpr std::uint32_t kScheduleAsBatch = 1;
 
 /// The status for a result other than 0, with its cause noted for `explain`.
 Status failure(const char* call, int result) noexcept;
@@ -106,6 +120,8 @@ struct Api {
 #undef LANEWISE_ENTRY
 
   const char* (*soc_name)() = nullptr;
+  /// Null before CANN 9.0.
+  int (*call_on_destroy)(RawExecutable, Callback, void*) = nullptr;
   /// CANN's, or "unknown".
   std::string release;
 };

@@ -1,6 +1,15 @@
 #include "runtime/ascend/device.hpp"
 
 namespace lanewise::runtime::ascend {
+namespace {
+
+/// A new graph has none. ACL refuses to give a name that does not fit.
+bool has_name(const Api& acl, RawExecutable graph) {
+  std::array<char, 256> name{};
+  return acl.mdlRIGetName.function(graph, name.size(), name.data()) != 0 || name[0] != '\0';
+}
+
+}  // namespace
 
 Status Device::ask_capture(StreamHandle stream, CaptureId& capture) {
   int state = kNotCapturing;
@@ -9,14 +18,21 @@ Status Device::ask_capture(StreamHandle stream, CaptureId& capture) {
   capture = kNoCapture;
   if (status != Status::Ok || state == kNotCapturing) return status;
   std::unique_lock lock(own_mutex_);
+  // A new graph at the address of an old graph proves that the old graph was destroyed.
+  if (const auto old = models_.find(raw);
+      old != models_.end() && old->second.is_known_by_name && !has_name(api_, raw)) {
+    models_.erase(old);
+  }
   const auto [entry, is_new] = models_.try_emplace(raw, Model{this, raw, last_capture_ + 1});
   capture = entry->second.id;
   if (!is_new) return status;
   ++last_capture_;
-  // ACL takes one callback for a model, and calls it under a lock of its own. If it refuses, what
-  // the graph holds is kept for good.
-  lock.unlock();
-  api_.mdlRIDestroyRegisterCallback.function(raw, forget, &entry->second);
+  lock.unlock();  // ACL calls the callback under a lock of its own.
+  if (api_.call_on_destroy != nullptr && api_.call_on_destroy(raw, forget, &entry->second) == 0)
+    return status;
+  const bool is_named = has_name(api_, raw) || api_.mdlRISetName.function(raw, "lanewise") == 0;
+  lock.lock();
+  entry->second.is_known_by_name = is_named;
   return status;
 }
 

@@ -40,6 +40,7 @@ Device::Device(int index) : api_(api()) {
   vector_cores_ = static_cast<int>(cores);
   const char* chip = api_.soc_name();
   model_ = chip != nullptr ? printable(chip) : "";
+  check(relaxed([&] { return make_patterns(); }), action);
   start_polling();
 }
 

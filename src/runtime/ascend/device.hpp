@@ -9,6 +9,10 @@
 
 namespace lanewise::runtime::ascend {
 
+/// When the blocks of a launch start. Blocks that wait for each other must start together, or two
+/// launches could each hold some of the cores.
+enum class Start : std::uint8_t { AsCoresAreFree, Together };
+
 /// One NPU, through the default context that a framework uses too. A thread that had another
 /// context gets it back. ACL cannot make a thread have none again.
 class Device final : public vendor::Device {
@@ -25,11 +29,14 @@ class Device final : public vendor::Device {
 
   /// The driver may write to the packet's placeholders.
   Status launch_blocks(StreamHandle stream, const Kernel& kernel, std::uint32_t blocks,
-                       Packet packet) noexcept;
+                       Packet packet, Start start = Start::AsCoresAreFree) noexcept;
   /// An AArch64 library for the AICPU, which is never unloaded.
   Status load_control(std::string_view library, const char* symbol, const Kernel*& kernel) noexcept;
   /// To the device, at once and in no stream's order.
   Status write(void* to, const void* from, std::size_t bytes) noexcept;
+
+  /// A fill with 0 or 0xff of at most this, at a multiple of 64, makes ACL allocate nothing.
+  static constexpr std::size_t kPatternBytes = std::size_t{32} << 10U;
 
   std::string_view name() const noexcept override { return "ascend"; }
   /// A host function holds up those of other streams, though AICPU and AICore do run at once.
@@ -48,6 +55,8 @@ class Device final : public vendor::Device {
     RawExecutable raw;
     CaptureId id;
     std::vector<Use<>> uses{};
+    /// ACL will not say when it is destroyed, so it was given a name that a later graph lacks.
+    bool is_known_by_name = false;
   };
   /// A graph's latest.
   struct Replay {
@@ -92,6 +101,7 @@ class Device final : public vendor::Device {
   static void forget(void* model);
 
   // Those with no body here are in memory.cpp.
+  Status make_patterns();
   Status new_memory(std::size_t bytes, void*& memory) override;
   Status drop_memory(void* memory) override { return api_.rtFree(memory); }
   Status new_shared(std::size_t bytes, void*& memory, void*& mapped) override;
@@ -107,6 +117,8 @@ class Device final : public vendor::Device {
   int vector_cores_ = 0;
   RawContext context_ = nullptr;
   StreamHandle default_stream_ = nullptr;
+  /// On the device: kPatternBytes of zeros, and then as many of 0xff.
+  std::byte* patterns_ = nullptr;
 
   /// Guards `replays_`, and is held while one is enqueued.
   std::mutex replay_mutex_;

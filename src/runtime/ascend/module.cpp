@@ -19,16 +19,20 @@ Status Kernel::enqueue(runtime::Device& device, StreamHandle stream, Packet pack
 }
 
 Status Device::launch_blocks(StreamHandle stream, const Kernel& kernel, std::uint32_t blocks,
-                             Packet packet) noexcept {
+                             Packet packet, Start start) noexcept {
+  LaunchAttribute as_batch{kAttributeSchedule, {kScheduleAsBatch}};
+  LaunchOptions together{&as_batch, 1};
   return in_context([&] {
     return api_.rtLaunchKernelWithHostArgs(
-        kernel.raw(), blocks, stream, nullptr, packet.bytes.data(), packet.bytes.size(),
+        kernel.raw(), blocks, stream, start == Start::Together ? &together : nullptr,
+        packet.bytes.data(), packet.bytes.size(),
         const_cast<Placeholder*>(packet.placeholders.data()), packet.placeholders.size());
   });
 }
 
+// ACL goes by the magic number where a binary does not say which kind of core it is for.
 Status Device::new_module(const std::string& image, RawModule& module) {
-  return load_binary(api_, image, {kOptionMagic, {kMagicOfAiCore}}, module);
+  return load_binary(api_, image, {kOptionMagic, {kMagicOfVectorCore}}, module);
 }
 
 Status Device::new_kernel(RawModule module, const char* symbol,

@@ -31,7 +31,8 @@ Stream* find_stream(Stream* stream) {
 Acl::Acl()
     : chip(setting("FAKE_ASCEND_CHIP", "Ascend910B3")),
       cores(std::stoi(setting("FAKE_ASCEND_CORES", "3"))),
-      refuses_every_query(setting("FAKE_ASCEND_QUERIES", "") == "any") {
+      refuses_every_query(setting("FAKE_ASCEND_QUERIES", "") == "any"),
+      has_blind_aicpu(setting("FAKE_ASCEND_AICPU", "") == "blind") {
   for (const int index : {0, 1}) {
     devices.emplace_back().index = index;
     streams.insert(&devices.back().default_stream);
@@ -45,6 +46,7 @@ Acl& acl() {
 
 int count_call(const char* name) {
   const Guard guard(acl().mutex);
+  if (acl().listener == std::this_thread::get_id()) acl().heard.append(name).push_back(' ');
   const long count = ++acl().calls[name];
   for (auto [each, end] = acl().failures.equal_range(name); each != end; ++each) {
     if (each->second.at == 0 || each->second.at == count) return each->second.code;
@@ -90,6 +92,23 @@ long fake_ascend_count(const char* name) {
   return acl().calls[name];
 }
 
+void fake_ascend_listen() {
+  const Guard guard(acl().mutex);
+  acl().heard.clear();
+  acl().listener = std::this_thread::get_id();
+}
+
+const char* fake_ascend_heard() {
+  const Guard guard(acl().mutex);
+  acl().listener = {};
+  return acl().heard.c_str();
+}
+
+void fake_ascend_age_aicpu(int seconds_per_part, int milliseconds_per_poll) {
+  acl().seconds_per_part = seconds_per_part;
+  acl().milliseconds_per_poll = milliseconds_per_poll;
+}
+
 void fake_ascend_hold(void* stream) {
   const Guard guard(acl().mutex);
   Stream& held = *find_stream(static_cast<Stream*>(stream));
@@ -111,6 +130,7 @@ void fake_ascend_reset() {
   const Guard guard(acl().mutex);
   acl().calls.clear();
   acl().failures.clear();
+  fake_ascend_age_aicpu(0, 0);
   for (Context& device : acl().devices) device.error = kOk;
 }
 

@@ -3,6 +3,7 @@
 // A stand-in for libacl_rt.so. It shares no declaration with the product's table. Device memory is
 // the host's, and work runs on threads as soon as its stream and its events allow.
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -25,6 +26,7 @@ enum Code : int {
   kBadDevice = 107001,
   kNoContext = 107002,
   kOtherContext = 107003,
+  kUnaligned = 107008,
   kBadHandle = 107017,
   kCaptureDependency = 107024,
   kUnjoined = 107025,
@@ -39,6 +41,7 @@ enum Code : int {
   kCompileFailed = 176003,
   kUnsupported = 207000,
   kOutOfMemory = 207001,
+  kAicpuTimeout = 507017,
   kAicpuException = 507018,
   kVectorException = 507035,
   kDriverError = 507899,
@@ -74,7 +77,13 @@ struct Model {
   std::vector<Step> steps{1};
   std::set<Stream*> members{};
   std::vector<Point> replays{};
-  std::function<void()> on_destroy{};
+  /// One for each function.
+  std::map<void (*)(void*), void*> on_destroy{};
+  std::string name{};
+
+  /// As a heap may, these give a new graph the address of the last that was destroyed.
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* memory);
 };
 
 /// Where a stream or an event stands: in the work that runs, and in a capture that is going on.
@@ -136,6 +145,13 @@ struct Acl {
   std::map<std::string, long> calls;
   std::multimap<std::string, Failure> failures;
   bool refuses_every_query;
+  bool has_blind_aicpu;
+  /// See hooks.hpp.
+  std::atomic<int> seconds_per_part = 0;
+  std::atomic<int> milliseconds_per_poll = 0;
+  /// The name of each call by `listener`, each before a space.
+  std::string heard;
+  std::thread::id listener;
 };
 Acl& acl();
 

@@ -9,6 +9,7 @@ namespace fake_acl {
 namespace {
 
 thread_local int thread_mode = kGlobal;
+std::atomic<void*> last_destroyed = nullptr;
 
 /// The last task of each stream must lead to the origin's, as only a record that was waited on
 /// does.
@@ -27,10 +28,19 @@ void destroy(Guard& guard, Model* model) {
   const std::unique_ptr<Model> owned(model);
   await(guard, add_node({}, model->replays));
   guard.unlock();
-  if (model->on_destroy) model->on_destroy();
+  for (const auto& [function, argument] : model->on_destroy) function(argument);
 }
 
 }  // namespace
+
+void* Model::operator new(std::size_t bytes) {
+  void* memory = last_destroyed.exchange(nullptr);
+  return memory != nullptr ? memory : ::operator new(bytes);
+}
+
+void Model::operator delete(void* memory) {
+  ::operator delete(last_destroyed.exchange(memory));
+}
 
 bool this_thread_captures() {
   return std::ranges::count(acl().captures, std::this_thread::get_id(), &Model::thread) != 0;
@@ -120,11 +130,19 @@ int aclmdlRIDestroy(Model* model) {
   });
 }
 
-int aclmdlRIDestroyRegisterCallback(Model* model, void (*function)(void*), void* argument) {
+int aclmdlRISetName(Model* model, const char* name) {
   return call(__func__, [&](Guard&) {
     if (!acl().graphs.contains(model) && !acl().captures.contains(model)) return kBadHandle;
-    if (model->on_destroy) return kBadParameter;
-    model->on_destroy = [function, argument] { function(argument); };
+    model->name = name;
+    return kOk;
+  });
+}
+
+int aclmdlRIGetName(Model* model, std::uint32_t room, char* name) {
+  return call(__func__, [&](Guard&) {
+    if (!acl().graphs.contains(model) && !acl().captures.contains(model)) return kBadHandle;
+    if (model->name.size() >= room) return kBadParameter;
+    name[model->name.copy(name, room)] = '\0';
     return kOk;
   });
 }

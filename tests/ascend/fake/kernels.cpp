@@ -35,12 +35,13 @@ struct Binary {
   std::atomic<bool> is_loaded = true;
 };
 
-struct LoadOption {
+/// Of a load or of a launch.
+struct Option {
   int type;
   std::uint32_t value[4];  // NOLINT(modernize-avoid-c-arrays)
 };
-struct LoadOptions {
-  const LoadOption* options;
+struct Options {
+  const Option* options;
   std::size_t count;
 };
 struct Placeholder {
@@ -53,45 +54,95 @@ namespace {
 auto& binaries = *new std::set<const Binary*>;
 auto& functions = *new std::set<const Function*>;
 
+namespace protocol = lanewise::binder::protocol;
+
+struct Killed {};
+
 struct Aicpu {
   static std::uint64_t now() {
-    return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch() /
-                                      std::chrono::nanoseconds(1));
+    const auto real = static_cast<std::uint64_t>(
+        std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1));
+    const std::uint64_t parts =
+        board->slot.cleared.order == protocol::Order::Wait ? 0 : board->slot.cursors.taken;
+    return real + 1'000'000 * (polls * milliseconds_per_poll + 1000 * parts * seconds_per_part);
   }
   static void flush(const void* start, std::size_t bytes) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     has_strayed = has_strayed || (bytes != 0 && !is_on_device(start, bytes));
   }
-  static void pause() { std::this_thread::yield(); }
+  static void pause() {
+    constexpr std::uint64_t kWatchdog = 28'000'000'000;
+    ++polls;
+    if (now() - began >= kWatchdog) throw Killed{};
+    std::this_thread::yield();
+  }
 
+  static inline thread_local const protocol::Board* board = nullptr;
+  static inline thread_local std::uint64_t began = 0;
+  static inline thread_local std::uint64_t polls = 0;
+  static inline thread_local std::uint64_t seconds_per_part = 0;
+  static inline thread_local std::uint64_t milliseconds_per_poll = 0;
   static inline thread_local bool has_strayed = false;
 };
 
+void run_relay(const protocol::Header& header, int milliseconds_per_poll) {
+  Aicpu::board = reinterpret_cast<const protocol::Board*>(header.shared.slot);
+  Aicpu::polls = 0;
+  Aicpu::seconds_per_part = static_cast<std::uint64_t>(acl().seconds_per_part);
+  Aicpu::milliseconds_per_poll = static_cast<std::uint64_t>(milliseconds_per_poll);
+  Aicpu::began = Aicpu::now();
+  protocol::Relay<Aicpu>::run(header);
+}
+
+/// It works on a copy of the board that has no replies, and its clock runs fast. The cores do see
+/// its orders.
+void run_blind_relay(protocol::Header header) {
+  auto& board = *reinterpret_cast<protocol::Board*>(header.shared.slot);
+  const auto cleared = std::make_unique<protocol::Board>(protocol::Board{board.slot, {}, {}});
+  const std::shared_ptr<void> copy = copy_to_device(cleared.get(), sizeof board);
+  header.shared.slot = static_cast<protocol::Slot*>(copy.get());
+  run_relay(header, 10);
+  for (std::size_t core = 0; core < header.arrivals; ++core) {
+    const auto& order = static_cast<protocol::Board*>(copy.get())->boxes[core].order;
+    board.boxes[core].order.status = order.status;
+    protocol::store(board.boxes[core].order.number, order.number);
+  }
+}
+
 void run_scheduler(Context& context, const void* packet) {
-  namespace protocol = lanewise::binder::protocol;
   const auto& header = *static_cast<const protocol::Header*>(packet);
   Aicpu::has_strayed = !is_on_device(packet, sizeof header) || !is_on_device(header.arguments, 1) ||
                        !is_on_device(header.shared.slot, sizeof(protocol::Board));
-  if (!Aicpu::has_strayed) protocol::Relay<Aicpu>::run(header);
+  try {
+    if (!Aicpu::has_strayed)
+      acl().has_blind_aicpu ? run_blind_relay(header)
+                            : run_relay(header, acl().milliseconds_per_poll);
+  } catch (const Killed&) {
+    stop(context, kAicpuTimeout, "an op has run on the AICPU for 28 s");
+  }
   if (Aicpu::has_strayed)
     stop(context, kAicpuException, "the AICPU touched what is not the device's memory");
 }
 
-/// As many blocks run at once as there are cores.
-void run_blocks(const Function& function, const void* packet, int blocks) {
+/// As many blocks run at once as there are cores. Unless the launch is a batch, a block starts
+/// whenever it finds a core, so here the last starts only when the others have ended.
+void run_blocks(const Function& function, const void* packet, int blocks, bool is_batch) {
   void* parameter = nullptr;
   std::memcpy(&parameter, packet, sizeof parameter);
-  const auto run_core = [&](int core) {
-    for (int block = core; block < blocks; block += acl().cores) {
+  const auto run_each = [&](int first, int end) {
+    for (int block = first; block < end; block += acl().cores) {
       const std::string rule =
           function.binary->for_cores->run(function.kernel, parameter, block, blocks, is_on_device);
       if (!rule.empty()) return stop(*function.binary->context, kVectorException, rule);
     }
   };
+  const int early = is_batch ? blocks : blocks - 1;
   std::vector<std::jthread> others;
-  for (int core = 1; core < std::min(blocks, acl().cores); ++core)
-    others.emplace_back(run_core, core);
-  run_core(0);
+  for (int core = 1; core < std::min(early, acl().cores); ++core)
+    others.emplace_back(run_each, core, early);
+  run_each(0, early);
+  others.clear();
+  run_each(early, blocks);
 }
 
 /// Zeros if it is not within the file.
@@ -125,9 +176,9 @@ bool exports(const std::string& file, std::string_view name) {
   return false;
 }
 
-bool has_option(const LoadOptions* given, int type, std::uint32_t value) {
+bool has_option(const Options* given, int type, std::uint32_t value) {
   return given != nullptr &&
-         std::ranges::any_of(std::span(given->options, given->count), [&](const LoadOption& each) {
+         std::ranges::any_of(std::span(given->options, given->count), [&](const Option& each) {
            return each.type == type && each.value[0] == value;
          });
 }
@@ -141,7 +192,7 @@ Code add_function(Binary& binary, ascend_model::Kernel kernel, const Function** 
 
 extern "C" {
 
-int aclrtBinaryLoadFromData(const void* data, std::size_t size, const LoadOptions* options,
+int aclrtBinaryLoadFromData(const void* data, std::size_t size, const Options* options,
                             Binary** loaded) {
   return call_in_context(__func__, [&](Guard&, Context& context) {
     constexpr int kMagic = 2;
@@ -153,8 +204,9 @@ int aclrtBinaryLoadFromData(const void* data, std::size_t size, const LoadOption
       if (!is_aarch64_library(bytes)) return kBadParameter;
       binary->for_aicpu = bytes;
     } else {
-      if (!has_option(options, kMagic, 0x43554245) && !has_option(options, kMagic, 0x41415246))
-        return kBadParameter;
+      // The model's binaries name no kind of core, so any other magic would send them to a cube
+      // core.
+      if (!has_option(options, kMagic, 0x41415246)) return kBadParameter;
       const ascend_model::Binary& code = binary->for_cores.emplace(bytes);
       const std::string_view own = acl().chip.starts_with("Ascend950") ? "dav-3510" : "dav-2201";
       if (!code || code.architecture() != own) return kBadParameter;
@@ -188,13 +240,16 @@ int aclrtRegisterCpuFunc(Binary* binary, const char* name, const char* /*kernel*
 }
 
 int aclrtLaunchKernelWithHostArgs(const Function* function, std::uint32_t blocks, Stream* handle,
-                                  void* /*options*/, void* arguments, std::size_t bytes,
+                                  const Options* options, void* arguments, std::size_t bytes,
                                   const Placeholder* placeholders, std::size_t count) {
   return call_on(__func__, handle, [&](Guard&, Stream& stream) {
     if (!functions.contains(function) || !function->binary->is_loaded) return kBadHandle;
     if (function->binary->context != stream.context) return kOtherContext;
     if (arguments == nullptr || bytes < sizeof(void*) || blocks == 0 || blocks > UINT16_MAX)
       return kBadParameter;
+    constexpr int kScheduleMode = 1;
+    const bool is_batch = has_option(options, kScheduleMode, 1);
+    if (is_batch && static_cast<int>(blocks) > acl().cores) return kBadParameter;
     const std::shared_ptr<void> packet = copy_to_device(arguments, bytes);
     for (const auto [place, data] : std::span(placeholders, count)) {
       if (place > bytes - sizeof(void*) || data >= bytes) return kBadParameter;
@@ -207,7 +262,7 @@ int aclrtLaunchKernelWithHostArgs(const Function* function, std::uint32_t blocks
       if (!function->binary->is_loaded)
         return stop(context, kVectorException, "a kernel of an unloaded binary");
       if (function->kernel == nullptr) return run_scheduler(context, packet.get());
-      run_blocks(*function, packet.get(), static_cast<int>(blocks));
+      run_blocks(*function, packet.get(), static_cast<int>(blocks), is_batch);
     });
   });
 }

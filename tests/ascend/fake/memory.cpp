@@ -139,6 +139,7 @@ int aclrtMemcpy(void* to, std::size_t room, const void* from, std::size_t bytes,
   });
 }
 
+/// The real one allocates 64 MB on the host, so tests count a call of this as an allocation.
 int aclrtMemsetAsync(void* memory, std::size_t room, std::int32_t value, std::size_t bytes,
                      Stream* handle) {
   return call_on(__func__, handle, [&](Guard&, Stream& stream) {
@@ -155,6 +156,10 @@ int aclrtMemcpyAsync(void* to, std::size_t room, const void* from, std::size_t b
   return call_on(__func__, handle, [&](Guard&, Stream& stream) {
     if (const Code code = check_copy(to, room, from, bytes, kind); code != kOk || bytes == 0)
       return code;
+    const bool is_within = is_on_device(to, bytes) && is_on_device(from, bytes);
+    const auto addresses =
+        reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+    if (is_within && addresses % kAlignment != 0) return kUnaligned;
     const auto known = [=] { return std::pair(is_known(to, bytes), is_known(from, bytes)); };
     if (known() != std::pair(true, true) && mode_forbids()) return kModeForbids;
     return enqueue(stream, [=, before = known(), &context = *stream.context] {

@@ -48,7 +48,7 @@ inline const runtime::ascend::Kernel& load_workers(std::string_view tasks) {
 
 /// Each run adds its one argument to `total`, which is in shared memory, in the second of two
 /// tasks.
-inline binder::Blueprint adder_on_npu(void* total) {
+inline binder::Blueprint adder_on_npu(void* total, binder::Kind kind) {
   static const runtime::ascend::Kernel& kernel = load_workers(R"(
     INLINE u32 perform(u64 state, u64 task, u64 part, u64 given) {
       if (task == 0) return 0;
@@ -58,7 +58,8 @@ inline binder::Blueprint adder_on_npu(void* total) {
       return 0;
     })");
   const auto address = reinterpret_cast<std::uintptr_t>(npu().on_device(total));
-  return binder::ascend::complete({{{2}, {1, {0}}}, sizeof(int), 2, {}, {address}}, npu(), kernel);
+  return binder::ascend::complete({{{2}, {1, {0}}}, sizeof(int), 2, {}, {address}}, npu(), kernel,
+                                  kind);
 }
 
 }  // namespace lanewise

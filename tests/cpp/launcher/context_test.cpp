@@ -18,6 +18,10 @@ struct Platform {
   runtime::Device& (*device)() = runtime::cpu::device;
 };
 
+runtime::Device& any_npu() {
+  return npu();
+}
+
 class BothKinds : public testing::TestWithParam<Platform> {
  protected:
   Rig rig{{GetParam().entries}, GetParam().device()};
@@ -29,8 +33,8 @@ INSTANTIATE_TEST_SUITE_P(Cuda, BothKinds,
                          testing::Values(Platform{cuda::entries(),
                                                   []() -> runtime::Device& { return gpu(); }}));
 INSTANTIATE_TEST_SUITE_P(Ascend, BothKinds,
-                         testing::Values(Platform{ascend::entries(),
-                                                  []() -> runtime::Device& { return npu(); }}));
+                         testing::Values(Platform{ascend::entries(Kind::Handshake), any_npu},
+                                         Platform{ascend::entries(Kind::Ordered), any_npu}));
 
 /// Submits with two faults, and holds the context and the caller's capture to what must follow.
 void inject(const Platform& platform, bool capturing, std::size_t first, std::size_t second) {

@@ -86,7 +86,7 @@ struct Job {
 struct Rig {
   explicit Rig(binder::ContextOptions options = {binder::cpu::entries()},
                runtime::Device& beneath = runtime::cpu::device())
-      : inner(beneath), context(device, options) {}
+      : inner(beneath), kind(options.entries.kind), context(device, options) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig() { settle(); }
@@ -94,7 +94,7 @@ struct Rig {
   /// Each run adds its argument to `total`, in the second of two tasks.
   Job adder() {
     if (inner.name() == "cuda") return Job(context.prepare(adder_on_gpu(&total)));
-    if (inner.name() == "ascend") return Job(context.prepare(adder_on_npu(&total)));
+    if (inner.name() == "ascend") return Job(context.prepare(adder_on_npu(&total, kind)));
     return Job(context.prepare(blueprint_of({{2}, {1, {0}}}, [this](auto item, int amount) {
       total += item.task == 1 ? amount : 0;
       return Status::Ok;
@@ -129,6 +129,7 @@ struct Rig {
   }
 
   runtime::Device& inner;
+  binder::Kind kind;
   Shim device{inner};
   runtime::Memory shared = runtime::allocate(inner, sizeof(int), runtime::MemoryKind::Shared);
   std::atomic<int>& total = *new (shared.get()) std::atomic<int>(0);
