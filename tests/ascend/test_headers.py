@@ -1,4 +1,4 @@
-"""Lanewise's tables of ACL against CANN's headers, or with FAKE_ASCEND those in torch-npu's wheel."""
+"""Lanewise's tables of ACL against CANN's headers, or with FAKE_ASCEND torch-npu's copy."""
 
 import os
 import re
