@@ -151,10 +151,11 @@ class Uploader final : public runtime::vendor::Function {
     const auto& shared = reinterpret_cast<const protocol::Header*>(packet.bytes.data())->shared;
     const Body& body = body_of(shared);
     constexpr std::size_t kPiece = std::size_t{31} << 10U;
-    struct {
+    struct Piece {
       Launch launch;
       std::array<std::byte, kPiece> bytes;
-    } piece;  // NOLINT(*-member-init): it is written as far as it is sent.
+    };
+    Piece piece;  // NOLINT(*-member-init): it is written as far as it is sent.
     for (std::size_t done = 0; done < body.argument_bytes; done += kPiece) {
       const std::size_t bytes = std::min(kPiece, body.argument_bytes - done);
       piece.launch = launch_of(Job::Upload, shared);

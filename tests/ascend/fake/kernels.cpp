@@ -145,6 +145,14 @@ void run_blocks(const Function& function, const void* packet, int blocks, bool i
   run_each(early, blocks);
 }
 
+void run_launch(const Function& function, const void* packet, int blocks, bool is_batch) {
+  Context& context = *function.binary->context;
+  if (!function.binary->is_loaded)
+    return stop(context, kVectorException, "a kernel of an unloaded binary");
+  if (function.kernel == nullptr) return run_scheduler(context, packet);
+  run_blocks(function, packet, blocks, is_batch);
+}
+
 /// Zeros if it is not within the file.
 template <class T>
 T read_at(std::string_view file, std::size_t offset) {
@@ -258,12 +266,8 @@ int aclrtLaunchKernelWithHostArgs(const Function* function, std::uint32_t blocks
       for (void* each : {arguments, packet.get()})
         std::memcpy(static_cast<char*>(each) + place, &address, sizeof address);
     }
-    return enqueue(stream, [=, &context = *stream.context] {
-      if (!function->binary->is_loaded)
-        return stop(context, kVectorException, "a kernel of an unloaded binary");
-      if (function->kernel == nullptr) return run_scheduler(context, packet.get());
-      run_blocks(*function, packet.get(), static_cast<int>(blocks), is_batch);
-    });
+    return enqueue(
+        stream, [=] { run_launch(*function, packet.get(), static_cast<int>(blocks), is_batch); });
   });
 }
 }
