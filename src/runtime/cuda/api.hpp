@@ -26,10 +26,10 @@ struct alignas(128) TensorMap {
 };
 
 struct PoolProperties {
-  int kind;
+  int kind = 0;
   int handle_kinds = 0;
-  int location;
-  int device;
+  int location = 0;
+  int device = 0;
   std::array<std::uint64_t, 9> unused{};
 };
 
