@@ -4,9 +4,9 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/python_variable.h>
-#include <torch/csrc/stable/c/shim.h>
 
 #include "bridge/dispatcher.hpp"
+#include "bridge/releases.hpp"
 #include "bridge/tensors.hpp"
 #include "lanewise/error.hpp"
 
@@ -122,12 +122,8 @@ class InstalledTorch final : public Torch {
 
   int threads() const override { return at::get_num_threads(); }
 
-  // at::parallel_for is inline, and would need this library to link an OpenMP runtime of its own.
   void run_team(int members, FunctionRef<void(int)> work) const override {
-    const auto chunk = [](std::int64_t first, std::int64_t /*end*/, void* erased) {
-      (*static_cast<FunctionRef<void(int)>*>(erased))(static_cast<int>(first));
-    };
-    if (torch_parallel_for(0, members, 1, chunk, &work) != AOTI_TORCH_SUCCESS) work(0);
+    run_on_torch_threads(members, work);
   }
 
   Dispatcher& dispatcher() override { return installed_dispatcher(); }

@@ -4,16 +4,15 @@
 
 #include "bridge/reach.hpp"
 
-// PyTorch gives out an op's kernel only in a form that boxes every argument, and makes an unboxed
-// kernel only through templates that take minutes to compile for all of these signatures. So this
-// file reaches five private members, by the one way that C++ allows. If a release renames any of
-// them, the bridge does not compile.
+// PyTorch gives out an op's kernel at best in a form that boxes every argument, and makes an
+// unboxed kernel only through templates that take minutes to compile for all of these signatures.
+// So this file reaches five private members.
 
 namespace lanewise::bridge {
 namespace reach {
 
-struct Kernel {
-  friend auto member(Kernel tag);
+struct Definition {
+  friend auto member(Definition tag);
 };
 struct Boxed {
   friend auto member(Boxed tag);
@@ -28,7 +27,7 @@ struct Function {
   friend auto member(Function tag);
 };
 
-template struct Member<Kernel, &c10::SafeKernelFunction::kernel_>;
+template struct Member<Definition, &c10::OperatorHandle::operatorDef_>;
 template struct Member<Boxed, &c10::KernelFunction::boxed_kernel_func_>;
 template struct Member<Unboxed, &c10::KernelFunction::unboxed_kernel_func_>;
 template struct Member<Functor, &c10::BoxedKernel::functor_>;
@@ -42,7 +41,7 @@ class NativeKernel {
   NativeKernel(const c10::OperatorHandle& op, c10::DispatchKey key)
       : op_(op),
         key_(key),
-        kernel_(op.getComputedKernelForDispatchKey(key).*member(reach::Kernel{})) {}
+        kernel_((op.*member(reach::Definition{}))->op.lookup(c10::DispatchKeySet(key))) {}
 
   const c10::OperatorHandle& op() const { return op_; }
   c10::DispatchKey key() const { return key_; }

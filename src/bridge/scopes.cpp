@@ -6,9 +6,18 @@
 
 #include <atomic>
 
-#include "bridge/releases.hpp"
+#include "bridge/reach.hpp"
 
 namespace lanewise::bridge {
+namespace reach {
+
+struct ThreadObjects {
+  friend auto member(ThreadObjects tag);
+};
+template struct Member<ThreadObjects, &at::impl::ThreadLocalPythonObjects::obj_dict_>;
+
+}  // namespace reach
+
 namespace {
 
 using at::impl::ThreadLocalPythonObjects;
@@ -24,6 +33,14 @@ const takeover::Scope* thread_scope() {
   const c10::SafePyObject& capsule = *ThreadLocalPythonObjects::get(scope_key);
   return static_cast<const takeover::Scope*>(
       PyCapsule_GetPointer(capsule.ptr(&capsule.pyinterpreter()), nullptr));
+}
+
+/// Only the later releases have a method for this. A None in the scope's place would go on being
+/// copied to autograd's threads, which would need the GIL to drop it.
+void erase_thread_scope() {
+  ThreadLocalPythonObjects objects = ThreadLocalPythonObjects::get_state();
+  (objects.*member(reach::ThreadObjects{})).erase(scope_key);
+  ThreadLocalPythonObjects::set_state(std::move(objects));
 }
 
 }  // namespace
@@ -42,7 +59,7 @@ void set_process_scope(const takeover::Scope* scope) {
 const takeover::Scope* swap_thread_scope(const takeover::Scope* scope) {
   const takeover::Scope* last = thread_scope();
   if (scope == nullptr) {
-    erase_thread_object(scope_key);
+    erase_thread_scope();
   } else {
     PyObject* capsule = PyCapsule_New(const_cast<takeover::Scope*>(scope), nullptr, nullptr);
     if (capsule == nullptr) throw std::bad_alloc();

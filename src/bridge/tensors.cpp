@@ -4,11 +4,12 @@
 #include <ATen/ops/empty_strided_ops.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DefaultDtype.h>
-#include <c10/core/DeviceGuard.h>
-
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+
 #include <array>
 #include <bit>
+
+#include "bridge/releases.hpp"
 
 namespace lanewise::bridge {
 namespace {
@@ -69,11 +70,8 @@ c10::Device device_of(Place place) {
 
 void* current_stream(Place place) {
   const c10::Device device = device_of(place);
-  const auto& backend = *c10::impl::getDeviceGuardImpl(device.type());
-  // torch_npu drains a task queue, for which the device must be its current one.
-  c10::OptionalDeviceGuard guard;
-  if (!device.is_cuda() && backend.getDevice() != device) guard.reset_device(device);
-  return backend.getStreamNativeHandle(backend.getStream(device));
+  if (!device.is_cuda()) return current_npu_stream(device);
+  return cuda_handle_of(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device));
 }
 
 std::optional<DType> find_dtype(ScalarType type) {

@@ -8,7 +8,7 @@ import torch
 
 import lanewise as lw
 
-from npu import IS_FAKE, acl, needs_fake, run_on_npu
+from npu import IS_FAKE, acl, needs_fake, run_on_npu, torch_npu
 from support import command, run_python
 
 
@@ -110,15 +110,52 @@ def test_an_unknown_chip_is_named_and_under_enable_pytorch_runs():
 
 
 @needs_fake
-def test_an_old_torch_npu_is_named_and_left_alone_though_it_came_after_enable():
+def test_an_old_torch_npu_is_named_though_it_came_after_the_bridge():
+    code = """
+    import torch
+    lw.enable(include="neg", fallback="never")
+    lw.disable()
+    import npu
+    x = torch.ones(2).npu()
+    for meet in (lambda: lw.neg(x), lw.enable):
+        try:
+            meet()
+        except RuntimeError as error:
+            print(error)
+    print((-x).tolist())
+    """
+    path = os.pathsep.join(sys.path)
+    printed = run_python(code, PYTHONPATH=path, FAKE_TORCH_NPU_VERSION="2.6.0.post5")
+    refusal = "Lanewise cannot serve torch_npu 2.6.0.post5. Install a torch_npu from 2.7.1 to 2.16"
+    by_formula, by_enable, result = printed.splitlines()
+    assert by_formula.endswith(f"'input' is on an NPU, and {refusal}")
+    assert (by_enable, result) == (refusal, "[-1.0, -1.0]")
+
+
+@needs_fake
+def test_a_library_that_lacks_a_function_is_left_alone_though_it_came_after_enable(tmp_path):
+    library = tmp_path / "libtorch_npu.so"
+    library.write_bytes(
+        torch_npu.LIBRARY.read_bytes().replace(b"get_npu_format", b"not_npu_format")
+    )
     code = """
     import torch
     lw.enable(include="exp")
     import npu
     """
     path = os.pathsep.join(sys.path)
-    printed = run_python(code + REFUSED_BUT_ENABLED, PYTHONPATH=path, FAKE_OLD_TORCH_NPU="1")
-    assert printed.endswith("install torch_npu 2.13 or later\n[-1.0, -1.0] ['unsupported'] None")
+    printed = run_python(
+        code + REFUSED_BUT_ENABLED, PYTHONPATH=path, FAKE_TORCH_NPU_LIBRARY=library
+    )
+    assert printed.endswith("install a release of torch_npu\n[-1.0, -1.0] ['unsupported'] None")
+
+
+@needs_fake
+def test_nothing_is_launched_past_a_task_queue_that_has_failed():
+    x = torch.ones(2).npu()
+    with torch_npu.failed_queue(), pytest.raises(RuntimeError, match="cannot drain its task queue"):
+        lw.neg(x, out=x)
+    assert lw.neg(x).tolist() == [-1, -1]
 
 
 WORKLOAD = """

@@ -16,6 +16,7 @@ def gate_with(namespace):
 
 
 gate, native_gate = lw.pointwise(gate_with(lw)), gate_with(torch)
+BLOCKS = lw.Config(prefer_block=True)
 
 
 @lw.pointwise
@@ -104,10 +105,14 @@ def test_function_transforms(transform):
     assert_close(transform(gate)(x, b), transform(native_gate)(x, b))
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_a_tracer_records_the_call_or_is_refused():
+def test_a_tracer_records_the_call():
     traced = make_fx(lambda x: lw.add(x, 1) * 2)(torch.zeros(3))
     assert traced(torch.ones(3)).tolist() == [4, 4, 4]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no torch.jit.trace")
+def test_torchscripts_tracer_is_refused():
     with pytest.raises(TypeError, match="cannot record a formula"):
         torch.jit.trace(lambda x: lw.add(x, 1), torch.zeros(3))
 
@@ -139,3 +144,23 @@ def test_a_compiled_call_with_out_writes_and_bumps_the_version():
     torch.compile(lambda x: lw.mul(x, 3, out=x), backend="aot_eager", fullgraph=True)(x)
     assert x.tolist() == [3, 3, 3]
     assert x._version > 0
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: lw.gelu(x, approximate="tanh"),
+        lambda x: lw.cast(x, torch.float16),
+        lambda x: lw.clamp(x, max=0.5),
+        lambda x: lw.mul(x, 2j),
+        lambda x: lw.neg(x, config=BLOCKS),
+        lambda x: split(x, True),
+    ],
+    ids=["a word", "a dtype", "a default", "a complex number", "a config", "several results"],
+)
+def test_torch_compile_follows_each_kind_of_argument(call):
+    x = torch.randn(3, 4).T
+    torch.compiler.reset()
+    compiled = torch.compile(call, backend="aot_eager", fullgraph=True)
+    assert_close(compiled(x), call(x), check_stride=True)

@@ -27,7 +27,7 @@ def test_the_bridge_loads_at_the_first_tensor_wherever_that_stands(call):
 
 def test_a_bridge_that_cannot_be_built_says_what_to_do(tmp_path):
     code = """
-        torch.__version__ = "2.99.0"
+        torch.__version__ = "2.13.0a0+another"
         try:
             lw.neg(torch.ones(1))
         except RuntimeError as error:
@@ -35,17 +35,6 @@ def test_a_bridge_that_cannot_be_built_says_what_to_do(tmp_path):
     """
     printed = run_with_torch(code, CXX=str(tmp_path / "absent"), XDG_DATA_HOME=str(tmp_path))
     assert printed.endswith("install g++, or set CXX [-1.]")
-
-
-def test_a_pytorch_that_is_too_old_is_named():
-    code = """
-        torch.__version__ = "2.4.1"
-        try:
-            lw.enable()
-        except RuntimeError as error:
-            print(error)
-    """
-    assert "cannot serve PyTorch 2.4.1. Install a PyTorch from 2.11" in run_with_torch(code)
 
 
 def test_the_extension_exports_nothing_of_llvm():

@@ -19,14 +19,9 @@ _ROOT = _PACKAGE / "_bridge_source"
 
 
 def _installed() -> building.Installed:
-    installed = building.Installed(
+    return building.Installed(
         Path(torch.__file__).parent, str(torch.__version__), torch.version.git_version
     )
-    if installed.minor < building.OLDEST:
-        raise RuntimeError(
-            f"Lanewise cannot serve PyTorch {installed.version}. {building.what_to_install()}"
-        )
-    return installed
 
 
 def find() -> Path:

@@ -19,9 +19,6 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-OLDEST = (2, 11)
-NEWEST_TRIED = (2, 14)
-
 
 class Installed(NamedTuple):
     """A PyTorch."""
@@ -91,28 +88,24 @@ def build(root: Path, torch: Installed, library: Path) -> None:
         except subprocess.CalledProcessError as error:
             errors = [line for line in error.stderr.splitlines() if "error" in line][:10]
             raise RuntimeError(
-                f"the bridge to PyTorch {torch.version} does not build. {what_to_install()}, or a "
-                "newer Lanewise; it also needs a C++20 compiler and Python's headers.\n"
-                + ("\n".join(errors) or error.stderr[-2000:])
+                f"the bridge to PyTorch {torch.version} does not build. It needs a C++20 compiler "
+                "and Python's headers.\n" + ("\n".join(errors) or error.stderr[-2000:])
             ) from None
         built.replace(library)
 
 
-def what_to_install() -> str:
-    return "Install a PyTorch from {}.{} to {}.{}".format(*OLDEST, *NEWEST_TRIED)
-
-
 def _main(action: str, root: str, library: str = "") -> None:
-    """`name` prints nothing where there is no PyTorch that the bridge is known to serve."""
+    """`name` prints nothing where there is no PyTorch that Lanewise serves."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return
     folder = Path(spec.origin).parent
     facts = runpy.run_path(str(folder / "version.py"))
     torch = Installed(folder, facts["__version__"], facts["git_version"])
+    releases = runpy.run_path(str(Path(__file__).with_name("releases.py")))
     if action == "build":
         build(Path(root), torch, Path(library))
-    elif OLDEST <= torch.minor <= NEWEST_TRIED:
+    elif not releases["refusal"]("PyTorch", torch.version):
         print(library_name(Path(root), torch))
 
 

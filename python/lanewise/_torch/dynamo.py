@@ -13,6 +13,9 @@ from lanewise._torch.kernels import kernel_for
 from lanewise._torch.op import OP
 
 _TENSOR, _NUMBER = "<a tensor>", "<a number>"
+# Tuples, since not every TorchDynamo follows a union of types.
+_NUMBERS = int, float, complex
+_SELECTORS = str, torch.dtype, type
 
 
 class _Given(NamedTuple):
@@ -45,7 +48,7 @@ def _resolve(token: str, kinds: tuple[Any, ...], keywords: tuple[str, ...], fiel
 def _kind(value: object) -> object:
     if isinstance(value, torch.Tensor):
         return _TENSOR
-    return value if value is None or isinstance(value, str | torch.dtype | type) else _NUMBER
+    return value if value is None or isinstance(value, _SELECTORS) else _NUMBER
 
 
 def call_in_graph(token: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -54,7 +57,7 @@ def call_in_graph(token: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     values = [*args, *named.values()]
     kinds = tuple(_kind(x) for x in values)
     given = [x for x in values if _kind(x) == _NUMBER]
-    if _TENSOR not in kinds or not all(isinstance(x, int | float | complex) for x in given):
+    if _TENSOR not in kinds or not all(isinstance(x, _NUMBERS) for x in given):
         return None
     config = kwargs.get("config")
     fields = None if config is None else tuple(config.__getstate__().items())

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lanewise import _core
-from lanewise._torch import bridge
+from lanewise._torch import bridge, releases
 from lanewise._torch.kernels import Kernel, by_key
 from lanewise._torch.shapes import infer
 
@@ -17,7 +17,7 @@ bridge.connect()
 _library = torch.library.Library("lanewise", "DEF")
 _library.define(
     "pointwise(str kernel, Tensor[] tensors, Scalar[] numbers) -> Tensor[]",
-    tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides),
+    tags=(torch.Tag.pt2_compliant_tag, releases.strides_tag()),
 )
 OP = torch.ops.lanewise.pointwise.default
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from lanewise import _core
+from lanewise._torch import releases
 from lanewise._torch.aten import Known, Rule, find_rule
 from lanewise._tracing import Tracer, recording
 
@@ -72,6 +73,8 @@ class Overload(NamedTuple):
     variants: list[Variant]
     #: PyTorch derives it from another overload, which it calls.
     is_generated: bool
+    #: The dtypes that stay with PyTorch.
+    leaves: tuple[str, ...]
 
     @property
     def takes_lists(self) -> bool:
@@ -151,7 +154,8 @@ def describe(qualified: str) -> Overload | None:
     is_generated = torch.Tag.generated in torch._C._get_operation_overload(name, overload_name)[2]
     if is_generated and len(inputs) != len(schema.arguments):
         return None
-    return Overload(name, overload_name, rule, _variants(rule, inputs), is_generated)
+    leaves = rule.leaves + releases.dtypes_left(f"{name.removeprefix('aten::')}.{overload_name}")
+    return Overload(name, overload_name, rule, _variants(rule, inputs), is_generated, leaves)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from lanewise import _checks, _core, _devices, _interop, _tuning
 from lanewise._config import Config
 from lanewise._deploying import FilePath, Record
-from lanewise._torch import bridge
+from lanewise._torch import bridge, releases
 from lanewise._torch.aten import find_rule
 from lanewise._torch.overloads import to_override
 
@@ -63,7 +63,7 @@ def _register_overloads() -> None:
             overload.takes_lists,
             overload.rule.uniform,
             overload.rule.on_device,
-            overload.rule.leaves,
+            overload.leaves,
             [(variant.accepts, variant.trace) for variant in overload.variants],
         )
 
@@ -85,6 +85,7 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
     if config is not None:
         _checks.instance(config, Config, "'config'")
     with _state.lock:
+        releases.check()  # Again, since torch_npu may have been imported meanwhile.
         bridge.connect()
         _register_overloads()
         included = set(ops()) if include is None else ops_named(include, "include")

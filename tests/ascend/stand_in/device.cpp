@@ -28,7 +28,7 @@ constexpr std::int64_t kPlainFormat = 2;
 
 const int* queued_tasks = nullptr;
 void (*drain_tasks)() = nullptr;
-bool is_old = false;
+bool queue_has_failed = false;
 
 class OnDevice {
  public:
@@ -65,15 +65,6 @@ bool is_capturing(void* stream) {
   aclmdlRICaptureGetInfo(stream, &status, &model);
   return status != 0;
 }
-
-struct Guard final : stand_in::GuardOf<c10::kPrivateUse1> {
-  void* getStreamNativeHandle(const c10::Stream stream) const override {
-    if (is_old) return DeviceGuardImplInterface::getStreamNativeHandle(stream);
-    // Each device has a queue, and the one that is drained is the current device's.
-    if (*queued_tasks != 0 && stream.device_index() == current_device) drain_tasks();
-    return handle_of(stream.id(), stream.device_index());
-  }
-};
 
 /// As with torch_npu's, a freed block is reused by the stream that it was made on, and one that a
 /// capture has seen is the graph's.
@@ -123,10 +114,30 @@ std::int64_t& format_of(const c10::TensorImpl& tensor) {
   return static_cast<Allocator::Block*>(tensor.storage().data_ptr().get_context())->format;
 }
 
+/// As before torch_npu 2.13, it gives out no stream's handle.
+using Guard = stand_in::GuardOf<c10::kPrivateUse1>;
+
 auto& allocator = *new Allocator;
 const c10::impl::DeviceGuardImplRegistrar kRegistered(c10::kPrivateUse1, new Guard);
 
 }  // namespace
+
+namespace c10_npu {
+
+struct NPUStream {
+  void* stream() const;
+
+  c10::Stream wrapped;
+};
+
+void* NPUStream::stream() const {
+  if (queue_has_failed) return nullptr;
+  // Each device has a queue, and the queue that is drained is the current device's.
+  if (*queued_tasks != 0 && wrapped.device_index() == current_device) drain_tasks();
+  return handle_of(wrapped.id(), wrapped.device_index());
+}
+
+}  // namespace c10_npu
 
 namespace at_npu::native {
 
@@ -138,10 +149,9 @@ std::int64_t get_npu_format(const at::Tensor& tensor) {
 
 extern "C" {
 
-void stand_in_connect(const int* length, void (*drain)(), int predates_native_handles) {
+void stand_in_connect(const int* length, void (*drain)()) {
   queued_tasks = length;
   drain_tasks = drain;
-  is_old = predates_native_handles != 0;
   at::RegisterPrivateUse1HooksInterface(new Hooks);
 }
 
@@ -164,6 +174,10 @@ int stand_in_device() {
 void stand_in_set_device(int device) {
   current_device = static_cast<c10::DeviceIndex>(device);
   aclrtSetDevice(device);
+}
+
+void stand_in_fail_queue(int has_failed) {
+  queue_has_failed = has_failed != 0;
 }
 
 void stand_in_set_format(const c10::TensorImpl* tensor, std::int64_t format) {

@@ -8,7 +8,7 @@ import ctypes
 import threading
 
 DEPTH = 4000
-#: The device guard reads it, and so calls into Python only if there is work.
+#: `NPUStream::stream` reads it, and so calls into Python only if there is work.
 length = ctypes.c_int()
 _tasks = collections.deque()
 _lock = threading.RLock()

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import ctypes
 import os
+import sys
 import types
 
 import torch
@@ -11,10 +12,12 @@ import torch
 from stand_in import acl, tasks
 from stand_in_device import Device, index_of, load
 
-__version__ = "stand-in"
-_native = load(acl.FOLDER / "stand_in/libtorch_npu.so")
+__version__ = os.environ.get("FAKE_TORCH_NPU_VERSION", "2.7.1+stand.in")
+sys.modules["torch_npu"] = sys.modules[__name__]
+LIBRARY = acl.FOLDER / "stand_in/libtorch_npu.so"
+_native = load(os.environ.get("FAKE_TORCH_NPU_LIBRARY", LIBRARY))
 _drain = ctypes.CFUNCTYPE(None)(tasks.drain)
-_native.stand_in_connect(ctypes.byref(tasks.length), _drain, "FAKE_OLD_TORCH_NPU" in os.environ)
+_native.stand_in_connect(ctypes.byref(tasks.length), _drain)
 _native.stand_in_handle.argtypes = [ctypes.c_int64, ctypes.c_int]
 _native.stand_in_handle.restype = ctypes.c_void_p
 _native.stand_in_set_format.argtypes = [ctypes.c_void_p, ctypes.c_int64]
@@ -143,6 +146,16 @@ def graph(recorded, stream=None):
     finally:
         acl.call("aclmdlRICaptureEnd", own.npu_stream, ctypes.byref(model))
     recorded.model = model.value
+
+
+@contextlib.contextmanager
+def failed_queue():
+    """The stand-in's own. torch_npu gives a null stream when it cannot wait for its queue."""
+    _native.stand_in_fail_queue(True)
+    try:
+        yield
+    finally:
+        _native.stand_in_fail_queue(False)
 
 
 def npu_format_cast(tensor, acl_format):

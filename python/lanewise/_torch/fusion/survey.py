@@ -59,7 +59,7 @@ def _as_aten(node: fx.Node, result: int) -> Pointwise | None:
     ]
     found = Pointwise(variant.trace, operands, 0 if overload.takes_lists else result)
     forms = {(shape_of(x), _value(x).dtype) for x in found.tensors}
-    is_left = any(DTYPES.get(dtype) in overload.rule.leaves for _, dtype in forms)
+    is_left = any(DTYPES.get(dtype) in overload.leaves for _, dtype in forms)
     on_host = {_value(x).device.type == "cpu" for x in found.tensors}
     if False in on_host and overload.rule.on_device != OnDevice.ALL:
         is_left |= overload.rule.on_device == OnDevice.NONE or True in on_host
