@@ -21,6 +21,7 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
 .PHONY: demo docs test lint bench build install runtime format sweep opinfo models dist fuzz accuracy \
+        test-versions \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
         wheel gpu gpu-kit test-gpu-kit test-cuda npu test-ascend cuda-tests build-packages test-packages
 .NOTPARALLEL:
@@ -161,7 +162,12 @@ test-aarch64: build
 
 # Installs the wheel, the source package and this commit, each into a new environment.
 test-dist: dist .venv/checks.stamp
-	$(BIN)/pytest tests/packages $(ARGS)
+	$(BIN)/pytest tests/packages/test_packages.py $(ARGS)
+
+# The wheel under the oldest PyTorch, the newest and some between, each kept in build/versions/.
+test-versions: wheel .venv/checks.stamp build/sanitize/build.ninja
+	cmake --build build/sanitize -j $(JOBS) --target fake_cann
+	$(BIN)/pytest tests/packages/test_versions.py $(ARGS)
 
 fuzz: SECONDS ?= 300
 fuzz:
