@@ -2,14 +2,18 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "codegen/cuda/compiler.hpp"
 #include "engine/records.hpp"
 #include "lanewise/bundle.hpp"
 #include "python/bindings.hpp"
 #include "python/gil.hpp"
+#include "runtime/cpu/module.hpp"
 #include "store/bundle.hpp"
 #include "store/bytes.hpp"
 #include "store/disk_cache.hpp"
+#include "store/entry.hpp"
 #include "store/recipe.hpp"
 
 namespace lanewise::python {
@@ -34,6 +38,17 @@ void bind_disk_cache(nb::module_& module) {
   module.def("clear_cache", [] { store::DiskCache::configured().clear(); });
 }
 
+/// Code for another processor would first be linked where it is deployed, so that is tried here.
+nb::bytes compile_entry(const store::Recipe& recipe, std::string_view letters,
+                        std::string_view target, std::size_t which) {
+  const std::string entry = recipe.compile(letters, target, which);
+  const auto isas = codegen::llvm::isa_table();
+  if (std::ranges::find(isas, target, &codegen::llvm::Isa::name) != isas.end())
+    runtime::cpu::check_links(
+        store::unpack_entry(recipe.keys(letters, target)[which], entry).object);
+  return to_python(entry);
+}
+
 void bind_records(nb::module_& module) {
   module.attr("RECORD_LINE_START") = store::kLineStart;
   module.def("open_record", [](const nb::bytes& path) {
@@ -54,9 +69,7 @@ void bind_records(nb::module_& module) {
                keys.append(to_python(store::bytes_of(key)));
              return keys;
            })
-      .def("compile",
-           [](const store::Recipe& self, std::string_view letters, std::string_view target,
-              std::size_t which) { return to_python(self.compile(letters, target, which)); });
+      .def("compile", compile_entry);
 }
 
 void bind_bundles(nb::module_& module) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/fork.hpp"
+#include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/emitter.hpp"
 #include "engine/cpu/kernel.hpp"
 #include "guarded.hpp"
@@ -124,7 +125,22 @@ TEST(Kernels, ForOtherProcessorsAgreeWithTheInterpreterWhenTranslated) {
     if (runs_here(isa)) continue;
     isa.triple = host_isa().triple;
     isa.cpu = host_isa().cpu;
+    isa.converts_float16 = host_isa().converts_float16;
     check_random_programs(isa);
+  }
+}
+
+TEST(Kernels, AreLinkedOnlyToWhatTheLoaderProvides) {
+  const auto calling = [](std::string_view callee, const Isa& isa) {
+    const std::lock_guard lock(mutex(Lock::Compiler));
+    return compile(text("declare void @{}()\n", callee) + "define void @kernel() nounwind {\n" +
+                       text("call void @{}()\n", callee) + "ret void }",
+                   isa);
+  };
+  for (const Isa& isa : isa_table()) {
+    EXPECT_NO_THROW(runtime::cpu::check_links(calling("fmaf", isa)));
+    EXPECT_THAT([&] { runtime::cpu::check_links(calling("__truncsfhf2", isa)); },
+                testing::ThrowsMessage<std::exception>(testing::HasSubstr("'__truncsfhf2'")));
   }
 }
 

@@ -1,14 +1,19 @@
 """What each instruction set's kernels are made of. Only those that run here are run."""
 
+import contextlib
 import re
 
+import ml_dtypes  # noqa: F401  NumPy then knows the narrow floats by name.
 import numpy as np
 import pytest
 
 import lanewise as lw
+from lanewise import _core
+from lanewise._command import main
 from lanewise._probes import assembly
 
 from support import RUNNABLE_ISAS, run_python
+from sweeps import sample
 
 X = np.ones(1000, np.float32)
 
@@ -35,6 +40,34 @@ def test_full_vectors_masked_tails_and_no_fusing(isa, patterns):
 def test_math_is_inlined(isa, dtype):
     formula = lw.pointwise(lambda x: lw.sigmoid(lw.erf(lw.tanh(lw.log(lw.exp(x))))))
     assert not re.search(r"\t(callq|bl)\t", assembly(formula, isa, X.astype(dtype)))
+
+
+@pytest.mark.parametrize("isa", _core.isa_table())
+def test_float16_is_converted_with_no_call(isa):
+    formula = lw.pointwise(lambda x, y: (x * x, y.to("float16"), x.to("int32").to("float16")))
+    assert not re.search(r"\t(callq|bl)\t", assembly(formula, isa, X.astype("float16"), X))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", sample(_core.DTYPES, 1 / 8, "links"))
+def test_kernels_link_for_every_instruction_set(dtype, tmp_path):
+    """`precompile` links what it compiles. LLVM might turn any of these into a library's call."""
+    x, record = np.ones(100, dtype), tmp_path / "record"
+    rounded = lw.pointwise(lambda x: (lw.floor(x), lw.ceil(x), lw.trunc(x), lw.round(x)))
+    with lw.record(record):
+        lw.pointwise(lambda x: tuple(x.to(to) for to in _core.DTYPES))(x)
+        for formula, inputs in [
+            (rounded, 1),
+            (lw.sqrt, 1),
+            (lw.fma, 3),
+            (lw.remainder, 2),
+            (lw.gcd, 2),
+            (lw.bitwise_count, 1),
+        ]:
+            with contextlib.suppress(TypeError):
+                formula(*[x] * inputs)
+    targets = ["--target", *_core.isa_table()]
+    assert main(["precompile", str(record), "-o", str(tmp_path / "bundle"), "-j1", *targets]) == 0
 
 
 def test_the_switch_forces_each_level_and_all_give_the_same_bits():

@@ -61,7 +61,7 @@ void Body::place_memos() {
 
 Cursor Body::in_workspace(ir::Id id, std::int64_t offset) const {
   return {writer_, program_.nodes[id].dtype, Access::Contiguous,
-          writer_.value("getelementptr i8, i8* %workspace, i64 {}", offset)};
+          writer_.value("getelementptr i8, ptr %workspace, i64 {}", offset)};
 }
 
 Name Body::use(ir::Id id, int part) {
@@ -142,7 +142,7 @@ void Body::emit_functions() {
   emit_routines(writer_, program_, "");
   if (!is_cut()) return;
   for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
-    writer_.line("define internal void @from{}(i64* %uniforms, i8* %workspace) noinline #0 {",
+    writer_.line("define internal void @from{}(ptr %uniforms, ptr %workspace) noinline #0 {",
                  first);
     writer_.block("entry");
     const std::size_t end = std::min(first + kLongestFunction, program_.nodes.size());
@@ -201,7 +201,7 @@ std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
       if (input && levels_[id] == Level::Step) define(id, 1, inputs);
     }
     for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
-      writer_.effect("call void @from{}(i64* %uniforms, i8* %workspace)", first);
+      writer_.effect("call void @from{}(ptr %uniforms, ptr %workspace)", first);
     }
   } else {
     for (const Kept& kept : kept_) emit_memo(kept, inputs);

@@ -10,6 +10,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <random>
 
 #include "base/error.hpp"
 
@@ -30,33 +31,25 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Ref>, Disposer<dispose>>;
 
 /// LLVM's options are global, but this copy of LLVM is Lanewise's alone.
 void set_options() {
-  constexpr std::array options{
-      "lanewise",
-      // The emitter interleaves vectors and lays out loops on purpose, and these would undo that.
-      "-enable-misched=false",
-      "-enable-tail-merge=false",
-      "-disable-lsr",
-      // A constant is cheaper to load in each step than to hoist and then spill.
-      "-disable-machine-licm",
-      // A short loop that straddles a cache line runs at half speed.
-      "-x86-experimental-pref-innermost-loop-alignment=6",
-      // These find nothing to do in a kernel, and take an eighth of the time.
-      "-combiner-store-merging=false",
-      "-disable-cgp",
-      "-disable-constant-hoisting",
-      "-disable-early-taildup",
-      "-disable-machine-cse",
-      "-disable-machine-sink",
-      "-disable-mergeicmps",
-      "-disable-postra-machine-sink",
-      "-disable-ssc",
-      "-disable-tail-duplicate",
-      "-disable-x86-lea-opt",
-      "-enable-shrink-wrap=false",
-      "-fixup-byte-word-insts=false",
-      "-x86-cmov-converter=false",
-      "-x86-disable-avoid-SFB",
-      "-x86-machine-combiner=false",
+  constexpr std::array options {
+    "lanewise",
+#if LLVM_VERSION_MAJOR < 15
+        // The text's pointers have no types, as later releases expect.
+        "-opaque-pointers",
+#endif
+        // The emitter interleaves vectors and lays out loops on purpose, and these would undo that.
+        "-enable-misched=false", "-enable-tail-merge=false", "-disable-lsr",
+        // A constant is cheaper to load in each step than to hoist and then spill.
+        "-disable-machine-licm",
+        // A short loop that straddles a cache line runs at half speed.
+        "-x86-experimental-pref-innermost-loop-alignment=6",
+        // These find nothing to do in a kernel, and take an eighth of the time.
+        "-combiner-store-merging=false", "-disable-cgp", "-disable-constant-hoisting",
+        "-disable-early-taildup", "-disable-machine-cse", "-disable-machine-sink",
+        "-disable-mergeicmps", "-disable-postra-machine-sink", "-disable-ssc",
+        "-disable-tail-duplicate", "-disable-x86-lea-opt", "-enable-shrink-wrap=false",
+        "-fixup-byte-word-insts=false", "-x86-cmov-converter=false", "-x86-disable-avoid-SFB",
+        "-x86-machine-combiner=false",
   };
   LLVMParseCommandLineOptions(static_cast<int>(options.size()), options.data(), nullptr);
 }
@@ -115,6 +108,13 @@ std::string compile(const std::string& source, const Isa& isa, Output output) {
   const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
   if (failed) fail("compile a kernel", message);
   return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+}
+
+/// Takes the place of `arc4random`, by the linker's `--wrap`. LLVM's one use of that function is
+/// all that would keep a wheel from loading with a glibc before 2.36.
+std::uint32_t random_word() asm("__wrap_arc4random");
+std::uint32_t random_word() {
+  return std::random_device{}();
 }
 
 std::string_view compiler_version() {

@@ -58,7 +58,7 @@ class KernelEmitter {
         step_(step_of(program, isa)),
         flags_faults_(program.has(ir::Primitive::Flag)),
         inputs_(access.size() - program.results.size()),
-        w_(step_.lanes),
+        w_(step_.lanes, isa.converts_float16),
         operands_(describe_operands(program, access)),
         body_(w_, program, access, step_.parts, place_stages()) {}
 
@@ -66,8 +66,8 @@ class KernelEmitter {
     w_.line("target triple = \"{}\"", isa_.triple);
     body_.emit_functions();
     w_.line(
-        "define i8 @{}(i8** %data, i64* %strides, i64* %uniforms, i64 %columns, i64 %rows, "
-        "i64 %flags, i8* %workspace) #0 {",
+        "define i8 @{}(ptr %data, ptr %strides, ptr %uniforms, i64 %columns, i64 %rows, "
+        "i64 %flags, ptr %workspace) #0 {",
         kKernelSymbol);
     emit_entry();
     const std::vector<Cursor> row = emit_row_start();
@@ -130,8 +130,8 @@ class KernelEmitter {
   }
 
   Name load_argument(std::string_view type, std::string_view array, std::size_t index) {
-    return w_.value("load {}, {}* {}", type, type,
-                    w_.value("getelementptr {}, {}* {}, i64 {}", type, type, array, index));
+    return w_.value("load {}, ptr {}", type,
+                    w_.value("getelementptr {}, ptr {}, i64 {}", type, array, index));
   }
 
   Name has_flag(std::uint64_t flag) {
@@ -140,7 +140,7 @@ class KernelEmitter {
 
   void emit_entry() {
     w_.block("entry");
-    if (flags_faults_) w_.effect("store i8 0, i8* %workspace");
+    if (flags_faults_) w_.effect("store i8 0, ptr %workspace");
     body_.emit_uniforms();
     const Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
@@ -162,7 +162,7 @@ class KernelEmitter {
       const Name offset =
           w_.value("mul i64 %row_index, {}", load_argument("i64", "%strides", 2 * k + 1));
       const Name address =
-          w_.value("getelementptr i8, i8* {}, i64 {}", load_argument("i8*", "%data", k), offset);
+          w_.value("getelementptr i8, ptr {}, i64 {}", load_argument("ptr", "%data", k), offset);
       const bool strided = operand.access == Access::Strided;
       row.emplace_back(w_, operand.dtype, operand.access, address,
                        strided ? load_argument("i64", "%strides", 2 * k) : "");
@@ -172,7 +172,7 @@ class KernelEmitter {
     const Operand& lead = operands_[inputs_];
     const int alignment =
         lead.access == Access::Contiguous ? std::min(step_bytes(lead), kCacheLine) : 1;
-    const Name address = w_.value("ptrtoint i8* {} to i64", row[inputs_].address());
+    const Name address = w_.value("ptrtoint ptr {} to i64", row[inputs_].address());
     const Name gap = w_.value("and i64 {}, {}", w_.value("sub i64 0, {}", address), alignment - 1);
     const Name head = w_.value("udiv i64 {}, {}", gap, itemsize(lead.dtype));
     const Name aligns = w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
@@ -205,7 +205,7 @@ class KernelEmitter {
       stages.emplace_back(
           w_, operand.dtype,
           operand.access == Access::Reversed ? Access::Reversed : Access::Contiguous,
-          w_.value("getelementptr i8, i8* %workspace, i64 {}", operand.stage_offset));
+          w_.value("getelementptr i8, ptr %workspace, i64 {}", operand.stage_offset));
     }
     return stages;
   }
@@ -276,7 +276,7 @@ class KernelEmitter {
       const auto either = [&](std::string_view type, const Name& direct, const Name& staged) {
         return w_.value("phi {} [{}, %run], [{}, %{}]", type, direct, staged, staged_from);
       };
-      const Name address = either("i8*", run[k].address(), stages[k].address());
+      const Name address = either("ptr", run[k].address(), stages[k].address());
       const bool strided = operands_[k].access == Access::Strided;
       starts.emplace_back(w_, operands_[k].dtype, operands_[k].access, address,
                           strided ? either("i64", run[k].stride(), stages[k].stride()) : "");
@@ -323,7 +323,7 @@ class KernelEmitter {
     Name stray = w_.value("zext i1 %partial to i64");
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       if (!streams(operands_[k])) continue;
-      const Name address = w_.value("ptrtoint i8* {} to i64", starts[k].address());
+      const Name address = w_.value("ptrtoint ptr {} to i64", starts[k].address());
       const int alignment = streaming_alignment(operands_[k].dtype, step_.lanes);
       stray = w_.value("or i64 {}, {}", stray, w_.value("and i64 {}, {}", address, alignment - 1));
     }
@@ -339,7 +339,7 @@ class KernelEmitter {
     w_.effect("%next_row = add i64 %row_index, 1");
     w_.effect("br i1 {}, label %row, label %exit", w_.value("icmp slt i64 %next_row, %rows"));
     w_.block("exit");
-    w_.effect("ret i8 {}", flags_faults_ ? w_.value("load i8, i8* %workspace") : "0");
+    w_.effect("ret i8 {}", flags_faults_ ? w_.value("load i8, ptr %workspace") : "0");
   }
 
   const Isa& isa_;

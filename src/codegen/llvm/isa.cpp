@@ -12,10 +12,10 @@ namespace {
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 
 constexpr auto kIsas = std::to_array<Isa>({
-    {"avx512", kX86, "x86-64-v4", 64, 1},
-    {"avx2", kX86, "x86-64-v3", 32, 4},
-    {"sse2", kX86, "x86-64", 16, 0},
-    {"neon", "aarch64-unknown-linux-gnu", "generic", 16, 0},
+    {"avx512", kX86, "x86-64-v4", 64, 1, true},
+    {"avx2", kX86, "x86-64-v3", 32, 4, true},
+    {"sse2", kX86, "x86-64", 16, 0, false},
+    {"neon", "aarch64-unknown-linux-gnu", "generic", 16, 0, true},
 });
 
 std::string names(bool runnable_only) {
@@ -65,7 +65,7 @@ const Isa& find_isa(std::string_view name) {
 bool runs_here(const Isa& isa) {
 #if defined(__x86_64__)
   __builtin_cpu_init();
-#if defined(__clang__)  // It knows the levels by name only from version 18.
+#if defined(__clang__) || __GNUC__ < 12  // Only GCC 12 and Clang 18 know the levels by name.
   const bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                   __builtin_cpu_supports("bmi2");
   const bool v4 = v3 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&

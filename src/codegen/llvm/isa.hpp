@@ -15,6 +15,8 @@ struct Isa {
   int vector_bytes;
   /// The least item size with masked loads and stores, or 0 if there are none.
   int least_masked_itemsize;
+  /// It has instructions between float16 and float32.
+  bool converts_float16;
   /// Full vectors lower the clock for all that runs soon after, so only a heavy kernel uses them.
   bool throttles = false;
 };

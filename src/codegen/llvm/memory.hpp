@@ -18,7 +18,7 @@ inline int streaming_alignment(DType dtype, int lanes) {
 /// vectors from that place. No alignment is assumed.
 class Cursor {
  public:
-  /// `address` is an i8*. `stride` is in bytes, and is read only for Access::Strided.
+  /// `address` is a pointer. `stride` is in bytes, and is read only for Access::Strided.
   Cursor(Writer& writer, DType dtype, Access access, Name address, Name stride = "")
       : writer_(&writer),
         dtype_(dtype),
@@ -52,7 +52,6 @@ class Cursor {
  private:
   /// How an element is held in memory: a bool is a byte.
   DType stored() const { return dtype_ == DType::Bool ? DType::UInt8 : dtype_; }
-  Name pointer(const Name& address, std::string_view type) const;
   Name vector_pointer(int part) const;
   std::vector<Name> lane_pointers(int part) const;
   Name load_stored(int part) const;

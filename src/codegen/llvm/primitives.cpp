@@ -1,73 +1,15 @@
 #include "codegen/llvm/primitives.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "codegen/llvm/halves.hpp"
+#include "codegen/llvm/instructions.hpp"
 
 namespace lanewise::codegen::llvm {
 namespace {
 
 using ir::Primitive;
-
-/// Instructions on vectors of one dtype.
-class Instructions {
- public:
-  Instructions(Writer& writer, DType dtype)
-      : writer_(writer), dtype_(dtype), type_(writer.type(dtype)) {}
-
-  Name binary(std::string_view opcode, const Name& a, const Name& b) const {
-    return writer_.value("{} {} {}, {}", opcode, type_, a, b);
-  }
-  Name select(const Name& condition, const Name& a, const Name& b) const {
-    return writer_.value("select {} {}, {} {}, {} {}", writer_.type(DType::Bool), condition, type_,
-                         a, type_, b);
-  }
-  Name convert(std::string_view opcode, const Name& a, std::string_view to) const {
-    return writer_.value("{} {} {} to {}", opcode, type_, a, to);
-  }
-  Name convert(std::string_view opcode, const Name& a, DType to) const {
-    return convert(opcode, a, writer_.type(to));
-  }
-  Name bits(std::uint64_t value) const { return writer_.constant(dtype_, value); }
-  Name real(double value) const {
-    return bits(dtype_ == DType::Float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
-                                         : std::bit_cast<std::uint64_t>(value));
-  }
-
- private:
-  Writer& writer_;
-  DType dtype_;
-  std::string type_;
-};
-
-Name widen_half(Writer& writer, const Name& value, DType from) {
-  const Instructions half(writer, from);
-  if (from == DType::Float16) {
-    const std::string type = writer.vector_of("half");
-    return writer.value("fpext {} {} to {}", type, half.convert("bitcast", value, type),
-                        writer.type(DType::Float32));
-  }
-  const Instructions word(writer, DType::UInt32);
-  const Name high = word.binary("shl", half.convert("zext", value, DType::UInt32), word.bits(16));
-  return word.convert("bitcast", high, DType::Float32);
-}
-
-Name narrow_to_half(Writer& writer, const Name& value, DType to) {
-  const Instructions single(writer, DType::Float32);
-  if (to == DType::Float16) {
-    const std::string type = writer.vector_of("half");
-    return writer.value("bitcast {} {} to {}", type, single.convert("fptrunc", value, type),
-                        writer.type(to));
-  }
-  const Instructions word(writer, DType::UInt32);
-  const Name bits = single.convert("bitcast", value, DType::UInt32);
-  const Name odd = word.binary("and", word.binary("lshr", bits, word.bits(16)), word.bits(1));
-  const Name rounded = word.binary("add", word.binary("add", bits, word.bits(0x7fff)), odd);
-  const Name nan = single.binary("fcmp uno", value, value);
-  const Name kept = word.select(nan, word.bits(0x7fc00000), rounded);
-  return word.convert("trunc", word.binary("lshr", kept, word.bits(16)), to);
-}
 
 /// LLVM's saturating intrinsics become scalar code for vectors. Its plain conversion is poison out
 /// of range, which a select that does not choose it discards.
@@ -134,8 +76,8 @@ Name multiply_high(Writer& writer, DType dtype, const Name& a, const Name& b) {
 /// The faults so far are the first byte of the workspace.
 void emit_flag(Writer& writer, const Name& failed, std::uint64_t fault) {
   const Name found = writer.value("select i1 {}, i8 {}, i8 0", writer.any(failed), fault);
-  const Name before = writer.value("load i8, i8* %workspace");
-  writer.effect("store i8 {}, i8* %workspace", writer.value("or i8 {}, {}", before, found));
+  const Name before = writer.value("load i8, ptr %workspace");
+  writer.effect("store i8 {}, ptr %workspace", writer.value("or i8 {}, {}", before, found));
 }
 
 /// The opcode of a binary primitive for floats, for signed integers, and for the rest.
@@ -212,9 +154,8 @@ Name emit_primitive(Writer& writer, const ir::Node& node, DType argument_dtype,
 
 Name emit_uniform(Writer& writer, const ir::Node& node) {
   const std::string type = Writer::element_type(node.dtype);
-  const Name word = writer.value("getelementptr i64, i64* %uniforms, i64 {}", node.bits);
-  const Name low_bytes = writer.value("bitcast i64* {} to {}*", word, type);
-  return writer.splat(node.dtype, writer.value("load {}, {}* {}", type, type, low_bytes));
+  const Name word = writer.value("getelementptr i64, ptr %uniforms, i64 {}", node.bits);
+  return writer.splat(node.dtype, writer.value("load {}, ptr {}", type, word));
 }
 
 }  // namespace lanewise::codegen::llvm

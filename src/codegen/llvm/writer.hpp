@@ -16,9 +16,11 @@ using Name = std::string;
 /// The text of one module, written an instruction at a time, for vectors of one number of lanes.
 class Writer {
  public:
-  explicit Writer(int lanes) : lanes_(lanes) {}
+  Writer(int lanes, bool converts_float16) : lanes_(lanes), converts_float16_(converts_float16) {}
 
   int lanes() const { return lanes_; }
+  /// Whether the processor has instructions between float16 and float32.
+  bool converts_float16() const { return converts_float16_; }
 
   template <class... Args>
   void line(std::string_view pattern, const Args&... args) {
@@ -73,6 +75,7 @@ class Writer {
 
  private:
   int lanes_;
+  bool converts_float16_;
   std::size_t next_name_ = 0;
   std::string text_;
   std::string label_;

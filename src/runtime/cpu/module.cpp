@@ -11,13 +11,13 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/half.hpp"
 #include "runtime/cpu/relocation.hpp"
 
 namespace lanewise::runtime::cpu {
 namespace {
 
-/// What LLVM calls in place of an instruction that the processor lacks.
+/// What LLVM calls in place of an instruction that the processor lacks. All are standard C, so
+/// code from any release of LLVM calls them alike.
 const void* library_function(std::string_view name) {
   using Single = float(float, float, float);
   using Double = double(double, double, double);
@@ -30,8 +30,6 @@ const void* library_function(std::string_view name) {
     if (name == wide) return reinterpret_cast<const void*>(on_double);
     if (name == std::string(wide) + "f") return reinterpret_cast<const void*>(on_float);
   }
-  if (name == "__gnu_h2f_ieee") return reinterpret_cast<const void*>(float16_to_float);
-  if (name == "__gnu_f2h_ieee") return reinterpret_cast<const void*>(float_to_float16);
   throw InternalError(text("a kernel calls '{}', which is not provided", name));
 }
 
@@ -48,8 +46,8 @@ class ElfObject {
  public:
   explicit ElfObject(std::string_view bytes) : bytes_(bytes) {
     const auto header = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
-    ensure(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == kElfMachine,
-           "a kernel is not an ELF object for this architecture");
+    ensure(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0, "a kernel is not an ELF object");
+    machine = header.e_machine;
     ensure(header.e_shnum <= kMostSections, "a kernel has too many sections");
     sections = table<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
     for (const Elf64_Shdr& section : sections) {
@@ -77,6 +75,7 @@ class ElfObject {
     return rest.substr(0, rest.find('\0'));
   }
 
+  Elf64_Half machine = EM_NONE;
   std::vector<Elf64_Shdr> sections;
   std::vector<Elf64_Sym> symbols;
 
@@ -149,8 +148,15 @@ void link(const ElfObject& object, Image& image) {
 
 }  // namespace
 
+void check_links(std::string_view object) {
+  const ElfObject elf(object);
+  Image image = lay_out(elf);
+  link(elf, image);
+}
+
 Module::Module(std::string_view object) {
   const ElfObject elf(object);
+  ensure(elf.machine == kElfMachine, "a kernel is not an ELF object for this architecture");
   Image image = lay_out(elf);
   link(elf, image);
 

@@ -8,6 +8,10 @@
 
 namespace lanewise::runtime::cpu {
 
+/// Throws if the object calls a function, or has a relocation, that a Module could not resolve. The
+/// object may be for either architecture, and nothing is loaded.
+void check_links(std::string_view object);
+
 /// Machine code in this process, loaded from an ELF object that has only code and
 /// constants. Its pages are never writable and executable at once. It needs no LLVM.
 class Module {

@@ -310,16 +310,15 @@ TEST_P(Conformance, BadHandlesAreRefused) {
 
 std::string cpu_image() {
   static const std::string image = codegen::llvm::compile(R"(
-    define void @append(i32*** %packet) nounwind {
-      %data = load i32**, i32*** %packet
-      %word = load i32*, i32** %data
-      %second = getelementptr i32*, i32** %data, i64 1
-      %place = bitcast i32** %second to i32*
-      %digit = load i32, i32* %place
-      %old = load i32, i32* %word
+    define void @append(ptr %packet) nounwind {
+      %data = load ptr, ptr %packet
+      %word = load ptr, ptr %data
+      %place = getelementptr ptr, ptr %data, i64 1
+      %digit = load i32, ptr %place
+      %old = load i32, ptr %word
       %shifted = mul i32 %old, 10
       %new = add i32 %shifted, %digit
-      store i32 %new, i32* %word
+      store i32 %new, ptr %word
       ret void
     })",
                                                           codegen::llvm::host_isa());
