@@ -12,7 +12,7 @@ from lanewise import _core
 from lanewise._command import main
 from lanewise._probes import assembly
 
-from support import RUNNABLE_ISAS, run_python
+from support import RUNNABLE_ISAS, assert_same, run_python
 from sweeps import sample
 
 X = np.ones(1000, np.float32)
@@ -46,6 +46,25 @@ def test_math_is_inlined(isa, dtype):
 def test_float16_is_converted_with_no_call(isa):
     formula = lw.pointwise(lambda x, y: (x * x, y.to("float16"), x.to("int32").to("float16")))
     assert not re.search(r"\t(callq|bl)\t", assembly(formula, isa, X.astype("float16"), X))
+
+
+@lw.pointwise
+def choices(x):
+    """Each looks like a minimum or a maximum, but may differ at -0.0 or at a signalling NaN."""
+    tests = [(x < 0, 0.0), (x > 0, 0.0), (x <= 0, -0.0), (x < 6, 6.0), (x >= 6, 6.0)]
+    return tuple(
+        np.where(test, *pair) for test, bound in tests for pair in [(x, bound), (bound, x)]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_choice_never_becomes_a_minimum_or_a_maximum(dtype):
+    x = np.array([np.inf, 0.0, -0.0, np.nan, -1, 1, 6, 7] * 9, dtype)
+    x.view(f"u{x.itemsize}")[0] += 1  # A signalling NaN.
+    for ours, expected in zip(choices(x), choices.__wrapped__(x), strict=True):
+        assert_same(ours, expected)
+    assert not re.search(r"\tfm(in|ax)", assembly(choices, "neon", x))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -58,7 +58,7 @@ class KernelEmitter {
         step_(step_of(program, isa)),
         flags_faults_(program.has(ir::Primitive::Flag)),
         inputs_(access.size() - program.results.size()),
-        w_(step_.lanes, isa.converts_float16),
+        w_(step_.lanes, isa),
         operands_(describe_operands(program, access)),
         body_(w_, program, access, step_.parts, place_stages()) {}
 

@@ -80,7 +80,7 @@ Name narrow_to_bfloat16(Writer& writer, const Name& value) {
 
 Name widen_half(Writer& writer, const Name& value, DType from) {
   const Instructions half(writer, from);
-  if (from == DType::Float16 && writer.converts_float16()) {
+  if (from == DType::Float16 && writer.isa().converts_float16) {
     const std::string type = writer.vector_of("half");
     return writer.value("fpext {} {} to {}", type, half.convert("bitcast", value, type),
                         writer.type(DType::Float32));
@@ -93,7 +93,7 @@ Name widen_half(Writer& writer, const Name& value, DType from) {
 
 Name narrow_to_half(Writer& writer, const Name& value, DType to) {
   if (to == DType::BFloat16) return narrow_to_bfloat16(writer, value);
-  if (!writer.converts_float16()) return narrow_to_float16_by_parts(writer, value);
+  if (!writer.isa().converts_float16) return narrow_to_float16_by_parts(writer, value);
   const std::string type = writer.vector_of("half");
   const Name narrow = Instructions(writer, DType::Float32).convert("fptrunc", value, type);
   return writer.value("bitcast {} {} to {}", type, narrow, writer.type(to));

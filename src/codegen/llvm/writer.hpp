@@ -7,6 +7,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/text.hpp"
+#include "codegen/llvm/isa.hpp"
 
 namespace lanewise::codegen::llvm {
 
@@ -16,11 +17,10 @@ using Name = std::string;
 /// The text of one module, written an instruction at a time, for vectors of one number of lanes.
 class Writer {
  public:
-  Writer(int lanes, bool converts_float16) : lanes_(lanes), converts_float16_(converts_float16) {}
+  Writer(int lanes, const Isa& isa) : lanes_(lanes), isa_(isa) {}
 
   int lanes() const { return lanes_; }
-  /// Whether the processor has instructions between float16 and float32.
-  bool converts_float16() const { return converts_float16_; }
+  const Isa& isa() const { return isa_; }
 
   template <class... Args>
   void line(std::string_view pattern, const Args&... args) {
@@ -75,7 +75,7 @@ class Writer {
 
  private:
   int lanes_;
-  bool converts_float16_;
+  Isa isa_;
   std::size_t next_name_ = 0;
   std::string text_;
   std::string label_;
