@@ -1,7 +1,11 @@
 # The scheduler as a library for Ascend's AICPU, which the core embeds. Without a compiler for AArch64
 # it is empty, and programs use the ordered kind of submit.
 set(aicpu ${PROJECT_BINARY_DIR}/aicpu.so)
-find_program(AICPU_COMPILER aarch64-linux-gnu-g++)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(AICPU_COMPILER ${CMAKE_CXX_COMPILER})
+else()
+  find_program(AICPU_COMPILER aarch64-linux-gnu-g++)
+endif()
 if(AICPU_COMPILER)
   file(GLOB aicpu_headers src/binder/*.hpp src/binder/ascend/*.hpp)
   # The device tells libraries apart by their first bytes, which the build id is among.

@@ -18,7 +18,8 @@ FORMAT = "lanewise tuning"
 VERSION = 1
 #: In the order of the extension's LayoutKind.
 LAYOUTS = ("contiguous", "rows", "short rows", "strided", "transposed")
-#: A tuning file for each instruction set.
+#: A tuning file for each instruction set. With no measurement to go by, those for SSE2 and NEON
+#: leave every op to PyTorch, since a wrong guess would make a program slower.
 DEFAULTS = Path(__file__).with_name("_default_tuning")
 ANY = "*"
 _MOST_BYTES = 16 << 20
@@ -38,6 +39,7 @@ class Range(NamedTuple):
 
 
 Ranges = tuple[Range, ...]
+EVERY_CALL = Range(ANY, ANY, ANY, 0, None)
 
 
 class Tuning(NamedTuple):
@@ -56,10 +58,16 @@ def path(device: str = "cpu") -> Path:
 @functools.cache
 def processor() -> str:
     try:
-        facts = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+        return name_processor(Path("/proc/cpuinfo").read_text())
     except OSError:
-        facts = ""
-    found = dict(re.findall(r"^(.+?)\s*: (.+)$", facts, re.MULTILINE))
+        return name_processor("")
+
+
+def name_processor(cpuinfo: str) -> str:
+    """Names the first processor in the text of /proc/cpuinfo."""
+    found = dict(re.findall(r"^(.+?)\s*: (.+)$", cpuinfo.partition("\n\n")[0], re.MULTILINE))
+    if "CPU part" in found:  # Linux gives an AArch64 processor numbers, and no name.
+        return f"AArch64 (implementer {found.get('CPU implementer')}, part {found['CPU part']})"
     name, family, model = (
         found.get(key, "unknown") for key in ("model name", "cpu family", "model")
     )

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/fork.hpp"
+#include "base/text.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/emitter.hpp"
 #include "engine/cpu/kernel.hpp"

@@ -74,12 +74,13 @@ class PlacedArray {
 
   bool equals_copy() const {
     return std::ranges::all_of(used_, [&](std::int64_t start) {
-      return std::memcmp(memory_.begin() + start, copy_.data() + start, kPage) == 0;
+      return std::memcmp(memory_.begin() + start, copy_.data() + start, kPageBytes) == 0;
     });
   }
 
  private:
-  static constexpr std::int64_t kPage = GuardedPages::kPage;
+  static inline const std::int64_t kPage = GuardedPages::kPage;
+  static inline const auto kPageBytes = static_cast<std::size_t>(kPage);
 
   void fill(Random& random, std::int64_t page) {
     const std::int64_t start = used_.emplace_back(page * kPage);
@@ -87,7 +88,7 @@ class PlacedArray {
       const std::uint64_t bits = random.bits();
       std::memcpy(memory_.begin() + byte, &bits, sizeof bits);
     }
-    std::memcpy(copy_.data() + start, memory_.begin() + start, kPage);
+    std::memcpy(copy_.data() + start, memory_.begin() + start, kPageBytes);
   }
 
   plan::Extent extent_;

@@ -53,5 +53,5 @@ def run_example(block, capsys):
     assert "assert " in block.code
     exec(compile(block.code, block.place, "exec"), {})
     if block.output is not None:
-        any_isa = re.compile(r"avx512|avx2|sse2")
+        any_isa = re.compile(r"avx512|avx2|sse2|neon")
         assert any_isa.sub("", capsys.readouterr().out) == any_isa.sub("", block.output)

@@ -18,6 +18,8 @@ from lanewise import _core
 
 ROOT = Path(__file__).parents[2]
 RUNNABLE_ISAS = [isa for isa, runs in _core.isa_table().items() if runs]
+#: That of the other architecture.
+FOREIGN_ISA = "sse2" if "neon" in RUNNABLE_ISAS else "neon"
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 ARRAY_DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
 TENSOR_DTYPES = [*ARRAY_DTYPES, "bfloat16"]

@@ -13,7 +13,7 @@ import lanewise as lw
 from lanewise import _core, _tuning
 from lanewise._ahead import lines
 
-from support import ROOT, RUNNABLE_ISAS, command, python, run_python, run_with_torch
+from support import FOREIGN_ISA, ROOT, RUNNABLE_ISAS, command, python, run_python, run_with_torch
 
 WORKLOAD = ROOT / "tests/python/workload.py"
 KEPT = ROOT / "tests/data"
@@ -111,12 +111,13 @@ def test_one_bundle_serves_several_targets_and_is_reproducible(record, tmp_path)
 
 def test_a_lower_target_runs_and_a_higher_one_never_does(record, tmp_path):
     file = tmp_path / "bundle"
-    precompile(record, "-o", file, "--target", "sse2")
+    lowest = RUNNABLE_ISAS[-1]
+    precompile(record, "-o", file, "--target", lowest)
     assert work(**strictly(file)).stdout == "0\n"
-    precompile(record, "-o", file, "--target", "avx512", "neon")
-    cause = "its header has the targets (avx512, neon), and this process runs sse2"
-    assert cause in work(LANEWISE_ISA="sse2", **strictly(file)).stderr
-    assert work(LANEWISE_ISA="sse2", LANEWISE_BUNDLE=file).stdout == "2\n"
+    precompile(record, "-o", file, "--target", "avx512", FOREIGN_ISA)
+    cause = f"its header has the targets (avx512, {FOREIGN_ISA}), and this process runs {lowest}"
+    assert cause in work(LANEWISE_ISA=lowest, **strictly(file)).stderr
+    assert work(LANEWISE_ISA=lowest, LANEWISE_BUNDLE=file).stdout == "2\n"
 
 
 def test_strict_mode_refuses_a_compile_and_the_process_goes_on(bundle):

@@ -11,7 +11,7 @@ import pytest
 
 from lanewise import _core
 
-from support import command, run_python
+from support import RUNNABLE_ISAS, command, run_python
 
 CALLS = """
 x = np.arange(100.0)
@@ -82,8 +82,9 @@ def test_sixteen_processes_share_an_empty_cache_and_rebuild_damaged_entries(run,
 
 
 def test_code_for_another_instruction_set_is_a_miss(run):
+    lowest = RUNNABLE_ISAS[-1]
     assert run(1) == (1, 0)
-    assert run(1, LANEWISE_ISA="sse2") == ((0, 1) if _core.host_isa() == "sse2" else (1, 0))
+    assert run(1, LANEWISE_ISA=lowest) == ((0, 1) if _core.host_isa() == lowest else (1, 0))
 
 
 def test_the_least_recently_used_go_when_the_bound_is_reached(run, folder):

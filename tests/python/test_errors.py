@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import lanewise as lw
 
-from support import assert_same, counting, run_python
+from support import FOREIGN_ISA, assert_same, counting, run_python
 
 X = np.ones(4, np.float32)
 T = torch.ones(4)
@@ -167,7 +167,11 @@ def test_bad_ops_and_options(error, message, call):
 
 @pytest.mark.parametrize(
     ("variable", "value"),
-    [("LANEWISE_NUM_THREADS", "many"), ("LANEWISE_NUM_THREADS", "0"), ("LANEWISE_ISA", "neon")],
+    [
+        ("LANEWISE_NUM_THREADS", "many"),
+        ("LANEWISE_NUM_THREADS", "0"),
+        ("LANEWISE_ISA", FOREIGN_ISA),
+    ],
 )
 def test_a_bad_setting_is_named(variable, value):
     code = """

@@ -15,10 +15,13 @@ from support import assert_same, counting, run_python, run_with_torch, values
 
 LARGE = "x = np.linspace(0, 1, 1 << 22, dtype=np.float32)\n"
 POOL = """
-import pathlib
+import contextlib, pathlib
+def name_of(task):
+    with contextlib.suppress(OSError):  # A thread that was just joined may still be listed.
+        return (task / "comm").read_text()
 def pool():
     tasks = pathlib.Path("/proc/self/task").iterdir()
-    return [task for task in tasks if (task / "comm").read_text() == "lanewise\\n"]
+    return [task for task in tasks if name_of(task) == "lanewise\\n"]
 """
 CHILD = """
 import os, signal

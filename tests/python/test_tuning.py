@@ -9,6 +9,7 @@ import torch
 
 import lanewise as lw
 from lanewise import _command, _core, _tuning
+from lanewise._command import doctor
 from lanewise._torch import takeover, tuner
 from lanewise._torch.specimens import specimen
 
@@ -98,12 +99,26 @@ def test_a_gpus_file_that_names_no_model_never_holds_for_the_cpu(file, model):
         assert outcome("add", torch.ones(256), 1) == "ran"
 
 
-@pytest.mark.parametrize("isa", ["avx512", "avx2", "sse2"])
+@pytest.mark.parametrize("isa", _core.isa_table())
 def test_the_defaults_name_real_ops(isa):
     _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())
     lw.use()
     assert ranges
     assert {each.op for each in ranges} <= {_tuning.ANY, *takeover.ops()}
+
+
+def test_on_aarch64_the_defaults_guess_at_nothing(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setattr(_core, "host_isa", lambda: "neon")
+    monkeypatch.setattr(_tuning, "defaults", _tuning.defaults.__wrapped__)
+    assert outcome("tanh", torch.ones(5000)) == "slower"
+    assert outcome("tanh", torch.ones(5000), fallback="never") == "ran"
+    assert "leaves ops on single CPU tensors to PyTorch" in "".join(doctor._thresholds())
+
+
+def test_aarch64_processors_are_told_apart():
+    cpuinfo = "processor\t: 0\nCPU implementer\t: 0x48\nCPU part\t: 0xd01\n\nprocessor\t: 1\n"
+    assert _tuning.name_processor(cpuinfo) == "AArch64 (implementer 0x48, part 0xd01)"
 
 
 def test_tune_replaces_what_it_measured_and_keeps_the_rest(file, capsys):

@@ -121,6 +121,8 @@ def _thresholds() -> Iterator[str]:
             yield f"{file}, with {len(ranges)} ranges left to PyTorch{model and f' on {model}'}"
         elif device == "cpu":
             yield f"the defaults for {_core.host_isa()}; `lanewise tune` measures this machine"
+            if _tuning.EVERY_CALL in _tuning.defaults():
+                yield "until then, `enable()` leaves ops on single CPU tensors to PyTorch"
 
 
 def _bundle() -> Iterator[str]:

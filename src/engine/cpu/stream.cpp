@@ -76,6 +76,7 @@ void Stream::flush() {
   held_ = 0;
 }
 
+/// AArch64's non-temporal stores are ordered by the same barriers as its other stores.
 void fence_streams() {
 #if defined(__x86_64__)
   __builtin_ia32_sfence();

@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+#else
+#include <arm_neon.h>
 #endif
 
 #include "base/arithmetic.hpp"
@@ -191,7 +193,30 @@ constexpr std::array kShuffles{
     Shuffle::of<Ssse3>([] { return static_cast<bool>(__builtin_cpu_supports("ssse3")); }),
 };
 #else
-constexpr std::array<Shuffle, 0> kShuffles{};
+struct Neon {
+  static constexpr std::int64_t kBytes = 16;
+  static constexpr std::int64_t kLanes = 16;
+
+  /// A pick with its top bit set lies outside the window, and so gives 0.
+  static void merge(const char* source, const Windows::Window* windows, const std::uint8_t* picks,
+                    std::int64_t count, char* dense) {
+    uint8x16_t all = vdupq_n_u8(0);
+    for (std::int64_t i = 0; i < count; ++i, picks += kLanes) {
+      const uint8x16_t window =
+          vld1q_u8(reinterpret_cast<const std::uint8_t*>(source + windows[i].start));
+      all = vorrq_u8(all, vqtbl1q_u8(window, vld1q_u8(picks)));
+    }
+    vst1q_u8(reinterpret_cast<std::uint8_t*>(dense), all);
+  }
+  template <int kPerVector>
+  [[gnu::flatten]] static void gather(const Windows& windows, const char* source, char* dense,
+                                      std::int64_t first, std::int64_t repeats,
+                                      std::int64_t advance) {
+    Shuffle::gather<Neon, kPerVector>(windows, source, dense, first, repeats, advance);
+  }
+};
+
+constexpr std::array kShuffles{Shuffle::of<Neon>([] { return true; })};
 #endif
 
 /// Finds the windows of each vector.
@@ -253,7 +278,7 @@ class Cover {
   std::int64_t per_vector() const { return shuffle_->vector_bytes / itemsize_; }
 
   bool may_skip_a_page() const {
-    constexpr std::int64_t kPage = 4096;
+    constexpr std::int64_t kPage = 4096;  // The least of any system, so never too large.
     std::vector sorted(offsets_.begin(), offsets_.end());
     std::ranges::sort(sorted);
     const auto are_apart = [](std::int64_t low, std::int64_t high) { return high - low > kPage; };
