@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(lanewise VERSION 0.1.0 LANGUAGES CXX)
 
 option(LANEWISE_LLVM "Build the compiler. Without it there is only the runtime for bundles" ON)
@@ -26,7 +26,7 @@ find_package(Threads REQUIRED)
 # Only its header is used, which is copied so that a cross build sees no other header of this machine.
 find_file(XXHASH_HEADER xxhash.h CMAKE_FIND_ROOT_PATH_BOTH)
 if(NOT XXHASH_HEADER)
-  message(FATAL_ERROR "xxhash.h was not found. On Debian 12: sudo apt-get install libxxhash-dev")
+  message(FATAL_ERROR "xxhash.h was not found. On Debian or Ubuntu: sudo apt-get install libxxhash-dev")
 endif()
 configure_file(${XXHASH_HEADER} xxhash/xxhash.h COPYONLY)
 

@@ -7,16 +7,24 @@ BIN := .venv/bin
 WHEEL_PYTHONS := 3.11 3.12 3.13
 KIT_PYTHON := 3.12
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
-BUILD_PACKAGES := cmake g++ g++-aarch64-linux-gnu libtinfo-dev libxxhash-dev llvm-14-dev \
-                  ninja-build zlib1g-dev
+# LLVM is installed only where no release that will do is, and LLVM_CONFIG names none.
+LLVM := $(shell LLVM_CONFIG="$(LLVM_CONFIG)" tools/find-llvm 2>/dev/null)
+# On AArch64, g++ itself is the compiler for AArch64.
+AARCH64_COMPILER := $(if $(filter aarch64,$(shell uname -m)),g++,g++-aarch64-linux-gnu)
+BUILD_PACKAGES := cmake g++ $(AARCH64_COMPILER) libxxhash-dev libzstd-dev ninja-build zlib1g-dev \
+                  $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
 TEST_PACKAGES := libgmock-dev libgtest-dev
-LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev
+LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev llvm-14-dev
 CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
            $(shell find python -name '*.py' -o -name '*.json')
 # The tests that run kernels, which run again under each lower instruction set.
 KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py math.py \
                   narrow_floats.py op_kernels.py random_formulas.py)
+# Those that a processor or its page size can affect, and that are not too slow under an emulator.
+# PyTorch 2.9 turns what overflows a float8 into NaN, so its ties are left out.
+EMULATED_TESTS := $(KERNEL_TESTS) -k 'not promotion and not compiles and not tie_in_tensors' \
+                  $(addprefix tests/python/test_,instruction_sets.py memory.py memos.py overlap.py scalars.py)
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
@@ -24,6 +32,7 @@ LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
         test-versions \
         ops coefficients clean test-python test-cpp test-races test-install test-dist test-aarch64 \
         wheel gpu gpu-kit test-gpu-kit test-cuda npu test-ascend cuda-tests build-packages test-packages
+.PHONY: test-kernels test-llvm test-aarch64-bundle test-aarch64-python
 .NOTPARALLEL:
 
 demo: build .venv/peers.stamp
@@ -73,7 +82,7 @@ test-python: build .venv/checks.stamp .venv/cuda.stamp .venv/models.stamp .venv/
 	for isa in $(LOWER_ISAS); do echo "Again with $$isa"; \
 	  LANEWISE_ISA=$$isa $(PYTEST) $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
 
-test-cpp test-races test-install test-aarch64: export LANEWISE_CACHE_BYTES := 0
+test-cpp test-races test-install test-aarch64-bundle: export LANEWISE_CACHE_BYTES := 0
 
 test-cpp: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) \
@@ -148,9 +157,30 @@ test-install: build
 	build/example/service build/example/service.lwb
 	build/example/service 2>&1 | grep 'this runtime has no compiler'
 
+# Builds with each of these releases of LLVM in turn, and tests its kernels. The usual build, which
+# comes last, then runs a bundle from each.
+test-llvm: RELEASES ?= 14 19 22
+test-llvm:
+	@tools/need-packages $(RELEASES:%=llvm-%-dev)
+	rm -rf build/llvm && mkdir -p build/llvm
+	for release in $(RELEASES); do $(MAKE) test-kernels LLVM_CONFIG=llvm-config-$$release && \
+	  $(BIN)/lanewise precompile tests/data/record-1.jsonl -o build/llvm/$$release.lwb || exit; done
+	$(MAKE) build
+	for bundle in build/llvm/*.lwb; do \
+	  LANEWISE_BUNDLE=$$bundle LANEWISE_STRICT=1 $(BIN)/python tests/python/workload.py 50 30 || exit; done
+
+# The tests that depend on the release of LLVM, after a check that the build has the chosen one.
+test-kernels: build .venv/checks.stamp
+	$(BIN)/lanewise doctor | grep -F "with LLVM $$($$(tools/find-llvm) --version)"
+	SWEEP_EXAMPLES=1 $(PYTEST) $(addprefix tests/python/test_,instruction_sets.py frameworks.py)
+	for isa in "" $(LOWER_ISAS); do echo "With $${isa:-the best instruction set}"; \
+	  LANEWISE_ISA=$$isa $(PYTEST) $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
+
+test-aarch64: test-aarch64-bundle test-aarch64-python
+
 # Records each op here, and runs its bundle on the AArch64 runtime, under an emulator.
-test-aarch64: build
-	@tools/need-packages g++-aarch64-linux-gnu qemu-user
+test-aarch64-bundle: build
+	@tools/need-packages $(AARCH64_COMPILER) qemu-user
 	cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake -DLANEWISE_LLVM=OFF
 	cmake --build build/aarch64 -j $(JOBS) --target lanewise_runtime every_op
 	cmake --build build/release -j $(JOBS) --target every_op
@@ -159,6 +189,14 @@ test-aarch64: build
 	$(BIN)/lanewise precompile build/aarch64/ops.jsonl -o build/aarch64/ops.lwb --target aarch64
 	LANEWISE_BUNDLE=build/aarch64/ops.lwb qemu-aarch64 -L /usr/aarch64-linux-gnu \
 	  build/aarch64/tests/cpp/aarch64/every_op more-layouts
+
+# Cross-compiles the package for Debian's arm64 Python, and tests it under an emulator.
+# Its pages are of 64 KiB, as on many servers.
+test-aarch64-python: export QEMU_PAGESIZE := 65536
+test-aarch64-python: ARGS ?= $(EMULATED_TESTS)
+test-aarch64-python: build/arm64/lanewise.stamp
+	build/arm64/bin/python -m lanewise doctor
+	build/arm64/bin/python -m pytest $(ARGS)
 
 # Installs the wheel, the source package and this commit, each into a new environment.
 test-dist: dist .venv/checks.stamp
@@ -252,10 +290,34 @@ build/torch-npu/stamp: requirements/acl.txt | $(BIN)/pip
 	$(BIN)/pip install -q --no-deps --no-compile --target $(@D) -r $<
 	@touch $@
 
-.venv/lanewise.stamp: .venv/build.stamp $(SOURCES) | build-packages
+# It changes when another LLVM is chosen, and only then.
+.venv/llvm.choice: build-packages | $(BIN)/pip
+	@llvm=$$(tools/find-llvm) && { echo "$$llvm" | cmp -s - $@ || echo "$$llvm" >$@; }
+
+.venv/lanewise.stamp: .venv/build.stamp .venv/llvm.choice $(SOURCES)
 	@echo "Building Lanewise, which takes a few minutes the first time"
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install -q --no-build-isolation --no-deps -e . \
 	  --config-settings=build-dir=build/release --config-settings=install.strip=false
+	@touch $@
+
+# PyTorch 2.9.1 has a wheel for AArch64 that needs no CUDA. pip would choose its dependencies for
+# this machine, so requirements/aarch64.txt lists them.
+ARM64_INSTALL := $(BIN)/pip install -q --upgrade --target build/arm64/lib/python3.11/site-packages \
+  --python-version 3.11 --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+  --only-binary :all:
+build/arm64/python.stamp: tools/make-arm64-python requirements/aarch64.txt | $(BIN)/pip
+	@tools/need-packages $(BUILD_PACKAGES) mmdebstrap qemu-user
+	tools/make-arm64-python build/arm64
+	$(ARM64_INSTALL) -r requirements/aarch64.txt -c requirements/build.txt -c requirements/checks.txt
+	$(ARM64_INSTALL) --no-deps torch==2.9.1
+	@touch $@
+
+build/arm64/lanewise.stamp: build/arm64/python.stamp $(SOURCES)
+	LLVM_CONFIG="$(CURDIR)/build/arm64/bin/llvm-config" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  build/arm64/bin/python -m pip install -q --no-build-isolation --no-deps -e . \
+	  --config-settings=build-dir=build/arm64/release \
+	  --config-settings=cmake.define.CMAKE_TOOLCHAIN_FILE="$(CURDIR)/cmake/aarch64.cmake" \
+	  --config-settings=cmake.define.CMAKE_SYSROOT="$(CURDIR)/build/arm64/root"
 	@touch $@
 
 build/sanitize/build.ninja: SANITIZERS := address,undefined

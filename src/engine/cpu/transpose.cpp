@@ -23,7 +23,11 @@ struct Square {
   /// Interleaves the low halves of two rows, or the high halves.
   template <std::size_t kHalf, std::size_t... kLane>
   static Row zip(Row a, Row b, std::index_sequence<kLane...> /*lanes*/) {
+#if __has_builtin(__builtin_shufflevector)
     return __builtin_shufflevector(a, b, (kHalf * kSide / 2 + kLane / 2 + kLane % 2 * kSide)...);
+#else  // GCC 11
+    return __builtin_shuffle(a, b, Row{(kHalf * kSide / 2 + kLane / 2 + kLane % 2 * kSide)...});
+#endif
   }
 
   /// log2(side) perfect shuffles of the rows transpose a square. `from` and `to` give each row.
