@@ -17,7 +17,7 @@ std::string padded(std::string_view words, std::size_t width) {
   return std::string(words).append(width - std::min(width, words.size()), ' ');
 }
 
-std::string quoted(std::string_view words) {
+std::string json_string(std::string_view words) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string out = "\"";
   for (const char letter : words) {
@@ -72,7 +72,7 @@ std::string Trace::chrome() const {
   for (int row = 0; row <= static_cast<int>(binder::Role::Compute); ++row) {
     events += lanewise::text(
         R"({}{"ph": "M", "name": "thread_name", "pid": 0, "tid": {}, "args": {"name": {}}})",
-        row == 0 ? "" : ",\n", row, quoted(name(static_cast<binder::Role>(row))));
+        row == 0 ? "" : ",\n", row, json_string(name(static_cast<binder::Role>(row))));
   }
   for (const auto& [program, steps] : submits_) {
     for (const binder::Trace::Entry& entry : steps.entries()) {
@@ -80,9 +80,10 @@ std::string Trace::chrome() const {
           ",\n"
           R"({"ph": "X", "name": {}, "pid": 0, "tid": {}, "ts": {}, "dur": {}, )"
           R"("args": {"program": {}, "result": {}, "compensation": {}}})",
-          quoted(name(entry.step)), static_cast<int>(role_of(entry.step)),
+          json_string(name(entry.step)), static_cast<int>(role_of(entry.step)),
           microseconds(entry.begin.time_since_epoch()), microseconds(entry.end - entry.begin),
-          quoted(program), quoted(describe(entry.status)), entry.compensates ? "true" : "false");
+          json_string(program), json_string(describe(entry.status)),
+          entry.compensates ? "true" : "false");
     }
   }
   return "{\"traceEvents\": [\n" + events + "\n]}\n";
