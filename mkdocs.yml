@@ -24,6 +24,7 @@ nav:
       - cuda.md
       - ascend.md
   - benchmarks.md
+  - CHANGELOG.md
   - Internals:
       - architecture.md
       - launcher.md

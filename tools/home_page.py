@@ -12,5 +12,6 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     """On the site the README lies among the pages, and not above their folder."""
     readme = (ROOT / "README.md").read_text().replace("](docs/", "](")
     files.append(File.generated(config, "index.md", content=readme))
-    files.append(File.generated(config, "LICENSE", abs_src_path=str(ROOT / "LICENSE")))
+    for name in ("CHANGELOG.md", "LICENSE"):
+        files.append(File.generated(config, name, abs_src_path=str(ROOT / name)))
     return files
