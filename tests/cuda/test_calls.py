@@ -120,7 +120,7 @@ def test_autograd():
         w = torch.tensor(0.5, requires_grad=True)
         y = formula(x, w)
         seed = torch.ones_like(y)
-        # The engine of PyTorch's CPU build refuses a device, so there the node is called by hand.
+        # PyTorch's engine refuses the stand-in's device, so there the node is called by hand.
         with torch.no_grad():
             found = y.grad_fn.apply(seed)[2:] if IS_FAKE else torch.autograd.grad(y, (x, w), seed)
         gradients.append([g.cpu() for g in found])

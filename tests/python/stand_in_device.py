@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import functools
 import sys
+import warnings
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -56,19 +57,34 @@ def _on_cpu(op, *args, **kwargs):
     return op.redispatch(_CPU, *args, **kwargs)
 
 
+def _op_named(name):
+    base, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, base), overload or "default")
+
+
+def _ops_with_kernels(key):
+    """Those that this build of PyTorch has for the real device."""
+    if key != "CUDA" or torch.version.cuda is None:
+        return []
+    names = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+    return [name.removeprefix("aten::") for name in names if name.startswith("aten::")]
+
+
 class Device:
     """Registers the ops for a dispatch key, for as long as it lives."""
 
     def __init__(self, key, native, current_stream):
         self._native, self._current_stream = native, current_stream
+        # A fallback is not asked where there is a kernel, so each of those is replaced.
+        run = ["copy_", *_ops_with_kernels(key)]
+        kernels = {name: functools.partial(self._run, _op_named(name)) for name in run}
+        kernels |= {name: functools.partial(_on_cpu, _op_named(name)) for name in _VIEWS.split()}
+        kernels |= {"empty_strided": self._empty_strided, "empty.memory_format": self._empty}
         self._ops = torch.library.Library("aten", "IMPL")
-        self._ops.impl("empty_strided", self._empty_strided, key)
-        self._ops.impl("empty.memory_format", self._empty, key)
-        self._ops.impl("copy_", functools.partial(self._run, torch.ops.aten.copy_.default), key)
-        for name in _VIEWS.split():
-            base, _, overload = name.partition(".")
-            op = getattr(getattr(torch.ops.aten, base), overload or "default")
-            self._ops.impl(name, functools.partial(_on_cpu, op), key)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            for name, kernel in kernels.items():
+                self._ops.impl(name, kernel, key)
         self._rest = torch.library.Library("_", "IMPL")
         self._rest.fallback(self._run, key)
 

@@ -1,5 +1,5 @@
-// Gives a PyTorch that was built without CUDA a device under that name, over the fake driver: its
-// current device and streams, its events, and an allocator. torch_cuda.py adds the ops.
+// Gives PyTorch a device named CUDA over the fake driver, in place of any that it has: its current
+// device and streams, its events, and an allocator. torch_cuda.py adds the ops.
 
 #include "device.hpp"
 

@@ -1,4 +1,4 @@
-"""Importing this gives PyTorch's CPU build the device "cuda", and a little of `torch.cuda`."""
+"""Importing this gives PyTorch a stand-in for the device "cuda", and a little of `torch.cuda`."""
 
 import contextlib
 import ctypes
@@ -80,6 +80,9 @@ def graph(recorded):
 
 
 _device = Device("CUDA", _native, current_stream)
+if torch.version.cuda:
+    # As the CPU build answers. This one would ask NVIDIA's runtime, which refuses the fake driver.
+    torch.cuda.is_available = lambda: False
 torch.cuda._lazy_init = lambda: None
 torch.cuda.current_device = lambda: 0
 torch.cuda.device_count = lambda: 2
