@@ -29,6 +29,13 @@ if(NOT XXHASH_HEADER)
   message(FATAL_ERROR "xxhash.h was not found. On Debian or Ubuntu: sudo apt-get install libxxhash-dev")
 endif()
 configure_file(${XXHASH_HEADER} xxhash/xxhash.h COPYONLY)
+# The JSON library is all headers, and is copied for the same reason.
+find_path(JSON_HEADERS nlohmann/json.hpp CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT JSON_HEADERS)
+  message(FATAL_ERROR
+    "nlohmann/json.hpp was not found. On Debian or Ubuntu: sudo apt-get install nlohmann-json3-dev")
+endif()
+file(COPY ${JSON_HEADERS}/nlohmann DESTINATION json)
 
 # What the project's own code is built with. The interpreter defines the IR's meaning, so the
 # compiler must not fuse its arithmetic.
@@ -54,7 +61,8 @@ file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS ${layers})
 list(FILTER common_sources EXCLUDE REGEX "(codegen/llvm/(no_)?compiler|ascend/aicpu).cpp$")
 add_library(lanewise_common OBJECT ${common_sources})
 target_include_directories(lanewise_common PUBLIC include src)
-target_include_directories(lanewise_common SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/xxhash)
+target_include_directories(lanewise_common SYSTEM PRIVATE
+  ${PROJECT_BINARY_DIR}/xxhash ${PROJECT_BINARY_DIR}/json)
 target_link_libraries(lanewise_common PUBLIC lanewise_options Threads::Threads ${CMAKE_DL_LIBS})
 include(cmake/aicpu.cmake)
 include(cmake/generator.cmake)

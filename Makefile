@@ -12,7 +12,7 @@ LLVM := $(shell LLVM_CONFIG="$(LLVM_CONFIG)" tools/find-llvm 2>/dev/null)
 # On AArch64, g++ itself is the compiler for AArch64.
 AARCH64_COMPILER := $(if $(filter aarch64,$(shell uname -m)),g++,g++-aarch64-linux-gnu)
 BUILD_PACKAGES := cmake g++ $(AARCH64_COMPILER) libxxhash-dev libzstd-dev ninja-build zlib1g-dev \
-                  $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
+                  nlohmann-json3-dev $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
 TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev llvm-14-dev
 CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
@@ -72,7 +72,7 @@ install: | build-packages
 
 # The library that runs bundles, and has no compiler. It needs no LLVM.
 runtime:
-	@tools/need-packages cmake g++ libxxhash-dev ninja-build
+	@tools/need-packages cmake g++ libxxhash-dev ninja-build nlohmann-json3-dev
 	cmake -S . -B build/runtime -G Ninja -DLANEWISE_LLVM=OFF
 	cmake --build build/runtime -j $(JOBS)
 	cmake --install build/runtime --prefix "$(PREFIX)" --strip
@@ -130,7 +130,7 @@ cuda-tests: build .venv/checks.stamp build/sanitize/build.ninja
 
 # Tests, probes and times the Ascend back end on this machine's NPU, and writes build/npu-report.md.
 npu: build .venv/checks.stamp
-	$(BIN)/python tests/ascend/prove.py
+	$(BIN)/python tests/ascend/prove.py $(ARGS)
 
 # The same against a fake ACL, after the C++ tests that need that or the model of Ascend C.
 test-ascend: build .venv/checks.stamp build/torch-npu/stamp build/sanitize/build.ninja
@@ -209,7 +209,8 @@ test-versions: wheel .venv/checks.stamp build/sanitize/build.ninja
 
 fuzz: SECONDS ?= 300
 fuzz:
-	@tools/need-packages clang-14 cmake libclang-rt-14-dev libxxhash-dev ninja-build
+	@tools/need-packages clang-14 cmake libclang-rt-14-dev libxxhash-dev ninja-build \
+	  nlohmann-json3-dev
 	cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14 -DLANEWISE_LLVM=OFF \
 	  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DLANEWISE_SANITIZE=fuzzer-no-link,address,undefined
 	cmake --build build/fuzz -j $(JOBS) --target fuzzer
@@ -277,6 +278,8 @@ test-packages:
 $(BIN)/pip:
 	@case "$$($(PYTHON) -c 'import sys; print(sys.base_prefix)' 2>/dev/null)" in \
 	  /usr | "") tools/need-packages $(BUILD_PACKAGES) python3-dev python3-venv;; esac
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+	  "Lanewise needs Python 3.11 or later. Name one, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 .PRECIOUS: .venv/%.stamp

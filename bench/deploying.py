@@ -19,7 +19,7 @@ from bench.fresh import gelu_with
 from bench.overhead import in_new_process
 from bench.report import table, verdict
 from bench.timing import interleave, timer_of
-from lanewise._ahead.lines import Line, Recipe
+from lanewise._deploy.lines import Line, Recipe
 
 KERNELS = 10_000
 _IMPORTS = """

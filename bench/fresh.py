@@ -18,7 +18,9 @@ FORMULAS = 6
 
 
 def gelu_with(namespace: object, cubic: float) -> Callable[..., Any]:
-    return lambda x, b: bias_gelu(namespace, x, b, cubic)
+    """The constant is in its text. One that it closed over would be an operand of one kernel."""
+    names = {"bias_gelu": bias_gelu, "namespace": namespace}
+    return eval(f"lambda x, b: bias_gelu(namespace, x, b, {cubic!r})", names)  # type: ignore[no-any-return]
 
 
 def first_calls(library: str) -> list[float]:

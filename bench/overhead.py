@@ -17,7 +17,17 @@ import torch
 
 import lanewise as lw
 from bench.timing import Timer, interleave
-from lanewise import _probes
+from lanewise._formula import probes
+
+A, B, C, D, E = 1.5, 2.5, 3.5, 4.5, 5.5
+
+
+def _reads_five(x: Any) -> Any:
+    return ((x * A + B) * C + D) * E
+
+
+def _has_five(x: Any) -> Any:
+    return ((x * 1.5 + 2.5) * 3.5 + 4.5) * 5.5
 
 
 def host_times(rounds: int) -> dict[str, dict[str, float]]:
@@ -31,9 +41,11 @@ def host_times(rounds: int) -> dict[str, dict[str, float]]:
 
 def _host_times(native: Any, a: Any, b: Any, rounds: int) -> dict[str, float]:
     names = {"native": native, "add": lw.add, "a": a, "b": b, "off": lw.Config(plan_cache=False)}
+    names |= {"reads_five": lw.pointwise(_reads_five), "has_five": lw.pointwise(_has_five)}
 
-    def timer(statement: str) -> Timer:
-        np.testing.assert_array_equal(eval(statement, names), native(a, b))
+    def timer(statement: str, expected: Any = None) -> Timer:
+        expected = native(a, b) if expected is None else expected
+        np.testing.assert_array_equal(eval(statement, names), expected)
         statement_timer = timeit.Timer(statement, globals=names)
         return lambda calls: statement_timer.timeit(calls) / calls
 
@@ -42,12 +54,14 @@ def _host_times(native: Any, a: Any, b: Any, rounds: int) -> dict[str, float]:
         "bare kernel": functools.partial(_bare_kernel, a, b),
         "full call": timer("add(a, b)"),
         "full call, plan cache off": timer("add(a, b, config=off)"),
+        "a formula with five constants": timer("has_five(a)", _has_five(a)),
+        "the same, reading five globals": timer("reads_five(a)", _reads_five(a)),
     }
     return interleave(timers, rounds)
 
 
 def _bare_kernel(a: Any, b: Any, calls: int) -> float:
-    return _probes.time_launch(lw.add, calls, a, b)
+    return probes.time_launch(lw.add, calls, a, b)
 
 
 def in_new_process(*arguments: str, **settings: str) -> list[float]:

@@ -78,6 +78,11 @@ def host(parts: dict[str, dict[str, float]]) -> str:
         against_native = verdict(parts[kind]["native op"] / call, 1 / allowed)
         judged.append([f"native op ÷ our call, {kind}", *against_native])
         judged.append([f"share saved by the cache, {kind}", *verdict(1 - call / uncached, 1 / 3)])
+        fixed, live = (
+            parts[kind][x]
+            for x in ("a formula with five constants", "the same, reading five globals")
+        )
+        judged.append([f"five constants ÷ five globals, {kind}", *verdict(fixed / live, 1 / 1.15)])
     return "\n".join(
         [table(["Nanoseconds", *parts], rows), table(["", "Measured", "Target", ""], judged)]
     )

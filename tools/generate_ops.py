@@ -90,17 +90,31 @@ def python_function(function: Function) -> str:
         rows = [f'variant({row}, "{keyword}", {keyword}, ({choices}))' for row in rows]
     calls = ", ".join(f"apply({row}, {function.arguments})" for row in rows)
     return (
-        f"\n\n@pointwise\ndef {function.name}({function.signature(': Any', ' = ')}) -> Any:\n"
+        f"\n\ndef {function.name}({function.signature(': Any', ' = ')}) -> Any:\n"
         f'    """{function.description()}"""\n    return {calls}\n'
     )
 
 
-def python_module(table: list[Function]) -> str:
+def recording_module(table: list[Function]) -> str:
+    """The functions that record each op."""
     names = "".join(f'    "{name}",\n' for name in sorted(function.name for function in table))
     return (
         f'"""{NOTICE}"""\n\n# fmt: off\n# ruff: noqa: E501, RUF022\n\nfrom typing import Any\n\n'
-        "from lanewise._source import pointwise\nfrom lanewise._tracing import apply, variant\n\n"
+        "from lanewise._trace.recording import apply, variant\n\n"
         f"__all__ = [\n{names}]\n" + "".join(map(python_function, table))
+    )
+
+
+def formula_module(table: list[Function]) -> str:
+    """The same as formulas, which also take arrays."""
+    names = sorted(function.name for function in table)
+    return (
+        f'"""{NOTICE}"""\n\n# ruff: noqa: RUF022\n\n'
+        "from lanewise._formula.decorator import op\nfrom lanewise._trace import ops\n\n"
+        + "__all__ = [\n"
+        + "".join(f'    "{name}",\n' for name in names)
+        + "]\n\n"
+        + "".join(f"{name} = op(ops.{name})\n" for name in names)
     )
 
 
@@ -153,7 +167,8 @@ def generated() -> dict[Path, str]:
     table = functions()
     page = ROOT / "docs/ops.md"
     return {
-        ROOT / "python/lanewise/_ops.py": python_module(table),
+        ROOT / "python/lanewise/_ops.py": formula_module(table),
+        ROOT / "python/lanewise/_trace/ops.py": recording_module(table),
         ROOT / "include/lanewise/ops.hpp": cpp_header(table),
         page: manual_page(table, page.read_text()),
     }

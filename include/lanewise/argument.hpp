@@ -34,6 +34,7 @@ class Argument {
   Argument(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
       : kind_(Kind::Range),
         writable_(!std::is_const_v<T>),
+        is_temporary_(!std::ranges::borrowed_range<Range>),
         dtype_(dtype_of<T>()),
         data_(std::ranges::data(range)),
         size_(static_cast<std::int64_t>(std::ranges::size(range))) {}
@@ -47,6 +48,7 @@ class Argument {
   detail::StandIn stand_in_;
   const View* view_ = nullptr;
   bool writable_ = false;
+  bool is_temporary_ = false;
   DType dtype_ = DType::Bool;
   const void* data_ = nullptr;
   std::int64_t size_ = 0;

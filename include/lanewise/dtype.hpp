@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
@@ -84,15 +85,18 @@ constexpr DType integer_dtype(std::size_t bytes, bool is_signed) {
   }
 }
 
-/// std::complex of float or double, known by its shape so that its header is not needed.
-template <class T>
-concept Complex = std::is_floating_point_v<typename T::value_type> && sizeof(T) <= 16 &&
-                  sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T value) {
-  value.imag();
-};
+// These list their types. One that merely looks alike, such as a vector of two doubles or a 16-bit
+// float, would be computed as something that it is not.
+template <class T, class U = std::remove_cv_t<T>>
+concept Complex = std::is_same_v<U, std::complex<float>> || std::is_same_v<U, std::complex<double>>;
+
+template <class T, class U = std::remove_cv_t<T>>
+concept Real = (std::is_integral_v<U> && sizeof(U) <= 8) || std::is_same_v<U, float> ||
+               std::is_same_v<U, double>;
 
 template <class T>
-concept Numeric = std::is_arithmetic_v<T> || Complex<T>;
+concept Numeric = Real<T> || Complex<T> || std::is_same_v < std::remove_cv_t<T>,
+long double > ;
 
 }  // namespace detail
 
@@ -108,8 +112,8 @@ constexpr int itemsize(DType dtype) {
 
 /// A C++ type that some dtype describes.
 template <class T, class U = std::remove_cv_t<T>>
-concept Element = (std::is_arithmetic_v<U> && sizeof(U) <= 8) || detail::Complex<U> ||
-                  std::is_same_v<decltype(U::kDType), const DType>;
+concept Element =
+    detail::Real<U> || detail::Complex<U> || std::is_same_v<decltype(U::kDType), const DType>;
 
 template <Element T>
 constexpr DType dtype_of() {

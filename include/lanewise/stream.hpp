@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -68,6 +69,7 @@ class LANEWISE_API StreamScope {
  private:
   Stream stream_;
   engine::Stream* outer_;
+  std::uint32_t forks_;
 };
 
 /// Captured work. It uses the addresses and the numbers that were captured.

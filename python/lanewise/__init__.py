@@ -3,22 +3,24 @@
 import os as _os
 import sys as _sys
 
-from lanewise import _core, _ops
-from lanewise._cast import cast
-from lanewise._config import Config
+from lanewise import _core, _hooks, _ops
+from lanewise._base.config import Config
 from lanewise._core import Plan, Pointwise
-from lanewise._deploying import Record, load_bundle, record
+from lanewise._deploy.records import Record, load_bundle, record
 from lanewise._enable import disable, enable, use
-from lanewise._intrinsics import grad, index, promote
+from lanewise._formula.cast import cast
+from lanewise._formula.decorator import pointwise
+from lanewise._formula.draws import rand, randn
+from lanewise._launch.programs import Context, Program, prepare
+from lanewise._launch.streams import Event, Graph, Stream, capture
+from lanewise._launch.submit_trace import Trace
 from lanewise._ops import *  # noqa: F403
-from lanewise._programs import Context, Program, prepare
 from lanewise._report import OpReport, Report, report
-from lanewise._source import pointwise
-from lanewise._streams import Event, Graph, Stream, capture
-from lanewise._submit_trace import Trace
+from lanewise._trace.intrinsics import grad, index, promote
 
 __version__: str = _core.VERSION
 
+_hooks.install()
 _core.set_package_folders([_os.fsencode(x) for x in _sys.path if x and isinstance(x, str)])
 
 __all__ = [
@@ -45,6 +47,8 @@ __all__ = [
     "pointwise",
     "prepare",
     "promote",
+    "rand",
+    "randn",
     "record",
     "report",
     "stats",

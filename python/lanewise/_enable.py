@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Literal
 
-from lanewise._config import Config
-from lanewise._deploying import FilePath
+from lanewise._base.config import Config
+from lanewise._deploy.records import FilePath
 
 
 def enable(
@@ -23,8 +23,8 @@ def enable(
 
     `include` and `exclude` name ops; a name covers the op's in-place, `out=` and `_foreach_` forms.
     With `fallback="auto"`, PyTorch keeps the calls for which it is faster, and those too rare to
-    pay for a compile. `record` is a file for `lanewise.record` to write until `disable`. A second
-    call replaces the options of the first.
+    pay for a compile if both kernels give the same bits. `record` is a file for `lanewise.record`
+    to write until `disable`. A second call replaces the options of the first.
 
     >>> import torch
     >>> import lanewise as lw

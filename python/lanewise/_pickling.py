@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import sys
 import uuid
@@ -13,12 +14,10 @@ from typing import Any
 import cloudpickle
 
 from lanewise._core import Pointwise
-from lanewise._source import pointwise
+from lanewise._formula.decorator import pointwise
 
-#: The formulas that were pickled or unpickled by value. Each is made once in a process.
+#: The formulas that were pickled or unpickled by value. Each is the latest of its identity.
 _by_identity: weakref.WeakValueDictionary[str, Pointwise] = weakref.WeakValueDictionary()
-#: The first pickle of each stands for good, so that all who get one compute the same.
-_pickled: weakref.WeakKeyDictionary[Pointwise, tuple[str, bytes]] = weakref.WeakKeyDictionary()
 _in_progress: ContextVar[tuple[Pointwise, ...]] = ContextVar("pickling", default=())
 
 
@@ -52,26 +51,34 @@ def reduce(formula: Pointwise) -> str | tuple[Any, ...]:
         return formula.__qualname__
     if formula in _in_progress.get():
         return stand_in, (_identity_of(formula),)
-    if _in_progress.get():  # These bytes may hold a stand-in, so they are not kept.
-        return rebuild, _by_value(formula)
-    if formula not in _pickled:
-        _pickled[formula] = _by_value(formula)
-    return rebuild, _pickled[formula]
+    return rebuild, _by_value(formula)
 
 
-# Pickles name the next two functions, so they have to keep their place and their parameters.
+def deep_copy(formula: Pointwise, memo: dict[int, Any]) -> Pointwise:
+    """A function is its own copy. A bound method's is bound to a copy of the instance."""
+    function = copy.deepcopy(formula._source.function, memo)
+    return formula if function is formula._source.function else pointwise(function)
+
+
+# Pickles name the next three functions, so they have to keep their place and their parameters.
 
 
 def stand_in(identity: str) -> Callable[..., Any]:
     """For a formula that calls itself."""
-    return lambda *args, **kwargs: _by_identity[identity](*args, **kwargs)
+    return functools.partial(_call, identity)
+
+
+def _call(identity: str, /, *args: Any, **kwargs: Any) -> Any:
+    return _by_identity[identity](*args, **kwargs)
 
 
 # A worker gets the same formula with each task, and should trace it once.
 @functools.lru_cache(256)
 def rebuild(identity: str, function: bytes) -> Pointwise:
     formula = _by_identity.get(identity)
-    if formula is None:
-        formula = _by_identity[identity] = pointwise(cloudpickle.loads(function))
-        vars(formula)["_identity"] = identity
+    # The one that is here may read other values than the one that was pickled.
+    if formula is None or "_is_unpickled" in vars(formula) or _by_value(formula)[1] != function:
+        formula = pointwise(cloudpickle.loads(function))
+        _by_identity[identity] = formula
+        vars(formula).update(_identity=identity, _is_unpickled=True)
     return formula

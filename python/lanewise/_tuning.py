@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lanewise import _core, _devices, _files
+from lanewise import _core
+from lanewise._base import devices, files
 
 FORMAT = "lanewise tuning"
 VERSION = 1
@@ -50,8 +51,8 @@ class Tuning(NamedTuple):
 
 def path(device: str = "cpu") -> Path:
     """That for each kind of device lies beside that for the CPU."""
-    file = Path(os.environ.get("LANEWISE_TUNING") or _files.data_folder() / "tuning.json")
-    kind = _devices.kind_of(device)
+    file = Path(os.environ.get("LANEWISE_TUNING") or files.data_folder() / "tuning.json")
+    kind = devices.kind_of(device)
     return file if kind == "cpu" else file.parent / f"{file.stem}.{kind}{file.suffix}"
 
 
@@ -77,7 +78,7 @@ def name_processor(cpuinfo: str) -> str:
 def machine(device: str = "cpu") -> dict[str, str]:
     if device == "cpu":
         return {"processor": processor(), "isa": _core.host_isa()}
-    describe = _core.describe_npu if _devices.kind_of(device) == "ascend" else _core.describe_gpu
+    describe = _core.describe_npu if devices.kind_of(device) == "ascend" else _core.describe_gpu
     model, architecture, _ = describe(device)
     return {"processor": model, "isa": architecture}
 
@@ -88,6 +89,8 @@ def _range(row: Any, place: int) -> Range:
 
     if not isinstance(row, dict):
         raise ValueError(f"entry {place} of 'native' is not an object")
+    if unknown := sorted(row.keys() - set(Range._fields)):
+        raise ValueError(f"entry {place} of 'native' has the unknown field {unknown[0]!r:.40}")
     found = Range(*(row.get(field) for field in Range._fields))  # type: ignore[arg-type]
     holds = {
         "op": isinstance(found.op, str),
@@ -99,6 +102,8 @@ def _range(row: Any, place: int) -> Range:
     for field, is_valid in holds.items():
         if not is_valid:
             raise ValueError(f"entry {place} of 'native' has {row.get(field)!r:.40} for '{field}'")
+    if found.below is not None and found.below <= found.least:
+        raise ValueError(f"entry {place} of 'native' has a 'below' that is not above its 'least'")
     return found
 
 
@@ -117,7 +122,7 @@ def parse(data: bytes) -> tuple[object, Ranges]:
     """The machine that it was measured on, and its ranges. Raises ValueError if it is damaged."""
     if len(data) > _MOST_BYTES:
         raise ValueError(f"it is past the limit of {_MOST_BYTES} bytes")
-    content = _files.parse_json(data, FORMAT, VERSION, "a tuning file")
+    content = files.parse_json(data, FORMAT, VERSION, "a tuning file")
     if not isinstance(content.get("native"), list):
         raise ValueError("it has no list 'native'")
     ranges = (_range(row, place) for place, row in enumerate(content["native"], 1))
@@ -138,7 +143,7 @@ def read(file: Path, device: str = "cpu") -> Tuning:
             raise ValueError(f"it is from another machine, {measured_on!r:.200}")
         return Tuning("", ranges)
     facts = measured_on if isinstance(measured_on, dict) else {}
-    kind, model = _devices.KINDS[_devices.kind_of(device)], facts.get("processor")
+    kind, model = devices.KINDS[devices.kind_of(device)], facts.get("processor")
     is_of_kind = str(facts.get("isa")).startswith(kind.architecture_prefix)
     if not (is_of_kind and isinstance(model, str) and model):
         raise ValueError(f"it is not from {kind.words}, but from {measured_on!r:.200}")
@@ -187,8 +192,5 @@ def load(device: str = "cpu") -> Tuning:
 def write(file: Path, ranges: Iterable[Range], device: str = "cpu") -> None:
     """One range to a line."""
     head = {"format": FORMAT, "version": VERSION, "machine": machine(device)}
-    fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
-    rows = ",\n".join(
-        f"    {json.dumps(each._asdict())}" for each in sorted(ranges, key=lambda r: r[:4])
-    )
-    _files.replace(file, f'{{\n{fields}  "native": [\n{rows}\n  ]\n}}\n'.encode())
+    text = json.dumps(head | {"native": [x._asdict() for x in sorted(ranges, key=lambda r: r[:4])]})
+    files.replace(file, (text.replace('{"op"', '\n  {"op"').replace(" \n", "\n") + "\n").encode())

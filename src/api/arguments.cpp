@@ -1,5 +1,6 @@
 #include "api/arguments.hpp"
 
+#include "base/error.hpp"
 #include "engine/program/recorder.hpp"
 
 namespace lanewise::detail {
@@ -31,6 +32,13 @@ Operand ArgumentReader::read(const Argument& argument) {
 std::shared_ptr<void> ArgumentReader::owner_of(const Argument& argument) {
   if (argument.kind_ != Argument::Kind::Array) return nullptr;
   return static_cast<const Array*>(argument.view_)->owner_;
+}
+
+void ArgumentReader::check_lasts(const Argument& argument) {
+  if (!argument.is_temporary_) return;
+  refuse(
+      ErrorKind::Value,
+      "a temporary container would be gone before the work runs; pass a variable that outlives it");
 }
 
 View ArgumentReader::view_of(const Operand& array, std::uint64_t recorder) {

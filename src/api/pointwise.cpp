@@ -2,6 +2,7 @@
 
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "engine/buffers.hpp"
 #include "engine/program/recorder.hpp"
@@ -42,6 +43,7 @@ class ArrayFrontend final : public engine::Frontend {
   std::shared_ptr<const void> hold() override {
     std::vector<std::shared_ptr<void>> owners;
     const auto add = [&](const Argument& argument) {
+      ArgumentReader::check_lasts(argument);
       if (auto owner = ArgumentReader::owner_of(argument)) owners.push_back(std::move(owner));
     };
     for (const std::span<const Argument> arguments : given_) std::ranges::for_each(arguments, add);
@@ -56,6 +58,29 @@ class ArrayFrontend final : public engine::Frontend {
   std::array<std::span<const Argument>, 2> given_;
   std::span<std::optional<Array>> made_;
 };
+
+bool is_double(DType dtype) {
+  return dtype == DType::Float64 || dtype == DType::Complex128;
+}
+
+/// What an integer becomes where it meets a float number, as in `index() * 0.1`. Code that works in
+/// double gets no float32 that it did not ask for.
+DType default_float_for(const ops::Formula& formula, std::span<const Operand> operands) {
+  // Of the arrays with dimensions, of those with none, and of the numbers.
+  std::array<std::optional<bool>, 3> has_double;
+  for (const Operand& operand : operands) {
+    if (operand.kind == Operand::Kind::Absent || !is_inexact(operand.dtype)) continue;
+    std::optional<bool>& found = has_double[!operand.is_array() ? 2 : operand.rank == 0 ? 1 : 0];
+    found = found.value_or(false) || is_double(operand.dtype);
+  }
+  const bool only_numbers = std::ranges::none_of(operands, &Operand::is_array);
+  const bool given = has_double[0].value_or(has_double[1].value_or(only_numbers && has_double[2]));
+  const auto casts_to_double = [](const ops::Step& step) {
+    return step.kind == ops::Step::Kind::Cast && is_double(step.dtype);
+  };
+  return given || std::ranges::any_of(formula.steps, casts_to_double) ? DType::Float64
+                                                                      : DType::Float32;
+}
 
 /// Outputs past the end of `outputs` are allocated. The call borrows `operands`.
 engine::Call make_call(const ops::Formula& formula, const Config& config,
@@ -85,7 +110,7 @@ engine::Call make_call(const ops::Formula& formula, const Config& config,
   }
   return {formula,
           std::span(operands).first(count),
-          {Framework::PyTorch, DType::Float32},
+          {Framework::PyTorch, default_float_for(formula, std::span(operands).first(count))},
           config,
           engine::threads_for(config)};
 }

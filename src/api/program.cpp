@@ -83,6 +83,7 @@ void Prepared::bind(std::span<const ProgramArgument> arguments, Tickets::Ticket&
       const Argument item = item_of(arguments[i], k);
       const Operand operand = read(item, i);
       if (operand.is_array()) {
+        if (current_stream != nullptr) ArgumentReader::check_lasts(item);
         program.bind_array(ticket, arrays++, operand);
         ticket.held.push_back(ArgumentReader::owner_of(item));
       } else {

@@ -1,11 +1,20 @@
 #include "lanewise/stream.hpp"
 
+#include <pthread.h>
+
 #include "api/current_stream.hpp"
 #include "base/error.hpp"
 #include "engine/backends.hpp"
 #include "engine/queue/graph.hpp"
 
 namespace lanewise {
+namespace {
+
+[[gnu::constructor]] void leave_streams_at_fork() {
+  pthread_atfork(nullptr, nullptr, [] { current_stream = nullptr; });
+}
+
+}  // namespace
 
 using runtime::collect;
 using runtime::make_retiring;
@@ -45,10 +54,12 @@ bool Stream::is_capturing() const {
 }
 
 StreamScope::StreamScope(Stream stream)
-    : stream_(std::move(stream)), outer_(std::exchange(current_stream, stream_.stream_.get())) {}
+    : stream_(std::move(stream)),
+      outer_(std::exchange(current_stream, stream_.stream_.get())),
+      forks_(fork_depth()) {}
 
 StreamScope::~StreamScope() {
-  current_stream = outer_;
+  if (forks_ == fork_depth()) current_stream = outer_;
 }
 
 Graph::Graph(const Stream& stream, const std::function<void()>& work)

@@ -7,6 +7,7 @@
 
 #include "bridge/dispatcher.hpp"
 #include "bridge/releases.hpp"
+#include "bridge/shared_memory.hpp"
 #include "bridge/tensors.hpp"
 #include "lanewise/error.hpp"
 
@@ -46,11 +47,22 @@ const char* watcher_of(const at::Tensor& tensor) {
 
 class InstalledTorch final : public Torch {
  public:
+  explicit InstalledTorch(Pool pool) : pool_(pool) {}
+
   bool is_tensor(PyObject* object) const override { return THPVariable_CheckExact(object); }
 
   bool needs_dispatcher(PyObject* object) const override {
     const at::Tensor& tensor = THPVariable_Unpack(object);
     return !has_plain_keys(tensor) || watcher_of(tensor) != nullptr;
+  }
+
+  std::uint64_t form_of(PyObject* object) const override {
+    const at::Tensor& tensor = THPVariable_Unpack(object);
+    const auto byte = [](auto fact) { return std::uint64_t{static_cast<std::uint8_t>(fact)}; };
+    const c10::Device device = tensor.device();
+    return byte(c10::get_default_dtype_as_scalartype()) << 32U | byte(device.type()) << 24U |
+           byte(device.index()) << 16U | byte(tensor.scalar_type()) << 8U |
+           (tensor.requires_grad() ? 4U : 0U) | (tensor.dim() == 0 ? 2U : 0U) | 1U;
   }
 
   void check_unwatched(PyObject* object) const override {
@@ -111,6 +123,14 @@ class InstalledTorch final : public Torch {
     return static_cast<c10::StorageImpl*>(storage)->data();
   }
 
+  void* hold_memory(void* storage) const override {
+    return share_memory(*static_cast<c10::StorageImpl*>(storage), pool_.free);
+  }
+
+  void release_memory(void* storage, void* memory) const override {
+    unshare_memory(*static_cast<c10::StorageImpl*>(storage), memory);
+  }
+
   void adopt(PyObject* object, PyObject* source) const override {
     const at::Tensor& from = THPVariable_Unpack(source);
     c10::TensorImpl& tensor = *THPVariable_Unpack(object).unsafeGetTensorImpl();
@@ -127,13 +147,16 @@ class InstalledTorch final : public Torch {
   }
 
   Dispatcher& dispatcher() override { return installed_dispatcher(); }
+
+ private:
+  Pool pool_;
 };
 
 }  // namespace
 
 extern "C" LANEWISE_API Torch* lanewise_connect_torch(Pool pool) {
   lend_pool(pool);
-  return new InstalledTorch;
+  return new InstalledTorch(pool);
 }
 
 }  // namespace lanewise::bridge

@@ -32,6 +32,9 @@ class Torch {
   /// Whether a call on it has to go through PyTorch's dispatcher, for autograd, a tracer or a
   /// transform to see.
   virtual bool needs_dispatcher(PyObject* tensor) const = 0;
+  /// Its dtype, its device, whether it is 0-d and requires a gradient, and the default dtype, as a
+  /// word that is not 0.
+  virtual std::uint64_t form_of(PyObject* tensor) const = 0;
 
   // These two throw an Error whose message continues the argument's name.
   /// Refuses a tensor that autograd or a tracer follows.
@@ -50,6 +53,10 @@ class Torch {
   virtual void* hold_storage(PyObject* tensor) const = 0;
   virtual void release_storage(void* storage) const = 0;
   virtual const void* memory_of(void* storage) const = 0;
+  /// Keeps a held storage's present memory alive though the storage moves, until `release_memory`
+  /// is given what this returns. Null if PyTorch does not allow that for such memory.
+  virtual void* hold_memory(void* storage) const = 0;
+  virtual void release_memory(void* storage, void* memory) const = 0;
   /// Gives `tensor` the storage and layout of `source`.
   virtual void adopt(PyObject* tensor, PyObject* source) const = 0;
 

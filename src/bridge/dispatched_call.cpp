@@ -56,11 +56,12 @@ bool clashes(const at::Tensor& written, const at::Tensor& read) {
           at::get_overlap_status(written, read) == at::MemOverlapStatus::Partial);
 }
 
-/// Of the same dtype, and 0-d only if the model is.
+/// Of the same dtype, and 0-d only if the model is. It has two elements, since `fill_` checks no
+/// number that it writes to a single one.
 at::Tensor one_like(const at::Tensor& model, bool is_out) {
   if (is_wrapped_number(model)) return model;
   const DType dtype = find_dtype(model.scalar_type()).value();
-  const std::array<std::int64_t, 1> shape{is_out ? 0 : 1};
+  const std::array<std::int64_t, 1> shape{is_out ? 0 : 2};
   const std::array<std::int64_t, 1> strides{itemsize(dtype)};
   const std::size_t rank = is_out || model.dim() != 0 ? 1 : 0;
   at::Tensor one = new_tensor(dtype, {shape.data(), rank}, {strides.data(), rank}, place_of(model));

@@ -77,7 +77,7 @@ class AtenCall {
   virtual std::size_t entries() const = 0;
   /// Returns Ran, or why it cannot.
   virtual Outcome describe(std::size_t entry, Entry& described) = 0;
-  /// Runs PyTorch's own kernel with the same numbers and settings, on tensors of one element.
+  /// Runs PyTorch's own kernel with the same numbers and settings, on tensors of two elements.
   /// Nothing if that raises or warns.
   virtual std::optional<ResultDTypes> rehearse(std::size_t entry) = 0;
   /// Makes a result, or resizes its empty `out`. `strides` are in bytes.

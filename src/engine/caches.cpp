@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/exact_floats.hpp"
 #include "engine/backends.hpp"
 #include "engine/counters.hpp"
 #include "engine/device/modules.hpp"
@@ -133,6 +134,7 @@ std::shared_ptr<const CachedProgram> find_program(Call call, Target target) {
   const auto key = program_key(call);
   const auto matches = [&](const CachedProgram& cached) { return equals(cached.key, key); };
   if (auto found = programs.find(hash_of(key), matches)) return found;
+  const ExactFloats exact;
   ops::Lowered lowered = ops::lower(call.formula, call.operands, call.dialect);
   const Digest digest = ir::digest(lowered.kernel);
   return insert(programs, hash_of(key), matches,
@@ -140,6 +142,7 @@ std::shared_ptr<const CachedProgram> find_program(Call call, Target target) {
 }
 
 CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
+  const ExactFloats exact;
   CachedPlan made;
   made.place = place_of(call);
   // Before the driver is asked anything, which a host function may not do.
@@ -168,6 +171,7 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
 
 void add_kernel(CachedPlan& plan) {
   if (!plan.has_elements()) return;
+  const ExactFloats exact;
   if (plan.place.is_host()) {
     plan.kernel = find_kernel(*plan.program, plan.schedule.access);
     return;

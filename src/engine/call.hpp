@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -57,6 +58,9 @@ class Frontend {
   virtual void warn(const std::string& /*message*/) {}
   /// For a call that is run later: what keeps its arrays alive, the new ones too.
   virtual std::shared_ptr<const void> hold() = 0;
+  /// After `hold`, and valid while what that returned lives: a check to run after a queued kernel
+  /// on the host, which throws if its result did not reach the outputs. It may be empty.
+  virtual std::function<void()> check_of_writes() { return {}; }
   /// Runs work that is slow and touches none of the caller's objects.
   virtual void blocking(FunctionRef<void()> work) { work(); }
   virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }

@@ -78,6 +78,7 @@ class WithCopies final : public Deputy {
 
   char* allocate(const NewOutput& output) override { return caller_.allocate(output); }
   void before_writing() override { caller_.before_writing(); }
+  std::function<void()> check_of_writes() override { return caller_.check_of_writes(); }
   void warn(const std::string& message) override { caller_.warn(message); }
   std::shared_ptr<const void> hold() override {
     std::vector owners{caller_.hold()};

@@ -21,8 +21,10 @@ inline void dtypes_key(std::span<const Operand> operands, auto& word) {
   }
 }
 
+/// It follows `dtypes_key`, which says which operands are arrays.
 inline void layouts_key(std::span<const Operand> operands, auto& word) {
   for (const Operand& operand : operands) {
+    if (!operand.is_array()) continue;
     word(std::uint64_t{operand.rank} << 8U | operand.stride_unit);
     for (std::size_t dim = 0; dim < operand.rank; ++dim) {
       word(static_cast<std::uint64_t>(operand.sizes[dim]));
@@ -74,10 +76,14 @@ StoredKey copy_of(const Key& key) {
 
 template <class Key>
 bool equals(const StoredKey& stored, const Key& key) {
+  const std::span<const std::uint64_t> words = stored;
   std::size_t count = 0;
-  bool same = true;
-  key([&](std::uint64_t word) { same = same && count < stored.size() && stored[count++] == word; });
-  return same && count == stored.size();
+  std::uint64_t differences = 0;
+  key([&](std::uint64_t word) {
+    if (count < words.size()) differences |= words[count] ^ word;
+    ++count;
+  });
+  return differences == 0 && count == words.size();
 }
 
 }  // namespace lanewise::engine

@@ -61,6 +61,9 @@ class LruCache {
 
   template <class Matches>
   Pointer find_locked(std::uint64_t hash, const Matches& matches) {
+    // A loop often asks for the same one again.
+    if (!order_.empty() && order_.front().hash == hash && matches(*order_.front().value))
+      return order_.front().value;
     for (auto [place, end] = index_.equal_range(hash); place != end; ++place) {
       if (!matches(*place->second->value)) continue;
       order_.splice(order_.begin(), order_, place->second);

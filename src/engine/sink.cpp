@@ -1,9 +1,24 @@
 #include "engine/sink.hpp"
 
+#include <pthread.h>
+
 #include "base/error.hpp"
 #include "engine/program/recorder.hpp"
+#include "runtime/retirement.hpp"
 
 namespace lanewise::engine {
+namespace {
+
+/// The child of a fork takes no part in the prepare, the host function or the capture that its
+/// parent was in. Otherwise its calls would be noted for a run that never comes.
+[[gnu::constructor]] void end_activities_at_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    this_thread = {};
+    runtime::captures_of_this_thread() = 0;
+  });
+}
+
+}  // namespace
 
 void check_may_queue(const char* action) {
   if (this_thread.recorder != nullptr) {

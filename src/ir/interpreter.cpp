@@ -179,6 +179,14 @@ std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> i
       case Primitive::Call:
         values[id] = arg(0) != 0 ? call(program.routines[node.bits], arg(2), arg(3)) : arg(1);
         break;
+      // Most numbers of a call need only this, so it is worth a short cut.
+      case Primitive::Cast:
+        if (node.dtype == DType::Float32 && program.nodes[node.args[0]].dtype == DType::Float64) {
+          values[id] = bits_of(static_cast<float>(std::bit_cast<double>(arg(0))));
+        } else {
+          values[id] = evaluate(node, program.nodes[node.args[0]].dtype, {arg(0), 0, 0});
+        }
+        break;
       case Primitive::Flag:
         faults |= arg(0) * node.bits;
         values[id] = arg(1);

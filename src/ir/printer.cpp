@@ -26,7 +26,7 @@ std::string print(const Program& program, const std::string& prefix) {
     out += text("%{}: {} = {}", id, node.dtype, name(node.primitive));
     for (const Id arg : node.arguments()) out += text(" %{}", arg);
     switch (node.primitive) {
-      case Primitive::Const: out += " " + print(node.bits, node.dtype); break;
+      case Primitive::Const: out += text(" {}", print(node.bits, node.dtype)); break;
       case Primitive::Input:
       case Primitive::Uniform:
       case Primitive::Carry:

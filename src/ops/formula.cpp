@@ -30,6 +30,27 @@ FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parame
   formula_.steps.resize(formula_.parameters.size());
 }
 
+StepId FormulaBuilder::add_parameter(std::string name) {
+  formula_.parameters.push_back(std::move(name));
+  check_operand_count(formula_, 1);
+  has_late_parameters_ = true;
+  return append({});
+}
+
+void FormulaBuilder::put_parameters_first() {
+  const auto is_parameter = [](const Step& step) { return step.kind == Step::Kind::Parameter; };
+  std::vector<StepId> moved;
+  std::array next{static_cast<StepId>(formula_.parameters.size()), StepId{0}};
+  for (Step& step : formula_.steps) {
+    for (StepId& arg : step.args) {
+      if (arg != kOmitted) arg = moved[static_cast<std::size_t>(arg)];
+    }
+    moved.push_back(next[is_parameter(step) ? 1 : 0]++);
+  }
+  for (StepId& result : formula_.results) result = moved[static_cast<std::size_t>(result)];
+  std::stable_partition(formula_.steps.begin(), formula_.steps.end(), is_parameter);
+}
+
 StepId FormulaBuilder::constant(Scalar value) {
   return append({.kind = Step::Kind::Constant, .constant = value});
 }
@@ -144,6 +165,7 @@ std::shared_ptr<const Formula> FormulaBuilder::finish(std::vector<StepId> result
   check_operand_count(formula_, results.size());
   for (const StepId result : results) check_recorded(result);
   formula_.results = std::move(results);
+  if (has_late_parameters_) put_parameters_first();
   formula_.id = ++last_id;
   return std::make_shared<const Formula>(std::move(formula_));
 }

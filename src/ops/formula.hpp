@@ -91,6 +91,8 @@ class FormulaBuilder {
   /// Parameter `i` is step `i`.
   FormulaBuilder(std::string name, std::vector<std::string> parameters);
 
+  /// One more, which is found to be needed on the way. `finish` moves it before the other steps.
+  StepId add_parameter(std::string name);
   StepId constant(Scalar value);
   /// Arguments past the last one are omitted.
   StepId apply(const Op& op, std::span<const StepId> args);
@@ -120,9 +122,11 @@ class FormulaBuilder {
  private:
   StepId append(const Step& step);
   void check_recorded(StepId id) const;
+  void put_parameters_first();
 
   Formula formula_;
   std::size_t operations_ = 0;
+  bool has_late_parameters_ = false;
 };
 
 }  // namespace lanewise::ops

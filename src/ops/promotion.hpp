@@ -19,8 +19,8 @@ struct Type {
 
 /// A framework's rules, with the one setting of it that a program can change.
 struct Dialect {
-  Framework framework;
-  DType default_float;
+  Framework framework = Framework::NumPy;
+  DType default_float = DType::Float64;
   /// The target has the IR's estimates, so ops in half precision may be built on them.
   bool has_estimates = false;
 

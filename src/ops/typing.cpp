@@ -114,6 +114,11 @@ Value known_sum(const Op& op, std::span<const Term> args, const Operands& operan
   return {};
 }
 
+/// Null unless the op is to be built on the target's estimates.
+const table::Estimated* estimated_in(Dialect dialect, const Op& op, DType dtype) {
+  return dialect.has_estimates && is_half(dtype) ? table::find_estimated(op) : nullptr;
+}
+
 }  // namespace
 
 Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
@@ -156,8 +161,7 @@ Typer::Applied Typer::apply(const Op& op, std::span<const Term> args) {
       default: break;
     }
   }
-  const table::Estimated* estimated =
-      dialect_.has_estimates && is_half(common) ? table::find_estimated(op) : nullptr;
+  const table::Estimated* estimated = estimated_in(dialect_, op, common);
   Value result = known_sum(op, args, operands);
   if (!result.present()) result = (estimated != nullptr ? estimated->body : op.body)(operands);
   if (python) check_fits_int64(op, args, operands, result);

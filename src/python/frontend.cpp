@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "python/gil.hpp"
-#include "python/held.hpp"
+#include "python/launch/waiting.hpp"
 #include "python/operands.hpp"
 
 namespace lanewise::python {
@@ -23,9 +23,14 @@ PythonFrontend::~PythonFrontend() {
 std::shared_ptr<const void> PythonFrontend::hold() {
   std::vector<Held> arrays;
   arrays.reserve(inputs_.size() + given_.size());
-  for (const auto objects : {inputs_, given_, {made_.data(), given_.size()}}) {
-    for (PyObject* object : objects) {
-      if (object != nullptr && framework_of(object)) arrays.emplace_back(object);
+  for (PyObject* input : inputs_) {
+    if (input != nullptr && framework_of(input)) arrays.emplace_back(input, true);
+  }
+  written_.clear();
+  for (const auto outputs : {given_, {made_.data(), given_.size()}}) {
+    for (PyObject* output : outputs) {
+      if (output != nullptr && framework_of(output))
+        arrays.emplace_back(output, true).note_in(written_);
     }
   }
   if (const auto capture = stream_->capture()) {
@@ -39,7 +44,7 @@ void PythonFrontend::warn(const std::string& message) {
 }
 
 void PythonFrontend::blocking(FunctionRef<void()> work) {
-  without_gil(work);
+  queue_on(stream_, work);
 }
 
 PyObject* PythonFrontend::take(std::size_t index) {

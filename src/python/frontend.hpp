@@ -7,6 +7,7 @@
 
 #include "engine/call.hpp"
 #include "lanewise/limits.hpp"
+#include "python/held.hpp"
 
 namespace lanewise::python {
 
@@ -26,6 +27,7 @@ class PythonFrontend : public engine::Frontend {
   ~PythonFrontend() override;
 
   std::shared_ptr<const void> hold() override;
+  std::function<void()> check_of_writes() override { return check_writes(std::move(written_)); }
   void warn(const std::string& message) override;
   void blocking(FunctionRef<void()> work) override;
 
@@ -43,6 +45,7 @@ class PythonFrontend : public engine::Frontend {
   std::span<PyObject* const> inputs_;
   std::span<PyObject* const> given_;
   engine::Stream* stream_;
+  std::vector<Held::Whereabouts> written_;
   std::array<PyObject*, kMaxOperands> made_;
 };
 

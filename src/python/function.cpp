@@ -19,10 +19,14 @@ namespace {
 
 namespace nb = nanobind;
 
-nb::list values_of(const Arguments& arguments) {
+nb::list list_of(std::span<PyObject* const> objects) {
   nb::list values;
-  for (PyObject* value : arguments.values()) values.append(nb::handle(value));
+  for (PyObject* value : objects) values.append(nb::handle(value));
   return values;
+}
+
+nb::list values_of(const Arguments& arguments) {
+  return list_of(arguments.values());
 }
 
 nb::handle or_none(PyObject* object) {
@@ -60,14 +64,33 @@ Function::Function(nb::handle source)
       is_bare_(nb::cast<bool>(source.attr("is_bare"))),
       is_aten_(nb::cast<bool>(source.attr("is_aten"))) {}
 
-nb::tuple Function::trace_for(const nb::list& values) {
-  std::vector<PyObject*> selectors;
-  nb::list operands;
-  for (const nb::handle value : values) {
-    selectors.push_back(is_selector(value.ptr()) ? value.ptr() : nullptr);
-    if (selectors.back() == nullptr) operands.append(value);
+void Function::find(std::span<PyObject* const> arguments, Found& found) {
+  found.entry = traces_.find(arguments, found.values);
+  // Another thread may change what the function reads while it is being traced.
+  for (int tries = 0; !found.entry; ++tries) {
+    nb::object traced = source_.attr("trace")(list_of(arguments));
+    if (traced.is_none()) return;
+    found.entry = traces_.add(traced, arguments, found.values);
+    if (!found.entry && tries == 2) traced.attr("refuse_unsteady")(found.values.all().size());
   }
-  return nb::make_tuple(traces_.find(source_, selectors), operands);
+  for (std::size_t i = 0; i < found.entry->operands.size(); ++i)
+    found.room[i] = found.values[found.entry->operands[i]];
+}
+
+void Function::find_kernel(const Arguments& arguments, Found& found) {
+  find(arguments.values(), found);
+  source_.attr("prepare_for")(found.entry ? found.entry->traced : nb::none(),
+                              found.entry ? list_of(found.operands()) : nb::list(),
+                              or_none(arguments.out));
+}
+
+nb::tuple Function::trace_for(const nb::list& values) {
+  const nb::tuple kept(values);
+  Found found;
+  find({PySequence_Fast_ITEMS(kept.ptr()), kept.size()}, found);
+  if (!found.entry) refuse(ErrorKind::Type, "{}: it cannot be traced here", signature_.name());
+  return nb::make_tuple(found.entry->traced, list_of(found.operands()),
+                        list_of(found.values.all()));
 }
 
 nb::list Function::bind(PyObject* const* args, std::size_t count, PyObject* keywords) const {
@@ -79,28 +102,43 @@ nb::list Function::bind(PyObject* const* args, std::size_t count, PyObject* keyw
 nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
-  if (!is_bare_ && !Operands::are_plain(arguments)) {
-    nb::object inlined = source_.attr("divert")(values_of(arguments), or_none(arguments.out),
-                                                or_none(arguments.config));
-    if (!inlined.is(nb::handle(Py_NotImplemented))) return inlined;
+  Found found;
+  find(arguments.values(), found);
+  const Traces::Entry* entry = found.entry.get();
+  nb::object results;
+  if (entry != nullptr && entry->heeds_errstate &&
+      (entry->sets_errstate || numpy::errors_are_heeded())) {
+    results = source_.attr("run_by_numpy")(values_of(arguments), or_none(arguments.out));
+    if (!results.is(nb::handle(Py_NotImplemented))) return results;
+  }
+  if (entry == nullptr || !entry->trace.formula ||
+      (!is_bare_ && !Operands::are_plain(found.operands(), arguments.out))) {
+    results =
+        source_.attr("divert")(values_of(arguments), entry != nullptr ? entry->traced : nb::none(),
+                               entry != nullptr ? list_of(found.operands()) : nb::list(),
+                               or_none(arguments.out), or_none(arguments.config));
+    if (!results.is(nb::handle(Py_NotImplemented))) return results;
+    ensure(entry != nullptr, "a call has no trace");
   }
   const auto run = [](const engine::Call& call, engine::Frontend& frontend) {
     engine::run(call, frontend);
     return true;
   };
-  return perform(arguments, run, !is_bare_);
+  results = perform(arguments, found, run, !is_bare_);
+  return entry->rebuild != nullptr ? nb::handle(entry->rebuild)(results) : results;
 }
 
 Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {
   Arguments arguments;
   signature_.bind(args, count, keywords, true, arguments);
-  source_.attr("prepare_for")(values_of(arguments), or_none(arguments.out));
+  Found found;
+  find_kernel(arguments, found);
   std::optional<Target> target;
   if (arguments.target != nullptr && arguments.target != Py_None)
     target = to_target(arguments.target, signature_.name() + ": 'target'");
   runtime::cpu::pool_size(true);
   Plan plan;
-  perform(arguments, [&](const engine::Call& call, engine::Frontend& /*frontend*/) {
+  perform(arguments, found, [&](const engine::Call& call, engine::Frontend& /*frontend*/) {
     plan = engine::explain(call, target);
     return false;
   });
@@ -111,10 +149,11 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
                            std::string_view probe, nb::handle setting) {
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
-  source_.attr("prepare_for")(values_of(arguments), or_none(arguments.out));
+  Found found;
+  find_kernel(arguments, found);
   nb::object reading;
   const nb::object outputs =
-      perform(arguments, [&](const engine::Call& call, engine::Frontend& frontend) {
+      perform(arguments, found, [&](const engine::Call& call, engine::Frontend& frontend) {
         if (probe == "time_launch") {
           reading = nb::cast(engine::time_launch(call, frontend, nb::cast<int>(setting)));
         } else if (probe == "assembly") {
@@ -130,15 +169,14 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
 }
 
 // Not inlined, so that formulas that call formulas do not stack up its large frame.
-[[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, Action action,
-                                               bool may_defer) {
+[[gnu::noinline]] nb::object Function::perform(const Arguments& arguments, const Found& found,
+                                               Action action, bool may_defer) {
   const Config config = to_config(arguments.config, signature_.name());
   const std::shared_ptr<engine::Stream> stream = may_defer ? current_stream() : nullptr;
   if (stream) runtime::collect();
-  Operands operands(signature_, arguments);
-  const Trace trace = traces_.find(source_, operands.selectors());
-  operands.describe(trace.formula->results.size(),
-                    may_defer && (stream || engine::this_thread.recorder != nullptr));
+  const Trace& trace = found.entry->trace;
+  const Operands operands(*trace.formula, found.operands(), arguments.out,
+                          may_defer && (stream || engine::this_thread.recorder != nullptr));
 
   const std::optional<Framework> framework = operands.framework();
   const bridge::Torch* torch = framework == Framework::PyTorch ? torch::installed() : nullptr;
@@ -156,7 +194,7 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
   };
   // A call on numbers alone returns a number, and so cannot wait.
   const engine::Call sent = may_defer && framework ? engine::send_to(stream.get(), call) : call;
-  const PythonFrontend::Objects objects{arguments.values(), operands.outputs(), stream.get()};
+  const PythonFrontend::Objects objects{found.operands(), operands.outputs(), stream.get()};
   if (sent.sink != nullptr) {
     if (Recorder* recorder = Recorder::current()) {
       return carry_out(sent, RecordingFrontend(objects, *recorder, *framework));

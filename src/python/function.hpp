@@ -12,10 +12,10 @@ namespace lanewise::python {
 /// trace it runs no Python code.
 class Function {
  public:
-  /// `source` is a `lanewise._source.Source`, which must outlive this.
+  /// `source` is a `lanewise._formula.source.Source`, which must outlive this.
   explicit Function(nanobind::handle source);
 
-  /// The trace that values in the order of the parameters select, and those that are its operands.
+  /// For values in the order of the parameters: their Traced, its operands, and all that it read.
   nanobind::tuple trace_for(const nanobind::list& values);
 
   // The first three arguments of each are those of a vectorcall.
@@ -27,13 +27,29 @@ class Function {
   nanobind::object probe(PyObject* const* args, std::size_t count, PyObject* keywords,
                          std::string_view probe, nanobind::handle setting);
 
+  int traverse(visitproc visit, void* arg) const { return traces_.traverse(visit, arg); }
+
  private:
   /// Returns whether it made the outputs.
   using Action = FunctionRef<bool(const engine::Call&, engine::Frontend&)>;
 
+  /// A trace that serves a call, with its operands.
+  struct Found {  // NOLINT(*-member-init): `room` is written as far as it is used.
+    std::shared_ptr<Traces::Entry> entry;
+    Reads::Values values;
+    std::array<PyObject*, kMaxOperands> room;
+
+    std::span<PyObject* const> operands() const { return {room.data(), entry->operands.size()}; }
+  };
+
+  /// Traces on a miss. Inside another formula's trace, it may find nothing.
+  void find(std::span<PyObject* const> arguments, Found& found);
+  /// For `explain` and the probes, which need a kernel.
+  void find_kernel(const Arguments& arguments, Found& found);
   /// Returns the outputs if `action` made them. With `may_defer`, the call that it is given has
   /// this thread's recorder or current stream as its sink.
-  nanobind::object perform(const Arguments& arguments, Action action, bool may_defer = false);
+  nanobind::object perform(const Arguments& arguments, const Found& found, Action action,
+                           bool may_defer = false);
 
   nanobind::handle source_;
   Signature signature_;

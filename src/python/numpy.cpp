@@ -29,6 +29,19 @@ constinit std::array<int, kDTypeCount> type_numbers{
 // Set at import, and never released.
 PyObject* memmap_type = nullptr;
 PyObject* pool_handler = nullptr;
+/// The context variable that `np.errstate` sets.
+PyObject* error_variable = nullptr;
+
+/// The last value of that variable to be looked at, and what it said. Under the GIL.
+PyObject* known_state = nullptr;
+bool known_is_heeded = false;
+
+/// It has no public name, but is the one variable that `np.seterr` leaves in an empty context.
+nb::object find_error_variable() {
+  const nb::object context = nb::module_::import_("contextvars").attr("Context")();
+  context.attr("run")(nb::module_::import_("numpy").attr("seterr"), "ignore");
+  return nb::list(context)[0];
+}
 
 int type_number(DType dtype) {
   int& number = type_numbers[static_cast<std::size_t>(dtype)];
@@ -97,6 +110,7 @@ constinit PyDataMem_Handler handler{
 void initialise() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   memmap_type = nb::object(nb::module_::import_("numpy").attr("memmap")).release().ptr();
+  error_variable = find_error_variable().release().ptr();
   pool_handler = PyCapsule_New(&handler, "mem_handler", nullptr);
   if (pool_handler == nullptr) throw nb::python_error();
 }
@@ -110,6 +124,24 @@ Operand describe(PyObject* object) {
   return Operand::array(PyArray_DATA(array), to_dtype(PyArray_DESCR(array)),
                         {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))},
                         PyArray_STRIDES(array), 1, PyArray_ISWRITEABLE(array));
+}
+
+std::uint64_t form_of(PyObject* object) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  return static_cast<std::uint64_t>(PyArray_TYPE(array)) << 3U |
+         (PyArray_ISNOTSWAPPED(array) ? 4U : 0U) | (PyArray_NDIM(array) == 0 ? 2U : 0U) | 1U;
+}
+
+bool errors_are_heeded() {
+  PyObject* state = nullptr;
+  if (PyContextVar_Get(error_variable, nullptr, &state) < 0) throw nb::python_error();
+  nb::object current = nb::steal(state);
+  if (state != known_state) {
+    const nb::object modes = nb::module_::import_("numpy").attr("geterr")().attr("values")();
+    known_is_heeded = nb::len(nb::set(modes) - nb::set(nb::make_tuple("ignore", "warn"))) != 0;
+    Py_XSETREF(known_state, current.release().ptr());
+  }
+  return known_is_heeded;
 }
 
 bool is_dtype(PyObject* object) {

@@ -16,6 +16,10 @@ bool is_array(PyObject* object);
 /// Throws an Error, whose message continues the argument's name, for a dtype that is not supported.
 Operand describe(PyObject* object);
 
+/// An array's dtype, and whether it is 0-d, as a word that is not 0.
+std::uint64_t form_of(PyObject* object);
+/// Whether `np.errstate` has this thread do more than warn of a floating-point error.
+bool errors_are_heeded();
 bool is_dtype(PyObject* object);
 bool is_scalar(PyObject* object);
 /// Nothing if the object is not a NumPy scalar. Throws as `describe` does.

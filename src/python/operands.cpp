@@ -99,25 +99,30 @@ bool is_selector(PyObject* object) {
 }
 
 // NOLINTNEXTLINE(*-member-init): the arrays are written as far as they are used.
-Operands::Operands(const Signature& signature, const Arguments& arguments)
-    : signature_(signature), arguments_(arguments) {
-  for (std::size_t i = 0; i < arguments.count; ++i) {
-    selectors_[i] = is_selector(arguments.slots[i]) ? arguments.slots[i] : nullptr;
-    if (selectors_[i] == nullptr) ++input_count_;
+Operands::Operands(const ops::Formula& formula, std::span<PyObject* const> inputs, PyObject* out,
+                   bool is_deferred)
+    : formula_(formula), is_deferred_(is_deferred) {
+  find_outputs(out);
+  // Outputs go first: making a tensor writable can move the memory of an input that shares it.
+  for (std::size_t i = 0, place = inputs.size(); i < formula.results.size(); ++i, ++place)
+    operands_[place] = outputs_[i] != nullptr ? describe(outputs_[i], place) : Operand::absent();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    PyObject* input = inputs[i];
+    operands_[i] = PyFloat_CheckExact(input) ? Operand::scalar(Scalar::of(PyFloat_AS_DOUBLE(input)))
+                                             : describe(input, i);
   }
 }
 
-bool Operands::are_plain(const Arguments& arguments) {
+bool Operands::are_plain(std::span<PyObject* const> inputs, PyObject* out) {
   bool any_array = false;
-  for (PyObject* object : arguments.values()) {
+  for (PyObject* object : inputs) {
+    if (PyFloat_CheckExact(object) || PyLong_Check(object)) continue;
     if (is_plain_array(object)) {
       any_array = true;
-    } else if (!PyFloat_Check(object) && !PyLong_Check(object) && !is_selector(object) &&
-               !numpy::is_scalar(object) && !PyComplex_Check(object)) {
+    } else if (!PyFloat_Check(object) && !numpy::is_scalar(object) && !PyComplex_Check(object)) {
       return false;
     }
   }
-  PyObject* out = arguments.out;
   if (out == nullptr || !PyTuple_Check(out))
     return any_array && (out == nullptr || is_plain_array(out));
   for (const nb::handle item : nb::borrow<nb::tuple>(out)) {
@@ -126,37 +131,23 @@ bool Operands::are_plain(const Arguments& arguments) {
   return any_array;
 }
 
-void Operands::describe(std::size_t results, bool is_deferred) {
-  is_deferred_ = is_deferred;
-  output_count_ = results;
-  find_outputs();
-  // Outputs go first: making a tensor writable can move the memory of an input that shares it.
-  for (std::size_t i = 0; i < results; ++i) {
-    operands_[input_count_ + i] =
-        outputs_[i] != nullptr ? describe(outputs_[i], arguments_.count + i) : Operand::absent();
-  }
-  std::size_t next = 0;
-  for (std::size_t i = 0; i < arguments_.count; ++i) {
-    if (selectors_[i] == nullptr) operands_[next++] = describe(arguments_.slots[i], i);
-  }
-}
-
-void Operands::find_outputs() {
-  PyObject* out = arguments_.out;
+void Operands::find_outputs(PyObject* out) {
+  const std::size_t results = formula_.results.size();
   const bool is_tuple = out != nullptr && PyTuple_Check(out);
   const auto given = is_tuple ? static_cast<std::size_t>(PyTuple_GET_SIZE(out)) : 1;
-  if (out != nullptr && given != output_count_) {
+  if (out != nullptr && given != results) {
     refuse(ErrorKind::Type, "{}: 'out' has {} output{}, but the formula returns {}; pass a tuple",
-           signature_.name(), given, given == 1 ? "" : "s", output_count_);
+           formula_.name, given, given == 1 ? "" : "s", results);
   }
-  for (std::size_t i = 0; i < output_count_; ++i) {
+  for (std::size_t i = 0; i < results; ++i) {
     PyObject* item = is_tuple ? PyTuple_GET_ITEM(out, static_cast<Py_ssize_t>(i)) : out;
     outputs_[i] = item != Py_None ? item : nullptr;
     // Two empty tensors that are one would pass the check of their memory, and then be resized.
     const auto* same = std::find(outputs_.data(), &outputs_[i], item);
     if (item == nullptr || same == &outputs_[i]) continue;
     refuse(ErrorKind::Value, "{}: {} overlaps 'out[{}]'; each output needs memory of its own",
-           signature_.name(), name_of(arguments_.count + i), same - outputs_.data());
+           formula_.name, formula_.operand_name(formula_.parameters.size() + i),
+           same - outputs_.data());
   }
 }
 
@@ -164,12 +155,12 @@ Operand Operands::describe(PyObject* object, std::size_t index) {
   try {
     return describe_unnamed(object, index);
   } catch (const Error& error) {
-    refuse(error.kind(), "{}: {} {}", signature_.name(), name_of(index), error.what());
+    refuse(error.kind(), "{}: {} {}", formula_.name, formula_.operand_name(index), error.what());
   }
 }
 
 Operand Operands::describe_unnamed(PyObject* object, std::size_t index) {
-  const bool is_output = index >= arguments_.count;
+  const bool is_output = index >= formula_.parameters.size();
   if (const auto framework = framework_of(object)) {
     join(*framework, index);
     return describe_array(object, *framework, is_output, is_deferred_);
@@ -188,13 +179,9 @@ void Operands::join(Framework framework, std::size_t index) {
     first_array_ = index;
   } else if (*framework_ != framework) {
     refuse(ErrorKind::Type, "is from {}, but {} is from {}; convert one of them",
-           rules_of(framework).name, name_of(first_array_), rules_of(*framework_).name);
+           rules_of(framework).name, formula_.operand_name(first_array_),
+           rules_of(*framework_).name);
   }
-}
-
-std::string Operands::name_of(std::size_t index) const {
-  if (index < arguments_.count) return text("argument '{}'", signature_.parameter_name(index));
-  return output_count_ == 1 ? "'out'" : text("'out[{}]'", index - arguments_.count);
 }
 
 }  // namespace lanewise::python

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/framework.hpp"
 #include "base/operand.hpp"
+#include "ops/formula.hpp"
 #include "python/signature.hpp"
 
 // From Python's objects to the engine's operands, whichever framework they are of.
@@ -41,40 +42,34 @@ bool same_selector(PyObject* kept, PyObject* given);
 /// The objects of one call, described for the engine.
 class Operands {
  public:
-  /// The arguments that selected the trace, in their places, with null for the operands.
-  std::span<PyObject* const> selectors() const { return {selectors_.data(), arguments_.count}; }
+  /// `inputs` has an object for each parameter of the formula, and `out` may be null.
+  Operands(const ops::Formula& formula, std::span<PyObject* const> inputs, PyObject* out,
+           bool is_deferred);
+
+  /// Whether Python need not be asked first: each is of a known kind, one is an array, and none
+  /// needs PyTorch's dispatcher.
+  static bool are_plain(std::span<PyObject* const> inputs, PyObject* out);
+
   /// The caller's object for each result, or null.
-  std::span<PyObject* const> outputs() const { return {outputs_.data(), output_count_}; }
-  std::span<const Operand> all() const { return {operands_.data(), input_count_ + output_count_}; }
+  std::span<PyObject* const> outputs() const { return {outputs_.data(), formula_.results.size()}; }
+  std::span<const Operand> all() const {
+    return {operands_.data(), formula_.parameters.size() + formula_.results.size()};
+  }
   /// Nothing if no operand is an array.
   std::optional<Framework> framework() const { return framework_; }
 
-  Operands(const Signature& signature, const Arguments& arguments);
-
-  /// Whether Python need not be asked first: each argument is of a known kind, one is an array, and
-  /// none needs PyTorch's dispatcher.
-  static bool are_plain(const Arguments& arguments);
-
-  /// Describes the inputs, and `out` for this many results.
-  void describe(std::size_t results, bool is_deferred);
-
  private:
-  void find_outputs();
-  /// `index` counts the arguments, then the results.
+  void find_outputs(PyObject* out);
+  /// `index` counts the inputs, then the results.
   Operand describe(PyObject* object, std::size_t index);
   Operand describe_unnamed(PyObject* object, std::size_t index);
   void join(Framework framework, std::size_t index);
-  std::string name_of(std::size_t index) const;
 
-  const Signature& signature_;
-  const Arguments& arguments_;
-  std::size_t input_count_ = 0;
-  std::size_t output_count_ = 0;
-  bool is_deferred_ = false;
+  const ops::Formula& formula_;
+  bool is_deferred_;
   std::optional<Framework> framework_;
   /// The operand that set `framework_`.
   std::size_t first_array_ = 0;
-  std::array<PyObject*, kMaxOperands> selectors_;
   std::array<PyObject*, kMaxOperands> outputs_;
   std::array<Operand, kMaxOperands> operands_;
 };

@@ -18,6 +18,8 @@ struct Pointwise {
   PyObject* dict;
   PyObject* weak_references;
   PyObject* source;
+  /// Borrowed from the source: what makes a method of the formula and an instance, or None.
+  PyObject* bind;
   Function* function;
 };
 
@@ -69,11 +71,11 @@ PyObject* trace_for(PyObject* self, PyObject* values) {
       [&] { return as_pointwise(self).function->trace_for(nb::list(nb::handle(values))); });
 }
 
-/// Calls go through the type's slots, and never read this. TorchDynamo does, and can follow only a
-/// function that is written in Python.
-PyObject* show_call_as(PyObject* type, PyObject* function) {
+/// Adds special methods that Python never reads, since it goes through the type's slots.
+/// TorchDynamo does, and can follow only a function that is written in Python.
+PyObject* show_methods(PyObject* type, PyObject* functions) {
   auto* pointwise = reinterpret_cast<PyTypeObject*>(type);
-  if (PyDict_SetItemString(pointwise->tp_dict, "__call__", function) < 0) return nullptr;
+  if (PyDict_Update(pointwise->tp_dict, functions) < 0) return nullptr;
   PyType_Modified(pointwise);
   Py_RETURN_NONE;
 }
@@ -83,9 +85,25 @@ PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
       [&] { return nb::module_::import_("lanewise._pickling").attr("reduce")(nb::handle(self)); });
 }
 
+/// TorchDynamo reads this for each call of a graph, so it must not be a function of Python's.
+PyObject* token(PyObject* self, void* /*unused*/) {
+  return PyObject_CallMethod(as_pointwise(self).source, "token", nullptr);
+}
+
+PyObject* source_of(PyObject* self, void* /*unused*/) {
+  return Py_NewRef(as_pointwise(self).source);
+}
+
 /// A formula is its own copy, as a function is.
 PyObject* itself(PyObject* self, PyObject* /*unused*/) {
   return Py_NewRef(self);
+}
+
+PyObject* deep_copy(PyObject* self, PyObject* memo) {
+  return at_boundary([&] {
+    return nb::module_::import_("lanewise._pickling")
+        .attr("deep_copy")(nb::handle(self), nb::handle(memo));
+  });
 }
 
 PyObject* represent(PyObject* self) {
@@ -105,9 +123,17 @@ PyObject* create(PyTypeObject* type, PyObject* args, PyObject* /*keywords*/) {
     Pointwise& pointwise = as_pointwise(self.ptr());
     pointwise.vectorcall = call;
     pointwise.source = Py_NewRef(source);
+    pointwise.bind = nb::handle(source).attr("bind").ptr();
     pointwise.function = function.release();
     return self;
   });
+}
+
+/// The source says whether it becomes a method, as a function in a class does.
+PyObject* get(PyObject* self, PyObject* instance, PyObject* /*owner*/) {
+  if (instance == nullptr || as_pointwise(self).bind == Py_None) return Py_NewRef(self);
+  std::array both{self, instance};
+  return PyObject_Vectorcall(as_pointwise(self).bind, both.data(), both.size(), nullptr);
 }
 
 /// There is no `tp_clear`: any cycle also runs through a dict or a cell, which can break it.
@@ -115,7 +141,8 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(as_pointwise(self).dict);
   Py_VISIT(as_pointwise(self).source);
-  return 0;
+  const Function* function = as_pointwise(self).function;
+  return function != nullptr ? function->traverse(visit, arg) : 0;
 }
 
 void destroy(PyObject* self) {
@@ -147,10 +174,10 @@ nb::object make_pointwise_type() {
       {"_probe", as_method(probe), METH_FASTCALL | METH_KEYWORDS, nullptr},
       {"_bind", as_method(bind_values), METH_FASTCALL | METH_KEYWORDS, nullptr},
       {"_trace_for", trace_for, METH_O, nullptr},
-      {"_show_call_as", show_call_as, METH_O | METH_CLASS, nullptr},
+      {"_show_methods", show_methods, METH_O | METH_CLASS, nullptr},
       {"__reduce__", reduce, METH_NOARGS, nullptr},
       {"__copy__", itself, METH_NOARGS, nullptr},
-      {"__deepcopy__", itself, METH_O, nullptr},
+      {"__deepcopy__", deep_copy, METH_O, nullptr},
       {},
   });
   static auto members = std::to_array<PyMemberDef>({
@@ -160,6 +187,8 @@ nb::object make_pointwise_type() {
       {},
   });
   static auto attributes = std::to_array<PyGetSetDef>({
+      {"_token", token, nullptr, nullptr, nullptr},
+      {"_source", source_of, nullptr, nullptr, nullptr},
       {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr},
       {},
   });
@@ -169,6 +198,7 @@ nb::object make_pointwise_type() {
       {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
       {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
       {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+      {Py_tp_descr_get, reinterpret_cast<void*>(get)},
       {Py_tp_repr, reinterpret_cast<void*>(represent)},
       {Py_tp_methods, methods.data()},
       {Py_tp_members, members.data()},

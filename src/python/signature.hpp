@@ -27,7 +27,7 @@ struct Arguments {  // NOLINT(*-member-init): `slots` is written as far as it is
 /// A Python function's parameters. It binds a vectorcall to them without allocating.
 class Signature {
  public:
-  /// Reads a `lanewise._source.Source`, and borrows from it.
+  /// Reads a `lanewise._formula.source.Source`, and borrows from it.
   explicit Signature(nanobind::handle source);
 
   /// With `takes_target`, a string for the keyword `target` is not the formula's.
@@ -35,9 +35,9 @@ class Signature {
             Arguments& bound) const;
 
   const std::string& name() const { return name_; }
-  std::string parameter_name(std::size_t index) const;
 
  private:
+  std::string parameter_name(std::size_t index) const;
   struct Parameter {
     PyObject* name;
     /// Null if there is none.

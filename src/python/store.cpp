@@ -15,6 +15,7 @@
 #include "store/disk_cache.hpp"
 #include "store/entry.hpp"
 #include "store/recipe.hpp"
+#include "store/record_lines.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -50,7 +51,12 @@ nb::bytes compile_entry(const store::Recipe& recipe, std::string_view letters,
 }
 
 void bind_records(nb::module_& module) {
-  module.attr("RECORD_LINE_START") = store::kLineStart;
+  module.def("split_record", [](const nb::bytes& record) {
+    nb::list lines;
+    for (const auto& [number, json, is_torn] : store::split_record({record.c_str(), record.size()}))
+      lines.append(nb::make_tuple(number, to_python(json), is_torn));
+    return lines;
+  });
   module.def("open_record", [](const nb::bytes& path) {
     const std::string copied = from_python(path);
     std::uint32_t number = 0;

@@ -1,8 +1,8 @@
 #include "python/traces.hpp"
 
-#include <algorithm>
+#include <nanobind/stl/vector.h>
 
-#include "python/operands.hpp"
+#include <algorithm>
 
 namespace lanewise::python {
 namespace {
@@ -13,29 +13,48 @@ constexpr std::size_t kMostTraces = 256;
 
 }  // namespace
 
-Trace Traces::find(nb::handle source, std::span<PyObject* const> selectors) {
-  const auto same = [](const nb::object& kept, PyObject* given) {
-    return same_selector(kept.ptr(), given);
-  };
-  for (const Entry& entry : entries_) {
-    if (std::equal(entry.selectors.begin(), entry.selectors.end(), selectors.begin(),
-                   selectors.end(), same)) {
-      return entry.trace;
+Traces::Entry::Entry(nb::object given)
+    : traced(std::move(given)),
+      arguments(nb::cast<std::size_t>(traced.attr("arguments"))),
+      reads(traced.attr("steps")),
+      operands(nb::cast<std::vector<std::uint32_t>>(traced.attr("operands"))),
+      trace(traced.attr("hand_over").is_none() ? nb::cast<Trace>(traced.attr("trace")) : Trace{}),
+      rebuild(traced.attr("rebuild").is_none() ? nullptr : traced.attr("rebuild").ptr()),
+      heeds_errstate(nb::cast<bool>(traced.attr("heeds_errstate"))),
+      sets_errstate(nb::cast<bool>(traced.attr("sets_errstate"))) {}
+
+std::shared_ptr<Traces::Entry> Traces::find(std::span<PyObject* const> arguments,
+                                            Reads::Values& values) {
+  // A read may run Python code, during which another thread may change the list.
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    std::shared_ptr<Entry> entry = entries_[i];
+    if (entry->arguments != arguments.size() ||
+        entry->reads.follow(arguments, values) != entry->reads.size())
+      continue;
+    if (i != 0 && i < entries_.size()) {
+      const auto place = entries_.begin() + static_cast<std::ptrdiff_t>(i);
+      std::rotate(entries_.begin(), place, place + 1);
     }
+    return entry;
   }
-  Entry entry;
-  nb::dict fixed;
-  for (PyObject* selector : selectors) {
-    if (selector != nullptr) fixed[nb::int_(entry.selectors.size())] = nb::handle(selector);
-    entry.selectors.push_back(nb::borrow(selector));
-  }
-  entry.trace = nb::cast<Trace>(source.attr("trace")(selectors.size(), fixed));
-  entries_.push_back(entry);
+  return nullptr;
+}
+
+std::shared_ptr<Traces::Entry> Traces::add(nb::object traced, std::span<PyObject* const> arguments,
+                                           Reads::Values& values) {
+  auto entry = std::make_shared<Entry>(std::move(traced));
+  if (entry->reads.follow(arguments, values) != entry->reads.size()) return nullptr;
+  entries_.insert(entries_.begin(), entry);
   if (entries_.size() > kMostTraces) {
-    const Entry oldest = std::move(entries_.front());
-    entries_.pop_front();
+    const std::shared_ptr<Entry> oldest = std::move(entries_.back());
+    entries_.pop_back();
   }
-  return entry.trace;
+  return entry;
+}
+
+int Traces::traverse(visitproc visit, void* arg) const {
+  for (const auto& entry : entries_) Py_VISIT(entry->traced.ptr());
+  return 0;
 }
 
 }  // namespace lanewise::python

@@ -2,12 +2,12 @@
 
 #include <nanobind/nanobind.h>
 
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "ops/formula.hpp"
+#include "python/reads.hpp"
 
 namespace lanewise::python {
 
@@ -18,20 +18,39 @@ struct Trace {
   bool returns_tuple = false;
 };
 
-/// A function's traces, one for each choice of selectors. Used under the GIL.
+/// A function's latest traces, each with the reads that tell whether it serves a call. Used under
+/// the GIL.
 class Traces {
  public:
-  /// Traces through `source` on a miss.
-  Trace find(nanobind::handle source, std::span<PyObject* const> selectors);
-
- private:
+  /// A `lanewise._trace.traced.Traced`, as a call needs it.
   struct Entry {
-    std::vector<nanobind::object> selectors;
+    explicit Entry(nanobind::object given);
+
+    /// The rest borrows from it.
+    nanobind::object traced;
+    std::size_t arguments;
+    Reads reads;
+    /// The read that gives each operand.
+    std::vector<std::uint32_t> operands;
+    /// It has no formula if the framework is to run the function.
     Trace trace;
+    /// What makes the function's own list or dictionary of the results, or null.
+    PyObject* rebuild;
+    /// `np.errstate` bears on it; and the function itself sets one that raises.
+    bool heeds_errstate;
+    bool sets_errstate;
   };
 
-  /// The oldest first.
-  std::deque<Entry> entries_;
+  /// Null if none serves. `values` gets what its reads gave.
+  std::shared_ptr<Entry> find(std::span<PyObject* const> arguments, Reads::Values& values);
+  /// Adds the trace that was just made for these arguments. Null if its reads already differ.
+  std::shared_ptr<Entry> add(nanobind::object traced, std::span<PyObject* const> arguments,
+                             Reads::Values& values);
+  int traverse(visitproc visit, void* arg) const;
+
+ private:
+  /// The most recently used first.
+  std::vector<std::shared_ptr<Entry>> entries_;
 };
 
 }  // namespace lanewise::python

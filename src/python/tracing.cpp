@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -6,6 +7,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "ops/lower.hpp"
 #include "ops/spelling.hpp"
 #include "python/bindings.hpp"
 #include "python/operands.hpp"
@@ -50,6 +52,7 @@ void bind_traces(nb::module_& module) {
 void bind_builder(nb::module_& module) {
   nb::class_<FormulaBuilder>(module, "Builder")
       .def(nb::init<std::string, std::vector<std::string>>())
+      .def("add_parameter", &FormulaBuilder::add_parameter)
       .def("constant", record_constant, nb::arg().none())
       .def("apply",
            [](FormulaBuilder& self, std::string_view op, const std::vector<StepId>& args) {
@@ -81,6 +84,54 @@ void bind_builder(nb::module_& module) {
   module.attr("OMITTED") = ops::kOmitted;
 }
 
+/// Each operand is a dtype, and "array", "0-d", or a kind of number.
+std::vector<std::string_view> result_dtypes(
+    const Trace& trace, const std::vector<std::pair<std::string, std::string>>& types,
+    bool is_pytorch, std::string_view default_float) {
+  static constexpr std::array<std::int64_t, 1> kOne{1};
+  std::vector<Operand> operands;
+  for (const auto& [dtype, standing] : types) {
+    const auto shape = std::span(kOne).first(standing == "array" ? 1 : 0);
+    operands.push_back(standing == "array" || standing == "0-d"
+                           ? Operand::array(nullptr, find_dtype(dtype), shape, kOne.data(), 1, true)
+                           : Operand::scalar(ops::read_number_type(dtype, standing)));
+  }
+  const ops::Formula& formula = *trace.formula;
+  ensure(operands.size() == formula.parameters.size(), "a formula has other operands");
+  operands.resize(operands.size() + formula.results.size(), Operand::absent());
+  const ops::Lowered lowered =
+      ops::lower(formula, operands,
+                 {is_pytorch ? Framework::PyTorch : Framework::NumPy, find_dtype(default_float)});
+  std::vector<std::string_view> dtypes;
+  for (std::size_t i = 0; i < formula.results.size(); ++i)
+    dtypes.push_back(name(lowered.output_dtype(i)));
+  return dtypes;
+}
+
+void bind_reads(nb::module_& module) {
+  // For a caller that has the steps, and keeps them for as long as this.
+  nb::class_<Reads>(module, "Reads")
+      .def(nb::init<nb::handle>())
+      .def("values",
+           [](Reads& self, const nb::tuple& arguments) {
+             Reads::Values values;
+             self.follow({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, values);
+             nb::list all;
+             for (PyObject* value : values.all()) all.append(nb::handle(value));
+             return all;
+           })
+      .def("first_change", [](Reads& self, const nb::tuple& arguments) {
+        Reads::Values values;
+        const std::size_t step =
+            self.follow({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, values);
+        return step != self.size() ? std::optional(step) : std::nullopt;
+      });
+  module.attr("MISSING") = Reads::missing();
+  module.def("form_of", [](nb::handle array) { return Reads::form_of(array.ptr()); });
+  module.def(
+      "is_selector", [](nb::handle value) { return is_selector(value.ptr()); }, nb::arg().none());
+}
+
 nb::list op_rows() {
   nb::list rows;
   for (const ops::Family& family : ops::op_table()) {
@@ -99,6 +150,8 @@ nb::list op_rows() {
 void bind_tracing(nb::module_& module) {
   bind_traces(module);
   bind_builder(module);
+  bind_reads(module);
+  module.def("result_dtypes", result_dtypes);
   module.def("op_table", op_rows);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/exact_floats.hpp"
 #include "base/fork.hpp"
 #include "base/names.hpp"
 #include "codegen/ascend/emitter.hpp"
@@ -11,6 +12,7 @@
 #include "ops/lower.hpp"
 #include "ops/spelling.hpp"
 #include "store/cpu_entry.hpp"
+#include "store/record_lines.hpp"
 
 namespace lanewise::store {
 namespace {
@@ -22,14 +24,6 @@ constexpr std::string_view kLetters = "cbrs";
 /// For an operand that the kernel does not read.
 constexpr char kUnread = '-';
 constexpr std::array<std::string_view, 2> kFrameworks{kRules[0].name, kRules[1].name};
-
-/// A name only tells a reader which line is which.
-std::string plain_name(std::string_view name) {
-  std::string plain = printable(name);
-  std::ranges::replace_if(
-      plain, [](char c) { return c == '"' || c == '\\' || c == '}'; }, '?');
-  return plain;
-}
 
 std::string spell_operand(const Operand& operand) {
   if (operand.kind == Operand::Kind::Absent) return "new";
@@ -66,20 +60,18 @@ std::string spell_access(const Accesses& access, const ops::Lowered& lowered,
 std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
                         ops::Dialect dialect, const ops::Lowered& lowered,
                         std::span<const Accesses> patterns) {
-  const std::string types = comma_list(
-      operands, [](const Operand& operand) { return text(R"("{}")", spell_operand(operand)); });
-  const std::string letters = comma_list(patterns, [&](const Accesses& access) {
-    return text(R"("{}")", spell_access(access, lowered, operands.size()));
-  });
-  return text(R"({}, "version": 1, "name": "{}", "framework": "{}", "default_float": "{}", )"
-              R"("operands": [{}], "access": [{}], "formula": "{}"})",
-              kLineStart, plain_name(formula.name), dialect.rules().name, dialect.default_float,
-              types, letters, ops::spell(formula));
+  RecordFields fields{formula.name, dialect.rules().name, name(dialect.default_float), {},
+                      {},           ops::spell(formula)};
+  for (const Operand& operand : operands) fields.operands.push_back(spell_operand(operand));
+  for (const Accesses& access : patterns)
+    fields.access.push_back(spell_access(access, lowered, operands.size()));
+  return write_line(fields);
 }
 
 Recipe::Recipe(std::string_view formula, std::string_view framework, std::string_view default_float,
                const std::vector<std::string>& operands)
     : operands_(operands.size()) {
+  const ExactFloats exact;
   const ops::Dialect dialect{find_named<Framework>(kFrameworks, framework, "a framework"),
                              find_dtype(default_float)};
   if (!is_float(dialect.default_float) || is_float8(dialect.default_float))
@@ -142,6 +134,7 @@ std::vector<Digest> Recipe::keys(std::string_view letters, std::string_view targ
 
 std::string Recipe::compile(std::string_view letters, std::string_view target,
                             std::size_t which) const {
+  const ExactFloats exact;
   const Digest key = keys(letters, target).at(which);
   const std::lock_guard lock(mutex(Lock::Compiler));
   if (const std::optional<int> architecture = codegen::cuda::find_architecture(target)) {

@@ -20,10 +20,7 @@ namespace lanewise::store {
 
 using Accesses = std::vector<codegen::llvm::Access>;
 
-/// Every line of a record begins so.
-inline constexpr std::string_view kLineStart = R"({"format": "lanewise record")";
-
-/// One line of a record, as JSON in which only the last character is a closing brace.
+/// One line of a record.
 std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
                         ops::Dialect dialect, const ops::Lowered& lowered,
                         std::span<const Accesses> patterns);

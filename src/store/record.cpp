@@ -7,27 +7,12 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "store/recipe.hpp"
+#include "store/record_lines.hpp"
 
 namespace lanewise::store {
 namespace {
 
 constexpr std::uint64_t kLargestRecord = std::uint64_t{1} << 30U;
-
-/// Without what an editor may add.
-std::string_view trimmed(std::string_view line) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  constexpr std::string_view kSpace = " \t\r";
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  line.remove_prefix(std::min(line.size(), line.find_first_not_of(kSpace)));
-  return line.substr(0, line.find_last_not_of(kSpace) + 1);
-}
-
-/// Whether a last line with no newline is what a writer left when it was killed.
-bool is_torn(std::string_view line) {
-  return !line.empty() && !line.ends_with('}') &&
-         kLineStart.starts_with(line.substr(0, kLineStart.size()));
-}
 
 }  // namespace
 
@@ -87,24 +72,24 @@ std::string Record::catch_up(const File& file) {
     known_.clear();
     read_ = 0;
   }
-  const std::string added = file.read(read_, size - read_);
-  for (std::string_view rest = added; !rest.empty();) {
-    const bool is_whole = rest.find('\n') != std::string_view::npos;
-    const std::string_view line = take_until(rest, '\n');
-    if (!is_whole && is_torn(trimmed(line))) {
-      file.resize(read_);
-      break;
-    }
-    if (const std::string_view content = trimmed(line); !content.empty()) {
-      if (known_.empty() && !(content.starts_with('{') &&
-                              content.find("\"lanewise record\"") != std::string_view::npos))
-        refuse(ErrorKind::Value, "it holds something other than a Lanewise record");
-      known_.insert(digest(content));
-    }
-    if (!is_whole) return "\n";
-    read_ += line.size() + 1;
+  const std::string text = file.read(read_, size - read_);
+  std::string_view added = text;
+  std::vector<RecordLine> lines = split_record(added);
+  const auto is_foreign = [](const RecordLine& line) {
+    return !line.is_torn && !(line.json.starts_with('{') &&
+                              line.json.find("\"lanewise record\"") != std::string_view::npos);
+  };
+  if (known_.empty() && !lines.empty() && is_foreign(lines.front()))
+    refuse(ErrorKind::Value, "it holds something other than a Lanewise record");
+  if (!lines.empty() && lines.back().is_torn) {
+    added = {text.data(), lines.back().json.data()};
+    file.resize(read_ + added.size());
+    lines.pop_back();
   }
-  return "";
+  for (const RecordLine& line : lines) known_.insert(digest(line.json));
+  const std::size_t ended = added.find_last_of("\r\n") + 1;
+  read_ += ended;
+  return ended < added.size() ? "\n" : "";
 }
 
 }  // namespace lanewise::store

@@ -1,6 +1,7 @@
 #include "takeover/decision.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <variant>
 
 #include "base/per_thread.hpp"
@@ -66,7 +67,7 @@ DType leading_dtype(std::span<const Operand> inputs) {
 }
 
 std::span<const Operand> inputs_of(const Question& question) {
-  const std::size_t results = question.overload.variants.front().formula->results.size();
+  const std::size_t results = question.overload.variants.front().formulas[0]->results.size();
   return question.entry.all().first(question.entry.count - results);
 }
 
@@ -77,7 +78,7 @@ bool are_uniform(std::span<const Operand> inputs) {
   });
 }
 
-const ops::Formula* find_formula(const Question& question) {
+const Variant* find_variant(const Question& question) {
   const auto is_left = [&](const Operand& input) {
     return question.overload.leaves[static_cast<std::size_t>(input.dtype)];
   };
@@ -93,7 +94,7 @@ const ops::Formula* find_formula(const Question& question) {
     bool accepted = true;
     for (std::size_t i = 0; i < variant.accepts.size(); ++i)
       accepted = accepted && variant.accepts[i][(question.entry.codes >> (8 * i)) & 0xffU];
-    if (accepted) return variant.formula.get();
+    if (accepted) return &variant;
   }
   return nullptr;
 }
@@ -106,6 +107,25 @@ std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
   auto made = std::make_shared<const Rehearsal>(
       Rehearsal{engine::copy_of(key), question.call.rehearse(question.index)});
   return rehearsals.insert(engine::hash_of(key), having(key), std::move(made), 1)->dtypes;
+}
+
+/// PyTorch's threads do not follow the caller in that, and Lanewise's do.
+bool flushes_subnormals() {
+  const volatile float least = std::numeric_limits<float>::min();
+  return least / 2 == 0;
+}
+
+/// Whether a run could move from PyTorch's kernel to Lanewise's with no bit changing.
+bool gives_same_bits(const Question& question) {
+  // A list falls back whole, so one item's wait would move the others too.
+  const Variant* variant = question.overload.takes_lists ? nullptr : find_variant(question);
+  if (variant == nullptr || flushes_subnormals()) return false;
+  const auto agrees = [&dtypes = variant->same_bits[question.side()]](DType dtype) {
+    return dtypes[static_cast<std::size_t>(dtype)];
+  };
+  if (!std::ranges::all_of(inputs_of(question), agrees, &Operand::dtype)) return false;
+  const std::optional<bridge::ResultDTypes> results = native_dtypes(question);
+  return results && agrees(results->front()) && !is_narrow(question.state.default_float);
 }
 
 bool is_slower(const Question& question, DType dtype, const engine::CachedPlan& plan) {
@@ -129,6 +149,21 @@ bool truncates_floats(const Question& question, DType result) {
          });
 }
 
+/// The planner follows the CPU, which converts an operand by a copy and so undoes its expansion.
+/// A GPU converts as it loads, and its result may have other strides.
+bool converts_expanded(const Question& question, DType result) {
+  const auto is_expanded = [](const Operand& x) {
+    for (std::size_t i = 0; i < x.rank; ++i) {
+      if (x.strides[i] == 0 && x.sizes[i] > 1) return true;
+    }
+    return false;
+  };
+  const DType common = std::max(result, leading_dtype(inputs_of(question)));
+  return std::ranges::any_of(inputs_of(question), [&](const Operand& input) {
+    return input.dtype != common && is_expanded(input);
+  });
+}
+
 /// Or else why the planner refuses, or Refused if it gives other dtypes. Throws if the fault is not
 /// the call's, as with a chip that is not known.
 std::variant<engine::CachedPlan, Outcome> plan_as_native(const Question& question,
@@ -149,8 +184,9 @@ std::variant<engine::CachedPlan, Outcome> plan_as_native(const Question& questio
 }
 
 Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
-  const ops::Formula* formula = find_formula(question);
-  if (formula == nullptr) return {Outcome::Settings};
+  const Variant* variant = find_variant(question);
+  if (variant == nullptr) return {Outcome::Settings};
+  const ops::Formula* formula = variant->formulas[question.side()].get();
   try {
     // If this machine has no usable target, that is no fault of the call's.
     const Place place = question.entry.place();
@@ -162,6 +198,8 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
+    if (!place.is_host() && converts_expanded(question, expected->front()))
+      return {Outcome::Settings};
     auto planned = plan_as_native(question, *formula, *expected);
     auto* plan = std::get_if<engine::CachedPlan>(&planned);
     if (plan == nullptr) return {std::get<Outcome>(planned)};
@@ -179,7 +217,6 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
 }
 
 const Decision& rare = *new Decision{Outcome::Rare};
-const Decision& unserved = *new Decision{Outcome::Settings};
 
 /// A thread's recent decisions, which it finds with no lock. Of two that share a hash, the newer
 /// is first. An optimiser's step alone makes thousands.
@@ -196,8 +233,8 @@ constinit PerThread<Recent> recents;
   std::optional<DType> dtype;
   if (question.scope.weighs_speed && !question.state.deterministic) {
     dtype = leading_dtype(inputs_of(question));
-    if (!pay_rent(question, *dtype, hash) && !engine::is_recording())
-      return find_formula(question) != nullptr ? rare : unserved;
+    if (gives_same_bits(question) && !pay_rent(question, *dtype, hash) && !engine::is_recording())
+      return rare;
   }
   engine::counters.plan_misses.add();
   const Decision decision = weigh(question, dtype);

@@ -17,6 +17,9 @@ struct Question {
   std::size_t index;
   const bridge::Entry& entry;
 
+  /// The index into what an overload has for the host and for devices.
+  std::size_t side() const { return entry.place().is_host() ? 0 : 1; }
+
   engine::Call call_of(const ops::Formula& formula) const {
     return {formula,
             entry.all(),

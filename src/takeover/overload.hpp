@@ -18,7 +18,10 @@ namespace lanewise::takeover {
 struct Variant {
   /// For each argument, the codes that it may have.
   std::vector<std::bitset<256>> accepts;
-  std::shared_ptr<const ops::Formula> formula;
+  /// On the host and on devices, where PyTorch treats some Python numbers differently.
+  std::array<std::shared_ptr<const ops::Formula>, 2> formulas;
+  /// On the host and on devices, the dtypes in which PyTorch's kernel gives the same bits.
+  std::array<std::bitset<kDTypeCount>, 2> same_bits;
 };
 
 /// Which calls with a tensor on a device an overload serves.

@@ -41,7 +41,6 @@ bool pays(std::atomic<std::int64_t>& paid, std::int64_t rent, std::int64_t price
 }  // namespace
 
 bool pay_rent(const Question& question, DType dtype, std::uint64_t hash) {
-  Overload& overload = question.overload;
   const std::int64_t elements =
       elements_of(question.entry.all(), kCompilePrice * kElementsToARentOnDevice);
   const std::int64_t rent = std::clamp(elements, kLeastRent, kCompilePrice);
@@ -49,11 +48,7 @@ bool pay_rent(const Question& question, DType dtype, std::uint64_t hash) {
   const std::int64_t toward_kernels =
       on_host ? rent : std::max(elements / kElementsToARentOnDevice, kLeastRentOnDevice);
   std::atomic<std::int64_t>& for_kernels =
-      overload.rent[on_host ? 0 : 1][static_cast<std::size_t>(dtype)];
-  if (overload.takes_lists) {
-    const auto entries = static_cast<std::int64_t>(question.call.entries());
-    return pays(for_kernels, toward_kernels * entries, kCompilePrice);
-  }
+      question.overload.rent[question.side()][static_cast<std::size_t>(dtype)];
   std::atomic<std::int64_t>& for_plan = plan_rents[hash % plan_rents.size()];
   const bool compiles = pays(for_kernels, toward_kernels, kCompilePrice);
   if (!pays(for_plan, rent, kPlanPrice) || !compiles) return false;

@@ -2,9 +2,9 @@
 
 #include "takeover/decision.hpp"
 
-// A compile costs thousands of small calls, and a plan a dozen. So PyTorch runs a kind of call
-// until the work, in elements, has reached its price. No clock takes part, so a program makes the
-// same choices in every run.
+// A compile costs thousands of small calls, and a plan a dozen. So where both kernels give the
+// same bits, PyTorch runs a kind of call until the work, in elements, has reached its price. No
+// clock takes part, so a program makes the same choices in every run.
 namespace lanewise::takeover {
 
 /// Counts this call's work toward its kernels, for the dtype that leads it, and toward the plan of

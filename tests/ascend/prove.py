@@ -33,7 +33,7 @@ def inspect():
     status, output = proof.execute([sys.executable, HERE / "inspect_host.py"], seconds=180)
     if status != 0:
         words = output.strip().rpartition("\n")[2] or "a look at them did not end in three minutes"
-        return [f"an NPU, and the torch_npu for its PyTorch: {words}"], []
+        return [f"an NPU, or the torch_npu for its PyTorch: {words}"], []
     return [], output.partition("== facts\n")[2].splitlines()
 
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "api/current_stream.hpp"
 #include "support.hpp"
 
 namespace lanewise {
@@ -55,6 +56,59 @@ TEST(Api, HasIndicesPromotionAndGradients) {
   EXPECT_THAT(elements<float>(slope), ElementsAre(200, -14, 200, 18));
   EXPECT_THAT(elements<std::int64_t>(place), ElementsAre(0, 16, 33, 49));
   EXPECT_THAT(elements<std::int8_t>(rest), ElementsAre(0, -3, 0, 1));
+}
+
+/// It has the size and the members of a complex number, as Eigen's vector of two doubles does.
+struct Vector2 {
+  using value_type = double;
+  double real() const;
+  double imag() const;
+  std::array<double, 2> items;
+};
+static_assert(!Element<Vector2> && !std::convertible_to<std::vector<Vector2>&, Argument>);
+static_assert(!std::convertible_to<Vector2, Argument> && !std::convertible_to<Vector2, Expr>);
+static_assert(Element<const std::complex<double>> && !Element<long double>);
+
+TEST(Api, CodeInDoubleHasNoFloat32) {
+  const std::vector<double> zeros(2);
+  const std::vector<float> narrow(2);
+  const std::vector<int> counts{0, 1};
+  const auto ramp = pointwise([](auto x) { return x + index() * 0.1; });
+  EXPECT_THAT(elements<double>(ramp(zeros)), ElementsAre(0, 0.1));
+  EXPECT_THAT(elements<float>(ramp(narrow)), ElementsAre(0, 0.1F));
+  std::vector<double> out(2);
+  ramp.into({out}, counts);
+  EXPECT_THAT(out, ElementsAre(0, 1.1));
+  const auto thirds = pointwise([](auto n) { return cast<double>(n) + n / 3; });
+  EXPECT_THAT(elements<double>(thirds(counts)), ElementsAre(0, 1 + 1.0 / 3));
+  const auto step = pointwise([](auto x) { return (x >= 0) * 0.1; });
+  EXPECT_THAT(elements<double>(step(zeros)), ElementsAre(0.1, 0.1));
+  EXPECT_THAT(elements<double>(make_axpy()(1.0, 0.1, 0)), ElementsAre(0.1));
+}
+
+TEST(Api, ATemporaryContainerIsRefusedByWorkThatRunsLater) {
+  const auto axpy = make_axpy();
+  std::vector<float> y(1);
+  const auto add = [&](auto to) { axpy.into({to}, 1, std::vector{2.0F}, to); };
+  const auto refused = testing::ThrowsMessage<Error>(HasSubstr("a temporary container"));
+  add(std::span(y));
+  EXPECT_THAT([&] { prepare(add, y); }, refused);
+  const Program step = prepare([&](auto x) { axpy.into({y}, 1, x, y); }, std::vector{0.0F});
+  step(std::vector{3.0F});
+  const Stream stream;
+  const StreamScope scope(stream);
+  EXPECT_THAT([&] { add(std::span(y)); }, refused);
+  EXPECT_THAT([&] { step(std::vector{3.0F}); }, refused);
+  axpy.into({std::span(y)}, 1, std::span(y), 1);
+  stream.synchronize();
+  EXPECT_THAT(y, ElementsAre(6));
+}
+
+TEST(Api, AChildOfForkHasNoCurrentStream) {
+  const StreamScope scope{Stream()};
+  const auto in_child = [] { std::_Exit(current_stream == nullptr ? 0 : 1); };
+  EXPECT_NE(current_stream, nullptr);
+  EXPECT_EXIT(in_child(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Api, WritesInPlaceAndBackward) {

@@ -21,7 +21,8 @@ CHECKS = ["expecttest", "hypothesis", "ml_dtypes", "mpmath", "pytest", "scipy"]
 SUITES = {
     "formulas": "division errors existing_functions frameworks indices_and_promotion scalars",
     "threads": "threads",
-    "autograd": "autograd",
+    "tracing": "outside_values program_closures random_functions",
+    "autograd": "autograd autograd_modes",
     "enable": "enable overrides",
     "backend": "backend",
     "releases": "releases",

@@ -7,11 +7,12 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise import _devices, _tuning
+from lanewise import _tuning
+from lanewise._base import devices
 from lanewise._command import main
 from lanewise._torch import tuner
 
-from support import assert_same, tensor_values
+from support import assert_same, counting, tensor_values
 
 RAMP = torch.linspace(-3, 3, 64 * 80).view(64, 80)
 
@@ -46,7 +47,7 @@ class AnyDevice:
     Graph: type
 
     def there(self, x):
-        return x.to(_devices.in_pytorch(self.kind))
+        return x.to(devices.in_pytorch(self.kind))
 
     def full(self, value):
         return self.there(torch.full((100,), value))
@@ -105,6 +106,16 @@ class AnyDevice:
         step(self.there(torch.arange(1, 4)), total)
         assert total.tolist() == [6, 3, 2]
 
+    def test_each_launch_has_results_of_its_own(self):
+        x = self.full(1.0)
+        step = lw.prepare(lambda x: lw.mul(x, 2), x)
+        direct, graph = [step(x), step(step(x))], self.Graph()
+        with self.module.graph(graph):
+            captured = [step(x), step(step(x))]
+        lw.mul(x, 10, out=x)
+        graph.replay()
+        assert [y.tolist()[0] for y in direct + captured] == [2, 4, 20, 40]
+
     def test_mixed_operators_in_a_graph_of_pytorchs(self):
         x, w = self.full(1.0), self.full(0.0)
         step = lw.prepare(update, [w], [x], 1.0)
@@ -142,6 +153,31 @@ class AnyDevice:
         assert (back.device.type, there.device, zeros.device.type) == ("cpu", x.device, "cpu")
         assert torch.equal(back, RAMP.half())
 
+    def test_an_expanded_tensor_that_is_converted_is_left_to_pytorch(self):
+        x = self.there(RAMP)
+        assert outcome("mul", x[0].expand(64, 80), x, fallback="never") == "ran"
+        assert outcome("mul", x[0].half().expand(64, 80), x, fallback="never") == "settings"
+
+    def test_a_call_whose_bits_could_change_does_not_wait_for_its_compile(self):
+        assert outcome("div", self.there(RAMP), torch.tensor(3.0)) != "rare"
+
+    def test_a_number_beside_half_precision_keeps_float32_in_a_sum(self):
+        x = self.there(torch.full((100,), -60000.0).half())
+        with lw.use(include="add", fallback="never"):
+            assert (x + 70000.0).tolist() == [10000] * 100
+
+    @pytest.mark.parametrize("op", [torch.add, torch.sub, torch.rsub, torch.pow])
+    def test_a_formula_of_the_devices_own_gives_eagers_dtypes_and_strides(self, op):
+        def pairs(move):
+            x, whole = move(RAMP[:8, :8].abs()), move(RAMP[:8, :8].abs().int())
+            return (x[0].expand(8, 8), x.T), (x.T, x), (whole, 2), (whole, 0.5), (x.half(), -2)
+
+        for operands, on_cpu in zip(pairs(self.there), pairs(torch.clone), strict=True):
+            with lw.use(include=op.__name__, fallback="never"), counting() as moved:
+                ours = op(*operands)
+            assert (ours.stride(), moved["launches"]) == (op(*on_cpu).stride(), 1)
+            torch.testing.assert_close(ours.cpu(), op(*on_cpu))
+
     def test_a_compile_must_be_earned_and_thresholds_hold_for_a_model(self, tmp_path, monkeypatch):
         monkeypatch.setenv("LANEWISE_TUNING", str(tmp_path / "mine.json"))
         x, file = self.there(RAMP), _tuning.path(self.kind)
@@ -168,6 +204,6 @@ class AnyDevice:
         assert not main(["tune", "--device", self.kind, "--ops", "neg", "--dtypes", "float32"])
         written = json.loads((tmp_path / f"mine.{self.kind}.json").read_text())
         assert written["machine"]["processor"] == self.module.get_device_name(0)
-        assert written["machine"]["isa"].startswith(_devices.KINDS[self.kind].architecture_prefix)
+        assert written["machine"]["isa"].startswith(devices.KINDS[self.kind].architecture_prefix)
         assert {row["layout"] for row in written["native"]} >= {"contiguous", "strided"}
         assert not (tmp_path / "mine.json").exists()

@@ -1,13 +1,18 @@
 """Every row of the op table, a few to a formula, so that a slow compiler is called less often."""
 
-import lanewise as lw
+import pytest
+
 from lanewise import _core
-from lanewise._source import connect_for
-from lanewise._tracing import inline
+from lanewise._formula.decorator import _formula_of
+from lanewise._formula.source import connect_for
+from lanewise._trace.recording import inline
 
 from support import tensor_values
 
 ROWS = {row: len(parameters) for _, row, parameters, *_ in _core.op_table()}
+_TAKE_COMPLEX = {row for _, row, *_, takes_complex in _core.op_table() if takes_complex}
+_NO_BOOLS = {"sub", "rsub", "neg", "positive"}
+_NO_FLOATS = {"gcd", "lcm", *(row for row in ROWS if row.startswith("bitwise"))}
 
 
 def _trace(row):
@@ -27,16 +32,15 @@ def operands(dtype, size):
 
 
 def rows_for(dtype):
-    """Those that take operands of this dtype."""
+    """Those that take operands of this dtype. Each of the others must refuse them."""
     connect_for(*operands(dtype, 1))
-    taken = []
-    for row in ROWS:
-        try:
+    refusing = _NO_BOOLS if dtype == "bool" else _NO_FLOATS if "float" in dtype else set()
+    if "complex" in dtype:
+        refusing = ROWS.keys() - _TAKE_COMPLEX
+    for row in refusing:
+        with pytest.raises(TypeError, match=f"does not take {dtype}"):
             _core.infer(_trace(row), [(dtype, [2], [1])] * 3)
-        except (TypeError, ValueError):
-            continue
-        taken.append(row)
-    return taken
+    return [row for row in ROWS if row not in refusing]
 
 
 def formulas(rows, size):
@@ -49,4 +53,4 @@ def _formula(rows):
         return tuple(inline(_trace(row), [a, b, c])[0] for row in rows)
 
     batch.__name__ = ", ".join(rows)
-    return lw.pointwise(batch)
+    return _formula_of(batch, is_op=True)

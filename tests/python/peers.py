@@ -79,6 +79,7 @@ _TORCH_FUNCTIONS = {
     "conj": torch.conj_physical,
     "sign": torch.sgn,
     "fill": _aten.fill,
+    "fma": lambda a, b, c: a * b + c,
     "prelu": _aten._prelu_kernel,
     "glu": lambda x, gate: functional.glu(torch.stack([x, gate]), 0)[0],
     "silu_and_mul": _gated(functional.silu),
@@ -154,6 +155,8 @@ def _tame(x, most, *, signed):
 
 
 def safe_for(op, args):
+    if op == "gaussian_nll_loss":  # PyTorch refuses a negative variance.
+        return [_tame(x, 9, signed=place != 2) for place, x in enumerate(args)]
     if FAMILIES[op] in TAMED:
         return [
             _tame(x, 1 if "cross_entropy" in op else 9, signed="entropy" not in op) for x in args
@@ -163,5 +166,7 @@ def safe_for(op, args):
         return [args[0], args[1].double().clamp(-(2**20), 2**20).to(args[1].dtype)]
     if op not in DIVISIONS or not all(isinstance(x, torch.Tensor) for x in args):
         return args
+    if op == "lcm":  # PyTorch's overflows in another way than NumPy's.
+        args = [_tame(x, 11, signed=True) for x in args]
     a, b = (x if x.is_floating_point() or x.dtype == torch.bool else (x | 1) for x in args)
     return [a, torch.ones_like(b) if b.dtype == torch.bool else b]

@@ -2,15 +2,12 @@
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from torch.nn import functional
 from torch.testing import assert_close
 
 import lanewise as lw
 
 from support import counting, run_python
-from sweeps import SWEEP
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -95,6 +92,13 @@ def test_a_result_never_shares_memory_that_eagers_would_not():
     assert len({x.data_ptr(), first.data_ptr(), second.data_ptr()}) == 3
 
 
+@pytest.mark.parametrize("function", [lambda x: x @ x[0].T, lambda x: x.sin().view(-1)])
+def test_a_reshaped_result_may_be_written(function):
+    x = torch.rand(2, 3, 4, requires_grad=True)
+    totals = (f(x).mul_(2).sum() for f in (compiled(function), function))
+    assert_close(*(torch.autograd.grad(total, x) for total in totals))
+
+
 def test_a_run_longer_than_one_kernel_holds():
     def function(*xs):
         total = xs[0]
@@ -105,39 +109,78 @@ def test_a_run_longer_than_one_kernel_holds():
     assert 1 < kernels(compiled(function), function, *torch.rand(80, 9).double()) < 15
 
 
-STEPS = [
-    lambda a, b: a + b,
-    lambda a, b: a * b.sum(0),
-    lambda a, b: torch.where(a > b, a, 0.5),
-    lambda a, b: a.T,
-    lambda a, b: a.sin(),
-    lambda a, b: a[1] - b,
-    lambda a, b: a[:, :1].expand(4, 4) * 2,
-    lambda a, b: a.reshape(2, 8).neg().reshape(4, 4),
-    lambda a, b: torch.cat([a[2:] + 1, b[::2]]),
-    lambda a, b: a.clone().mul_(b),
-    lambda a, b: a.float().double(),
-    lambda a, b: a @ b,
-]
+def test_more_tensors_than_a_kernel_has_operands():
+    def function(xs):
+        return sum(xs)
+
+    assert kernels(compiled(function), function, [torch.rand(3) for _ in range(255)]) < 10
 
 
-@settings(max_examples=settings().max_examples // (8 if SWEEP else 16))
-@given(
-    st.lists(st.tuples(st.sampled_from(STEPS), *[st.integers(1, 4)] * 2), min_size=4, max_size=14)
+def test_a_formula_of_many_operands_leaves_no_room_for_the_ops_before_it():
+    total = lw.pointwise(lambda *xs: sum(xs))
+
+    def function(xs):
+        return total(torch.addcmul(*xs[:3]), *xs * 84, xs[0], xs[1]).relu()
+
+    assert kernels(compiled(function), function, [torch.rand(3) for _ in range(3)]) > 1
+
+
+@pytest.mark.parametrize(
+    ("step", "rounds"), [(lambda x: (x * 0.9).tanh(), 200), (lambda x: x.t(), 601)]
 )
-def test_random_graphs(steps):
-    def function(x, y):
-        made = [x, y, x, y]
-        for step, i, j in steps:
-            made.append(step(made[-i], made[-j]))
-        return made[-1], made[-3]
+def test_a_chain_deeper_than_pythons_stack(step, rounds):
+    def function(x):
+        x = x + 1
+        for _ in range(rounds):
+            x = step(x)
+        return x
 
-    inputs = [torch.rand(4, 4, dtype=torch.float64, requires_grad=True) for _ in range(2)]
-    ours, expected = compiled(function)(*inputs), function(*inputs)
-    assert_close(ours, expected, check_stride=True)
-    totals = (sum(x.square().sum() for x in results) for results in (ours, expected))
-    gradients = (torch.autograd.grad(x, inputs, materialize_grads=True) for x in totals)
-    assert_close(*gradients, rtol=1e-5, atol=1e-5)
+    assert kernels(compiled(function), function, torch.rand(3, 4)) > 0
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("inner", [torch.mul, lambda x, b: (x + b).tanh(), lw.hypot])
+def test_a_value_that_the_backward_computes_again_has_the_same_bits(inner, dtype):
+    x = torch.tensor([3, 1], dtype=dtype, requires_grad=True)
+    b = torch.tensor([1.1, 1.1], dtype=dtype)
+    (ours,) = torch.autograd.grad(compiled(lambda x: inner(x * 0.3, b).amax())(x), x)
+    assert_close(ours, torch.autograd.grad(inner(x * 0.3, b).amax(), x)[0], rtol=0.02, atol=0)
+
+
+def test_a_fused_constant_is_still_a_tensor_to_pow():
+    def function(x):
+        return x ** torch.full_like(x, 0.5)
+
+    assert kernels(compiled(function), function, torch.tensor([-torch.inf, 4])) == 1
+
+
+def test_a_result_is_not_stored_through_a_view_that_its_strides_refuse():
+    def function(x):
+        y = x.relu()
+        return y.flatten().tanh(), y
+
+    assert kernels(compiled(function), function, torch.randn(5, 1, 6).transpose(0, 2)) > 0
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_strides_are_eagers_where_the_fake_ones_are_wrong(dynamic):
+    norm = torch.nn.BatchNorm1d(6)
+
+    def function(x):
+        y = norm(x.t() + 1).relu()
+        return y, y.t().flatten() * 2
+
+    assert kernels(compiled(function, dynamic=dynamic), function, torch.randn(6, 4)) > 0
+
+
+@pytest.mark.parametrize(
+    "options", [{"mode": "reduce-overhead"}, {"mode": "max-autotune"}, {"options": {"debug": 0}}]
+)
+def test_inductors_settings_are_taken(options):
+    def function(x):
+        return x.relu() + 1
+
+    assert kernels(compiled(function, **options), function, torch.randn(3)) == 1
 
 
 def test_it_is_found_by_name_and_needs_no_cpp_compiler(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import _core, _tuning
-from lanewise._ahead import lines
+from lanewise._deploy import lines
 
 from support import FOREIGN_ISA, ROOT, RUNNABLE_ISAS, command, python, run_python, run_with_torch
 
@@ -78,7 +78,7 @@ def test_a_record_asks_for_the_same_kernels_at_each_size(tmp_path, operands):
 def test_layouts_that_were_not_recorded_are_right_too(bundle):
     code = f"""
         import itertools, runpy
-        from lanewise._probes import interpret
+        from lanewise._formula.probes import interpret
         formulas = runpy.run_path({str(WORKLOAD)!r})
         rng = np.random.default_rng(0)
         def views(dtype, rows, columns):

@@ -8,13 +8,13 @@ import torch
 
 import lanewise as lw
 
-from support import assert_same, counting
+from support import assert_same, counting, run_with_torch
 
 
 def unique_formula(constants=iter(range(10**6, 10**7))):  # noqa: B008
     """A formula whose kernel no other test has compiled."""
     constant = next(constants)
-    return lw.pointwise(lambda a, b: a * b + constant)
+    return lw.pointwise(eval(f"lambda a, b: a * b + {constant}"))
 
 
 def test_the_counters_follow_a_miss_and_then_a_hit():
@@ -112,3 +112,21 @@ def test_a_hit_runs_no_python_and_allocates_no_python_object():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak == 0
+
+
+def test_nothing_that_is_kept_remembers_that_subnormals_were_flushed(tmp_path):
+    code = """
+        x, seen = torch.ones(40), []
+        formulas = [lw.pointwise(lambda x: x * 1e-39), lw.pointwise(lambda x: x.double() * 1e-310)]
+        torch.set_flush_denormal(FLUSH)
+        stream, step = lw.Stream(), lw.prepare(lambda x: lw.mul(x, 1e-39), x)
+        first = [f(x) for f in formulas]
+        torch.set_flush_denormal(False)
+        assert all(y.any() != FLUSH for y in first)
+        stream.call(lambda: seen.append(lw.mul(x, 1e-39)))
+        stream.synchronize()
+        print(*(f"{y[0].item():.0e}" for y in (*(f(x) for f in formulas), step(x), *seen)))
+    """
+    for flush in ("True", "False"):  # The second process reads what the first one compiled.
+        printed = run_with_torch(code.replace("FLUSH", flush), LANEWISE_CACHE_DIR=tmp_path)
+        assert printed == "1e-39 1e-310 1e-39 1e-39"

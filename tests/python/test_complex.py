@@ -8,7 +8,7 @@ import torch
 
 import lanewise as lw
 from lanewise import _core
-from lanewise._probes import assembly, interpret
+from lanewise._formula.probes import assembly, interpret
 
 from peers import AbsentError, numpy_op, torch_op
 from strategies import ARITIES, OPS
@@ -47,7 +47,7 @@ def test_each_op_against_both_frameworks(op):
                 torch.as_tensor(ours), expected, rtol=tolerance, atol=tolerance
             )
             compared += 1
-    assert compared or op == "fma"
+    assert compared
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op not in TAKES + ORDERED])

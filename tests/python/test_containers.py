@@ -127,9 +127,6 @@ def test_series_keep_their_labels_and_align_as_pandas_does():
 @pytest.mark.parametrize(
     ("other", "error", "cause"),
     [
-        (pd.Series([1, None], dtype="Int64"), TypeError, "'b' has pandas' own dtype Int64"),
-        (pd.Series([1, 2], index=[1, 1]), ValueError, "some of them repeated"),
-        (pd.Series({("a", 0): 1, ("a", 1): 2}), ValueError, "have different levels"),
         (xr.DataArray([1, 2]), TypeError, "'a' is of type Series, beside an xarray object"),
         (np.ones((2, 2)), ValueError, r"'b' has shape \(2, 2\), which does not fit a Series"),
         (da.ones(2), TypeError, "'b' is of type"),
@@ -138,6 +135,33 @@ def test_series_keep_their_labels_and_align_as_pandas_does():
 def test_what_a_series_cannot_meet(other, error, cause):
     with pytest.raises(error, match=cause):
         fused(pd.Series([1, 2]), other)
+
+
+@pytest.mark.parametrize(
+    ("function", "a", "b"),
+    [
+        (lambda a, b: a // b, [1, 2], pd.Series([0, 1])),
+        (lambda a, b: a % b, [1, 2], 0),
+        (lambda a, b: a.clip(b, 1.5), [1.0, 2.0], np.nan),
+        (lambda a, b: np.clip(a, b, 1.5), [1.0, 2.0], np.nan),
+        (lambda a, b: a.where(a > b), [1.0, 2.0], 1),
+        (lambda a, b: a.where(a > b, 0), [1, 2], 1),
+        (lambda a, b: a.fillna(b) * 2, [1.0, np.nan], 3),
+        (lambda a, b: a * 2 + b, [1, 2], pd.Series([1, None], dtype="Int64")),
+        (lambda a, b: a * 2 + b, [1, 2], pd.Series([1, 2], index=[1, 1])),
+    ],
+)
+def test_pandas_own_rules_hold(function, a, b):
+    pd.testing.assert_series_equal(
+        lw.pointwise(function)(pd.Series(a), b), function(pd.Series(a), b)
+    )
+
+
+def test_what_pandas_refuses_is_refused():
+    with pytest.raises(ValueError, match="non-finite"):
+        lw.pointwise(lambda a: a.astype(int))(pd.Series([np.nan]))
+    with pytest.raises(ValueError, match="identically-labeled"):
+        lw.pointwise(lambda a, b: a > b)(pd.Series([1, 2]), pd.Series([1, 2], index=[1, 2]))
 
 
 def test_xarray_objects_align_and_broadcast_by_name():

@@ -16,8 +16,7 @@ from support import RUNNABLE_ISAS, command, run_python
 CALLS = """
 x = np.arange(100.0)
 for constant in CONSTANTS:
-    def formula(a):
-        return a * 2 + constant
+    formula = eval("lambda a: a * 2 + %r" % constant)
     assert np.array_equal(lw.pointwise(formula)(x), formula(x))
 print(lw.stats()["compiles"], lw.stats()["disk_hits"])
 """

@@ -122,11 +122,11 @@ def test_a_rare_small_op_is_not_compiled_and_a_frequent_one_is():
         import torch
         x = torch.ones(16)
         lw.enable()
-        x.erf()
-        print(lw.stats()["compiles"], lw.report()["erf"].fell_back)
+        x.neg()
+        print(lw.stats()["compiles"], lw.report()["neg"].fell_back)
         for _ in range(1000):
-            x.erf()
-        print(lw.stats()["compiles"], lw.report()["erf"].ran > 500)
+            x.neg()
+        print(lw.stats()["compiles"], lw.report()["neg"].ran > 500)
     """
     assert run_python(code).splitlines() == ["0 {'rare': 1}", "1 True"]
 

@@ -147,6 +147,26 @@ def test_nothing_is_written_if_another_output_cannot_be_allocated():
     assert printed == "False [1. 1.]"
 
 
+def test_a_compile_with_too_little_memory_is_an_error_and_can_be_tried_again():
+    code = """
+        import functools, resource
+        long = lw.pointwise(lambda x: functools.reduce(lambda y, i: y * -1 + i, range(3000), x))
+        x, refusals = np.zeros(100), 0
+        long.explain(x)
+        for spare in range(1 << 19, 1 << 27, 1 << 19):
+            used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))
+            try:
+                print(long(x)[0], refusals > 0)
+                break
+            except MemoryError:
+                refusals += 1
+            finally:
+                resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+    """
+    assert run_python(code, LANEWISE_CACHE_BYTES=0) == "1500.0 True"
+
+
 @pytest.mark.parametrize(
     ("error", "message", "call"),
     [

@@ -9,13 +9,11 @@ import torch
 from torch.nn import functional as F  # noqa: N812
 
 import lanewise as lw
-from lanewise import _interop
+from lanewise._trace import library
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(-3, 3, (2, 60)).astype(np.float32)
 X[:3] = [np.nan, np.inf, 0]
-
-RECTIFY = lw.pointwise(lambda x: F.relu(x, inplace=True))
 
 ON_ARRAYS = [
     lambda x, y: (lambda z: (z.fill(2), z + y)[1])(x.astype("f8", copy=True)),
@@ -36,7 +34,7 @@ ON_ARRAYS = [
 ON_TENSORS = [
     lambda x, y: (lambda z: (z.contiguous().add_(1), z.clone().mul_(2), z)[2])(x * y),
     lambda x, y: torch.zeros_like(x).copy_(y.double()) + (x * 2).fill_(3),
-    lambda x, y: (lambda z: RECTIFY(z) + z)(x * y),
+    lambda x, y: (lambda z: F.relu(z, inplace=True) + z)(x * y),
     lambda x, y: torch.special.erfcx(y) + torch.special.gammaln(y) + y.abs().add(2).mvlgamma(2),
     lambda x, y: (
         torch.polygamma(2, y.abs() + 1) + y.abs().add(1).polygamma(3) + torch.special.i0e(y)
@@ -109,7 +107,7 @@ def test_every_op_that_pytorch_tags_as_pointwise():
     wanted |= {f"special_{name}" for name in torch.special.__all__}
     plain = {name.removeprefix("special_").removesuffix("_") for name in wanted}
     assert len(plain) > 150
-    assert plain - _interop._FUNCTIONS.keys() == {
+    assert plain - library.FUNCTIONS.keys() == {
         "max",
         "min",
         "log_softmax",
@@ -125,8 +123,8 @@ def test_every_op_that_pytorch_tags_as_pointwise():
         (lambda x: np.add.reduce(x), TypeError, "'add.reduce' is not an elementwise op"),
         (lambda x: torch.softmax(x, 0), TypeError, "'softmax' is not an elementwise op"),
         (lambda x: torch.equal(x, x), TypeError, "'equal' is not an elementwise op"),
-        (lambda x: F.mse_loss(x, x), TypeError, "mse_loss reduces"),
-        (lambda x: F.dropout(x), TypeError, "dropout is random in training"),
+        (lambda x: F.mse_loss(x, x), TypeError, "mse_loss without reduction"),
+        (lambda x: F.dropout(x), TypeError, "dropout in training draws random"),
         (lambda x: F.glu(x), TypeError, "'glu' is not an elementwise op"),
         (lambda x: scipy.special.kl_div(x, x), TypeError, "'kl_div' is not an elementwise op"),
         (lambda x: np.emath.sqrt(x), TypeError, r"math\.sqrt' is not an elementwise op"),
@@ -136,13 +134,13 @@ def test_every_op_that_pytorch_tags_as_pointwise():
             "is not an elementwise",
         ),
         (lambda x: np.full_like(x, 300), OverflowError, "300, which is out of bounds for uint8"),
-        (lambda x: x.div_(2), TypeError, "div in place gives float32"),
-        (lambda x: x.cfloat().real.mul_(2), TypeError, "cannot change the .real or .imag"),
-        (lambda x: x.max(0), TypeError, "reduce it"),
-        (lambda x: x.mean(), AttributeError, "no 'mean'"),
-        (lambda x: x.shape, AttributeError, "no 'shape'"),
-        (lambda x: np.add(x, 1, out=x), TypeError, "'out' and 'config' cannot be used"),
-        (lambda x: np.ones(3) * x, TypeError, "Pass an array to the formula"),
+        (lambda x: (x + 0).div_(2), TypeError, "in place gives float32"),
+        (lambda x: ((z := x.cfloat()).real.mul_(2), z + 1), TypeError, "reached it through .real"),
+        (lambda x: x.max(0), TypeError, "which reduces it"),
+        (lambda x: x.mean(), AttributeError, "'mean' of a traced array"),
+        (lambda x: (x + 1).shape, AttributeError, "a computed value has no 'shape'"),
+        (lambda x: np.add(x, 1, out=x), TypeError, "writes in place to 'x'"),
+        (lambda x: np.ones(3) * x, TypeError, "is from NumPy, but argument 'x' is from PyTorch"),
         (lambda x: F.gelu(x, approximate="fast"), ValueError, "'approximate' is 'fast'"),
         (lambda x: torch.add(x, x, alpha=0.5), TypeError, "add on uint8 does not take a float"),
         (lambda x: F.hardtanh(x), OverflowError, "'min_val' is -1, which is out of bounds"),

@@ -9,9 +9,9 @@ import torch
 
 import lanewise as lw
 from lanewise import _core
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
-from peers import FAMILIES, AbsentError, torch_function
+from peers import FAMILIES, torch_function
 from strategies import ARITIES
 from support import assert_same, counting
 
@@ -47,6 +47,11 @@ WITH_SETTINGS = {
     ),
 }
 UNKNOWN = {("igamma", 0), ("igammac", 0), ("zeta", 0)}
+#: PyTorch lacks these for real floats, or their derivatives. Only their slopes are tested.
+NO_AUTOGRAD = re.compile(
+    "(fabs|divmod|rint|modf|spacing|cbrt|imag|heaviside|floor_divide|airy_ai)$"
+    "|.*(bessel_[jyk]|polynomial)"
+)
 ON_INTEGERS = re.compile("bitwise|gcd|lcm")
 FORWARD = [op for op in ARITIES if FAMILIES[op] != "Backward ops" and not ON_INTEGERS.match(op)]
 TAKES_COMPLEX = {op for _, op, *_, takes_complex in _core.op_table() if takes_complex}
@@ -120,26 +125,29 @@ def slope(function, args, seed, place, step=1e-7):
     return torch.complex(along(1), along(1j)) if args[place].is_complex() else along(1)
 
 
-@pytest.mark.parametrize(("op", "arity", "function"), list(cases()))
+@pytest.mark.parametrize(
+    ("op", "arity", "function"), [case for case in cases() if not NO_AUTOGRAD.match(case.values[0])]
+)
 def test_at_kinks_and_ties_each_derivative_is_autograds(op, arity, function):
     points = (
         [0, 1, 0.5] if "cross_entropy" in op or "gaussian" in op else [0, 1, -1, 0.5, 2, 3, -3, 6]
     )
     points = points[1:2] if op == "polar" else points  # PyTorch's is for a positive magnitude.
     grid = torch.cartesian_prod(*[torch.tensor(points, dtype=torch.float64)] * arity)
-    args = [x.clone().requires_grad_() for x in grid.reshape(-1, arity).T]
-    try:
-        result = one_result(function, 0)(torch, *args)
-    except (AbsentError, RuntimeError):
-        return
-    seed = torch.full_like(result, 1.5).detach()
-    for place, x in enumerate(args):
-        try:
-            (expected,) = torch.autograd.grad(result, x, seed, retain_graph=True)
-        except (RuntimeError, NotImplementedError):
-            continue  # PyTorch has no derivative there.
+    # PyTorch has no derivative for the target of `soft_margin_loss`.
+    places = [p for p in range(arity) if (op, p) not in {*UNKNOWN, ("soft_margin_loss", 1)}]
+    args = [x.clone().requires_grad_(p in places) for p, x in enumerate(grid.reshape(-1, arity).T)]
+    result = one_result(function, 0)(torch, *args)
+    seed = torch.full(result.shape, 1.5, dtype=torch.promote_types(result.dtype, torch.float64))
+    for place in places:
+        expected = torch.zeros_like(args[place])
+        if result.dtype != torch.bool:
+            (expected,) = torch.autograd.grad(
+                result, args[place], seed, retain_graph=True, materialize_grads=True
+            )
         found = ours(one_result(function, 0), [y.detach() for y in args], seed, place)
         kept = expected.isfinite() & result.isfinite() & (expected.abs() < 1e10)
+        assert kept.any()
         torch.testing.assert_close(found[kept], expected[kept], rtol=1e-6, atol=1e-7)
 
 

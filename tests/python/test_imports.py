@@ -1,6 +1,7 @@
 """The order of the package's modules, what it exports, and what importing it loads."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -9,64 +10,75 @@ import lanewise as lw
 from support import ROOT, run_python
 
 PACKAGE = ROOT / "python/lanewise"
-#: As it loads, a module imports only from its own folder and from the rows above its own. An import
-#: inside a function may reach down, as to `_torch`, which only a tensor should load.
+#: A part imports only from itself and from the rows above its own, even inside a function.
 LAYERS = [
-    ["_core", "_checks", "_devices", "_files", "_libraries"],
-    ["_bare", "_config", "_deploying", "_probes", "_report", "_stand_ins", "_submit_trace"],
-    ["_containers", "_enable", "_streams", "_tracing", "_tuning"],
-    ["_intrinsics", "_source"],
-    ["_cast", "_ops", "_pickling", "_programs"],
-    ["_interop"],
+    ["_core"],
+    ["_base", "_report"],
+    ["_trace", "_tuning"],
+    ["_formula"],
+    ["_launch", "_ops", "_pickling"],
+    ["_deploy"],
+    ["_torch"],
+    ["_enable", "_hooks"],
     ["__init__"],
-    ["_ahead", "_torch"],
     ["_command"],
     ["__main__"],
 ]
 DEPTHS = {name: depth for depth, row in enumerate(LAYERS) for name in row}
 
 
-def imports(node):
-    """The dotted names that it imports outside any function."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Import):
-            yield from (alias.name for alias in child.names)
-        elif isinstance(child, ast.ImportFrom):
-            yield from (f"{'.' * child.level}{child.module}.{x.name}" for x in child.names)
-        elif not isinstance(child, ast.FunctionDef):
-            yield from imports(child)
+def imports(tree):
+    """The dotted names that it imports, anywhere."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{'.' * node.level}{node.module}.{x.name}" for x in node.names)
 
 
-def is_in_order(module, imported):
+def is_in_order(part, imported):
     package, name, *_ = *imported.split("."), ""
-    if package == "torch":
-        return module == "_torch"
     if package != "lanewise":
         return package != ""  # A relative import would hide where it leads.
-    return name == module or DEPTHS[name if name in DEPTHS else "__init__"] < DEPTHS[module]
+    return name == part or DEPTHS[name if name in DEPTHS else "__init__"] < DEPTHS[part]
 
 
-def test_a_module_imports_only_those_before_it():
+def test_a_part_imports_only_those_before_it():
     for file in PACKAGE.rglob("*.py"):
-        module = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        assert module in DEPTHS, f"{module} needs a place in LAYERS"
+        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        assert part in DEPTHS, f"{part} needs a place in LAYERS"
         for imported in imports(ast.parse(file.read_text())):
-            assert is_in_order(module, imported), f"{file} imports {imported}"
+            assert is_in_order(part, imported), f"{file} imports {imported}"
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(x.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): x
+        for x in PACKAGE.rglob("*.py")
+    }
+
+    def modules_of(file):
+        for name in imports(ast.parse(file.read_text())):
+            yield name if name in files or name == "lanewise._core" else name.rpartition(".")[0]
+
+    graph = {module: {*modules_of(file)} & files.keys() for module, file in files.items()}
+    assert "lanewise._torch.adapter" in graph["lanewise._hooks"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 @pytest.mark.parametrize(
     "code",
     [
-        "from lanewise._source import pointwise",
-        "from lanewise import _core, _streams",
+        "from lanewise._formula.source import Source",
+        "from lanewise import _core, _launch",
         "from lanewise import add",
         "import lanewise",
         "from . import _ops",
-        "if True:\n    import torch.fx",
+        "def late():\n    import lanewise._torch.op",
     ],
 )
 def test_that_check_knows_an_import_out_of_order(code):
-    assert not all(is_in_order("_tracing", imported) for imported in imports(ast.parse(code)))
+    assert not all(is_in_order("_trace", imported) for imported in imports(ast.parse(code)))
 
 
 def test_each_public_name_is_exported_on_purpose():

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 from strategies import broadcast_from, fewer, random_shape, random_view, randoms
 from support import ARRAY_DTYPES, assert_same, counting

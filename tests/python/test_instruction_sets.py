@@ -10,7 +10,7 @@ import pytest
 import lanewise as lw
 from lanewise import _core
 from lanewise._command import main
-from lanewise._probes import assembly
+from lanewise._formula.probes import assembly
 
 from support import RUNNABLE_ISAS, assert_same, run_python
 from sweeps import sample

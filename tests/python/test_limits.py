@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 from support import assert_same, values
 

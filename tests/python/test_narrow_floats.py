@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 from support import ARRAY_DTYPES, COMPLEX_DTYPES, assert_same, run_python, values
 

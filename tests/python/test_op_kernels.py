@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 from peers import numpy_op, safe_for
 from strategies import OPS

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 from peers import FAMILIES, INEXACT, NUMPY_NAMES, TAMED, AbsentError, numpy_op, safe_for, torch_op
 from strategies import ARITIES
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero", "ignore:Using
 
 BINARY = [op for op, arity in ARITIES.items() if arity == 2]
 IN_NUMPY = [op for op in BINARY if hasattr(np, NUMPY_NAMES.get(op, op))]
+ONLY_IN_NUMPY = {"fabs", "divmod", "bitwise_count", "rint", "modf", "spacing", "cbrt"}
 SCALARS = [True, 3, -2, 300, 2**40, 0.1, -0.0, 70000.0, float("nan")]
 SIZE = 75
 #: These meet each mix of dtypes in every run. The others meet a sample.
@@ -47,7 +48,6 @@ def departs(op, args, expected):
         "conj": isinstance(expected, np.ndarray) and np.result_type(args[0]) == np.bool_,
         "floor_divide": half and isinstance(expected, torch.Tensor),
         "isclose": any("float16" in str(getattr(x, "dtype", "")) for x in args),
-        "lcm": isinstance(expected, torch.Tensor),
         "ldexp": isinstance(args[0], int),
         "reciprocal": integers and isinstance(expected, np.ndarray),
         "round": half and integers,
@@ -65,8 +65,6 @@ def in_one_rounding(op, args, peer, dtype, place):
 
 
 def compare(op, args, peer, place, ours, expected):
-    if departs(op, args, expected):
-        return
     assert ours.dtype == expected.dtype
     ours, expected = (
         torch.as_tensor(ours),
@@ -89,12 +87,13 @@ def compare(op, args, peer, place, ours, expected):
 
 
 def check(op, args, peer):
-    """Holds the op to the peer's result, or to its refusal."""
+    """Holds the op to the peer's result or refusal. Returns whether values were compared."""
     formula, args = getattr(lw, op), safe_for(op, args)
     try:
         expected = peer(op, *args)
     except AbsentError:
-        return
+        assert peer is numpy_op or op in ONLY_IN_NUMPY
+        return False
     except (TypeError, OverflowError, RuntimeError, ValueError) as refusal:
         # A kernel that PyTorch merely lacks is no rule of its promotion.
         lacking = "not implemented for" in str(refusal) and not (
@@ -103,15 +102,22 @@ def check(op, args, peer):
         if not lacking and op not in LENIENT:
             with pytest.raises((TypeError, OverflowError, ValueError)):
                 interpret(formula, *args)
-        return
+        return False
     ours = interpret(formula, *args)
     pairs = zip(ours, expected, strict=True) if isinstance(ours, tuple) else [(ours, expected)]
-    for place, pair in enumerate(pairs):
-        compare(op, args, peer, place, *pair)
+    held = [(place, *pair) for place, pair in enumerate(pairs) if not departs(op, args, pair[1])]
+    for each in held:
+        compare(op, args, peer, *each)
+    return bool(held)
 
 
 def is_floating(x):
     return "float" in str(getattr(x, "dtype", type(x)))
+
+
+def check_all(op, calls, peer):
+    """As `check`, and at least one call must come to a comparison of values."""
+    assert sum(check(op, args, peer) for args in calls) > 0
 
 
 def mixes(op, *choices):
@@ -120,36 +126,51 @@ def mixes(op, *choices):
 
 @pytest.mark.parametrize("op", ARITIES)
 def test_each_op_for_each_dtype(op):
-    for make, dtypes, peer in (
-        (values, ARRAY_DTYPES, numpy_op),
-        (tensor_values, TENSOR_DTYPES, torch_op),
-    ):
-        for dtype in dtypes:
-            check(op, [make(dtype, SIZE, i) for i in range(ARITIES[op])], peer)
+    def compared(make, dtypes, peer):
+        calls = ([make(dtype, SIZE, i) for i in range(ARITIES[op])] for dtype in dtypes)
+        return sum(check(op, args, peer) for args in calls) > 0
+
+    # The manual has `angle` follow PyTorch, and PyTorch's `imag` takes only complex numbers.
+    in_numpy = op in ("erf", "sigmoid") or (hasattr(np, NUMPY_NAMES.get(op, op)) and op != "angle")
+    in_torch = op not in {*ONLY_IN_NUMPY, "imag"}
+    assert in_numpy or in_torch
+    assert compared(values, ARRAY_DTYPES, numpy_op) == in_numpy
+    assert compared(tensor_values, TENSOR_DTYPES, torch_op) == in_torch
 
 
 @pytest.mark.parametrize("op", [*IN_NUMPY, "where"])
 def test_promotion_of_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
-    for a, b, shape in mixes(op, ARRAY_DTYPES, ARRAY_DTYPES, (SIZE, ())):
-        check(op, [*mask, values(a, SIZE, 1), values(b, shape, 2)], numpy_op)
+    calls = (
+        [*mask, values(a, SIZE, 1), values(b, shape, 2)]
+        for a, b, shape in mixes(op, ARRAY_DTYPES, ARRAY_DTYPES, (SIZE, ()))
+    )
+    check_all(op, calls, numpy_op)
 
 
 @pytest.mark.parametrize(
-    "op", [*(op for op in BINARY if "logical" not in op and op not in SAME_FLOATS), "where"]
+    "op",
+    [
+        *(op for op in BINARY if "logical" not in op and op not in SAME_FLOATS | ONLY_IN_NUMPY),
+        "where",
+    ],
 )
 def test_promotion_of_tensors(op):
     mask = [tensor_values("bool", SIZE)] * (op == "where")
-    for a, b, shape in mixes(op, TENSOR_DTYPES, TENSOR_DTYPES, (SIZE, ())):
-        check(op, [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)], torch_op)
+    # Some ops take only operands of one dtype, which a sample could miss.
+    alike = [(dtype, dtype, SIZE) for dtype in ("int32", "float32")]
+    calls = (
+        [*mask, tensor_values(a, SIZE, 1), tensor_values(b, shape, 2)]
+        for a, b, shape in [*alike, *mixes(op, TENSOR_DTYPES, TENSOR_DTYPES, (SIZE, ()))]
+    )
+    check_all(op, calls, torch_op)
 
 
 @pytest.mark.parametrize("op", [*(op for op in IN_NUMPY if "logical" not in op), "where"])
 def test_python_scalars_beside_arrays(op):
     mask = [values("bool", SIZE)] * (op == "where")
-    for dtype, scalar in mixes(op, ARRAY_DTYPES, SCALARS):
-        check(op, [*mask, values(dtype, SIZE), scalar], numpy_op)
-        check(op, [*mask, scalar, values(dtype, SIZE)], numpy_op)
+    pairs = [(values(dtype, SIZE), scalar) for dtype, scalar in mixes(op, ARRAY_DTYPES, SCALARS)]
+    check_all(op, ([*mask, *pair[::order]] for pair in pairs for order in (1, -1)), numpy_op)
 
 
 @pytest.mark.parametrize(
@@ -157,14 +178,15 @@ def test_python_scalars_beside_arrays(op):
 )
 def test_python_scalars_beside_tensors(op):
     mask = [tensor_values("bool", SIZE)] * (op == "where")
-    for dtype, scalar in itertools.product(TENSOR_DTYPES, SCALARS):
-        args = [*mask, tensor_values(dtype, SIZE), scalar]
-        check(op, args, lambda name, *xs: getattr(torch, name)(*xs))
+    calls = (
+        [*mask, tensor_values(dtype, SIZE), scalar]
+        for dtype, scalar in itertools.product(TENSOR_DTYPES, SCALARS)
+    )
+    check_all(op, calls, lambda name, *xs: getattr(torch, name)(*xs))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "float16", "float32"])
 def test_clamp_with_python_bounds(dtype):
-    for low, high in itertools.product([None, -1, 2, 2.5, 300, float("nan")], repeat=2):
-        if low is not None or high is not None:
-            check("clamp", [values(dtype, SIZE), low, high], numpy_op)
-            check("clamp", [tensor_values(dtype, SIZE), low, high], torch_op)
+    bounds = list(itertools.product([None, -1, 2, 2.5, 300, float("nan")], repeat=2))[1:]
+    for make, peer in ((values, numpy_op), (tensor_values, torch_op)):
+        check_all("clamp", ([make(dtype, SIZE), *pair] for pair in bounds), peer)

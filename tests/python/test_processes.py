@@ -35,13 +35,14 @@ def test_a_formula_pickles_by_name_or_else_by_value():
     assert pickle.loads(pickle.dumps(lw.pointwise(outer)))(np.ones(1)).tolist() == [16]
     assert outer(np.ones(1)).tolist() == [16]
     offset = 100
-    assert pickle.dumps(outer) == pickled
+    assert outer(np.ones(1)).tolist() == [202]
     code = f"""
         import pickle
+        print(pickle.loads({pickled!r})(np.ones(1)))
         first, second = (pickle.loads({pickle.dumps(outer)!r}) for _ in range(2))
         print(first is second, first.__name__, first(np.ones(1)), first(np.ones(1), "plain"))
     """
-    assert run_python(code) == "True outer [16.] [8.]"
+    assert run_python(code) == "[16.]\nTrue outer [202.] [101.]"
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -150,7 +150,7 @@ def test_it_returns_what_the_function_did(xp):
     assert_same(result["new"], xp.full((3, 2), 4, dtype=xp.int32))
     assert np.asarray(result["new"]).flags.f_contiguous
     assert result["rest"].x is x
-    assert result["rest"].y[0] is result["new"] is step((x, [5]), xp.int32)["new"]
+    assert result["rest"].y[0] is result["new"]
 
 
 def test_an_array_that_it_closes_over_stays_when_an_equal_argument_moves():
@@ -270,6 +270,35 @@ def test_arrays_that_it_closes_over_and_only_reads_do_not_count_as_aliased_pairs
         lw.prepare(lambda windows: None, windows)
 
 
+def test_the_columns_of_one_matrix_are_not_compared_in_pairs():
+    """Their five billion pairs would take minutes."""
+    matrix = np.ones((3, 100_000))
+    step = lw.prepare(lambda xs: lw.neg(xs[7], out=xs[-1]), list(matrix.T))
+    step(list(matrix.T[::-1]))
+    assert np.flatnonzero((matrix == -1).all(0)).tolist() == [0]
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_new_alias_is_found_among_many_interleaved_arrays(width, direction):
+    row = 40 * width
+    memory = np.zeros(5 * row)
+
+    def block(start):
+        return memory[start : start + 4 * row].reshape(4, row)[::direction, :width][:, ::direction]
+
+    for first in range(0, row // 2, 7):
+        blocks = [block(first + start) for start in range(0, row // 2, width)]
+        step = lw.prepare(lambda xs, y: None, blocks, block(first + row // 2))
+        for start in range(row):
+            other = block(start)
+            if any(np.shares_memory(other, x) for x in blocks):
+                with pytest.raises(ValueError, match="alias"):
+                    step(blocks, other)
+            else:
+                step(blocks, other)
+
+
 def test_arrays_at_one_address_keep_their_own_dtypes_and_layouts():
     x = np.arange(4, dtype=np.int32).reshape(2, 2) - 2
     views = [x, x.T, x[:1], x.view(np.uint32)]
@@ -288,10 +317,42 @@ def test_calls_share_their_numbers_only_if_those_are_the_same():
     assert [result[0] for result in results] == [3j, 4j, 1j, 2j, 1 + 2j, -3j]
 
 
-def test_what_it_returned_cannot_be_passed_back_in():
-    step = lw.prepare(lw.neg, np.ones(3))
-    with pytest.raises(ValueError, match="aliases an array that the program returns"):
-        step(step(np.ones(3)))
+@pytest.mark.parametrize("size", [3, 1 << 17])
+@pytest.mark.parametrize("xp", [np, torch])
+def test_a_result_lasts_while_it_or_a_view_of_it_is_held(xp, size):
+    x = xp.ones(size)
+    step = lw.prepare(lambda x: lw.mul(x, 2), x)
+    for keep in (lambda y: y, lambda y: y[1:], np.asarray, torch.from_dlpack):
+        kept = [keep(step(x * k)) for k in (1, 2, 3)]
+        assert [y[-1] for y in kept] == [2, 4, 6]
+    assert (step(step(step(x))) == 8).all()
+
+
+@pytest.mark.parametrize("xp", [np, torch])
+def test_each_queued_or_captured_launch_has_results_of_its_own(xp):
+    x, stream = xp.ones(3), lw.Stream()
+    step = lw.prepare(lambda x: lw.mul(x, 2), x)
+    with blocked(stream), stream:
+        queued = [step(x), step(step(x)), step(step(step(x)))]
+    stream.synchronize()
+    with lw.capture(stream) as graph:
+        captured = [step(x), step(step(x))]
+    direct = step(x)
+    x *= 10
+    graph.replay()
+    stream.synchronize()
+    assert [y[0] for y in (*queued, *captured, direct)] == [2, 4, 8, 20, 40, 2]
+
+
+@pytest.mark.parametrize("xp", [np, torch])
+def test_a_steady_loop_reuses_the_memory_of_dropped_results(xp):
+    y, addresses = xp.zeros(1 << 17), set()
+    step = lw.prepare(lambda y: lw.add(y, 1), y)
+    for _ in range(50):
+        y = step(y)
+        addresses.add(np.asarray(y).ctypes.data)
+    assert (y == 50).all()
+    assert len(addresses) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 
 import lanewise as lw
 from lanewise import _core
-from lanewise._probes import assembly, interpret
+from lanewise._formula.probes import assembly, interpret
 
 from peers import numpy_op, torch_op
 from strategies import (

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import lanewise as lw
-from lanewise._ahead import compiling, lines
+from lanewise._deploy import compiling, lines
 
 from support import run_python
 
@@ -86,14 +86,19 @@ def test_it_has_an_op_that_was_taken_over_before_it_was_opened(file):
     assert len(names(file)) == 1
 
 
-def test_a_name_is_only_a_name(file):
+@pytest.mark.parametrize("name", ["größe", 'a"}\n\\é,\n', '{"format": "lanewise record"', "n" * 99])
+def test_a_name_is_kept_as_it_is(file, name):
     def formula(x):
         return -x
 
-    formula.__name__ = 'a"}\n\\é'
+    formula.__name__ = name
     with lw.record(file):
         lw.pointwise(formula)(np.ones(2))
-    assert names(file) == ["a??????"]
+    assert names(file) == [name] == [line.name for line in lines.read(file)[0]]
+    whole = file.read_bytes()
+    for size in range(1, len(whole) - 1):
+        with pytest.warns(UserWarning, match="line 1 is cut short"):
+            assert not list(lines.parse(whole[:size], "it"))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +128,7 @@ def test_forked_processes_share_one(file):
         for child in range(4):
             if os.fork() == 0:
                 for constant in range(child, child + 6):
-                    lw.pointwise(lambda a: a + constant)(x)
+                    lw.pointwise(eval(f"lambda a: a + {constant}"))(x)
                 os._exit(0)
         assert [os.wait()[1] for _ in range(4)] == [0] * 4
         """,
@@ -178,10 +183,27 @@ def test_a_line_that_a_killed_process_left_is_dropped(file, two_lines, missing):
         assert len(recipes(file)) == 3
 
 
+@pytest.mark.parametrize("end", [b"", b"\r", b"\r\n"])
+def test_files_may_be_joined_whatever_they_begin_and_end_with(file, two_lines, end):
+    expected = recipes(file)
+    file.write_bytes((b"\xef\xbb\xbf" + two_lines[:-1] + end) * 3)
+    assert recipes(file) == expected * 3
+
+
+def test_a_last_line_with_a_slip_in_it_is_not_taken_for_a_torn_one(file, two_lines):
+    edited = two_lines.replace(b'"abs"', b"abs")[:-2]
+    file.write_bytes(edited)
+    lw.record(file).close()
+    assert file.read_bytes() == edited
+    with pytest.raises(ValueError, match="line 2: it is not JSON"):
+        recipes(file)
+
+
 @pytest.mark.parametrize(
     "edit",
     [
         lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: b"\n" + data.replace(b"\n", b"\n\n"),
         lambda data: data[:-1],

@@ -85,10 +85,9 @@ def test_scalars_alone_are_computed_as_python_does():
     x = np.zeros(2, np.float32)
     for a, b in ((1e10, 1.0), (True, True), (2**40, 3), (7, -2.5)):
         assert_same(lw.pointwise(formula)(x, a, b), formula(x, a, b))
-    with pytest.raises(ZeroDivisionError, match=r"divided by zero.*'b'"):
+    with pytest.raises(ZeroDivisionError, match=r"division by zero.*- a\) / b"):
         lw.pointwise(formula)(x, 1, 0)
-    with pytest.raises(OverflowError, match=r"mul of Python integers.*int64"):
-        lw.pointwise(lambda x, a: x + a * a)(x, 2**32)
+    assert_same(lw.pointwise(lambda x, a: x + a * a)(x, 2**32), x + 2**64)
 
 
 @pytest.mark.parametrize("op", ["eq", "lt", "ge"])

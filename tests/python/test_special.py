@@ -10,7 +10,7 @@ import scipy.special
 import torch
 
 import lanewise as lw
-from lanewise._probes import interpret
+from lanewise._formula.probes import interpret
 
 import measure_accuracy
 import measure_special as accuracy

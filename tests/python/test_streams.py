@@ -1,6 +1,7 @@
 """Streams, events and host functions."""
 
 import asyncio
+import functools
 import gc
 import threading
 import weakref
@@ -86,6 +87,54 @@ def test_a_tensors_storage_lives_when_it_is_given_another():
     assert (litter == 9).all()
 
 
+@pytest.mark.parametrize("way", ["call", "program", "closed over", "graph"])
+@pytest.mark.parametrize(
+    ("make", "move"),
+    [
+        (torch.ones, lambda x: x.resize_(1 << 24)),
+        (torch.ones, lambda x: x.untyped_storage().resize_(0)),
+        (lambda size: lw.abs(torch.ones(size)), torch.Tensor.share_memory_),
+        (lambda size: torch.from_numpy(np.ones(size, np.float32)), torch.Tensor.share_memory_),
+    ],
+)
+def test_a_tensor_that_moves_under_queued_work(make, move, way):
+    stream = lw.Stream()
+
+    def run(moved):
+        x, y = make(1 << 20), make(1 << 20)
+        work = functools.partial(lw.neg, x, out=y)
+        if way == "program":
+            work = functools.partial(lw.prepare(lambda a, b: lw.neg(a, out=b), x, y), x, y)
+        elif way == "closed over":
+            work = lw.prepare(work)
+        elif way == "graph":
+            with lw.capture(stream) as graph:
+                work()
+            work = graph.replay
+        with blocked(stream), stream:
+            work()
+            move({"input": x, "output": y}[moved])
+            litter = torch.full((1 << 20,), 9.0)
+        try:
+            stream.synchronize()
+        finally:
+            assert (litter == 9).all()
+        return y
+
+    assert (run("input") == -1).all()
+    with pytest.raises(RuntimeError, match="a result is lost: its tensor moved"):
+        run("output")
+
+
+def test_a_tensor_is_as_it_was_once_its_queued_work_is_done():
+    shared, plain = torch.ones(3).share_memory_(), torch.ones(3)
+    with lw.Stream() as stream:
+        lw.neg(shared, out=plain)
+        assert shared.is_shared()
+    stream.synchronize()
+    assert torch._lazy_clone(plain).tolist() == [-1] * 3
+
+
 def test_an_overlapping_input_is_copied_in_stream_order():
     stream, a = lw.Stream(), np.zeros((300, 300))
     expected = np.arange(90_000.0).reshape(300, 300)
@@ -133,6 +182,32 @@ def test_an_error_that_nobody_waits_for_is_printed():
         stream.call(lambda: int("lost"))
     """
     assert "invalid literal" in run_python(code)
+
+
+@pytest.mark.parametrize(
+    ("work", "words"),
+    [
+        ("stream.call(int, 'lost')", "invalid literal"),
+        ("graph.replay()", "invalid literal"),
+        ("lw.pow(x, x)", "negative"),
+        ("step(x, x)", "negative"),
+    ],
+)
+def test_an_error_that_comes_after_its_stream_was_dropped_is_printed(work, words):
+    code = f"""
+        import os, threading
+        os.dup2(1, 2)
+        stream, gate, x = lw.Stream(), threading.Event(), np.array([-1])
+        step = lw.prepare(lw.pow, x, x)
+        with lw.capture(other := lw.Stream()) as graph:
+            other.call(int, "lost")
+        stream.call(gate.wait)
+        with stream:
+            {work}
+        del stream
+        gate.set()
+    """
+    assert run_python(code).count(words) == 1
 
 
 def test_one_tasks_stream_is_not_anothers():
@@ -230,6 +305,41 @@ def test_an_interrupt_ends_a_wait():
     assert run_python(code) == "woken"
 
 
+@pytest.mark.parametrize(
+    "work",
+    ["lw.add(x, 1, out=x)", "stream.call(np.add, x, 1, out=x)", "step(x)", "graph.replay()"],
+)
+def test_an_interrupt_ends_the_wait_for_a_full_queue(work):
+    code = f"""
+        import signal, threading
+        stream, gate, x = lw.Stream(), threading.Event(), np.zeros(1)
+        step = lw.prepare(lambda x: lw.add(x, 1, out=x), x)
+        with lw.capture(stream) as graph:
+            lw.add(x, 1, out=x)
+        queued, seen = 0, []
+        def interrupt_if_stuck(*_):
+            seen.append(queued)
+            if queued > 1000 and seen[-3:] == [queued] * 3:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, interrupt_if_stuck)
+        signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+        stream.call(gate.wait, 60)
+        with stream:
+            try:
+                while queued < 100_000:
+                    {work}
+                    queued += 1
+            except KeyboardInterrupt:
+                print(x[0])
+            gate.set()
+            {work}
+        stream.synchronize()
+        print(x[0] - queued)
+    """
+    assert run_python(code).split() == ["0.0", "1.0"]
+
+
 def test_a_child_of_fork_uses_idle_streams_and_is_told_of_busy_ones():
     code = """
         import os, threading
@@ -250,6 +360,27 @@ def test_a_child_of_fork_uses_idle_streams_and_is_told_of_busy_ones():
             assert os.wait()[1] == 0
     """
     assert run_python(code) == "2.0 True"
+
+
+@pytest.mark.parametrize("inside", ["stream", "capture", "prepare"])
+def test_the_calls_of_a_child_of_fork_run_at_once(inside):
+    code = f"""
+        import multiprocessing
+        stream, x = lw.Stream(), np.ones(2)
+        step = lw.prepare(lw.neg, x)
+        forks = multiprocessing.get_context("fork")
+        child = forks.Process(target=lambda: print(lw.add(x, 41), step(x)))
+        def fork():
+            child.start()
+            child.join()
+            lw.neg(x)
+        if {inside == "prepare"}:
+            lw.prepare(fork)
+        else:
+            with lw.capture(stream) if {inside == "capture"} else stream:
+                fork()
+    """
+    assert run_python(code) == "[42. 42.] [-1. -1.]"
 
 
 def test_a_fork_during_another_threads_launch_never_hangs_the_child():

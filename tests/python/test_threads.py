@@ -175,7 +175,7 @@ def test_a_fork_while_another_thread_compiles_and_runs():
 import itertools, threading
 def compile_forever():
     for i in itertools.count():
-        lw.pointwise(lambda x: lw.erf(x) + i)(x)
+        lw.pointwise(eval("lambda x: lw.erf(x) + %d" % i))(x)
 threading.Thread(target=compile_forever, daemon=True).start()
 print({in_child(lambda: lw.pointwise(lambda x: x - 0.25)(x)[-1] == 0.75) for _ in range(25)})
 """

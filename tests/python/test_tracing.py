@@ -24,12 +24,12 @@ def sum_and_difference(a, b):
     return a + b, a - b
 
 
-def test_a_formula_is_traced_once_for_all_dtypes_shapes_and_frameworks():
-    runs = []
-    double = lw.pointwise(lambda x: runs.append(x) or x + x)
-    for x in (X, X.astype(np.int8).reshape(-1, 1), torch.tensor(X)):
-        assert_same(double(x), x + x)
-    assert len(runs) == 1
+def test_a_formula_is_traced_once_for_each_signature(capsys):
+    double = lw.pointwise(lambda x, k: print("traced") or x * k)
+    for x in (X, X[::2], X.reshape(-1, 1), X.astype(np.int8), torch.tensor(X), torch.ones(2, 2)):
+        for k in (2, 3):
+            assert_same(double(x, k), x * k)
+    assert capsys.readouterr().out.split() == ["traced"] * 3
 
 
 def test_operators_and_their_reflections():
@@ -89,19 +89,17 @@ def test_defaults_keywords_and_any_number_of_inputs():
     assert_same(lw.clamp(X, max=1), np.minimum(X, 1))
 
 
-def test_a_string_or_none_selects_a_trace():
-    traced = []
-
+def test_a_string_or_none_selects_a_trace(capsys):
     @lw.pointwise
     def shift(x, by=None, way="up"):
-        traced.append(way)
+        print(way)
         return x if by is None else x + by if way == "up" else x - by
 
     for _ in range(2):
         assert_same(shift(X), X)
         assert_same(shift(X, 1), X + 1)
         assert_same(shift(X, 1, way="".join(["do", "wn"])), X - 1)
-    assert traced == ["up", "up", "down"]
+    assert capsys.readouterr().out.split() == ["up", "up", "down"]
 
 
 @pytest.mark.parametrize("dtype", ["int32", np.int32, np.dtype("int32"), torch.int32])
@@ -132,15 +130,13 @@ def test_branching_on_a_traced_value_points_to_where(formula):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        (lambda x: float(x), "no number to give"),
-        (lambda x: x + X, "an operand of add is of type ndarray.*as an argument"),
+        (lambda x: float(x), r"float\(\) needs the value of a traced array"),
         (lambda x: x * [1], "an operand of mul is of type list"),
         (lambda x: None, "a result is of type NoneType"),
         (lambda x: x + None, "add: argument 'other' is None"),
         (lambda x: x.to("complex32"), "dtype complex32 is not supported"),
         (lambda x: x.to(3), "'dtype' is 3"),
-        (lambda x: x if x.dtype == np.float32 else -x, "dtype of a traced value is not known"),
-        (lambda x: lw.neg(x, out=x), "'out' and 'config' cannot be used inside a formula"),
+        (lambda x: lw.neg(x, out=x), "writes in place to 'x'"),
     ],
 )
 def test_what_cannot_be_traced_is_refused(formula, message):
@@ -149,8 +145,12 @@ def test_what_cannot_be_traced_is_refused(formula, message):
 
 
 def test_a_traced_value_that_escapes_is_refused():
-    kept = []
-    lw.pointwise(lambda x: kept.append(x) or x)(X)
+    def leak(x):
+        raise LookupError(x)
+
+    with pytest.raises(LookupError) as raised:
+        lw.pointwise(leak)(X)
+    kept = raised.value.args
     for use in (lambda: kept[0] + 1, lambda: lw.pointwise(lambda y: y + kept[0])(X)):
         with pytest.raises(TypeError, match="used outside the call that traced it"):
             use()
@@ -164,7 +164,7 @@ def test_a_formula_that_calls_itself_forever_raises():
 
 @pytest.mark.parametrize(
     ("function", "message"),
-    [(lambda x, out: x, "'out'"), (lambda **options: 0, r"\*\*options"), (3, "not int")],
+    [(lambda x, out: x, "'out'"), (3, "not int")],
 )
 def test_what_cannot_be_a_formula_is_refused(function, message):
     with pytest.raises(TypeError, match=message):
@@ -223,15 +223,15 @@ def test_augmented_assignment_keeps_an_arrays_dtype(convert):
         assert_same(ours, expected)
 
 
-def test_augmented_assignment_rebinds_and_refuses_what_the_framework_does():
+def test_augmented_assignment_refuses_what_the_framework_does():
     @lw.pointwise
     def halve(x):
-        before = x
-        x /= 2
-        return x, before
+        y = x + 0
+        y /= 2
+        return y
 
-    assert [x.tolist() for x in halve(np.array([4.0]))] == [[2], [4]]
-    with pytest.raises(TypeError, match=r"div in place gives float64.*int64"):
+    assert halve(np.array([4.0])).tolist() == [2]
+    with pytest.raises(TypeError, match=r"in place gives float64.*int64"):
         halve(np.array([4]))
 
 

@@ -79,8 +79,11 @@ def test_an_editors_habits_change_nothing(file, edit):
         (STORED, "from another machine"),
         (local(version=2).encode(), "its version is 2"),
         (local(native=[{"op": "add", "dtype": "real"}]).encode(), "entry 1 .* 'real' for 'dtype'"),
+        (local().replace('"below"', '"Below"').encode(), "entry 1 .* unknown field 'Below'"),
+        (local().replace("2896", "256").encode(), "entry 1 .* not above its 'least'"),
+        (local().replace('"dtype"', '"op"').encode(), "two values for 'op'"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
     file.write_bytes(content)
@@ -89,6 +92,15 @@ def test_a_bad_file_gives_one_warning_and_the_defaults(file, content, cause):
     assert [(str(file) in str(x.message), x.filename) for x in caught] == [(True, __file__)]
     with warnings.catch_warnings(action="error"):
         assert _tuning.load().ranges == _tuning.defaults()
+
+
+@pytest.mark.parametrize("op", ["Add", "add ", "aten::add"])
+def test_an_entry_for_no_op_is_named_in_a_warning_and_the_rest_hold(file, op):
+    file.write_text(local().replace('"add"', f'"{op}"'))
+    with pytest.warns(UserWarning, match=f"entries for '{op}', .* did you mean") as caught:
+        lw.use()
+    assert [(str(file) in str(x.message), x.filename) for x in caught] == [(True, __file__)]
+    assert outcome("neg", torch.ones(600)[::2]) == "slower"
 
 
 @pytest.mark.parametrize("model", [80, "", None, ["H100"]])

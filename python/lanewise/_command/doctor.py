@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 import lanewise as lw
-from lanewise import _core, _devices, _tuning
+from lanewise import _core, _tuning
+from lanewise._base import devices
 from lanewise._command import cache
 
 
@@ -111,7 +112,7 @@ def _pytorch() -> Iterator[str]:
 
 
 def _thresholds() -> Iterator[str]:
-    for device in ("cpu", *_devices.KINDS):
+    for device in ("cpu", *devices.KINDS):
         file = _tuning.path(device)
         if os.path.exists(file) or (device == "cpu" and os.environ.get("LANEWISE_TUNING")):
             try:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from lanewise import _core, _devices, _files
+from lanewise import _core
+from lanewise._base import devices, files
 
 _MOST_JOBS = 1024
 #: Other names for a target.
@@ -18,7 +19,7 @@ def _target(name: str) -> str:
         _core.check_architecture(ascii(name)[1:-1])
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    if name not in _NAMES and not _devices.is_architecture(name):
+    if name not in _NAMES and not devices.is_architecture(name):
         raise argparse.ArgumentTypeError(
             f"invalid choice: {name!r} (choose from {', '.join(_NAMES)}, "
             "or such as sm_90 or dav-2201)"
@@ -68,7 +69,7 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from lanewise._ahead import compiling, lines, modules
+    from lanewise._deploy import compiling, lines, modules
 
     _check(options)
     found: list[lines.Line] = []
@@ -83,11 +84,11 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("there is no kernel to compile")
     names = options.target or bundled or ["native"]
     targets = sorted({_core.host_isa() if x == "native" else _TARGETS.get(x, x) for x in names})
-    _files.check_writable(options.output)
+    files.check_writable(options.output)
     if options.output.exists() and not lines.may_be_bundle(options.output):
         raise ValueError(f"{options.output} is not a bundle, and is not replaced")
     bundle, kernels = compiling.make_bundle(found, targets, options.jobs or _core.pool_size())
-    _files.replace(options.output, bundle)
+    files.replace(options.output, bundle)
     print(
         f"Wrote {options.output}: {kernels} kernels for {', '.join(targets)}, {len(bundle):,} bytes"
     )

@@ -8,7 +8,8 @@ import itertools
 import sys
 from pathlib import Path
 
-from lanewise import _core, _devices, _files, _tuning
+from lanewise import _core, _tuning
+from lanewise._base import devices, files
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +34,10 @@ def run(options: argparse.Namespace) -> None:
     pairs = dict.fromkeys(itertools.product(ops, options.dtypes or _core.DTYPES))
     device = options.device
     machine = _tuning.machine(device)
-    if _devices.kind_of(device) == "ascend" and "torch.npu" not in sys.modules:
+    if devices.kind_of(device) == "ascend" and "torch.npu" not in sys.modules:
         importlib.import_module("torch_npu")
     file = options.output or _tuning.path(device)
-    _files.check_writable(file)
+    files.check_writable(file)
     try:
         model, earlier = _tuning.read(file, device)
     except (OSError, ValueError):

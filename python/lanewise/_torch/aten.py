@@ -14,8 +14,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from lanewise import _core, _ops
-from lanewise._intrinsics import promote
-from lanewise._tracing import apply, convert
+from lanewise._trace.intrinsics import promote
+from lanewise._trace.recording import apply, convert
 
 Function = Callable[..., Any]
 Strides = int | tuple[int, ...] | Literal["tensors", "row-major"] | None
@@ -49,6 +49,8 @@ class Rule:
     strides: Strides = None
     #: It serves only tensors that have one shape and one dtype.
     uniform: bool = False
+    #: What stands for `function` on a device, where PyTorch's kernel is not like the CPU's.
+    device_function: Function | None = None
 
     @property
     def leaves(self) -> tuple[str, ...]:
@@ -59,10 +61,41 @@ class Rule:
     def on_device(self) -> OnDevice:
         return _LEFT_ON_DEVICE.get(self.op, OnDevice.ALL)
 
+    def same_bits(self, arguments: Mapping[str, object]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """On the CPU and on devices, the dtypes in which the formula gives PyTorch's very bits.
+
+        Only such calls may wait for a compile to pay, since a run then changes kernels midway.
+        """
+        # PyTorch fuses a product with `alpha` into the sum in some loops, and not in others.
+        if arguments.get("alpha", 1) != 1 or arguments.get("rounding_mode"):
+            return (), ()
+        dtypes = _SAME_BITS.get(self.op, ())
+        # A GPU divides by a number through its reciprocal.
+        return dtypes, () if self.op in ("div", "reciprocal") else dtypes
+
+
+_INTEGERS = "bool", "uint8", "int8", "int16", "int32", "int64"
+#: Half precision is not here: PyTorch's loops disagree on where they round it, and on its NaNs.
+_SAME_BITS = {
+    # These round correctly, or not at all.
+    **dict.fromkeys(
+        [
+            *("add", "sub", "rsub", "mul", "div", "reciprocal", "neg", "abs", "copy", "fill"),
+            *("eq", "ne", "lt", "le", "gt", "ge", "isnan", "where", "masked_fill"),
+            *("logical_and", "logical_or", "logical_xor", "logical_not"),
+        ],
+        (*_INTEGERS, "float32", "float64"),
+    ),
+    **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"], _INTEGERS),
+    # Of two zeros that are floats, PyTorch's vector loop picks another than its scalar loop.
+    **dict.fromkeys(["minimum", "maximum", "clamp", "relu"], _INTEGERS),
+}
 
 _LEFT_ON_DEVICE = {
     # A captured copy reads the host's memory at each replay.
     "copy": OnDevice.WITHOUT_HOST_TENSORS,
+    # There an exponent on the host counts as a Python number.
+    "pow": OnDevice.WITHOUT_HOST_TENSORS,
     # There it has other strides than on the CPU, and an empty second result.
     "logsigmoid": OnDevice.NONE,
 }
@@ -83,22 +116,79 @@ _LEFT = {
 }
 
 
-def _scaled(op: str) -> Rule:
-    def function(a: Any, b: Any, alpha: Any = None) -> Any:
-        operands = ("sub", b, a) if op == "rsub" else (op, a, b)
-        return apply(*operands, None if isinstance(alpha, Known) else alpha)
+def _unrounded(x: Any, other: Any) -> Any:
+    """A number as a factor has it, which is float32 beside half precision. A tensor stays as is."""
+    return _ops.fill(promote(x, other)[0], True) * x
 
-    return Rule(op, function, known={"alpha": (1,)})
+
+def _scaled(op: str) -> Rule:
+    """Beside half precision, the CPU rounds the numbers to that, and a GPU to float32."""
+
+    def scaled(a: Any, b: Any, alpha: Any = None, *, on_host: bool = True) -> Any:
+        a, b = (b, a) if op == "rsub" else (a, b)
+        if not on_host:
+            a, b = _unrounded(a, b), _unrounded(b, a)
+        if alpha is None or isinstance(alpha, Known):
+            return a + b if op == "add" else a - b
+        alpha = alpha if op == "add" else -alpha
+        return apply("add", a, b, convert(alpha, promote(a, b)[0].dtype) if on_host else alpha)
+
+    on_device = functools.partial(scaled, on_host=False)
+    strides = (1, 0) if op == "rsub" else (0, 1)
+    return Rule(op, scaled, {"alpha": (1,)}, strides, device_function=on_device)
+
+
+def _factors(op: str) -> Rule:
+    """Beside half precision the CPU keeps a number in float32 only if it is second."""
+
+    def on_device(a: Any, b: Any, mode: str | None = None) -> Any:
+        return apply(op if mode is None else f"{op}/rounding_mode={mode}", a, b)
+
+    def on_host(a: Any, b: Any, mode: str | None = None) -> Any:
+        is_true_division = op == "div" and mode is None
+        first = promote(a, b, at_least="float" if is_true_division else "bool")[0]
+        return on_device(first, b, mode)
+
+    return Rule(op, on_host, device_function=on_device)
+
+
+def _bounded(op: str, tensors: int, **options: Any) -> Rule:
+    """The numbers that follow its tensors are rounded to their dtype before they are compared."""
+
+    def function(*x: Any) -> Any:
+        return apply(op, *x[:tensors], *(convert(bound, x[0].dtype) for bound in x[tensors:]))
+
+    return Rule(op, function, **options)
 
 
 def _pow(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Known):
-        return _ops.pow(promote(base, exponent.traced)[0], exponent.value)
-    return _ops.pow(base, exponent)
+        base = promote(base, exponent.traced)[0]
+        if exponent.value == -0.5:
+            return _ops.rsqrt(base)
+        return 1 / (base * base) if exponent.value == -2 else _ops.pow(base, exponent.value)
+    # Any other exponent gets C's `pow`, even one that rounds to a special value or is a constant
+    # of a fused kernel. The op takes no shortcut for an exponent that depends on the element.
+    base, exponent = promote(base, exponent)
+    return _ops.pow(base, _ops.where(_ops.isnan(base) & (exponent != 0), base, exponent))
 
 
-def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
-    return _ops.where(x > 0, x * scale, _ops.expm1(x * input_scale) * (alpha * 1.0 * scale))
+def _pow_on_host(base: Any, exponent: Any) -> Any:
+    """There float16 takes no square root for a half power, which shows at -0 and -infinity."""
+    if isinstance(exponent, Known) and abs(exponent.value) == 0.5:
+        base = promote(base, exponent.traced)[0]
+        is_float16 = _ops.isinf(convert(1e5, base.dtype))
+        base = _ops.where(is_float16 & ((base == 0) | (base == -math.inf)), abs(base), base)
+    return _pow(base, exponent)
+
+
+def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any, *, on_host: bool = True) -> Any:
+    below = _ops.expm1(x * input_scale) * (alpha * 1.0 * scale)
+    return _ops.where(x >= 0 if on_host else x > 0, x * scale, below)
+
+
+def _celu(x: Any, alpha: Any) -> Any:
+    return _elu(x, alpha, 1, 1 / alpha)
 
 
 def _log_sigmoid_backward(gradient: Any, x: Any, buffer: Any) -> Any:
@@ -163,7 +253,13 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     },
     "special_zeta": None,
     **{op: _scaled(op) for op in ("add", "sub", "rsub")},
-    "pow": Rule("pow", _pow, known={"exponent": (2, 3, 0.5, -0.5, -1)}, strides="tensors"),
+    "pow": Rule(
+        "pow",
+        _pow_on_host,
+        known={"exponent": (0, 1, 2, 3, 0.5, -0.5, -1, -2)},
+        strides="tensors",
+        device_function=_pow,
+    ),
     "lerp": _plain("lerp", strides="tensors"),
     "clamp": _plain("clamp", strides="tensors"),
     **{f"_foreach_{op}": _plain(op, strides="tensors") for op in ("maximum", "minimum")},
@@ -171,7 +267,7 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     "pow.Scalar": _plain("pow", strides="row-major"),
     "pow.Scalar_out": _plain("pow", strides="row-major"),
     "_foreach_pow.ScalarAndTensor": _plain("pow", strides="row-major"),
-    "div": Rule("div", lambda a, b, mode=None: _ops.div(a, b, rounding_mode=mode)),
+    **{op: _factors(op) for op in ("mul", "div", "floor_divide")},
     "clamp_min": Rule("clamp", lambda x, least: _ops.clamp(x, min=least), strides="tensors"),
     "clamp_max": Rule("clamp", lambda x, most: _ops.clamp(x, max=most), strides="tensors"),
     "sgn": _plain("sign"),
@@ -183,7 +279,7 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     **dict.fromkeys(["special_i1", "special_modified_bessel_i1"], _bessel_i("i1")),
     "igamma": _incomplete_gamma("igamma", at_zero=0),
     "igammac": _incomplete_gamma("igammac", at_zero=1),
-    **{op: _plain(op, strides=0) for op in ("deg2rad", "rad2deg", "hardtanh", "fill")},
+    **{op: _plain(op, strides=0) for op in ("deg2rad", "rad2deg", "fill")},
     "nan_to_num": Rule(
         "nan_to_num",
         lambda x, nan, *ends: _ops.nan_to_num(x, 0 if nan is None else nan, *ends),
@@ -197,7 +293,11 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     "copy": Rule("copy", lambda x, source, *_: convert(source, x.dtype), strides=0),
     "clone": Rule("copy", lambda x, *_: x, strides=0),
     "_to_copy": Rule("copy", _to_copy, strides=0),
-    "elu": Rule("elu", _elu, strides=(0,)),
+    "elu": Rule("elu", _elu, strides=(0,), device_function=functools.partial(_elu, on_host=False)),
+    "celu": Rule("celu", _celu, strides=(0,), device_function=_ops.celu),
+    "hardshrink": _bounded("hardshrink", 1),
+    "hardtanh": _bounded("hardtanh", 1, strides=0),
+    **{op: _bounded(op, 2, uniform=True) for op in ("hardshrink_backward", "softshrink_backward")},
     "gelu": Rule("gelu", lambda x, form: _ops.gelu(x, approximate=form)),
     "gelu_backward": Rule(
         "gelu_backward", lambda g, x, form: _ops.gelu_backward(g, x, approximate=form), uniform=True

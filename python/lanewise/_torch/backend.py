@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from torch import fx
@@ -17,8 +17,17 @@ def _compile_aten(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
     return make_boxed_func(fuse(module).forward)
 
 
-def compile_graph(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
-    """Fuses the pointwise ops of the forward and the backward graph, and leaves the rest."""
+def compile_graph(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Callable[..., Any]:
+    """Fuses the pointwise ops of the forward and the backward graph, and leaves the rest.
+
+    `mode` and `options` come from `torch.compile`. They tune Inductor, and have no effect here.
+    """
     # The backward computes cheap ops again, where they fuse, in place of reading saved results.
     backend = aot_autograd(
         fw_compiler=_compile_aten,

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from lanewise import _core
-from lanewise._files import data_folder
+from lanewise._base.files import data_folder
 from lanewise._torch import building
 
 _PACKAGE = Path(_core.__file__).parent

@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lanewise import _checks, _core
-from lanewise._config import Config
+from lanewise import _core
+from lanewise._base import checks
+from lanewise._base.config import Config
 from lanewise._torch import op
 from lanewise._torch.kernels import kernel_for
+from lanewise._trace.traced import Traced
 
 _NUMBERS = (numbers.Complex, np.bool_, torch.SymInt, torch.SymFloat, torch.SymBool)
 
@@ -27,7 +29,7 @@ def _has_data_here_or_none(x: Tensor) -> bool:
 
 
 def _given(out: Any) -> list[Any]:
-    return [x for x in _checks.outs_of(out) if x is not None]
+    return [x for x in checks.outs_of(out) if x is not None]
 
 
 def check_out(name: str, tensors: Sequence[Tensor], out: Any) -> None:
@@ -43,7 +45,7 @@ def write_out(name: str, results: Sequence[Tensor], out: Any) -> Sequence[Tensor
     """Writes by PyTorch's own ops, which autograd and the tracers know."""
     if out is None:
         return results
-    outs = _checks.one_out_each(out, len(results), name)
+    outs = checks.one_out_each(out, len(results), name)
     pairs = [(target, x) for target, x in zip(outs, results, strict=True) if target is not None]
     for target, result in pairs:
         if target.shape != result.shape and target.numel() != 0:
@@ -66,9 +68,10 @@ def _category(dtype: torch.dtype) -> int:
     return 3 if dtype.is_complex else 2 if dtype.is_floating_point else int(dtype != torch.bool)
 
 
-def call(trace: _core.Trace, operands: list[Any], out: object, config: object) -> Any:
+def call(traced: Traced, operands: list[Any], out: object, config: object) -> Any:
     """Hands a call that cannot be right back to the extension, which says why."""
-    outs = _given(out)
+    trace, outs = traced.trace, _given(out)
+    assert trace is not None
     tensors = [x for x in operands if isinstance(x, Tensor)]
     rest = [x for x in operands if not isinstance(x, Tensor)]
     if (
@@ -80,7 +83,8 @@ def call(trace: _core.Trace, operands: list[Any], out: object, config: object) -
         return NotImplemented
     check_out(trace.name, tensors, out)
     rest = [x.item() if isinstance(x, np.generic) else x for x in rest]
-    kernel = kernel_for(trace, tuple(isinstance(x, Tensor) for x in operands), config)
+    is_tensor = tuple(isinstance(x, Tensor) for x in operands)
+    kernel = kernel_for(trace, is_tensor, config, traced.gradients)
     if tensors:
         results = op.apply(kernel, tensors, rest)
     else:

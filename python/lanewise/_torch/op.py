@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -10,25 +11,56 @@ from torch import Tensor
 
 from lanewise import _core
 from lanewise._torch import bridge, releases
-from lanewise._torch.kernels import Kernel, by_key
+from lanewise._torch.kernels import Kernel, kernel_of
 from lanewise._torch.shapes import infer
 
-bridge.connect()
 _library = torch.library.Library("lanewise", "DEF")
 _library.define(
-    "pointwise(str kernel, Tensor[] tensors, Scalar[] numbers) -> Tensor[]",
+    "pointwise(str kernel, Tensor[] tensors, Scalar[]? numbers, str fixed='') -> Tensor[]",
     tags=(torch.Tag.pt2_compliant_tag, releases.strides_tag()),
 )
 OP = torch.ops.lanewise.pointwise.default
 
 
-def kernel_of(key: str) -> Kernel:
-    if key not in by_key:
-        raise RuntimeError(
-            f"a graph calls the Lanewise formula {key}, which this process has not traced; a saved "
-            "graph does not hold its formulas"
-        )
-    return by_key[key]
+def call(key: str, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> Sequence[Tensor]:
+    if torch.compiler.is_exporting():
+        return call_to_save(key, tensors, numbers, releases.find_test_of_constants())
+    return OP(key, tensors, numbers)  # type: ignore[no-any-return]
+
+
+def call_to_save(
+    key: str, tensors: Sequence[Tensor], numbers: Sequence[Any], is_constant: Callable[[Any], bool]
+) -> Sequence[Tensor]:
+    """A saved list must have numbers of one kind, so constants become text, and symbols stay."""
+    symbols = [x for x in numbers if not is_constant(x)]
+    fixed = " ".join([repr(x) if is_constant(x) else "?" for x in numbers])
+    return OP(key, tensors, symbols or None, fixed)  # type: ignore[no-any-return]
+
+
+def read_arguments(
+    key: str, tensors: Any, numbers: Any, fixed: str = ""
+) -> tuple[Kernel, Any, Any]:
+    """From the op's arguments to a kernel, its tensors and all its numbers."""
+    given = iter(numbers or ())
+    parts = [next(given) if x == "?" else _number(x) for x in fixed.split()]
+    return kernel_of(key), tensors, [*parts, *given]
+
+
+def _taking_the_op(function: Callable[..., Sequence[Tensor]]) -> Callable[..., list[Tensor]]:
+    @functools.wraps(function)
+    def implementation(key: str, tensors: Any, numbers: Any, fixed: str = "") -> list[Tensor]:
+        bridge.connect()
+        return list(function(*read_arguments(key, tensors, numbers, fixed)))
+
+    return implementation
+
+
+def _number(text: str) -> complex:
+    if text in ("True", "False"):
+        return text == "True"
+    return (
+        complex(text) if "j" in text else int(text) if text.lstrip("-").isdigit() else float(text)
+    )
 
 
 def _is_recorded(tensors: Sequence[Tensor]) -> bool:
@@ -51,7 +83,7 @@ def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> 
     if _is_recorded(tensors):
         return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if any(map(_core.needs_dispatcher, tensors)):
-        return OP(kernel.key, tensors, numbers)  # type: ignore[no-any-return]
+        return call(kernel.key, tensors, numbers)
     return kernel.run(tensors, numbers)
 
 
@@ -60,7 +92,11 @@ def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None
     ctx.save_for_backward(*tensors)
     ctx.set_materialize_grads(False)
     ctx.mark_non_differentiable(
-        *(x for x in output if not (x.is_floating_point() or x.is_complex()))
+        *(
+            x
+            for i, x in enumerate(output)
+            if not (x.is_floating_point() or x.is_complex()) or not ctx.kernel.is_tracked(i)
+        )
     )
 
 
@@ -79,13 +115,19 @@ class _Recorded(torch.autograd.Function):
         seeded = {i: seed for i, seed in enumerate(seeds) if seed is not None}
         wanted = [i for i, needed in enumerate(ctx.needs_input_grad[2:]) if needed and seeded]
         gradients: list[Tensor | None] = [None] * len(tensors)
+        shape = next((seed.shape for seed in seeded.values()), None)
         room = max(1, _core.MAX_OPERANDS - len(ctx.kernel.is_tensor) - len(seeded))
         for first in range(0, len(wanted), room):
             some = tuple(wanted[first : first + room])
-            backward = ctx.kernel.backward(tuple(seeded), some)
-            results = apply(backward, [*tensors, *seeded.values()], ctx.numbers)
-            for i, gradient in zip(some, results, strict=True):
-                gradients[i] = gradient.sum_to_size(tensors[i].shape)
+            # A gradient that is summed is rounded after that.
+            widened = tuple(
+                i for i in some if tensors[i].itemsize < 4 and tensors[i].shape != shape
+            )
+            backward, reached = ctx.kernel.backward(tuple(seeded), some, widened)
+            results = apply(backward, [*tensors, *seeded.values()], ctx.numbers) if reached else ()
+            for i, gradient in zip(reached, results, strict=True):
+                summed = gradient.sum_to_size(tensors[i].shape)
+                gradients[i] = summed.to(tensors[i].dtype) if i in widened else summed
         return None, None, *gradients
 
     @staticmethod
@@ -137,23 +179,29 @@ def _batched(
     return apply(kernel, aligned, numbers)
 
 
-def _with_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+@_taking_the_op
+def _with_data(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     plain = [x if type(x) is Tensor else x.as_subclass(Tensor) for x in tensors]
-    return list(kernel_of(key).run(plain, numbers))
+    return list(kernel.run(plain, numbers))
 
 
-def _with_autograd(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+@_taking_the_op
+def _with_autograd(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     if _is_recorded(tensors):
-        return list(apply(kernel_of(key), tensors, numbers))
+        return list(apply(kernel, tensors, numbers))
     with torch._C._AutoDispatchBelowAutograd():
-        return OP(key, tensors, numbers)  # type: ignore[no-any-return]
+        return list(call(kernel.key, tensors, numbers))
 
 
-def _under_transforms(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
-    return list(_Transformable.apply(kernel_of(key), numbers, *tensors))  # type: ignore[no-untyped-call]
+@_taking_the_op
+def _under_transforms(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+    return list(_Transformable.apply(kernel, numbers, *tensors))  # type: ignore[no-untyped-call]
 
 
-def _with_batched_gradients(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
+@_taking_the_op
+def _with_batched_gradients(
+    kernel: Kernel, tensors: list[Tensor], numbers: list[Any]
+) -> list[Tensor]:
     """`is_grads_batched` has a `vmap` of its own, older than that of `torch.func`."""
     is_batched = torch._C._functorch.is_legacy_batchedtensor
     torch._C._vmapmode_increment_nesting()
@@ -162,12 +210,12 @@ def _with_batched_gradients(key: str, tensors: list[Tensor], numbers: list[Any])
     plain = [torch._remove_batch_dim(x, level, 1, 0) if is_batched(x) else x for x in tensors]
     if any(map(is_batched, plain)):
         raise NotImplementedError("a formula takes one level of batched gradients; use torch.func")
-    results = _batched(kernel_of(key), plain, numbers, dims, len(plain[dims.index(0)]))
+    results = _batched(kernel, plain, numbers, dims, len(plain[dims.index(0)]))
     return [torch._add_batch_dim(x, 0, level) for x in results]
 
 
-def _without_data(key: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
-    kernel = kernel_of(key)
+@_taking_the_op
+def _without_data(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     devices = {x.device for x in tensors if x.dim() != 0 or x.device.type != "cpu"}
     if len(devices) > 1:
         raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")

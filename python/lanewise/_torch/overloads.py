@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -12,13 +13,15 @@ import torch
 from lanewise import _core
 from lanewise._torch import releases
 from lanewise._torch.aten import Known, Rule, find_rule
-from lanewise._tracing import Tracer, recording
+from lanewise._trace.recording import Tracer, recording
 
 DTYPES: dict[torch.dtype, str] = {getattr(torch, name): name for name in _core.DTYPES}
 
 _OPERAND = "an operand"
 _NONE = b"\0"
 _GIVEN = bytes(range(1, 256))
+#: The last bit of a number's code is its sign, and the first says that it is complex.
+_POSITIVE = bytes(range(_core.number_code(0.25), 128, 2))
 _WORDS: dict[Any, str] = {
     torch.preserve_format: "preserve",
     torch.contiguous_format: "contiguous",
@@ -56,6 +59,9 @@ _CHOICES = {
     "pin_memory": [_Option(None, _words(None) + _number(0).codes)],
     "memory_format": [_Option(None, _words(None, "preserve")), *_one_of("contiguous")],
     "reduction": [_number(0)],
+    # Where these are not positive, each of PyTorch's loops has a result of its own.
+    **{name: [_Option(_OPERAND, _POSITIVE, True)] for name in ("beta", "delta")},
+    "eps": [_Option(_OPERAND, _POSITIVE, True), _Option(None, _NONE)],
 }
 
 
@@ -63,7 +69,9 @@ class Variant(NamedTuple):
     #: For each argument, the codes that it may have, and whether it is an operand.
     accepts: list[bytes]
     is_operand: list[bool]
-    trace: _core.Trace
+    #: For the CPU and for devices: the formula, and the dtypes in which it gives PyTorch's bits.
+    traces: tuple[_core.Trace, _core.Trace]
+    same_bits: tuple[tuple[str, ...], tuple[str, ...]]
 
 
 class Overload(NamedTuple):
@@ -133,7 +141,11 @@ def _variants(rule: Rule, arguments: Sequence[Any]) -> list[Variant]:
         if rule.op == "clamp" and sum(option.is_operand for option in options) == 1:
             continue
         accepts, is_operand = [o.codes for o in options], [o.is_operand for o in options]
-        variants.append(Variant(accepts, is_operand, _trace(rule, arguments, options)))
+        on_device = on_host = _trace(rule, arguments, options)
+        if rule.device_function is not None:
+            on_device = _trace(replace(rule, function=rule.device_function), arguments, options)
+        values = {x.name: option.value for x, option in zip(arguments, options, strict=True)}
+        variants.append(Variant(accepts, is_operand, (on_host, on_device), rule.same_bits(values)))
     return variants
 
 

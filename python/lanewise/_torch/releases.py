@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import torch
@@ -62,6 +63,15 @@ def strides_tag() -> torch.Tag:
     return torch.Tag.needs_fixed_stride_order if _is_before(2, 8) else torch.Tag.needs_exact_strides
 
 
+def find_test_of_constants() -> Callable[[Any], bool]:
+    """What tells a number from a symbol. Under TorchDynamo only PyTorch's own can."""
+    import torch
+    from torch.fx.experimental import symbolic_shapes
+
+    symbols = torch.SymInt, torch.SymFloat, torch.SymBool
+    return getattr(symbolic_shapes, "has_static_value", lambda x: not isinstance(x, symbols))
+
+
 _REALS = "float16", "bfloat16", "float32", "float64"
 _NARROW_INTEGERS = "int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64"
 _BY_NUMBERS = r"clamp(_min|_max)?_?\.(out)?|hardtanh_?\..*"
@@ -75,6 +85,8 @@ def dtypes_left(overload: str) -> tuple[str, ...]:
     """
     if overload.startswith("hardswish_backward.") and _is_before(2, 8):
         return _REALS  # At -3 and 3 it has the slope of the curved part.
+    if re.match(r"c?elu_?\.", overload) and _is_before(2, 10):
+        return _REALS  # It multiplies by alpha at 0 too.
     if re.fullmatch(_BY_NUMBERS, overload) and not _is_before(2, 15):
         return _NARROW_INTEGERS  # A bound that the dtype cannot hold no longer wraps or raises.
     if overload.startswith("angle.") and not _is_before(2, 16):

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from lanewise import _core
+from lanewise._torch import bridge
 
 #: Stands for a size that depends on data.
 _SOME_SIZE = 2
@@ -30,6 +31,7 @@ def name_of(dtype: torch.dtype) -> str:
 
 def infer(trace: _core.Trace, operands: Sequence[Any]) -> list[tuple[torch.dtype, list[int]]]:
     """For each result, its dtype and its dimensions from the slowest to the fastest."""
+    bridge.connect()
     forms = [
         (name_of(x.dtype), hints(x.shape), hints(x.stride()))
         if isinstance(x, torch.Tensor)

@@ -11,12 +11,14 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 
-from lanewise import _checks, _core, _devices, _interop, _tuning
-from lanewise._config import Config
-from lanewise._deploying import FilePath, Record
+from lanewise import _core, _tuning
+from lanewise._base import checks, devices
+from lanewise._base.config import Config
+from lanewise._deploy.records import FilePath, Record
 from lanewise._torch import bridge, releases
 from lanewise._torch.aten import find_rule
 from lanewise._torch.overloads import to_override
+from lanewise._trace import library
 
 Names = str | Iterable[str] | None
 
@@ -33,7 +35,7 @@ def _op_named(name: object, keyword: str) -> str | None:
         raise TypeError(f"'{keyword}' has {name!r}; expected the name of an op, as a string")
     base, _, overload = name.removeprefix("aten::").partition(".")
     rule = find_rule(base, overload)
-    own = "copy" if base in ("cast", "to") else rule.op if rule else _interop.own_name(base)
+    own = "copy" if base in ("cast", "to") else rule.op if rule else library.own_name(base)
     if own in ops():
         return own
     if own is None:
@@ -64,7 +66,18 @@ def _register_overloads() -> None:
             overload.rule.uniform,
             overload.rule.on_device,
             overload.leaves,
-            [(variant.accepts, variant.trace) for variant in overload.variants],
+            [(x.accepts, x.traces, x.same_bits) for x in overload.variants],
+        )
+
+
+@functools.cache
+def _warn_of_unknown_ops(tuning: _tuning.Tuning, device: str) -> None:
+    for op in sorted({each.op for each in tuning.ranges} - {_tuning.ANY, *ops()}):
+        nearest = difflib.get_close_matches(op.lower(), ops(), n=1, cutoff=0)[0]
+        warnings.warn(
+            f"the tuning file {_tuning.path(device)} has entries for {op!r:.40}, which are ignored "
+            f"since that is no op; did you mean '{nearest}'?",
+            stacklevel=4,
         )
 
 
@@ -83,7 +96,7 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
     if fallback not in ("auto", "never"):
         raise ValueError(f"'fallback' is {fallback!r}; expected 'auto' or 'never'")
     if config is not None:
-        _checks.instance(config, Config, "'config'")
+        checks.instance(config, Config, "'config'")
     with _state.lock:
         releases.check()  # Again, since torch_npu may have been imported meanwhile.
         bridge.connect()
@@ -91,7 +104,9 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
         included = set(ops()) if include is None else ops_named(include, "include")
         excluded = set() if exclude is None else ops_named(exclude, "exclude")
         chosen = frozenset(filter(None, included - excluded))
-        tunings = tuple(map(_tuning.load, ("cpu", *_devices.KINDS))) if fallback == "auto" else ()
+        tunings = tuple(map(_tuning.load, ("cpu", *devices.KINDS))) if fallback == "auto" else ()
+        for tuning, device in zip(tunings, ("cpu", *devices.KINDS), strict=False):
+            _warn_of_unknown_ops(tuning, device)
         return _scope(chosen, config or Config(), tunings)
 
 

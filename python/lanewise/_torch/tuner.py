@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 import torch
 
-from lanewise import _core, _devices
+from lanewise import _core
+from lanewise._base import devices
 from lanewise._torch import takeover
 from lanewise._torch.specimens import Specimen, specimen
 from lanewise._tuning import LAYOUTS, Range
@@ -81,7 +82,7 @@ def _losses(op: str, dtype: torch.dtype, layout: str, device: str) -> Iterator[i
 
 def measure(op: str, dtype: str, device: str = "cpu") -> list[Range]:
     """A range reaches halfway, on a scale of powers, to the next size that was measured."""
-    device = _devices.in_pytorch(device)
+    device = devices.in_pytorch(device)
     edges = [0, *(math.isqrt(a * b) for a, b in itertools.pairwise(_sizes(device)))]
     ranges = []
     with warnings.catch_warnings(action="ignore"):

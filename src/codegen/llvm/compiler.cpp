@@ -6,6 +6,7 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <map>
@@ -85,9 +86,20 @@ LLVMTargetMachineRef machine_for(const Isa& isa) {
                                      LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
+/// LLVM cannot survive an allocation that fails, so its memory is asked for beforehand. It takes
+/// about a megabyte and 11 times the text, and this leaves room for far more.
+void check_memory_for(const std::string& source) {
+  const std::size_t bytes = (std::size_t{8} << 20U) + 32 * source.size();
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED)
+    refuse(ErrorKind::Memory, "{} bytes are needed to compile its kernel, and are not free", bytes);
+  munmap(room, bytes);
+}
+
 }  // namespace
 
 std::string compile(const std::string& source, const Isa& isa, Output output) {
+  check_memory_for(source);
   LLVMTargetMachineRef machine = machine_for(isa);
   // A context keeps every constant that it has seen, so each compile has its own.
   const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());

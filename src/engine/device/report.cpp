@@ -30,7 +30,7 @@ Report::Report(runtime::Device& device) : device_(device) {
 }
 
 Report::~Report() {
-  take();
+  Report::poll();
   const std::lock_guard lock(mutex(Lock::Launches));
   spare_words.emplace(&device_, word_);
 }

@@ -19,32 +19,22 @@ void refuse_aliasing(const std::string& first, const std::string& second, bool d
 
 template <class Matters, class Found>
 void Aliases::sweep(std::span<char* const> addresses, Matters matters, Found found) {
-  for (Span& span : spans_) {
-    const auto address = reinterpret_cast<std::uintptr_t>(addresses[span.buffer]);
-    const plan::Extent extent = buffers_[span.buffer].extent;
-    span.low = address + static_cast<std::uintptr_t>(extent.low);
-    span.high = address + static_cast<std::uintptr_t>(extent.high);
-  }
-  std::sort(spans_.begin(), spans_.end(),
-            [](const Span& a, const Span& b) { return a.low < b.low; });
-  for (auto span = spans_.begin(); span != spans_.end(); ++span) {
-    for (auto next = span + 1; next != spans_.end() && next->low < span->high; ++next) {
-      const auto [a, b] = std::minmax(span->buffer, next->buffer);
-      if (!matters(a, b)) continue;
-      const std::int64_t apart = plan::distance(addresses[a], addresses[b]);
-      if (plan::overlap(buffers_[a].layout, buffers_[b].layout, apart) != plan::Overlap::No) {
-        found(a, b);
-      }
-    }
-  }
+  for_each_neighbour(buffers_, addresses, spans_, [&](std::uint32_t one, std::uint32_t other) {
+    const auto [a, b] = std::minmax(one, other);
+    if (!matters(a, b)) return;
+    const std::int64_t apart = plan::distance(addresses[a], addresses[b]);
+    if (plan::overlap(buffers_[a].layout, buffers_[b].layout, apart) != plan::Overlap::No)
+      found(a, b);
+  });
 }
 
 Aliases::Aliases(const Recording& recording)
     : buffers_(recording.buffers), neighbours_(buffers_.size()) {
   std::vector<char*> addresses;
   for (const Recording::Buffer& buffer : buffers_) {
-    if (buffer.role != Role::Temporary && buffer.extent.low != buffer.extent.high) {
-      spans_.push_back({0, 0, static_cast<std::uint32_t>(addresses.size())});
+    const bool may_share = buffer.role == Role::Argument || buffer.role == Role::Fixed;
+    if (may_share && buffer.extent.low != buffer.extent.high) {
+      spans_.push_back({static_cast<std::uint32_t>(addresses.size())});
     }
     addresses.push_back(buffer.address);
   }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "engine/program/recording.hpp"
+#include "engine/program/neighbours.hpp"
 
 namespace lanewise::engine {
 
 /// Which of a program's buffers share memory, and how. The dependencies rest on it, so it is part
-/// of the signature. Temporaries share with nothing.
+/// of the signature. Temporaries and results share with nothing.
 class Aliases {
  public:
   /// `recording` must outlive this.
@@ -26,13 +26,7 @@ class Aliases {
   const std::deque<Recording::Buffer>& buffers_;
   /// Each in rising order.
   std::vector<std::vector<std::uint32_t>> neighbours_;
-
-  struct Span {
-    std::uintptr_t low;
-    std::uintptr_t high;
-    std::uint32_t buffer;
-  };
-  std::vector<Span> spans_;
+  std::vector<BufferSpan> spans_;
 };
 
 /// Refuses a launch in which two arrays alias otherwise than they did at prepare.

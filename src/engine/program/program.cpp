@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/exact_floats.hpp"
 #include "engine/counters.hpp"
 #include "engine/cpu/launch.hpp"
 #include "engine/device/launch.hpp"
@@ -108,6 +109,7 @@ Program::Program(Recording recording, std::shared_ptr<Context> context)
            name(context_->home->place()));
   }
   place_temporaries(recording_);
+  const ExactFloats exact;
   turns_ = std::make_shared<Turns>(backend.device);
   callable_ = context_->owner.prepare(backend.make_blueprint(recording_, aliases_));
   can_fail_ =
@@ -240,6 +242,8 @@ void Program::write_uniforms(const Recording::Uniforms& uniforms, const Launch& 
 
 void Program::write_packet(const Launch& launch) {
   write_addresses(launch);
+  for (std::size_t i = 0; i < recording_.results.size(); ++i)
+    packet_at<char*>(ProgramArguments::kAddresses)[recording_.results[i]] = launch.results[i];
   for (const Recording::Uniforms& uniforms : recording_.uniforms) write_uniforms(uniforms, launch);
   *packet_at<cpu::Environment>(0) = cpu::current_environment();
   for (const auto& [buffer, offset] : layout_.host_values) {
@@ -282,9 +286,9 @@ Stream* Program::submit(const Launch& launch, runtime::Resource& held, Stream* s
 
   const std::lock_guard queuing(caller.queuing);
   caller.follow_framework();
-  const binder::Result result = context_->owner.submit(*callable_, caller.handle(), packet_, held,
-                                                       Trace::room_for(recording_.name),
-                                                       turns_->earlier(caller.handle(), false));
+  const binder::Submitted result = context_->owner.submit(*callable_, caller.handle(), packet_,
+                                                          held, Trace::room_for(recording_.name),
+                                                          turns_->earlier(caller.handle(), false));
   if (result.outcome == binder::Outcome::Rejected) refuse_submit(result);
   caller.watch(errors_);
   if (const std::shared_ptr<CaptureNotes> capture = caller.capture()) {

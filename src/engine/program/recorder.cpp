@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
+#include "base/exact_floats.hpp"
 #include "engine/bound_call.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/handles.hpp"
@@ -86,13 +87,11 @@ Operand Recorder::add_temporary(const NewOutput& output) {
                   true);
 }
 
-void Recorder::materialise(const Operand& temporary, Frontend& frontend) {
+void Recorder::add_result(const Operand& temporary) {
   Recording::Buffer& buffer = recording_.buffers[temporary.stand_in - 1];
-  ensure(buffer.role == Role::Temporary, "only a temporary can be materialised");
-  buffer.address = frontend.allocate(
-      {0, buffer.dtype, buffer.layout, static_cast<std::size_t>(buffer.extent.high), buffer.place});
-  buffer.role = Role::Fixed;
-  buffer.name = "an array that the program returns";
+  ensure(buffer.role == Role::Temporary, "only a temporary can become a result");
+  buffer.role = Role::Result;
+  recording_.results.push_back(temporary.stand_in - 1);
 }
 
 Call Recorder::redirect(Call call) {
@@ -118,7 +117,9 @@ std::size_t Recorder::uniforms_for(const BoundCall& bound) {
   const auto [entry, added] = uniforms_.try_emplace(std::move(key), values.size());
   if (!added) return entry->second;
   keep(program);  // Its address is in the key.
-  values.insert(values.end(), bound.uniforms().begin(), bound.uniforms().end());
+  const ExactFloats exact;
+  const Uniforms lasting(program->lowered, call.operands);
+  values.insert(values.end(), lasting.values().begin(), lasting.values().end());
   if (varies) {
     auto& formula = formulas_[call.formula.id];
     if (!formula) formula = std::make_shared<const ops::Formula>(call.formula);

@@ -28,8 +28,8 @@ class Recorder final : public Sink {
   /// The stand-in for a number again, from its `Operand::stand_in`.
   Operand number(std::uint32_t stand_in) const;
 
-  /// Has the frontend make a temporary, as its output 0, so that it can be given to the user.
-  void materialise(const Operand& temporary, Frontend& frontend);
+  /// Makes a temporary the next of the arrays that a launch returns.
+  void add_result(const Operand& temporary);
 
   /// `call`, planned so that it can be cut into parts, and sent here.
   Call redirect(Call call);

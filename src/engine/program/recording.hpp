@@ -18,6 +18,8 @@ struct Recording {
       Fixed,
       /// The program's own. Until it is placed, its address is one that no memory has.
       Temporary,
+      /// What a launch returns. Its caller gives each launch memory that nothing else uses.
+      Result,
     };
 
     Role role;
@@ -72,6 +74,8 @@ struct Recording {
   /// Stand-ins point into it.
   std::deque<Buffer> buffers{};
   std::vector<Argument> arguments{};
+  /// The buffers whose role is Result.
+  std::vector<std::uint32_t> results{};
   std::vector<Number> numbers{};
   /// Those that depend on a launch's numbers.
   std::vector<Uniforms> uniforms{};

@@ -13,6 +13,8 @@ struct Launch {
   /// For each array among the arguments.
   std::vector<char*> addresses;
   std::vector<Scalar> numbers;
+  /// For each of the recording's results.
+  std::vector<char*> results;
 };
 
 /// The launches of one program that are being made, are queued, or are part of a graph. A ticket

@@ -3,14 +3,42 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/fork.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::engine {
+namespace {
 
-void Fallible::fail(std::exception_ptr error) noexcept {
-  const std::lock_guard lock(mutex(Lock::Launches));
-  if (!first_) std::swap(first_, error);
+void print_lost(const std::exception_ptr& error) noexcept {
+  constexpr std::string_view kLost = "work failed on a stream that was dropped: {}";
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    complain(text(kLost, known.what()));
+  } catch (...) {
+    complain(text(kLost, "it threw something other than a std::exception"));
+  }
+}
+
+}  // namespace
+
+void Fallible::fail(std::exception_ptr error) noexcept {  // NOLINT(*-value-param): it is kept.
+  std::unique_lock lock(mutex(Lock::Launches));
+  if (first_) return;
+  // It is kept in any case, since another stream may have the same program or graph queued.
+  first_ = error;
+  const bool is_lost = abandoned_;
+  lock.unlock();
+  if (is_lost) print_lost(error);
+}
+
+void Fallible::abandon() noexcept {
+  poll();
+  std::unique_lock lock(mutex(Lock::Launches));
+  const std::exception_ptr error = abandoned_.exchange(true) ? nullptr : first_;
+  lock.unlock();
+  if (error) print_lost(error);
 }
 
 void Fallible::fail_unless_ok(Status status, std::string_view action) noexcept {
@@ -37,7 +65,12 @@ Watchlist::Watchlist() {
   entries_.reserve(64);
 }
 
+Watchlist::~Watchlist() {
+  for (const Entry& entry : entries_) entry.work->abandon();
+}
+
 void Watchlist::add(std::shared_ptr<Fallible> work) {
+  work->abandoned_ = false;
   const std::lock_guard lock(mutex(Lock::Watchlists));
   const auto known = std::find_if(entries_.rbegin(), entries_.rend(),
                                   [&](const Entry& entry) { return entry.work == work; });

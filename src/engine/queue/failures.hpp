@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -32,8 +33,15 @@ class Fallible {
   void fail_unless_ok(Status status, std::string_view action) noexcept;
 
  private:
+  friend class Watchlist;
+
+  /// Its stream is gone, so no `synchronize` may come. Errors are printed, until it is queued
+  /// again.
+  void abandon() noexcept;
+
   /// Guarded by Lock::Launches.
   std::exception_ptr first_;
+  std::atomic<bool> abandoned_ = false;
 };
 
 /// The work that a stream has been given since it was last seen to be finished.
@@ -42,6 +50,10 @@ class Watchlist {
   using Stamp = std::uint64_t;
 
   Watchlist();
+  Watchlist(const Watchlist&) = delete;
+  Watchlist& operator=(const Watchlist&) = delete;
+  /// Abandons the work that it still has.
+  ~Watchlist();
 
   /// After the work is queued. Allocates only when it holds more than it ever has.
   void add(std::shared_ptr<Fallible> work);

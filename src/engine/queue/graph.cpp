@@ -42,13 +42,15 @@ void Graph::begin() {
   check(stream_->device().begin_capture(stream_->handle()), "capture");
   stream_->join(notes_);
   thread_ = std::this_thread::get_id();
+  forks_ = fork_depth();
   state_ = State::Capturing;
 }
 
 Status Graph::finish(Captured& captured) {
   {
     const std::lock_guard lock(mutex_);
-    if (state_ != State::Capturing || thread_ != std::this_thread::get_id()) {
+    if (state_ != State::Capturing || thread_ != std::this_thread::get_id() ||
+        forks_ != fork_depth()) {
       return Status::CaptureUnmatched;
     }
     state_ = State::Failed;

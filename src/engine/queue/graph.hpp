@@ -16,6 +16,7 @@ class Graph {
   void end();
   void abandon() noexcept;
 
+  Stream& stream() const { return *stream_; }
   /// With no stream, on the one that it was captured on.
   void replay(Stream* stream);
   /// Lets go of what it holds, once the replays that are queued have ended.
@@ -42,6 +43,7 @@ class Graph {
   LongMutex mutex_;
   State state_ = State::New;
   std::thread::id thread_;
+  std::uint32_t forks_ = 0;
   std::shared_ptr<const Captured> captured_;
 };
 

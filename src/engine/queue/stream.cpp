@@ -17,9 +17,12 @@ struct HostCall final : runtime::Resource {
   std::shared_ptr<Fallible> failures;
   /// 1 on a device's thread, which may no more call the driver than one that captures.
   int restricts = 0;
+  /// The caller's. The thread's own is that of whoever started it.
+  cpu::Environment environment = cpu::current_environment();
 
   static void run(void* erased) noexcept {
     const auto& call = *static_cast<HostCall*>(erased);
+    const cpu::BorrowedEnvironment as_caller(call.environment);
     this_thread.runs_host_function = true;
     runtime::captures_of_this_thread() += call.restricts;
     try {
@@ -38,15 +41,15 @@ struct QueuedKernel {
   std::vector<char*> data;
   std::vector<std::uint64_t> uniforms;
   bool in_place;
-  cpu::Environment environment;
   std::shared_ptr<const void> arrays;
+  std::function<void()> check_writes;
 
   void operator()() const {
-    const cpu::BorrowedEnvironment as_caller(environment);
     const Faults faults =
         cpu::launch(plan->schedule, plan->kernel->kernel, {data.data(), uniforms.data(), in_place},
                     runtime::cpu::run_on_pool);
     check(error_of(faults, *plan->program->rules), "a queued kernel");
+    if (check_writes) check_writes();
   }
 };
 
@@ -114,8 +117,8 @@ void Stream::accept(const BoundCall& bound, Frontend& frontend) {
       {bound.data().begin(), bound.data().end()},
       {bound.uniforms().begin(), bound.uniforms().end()},
       bound.aliasing().in_place,
-      cpu::current_environment(),
       frontend.hold(),
+      frontend.check_of_writes(),
   };
   frontend.blocking([&] { call(std::move(kernel)); });
   counters.launches.add();

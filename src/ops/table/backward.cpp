@@ -11,9 +11,10 @@ constexpr Op row(std::string_view name, std::array<Parameter, kMostParameters> p
 
 V elu_backward(X x) {
   const auto [g, alpha, scale, input_scale, is_result, value] = x.values;
-  const V depth =
-      select(equal(is_result, 0), alpha * scale * exp(value * input_scale), value + alpha * scale);
-  return select(value <= 0, g * input_scale * depth, g * scale);
+  const V inner = g * input_scale;
+  const V below = select(equal(is_result, 0), inner * (alpha * scale) * exp(value * input_scale),
+                         inner * (value + alpha * scale));
+  return select(value <= 0, below, g * scale);
 }
 
 // clang-format off

@@ -13,6 +13,7 @@ struct Scope {
   /// Null once it has been left.
   std::shared_ptr<engine::Stream> stream;
   std::thread::id thread;
+  std::uint32_t forks = fork_depth();
 };
 /// The innermost last. A context has them in a capsule, and never changes that.
 using Scopes = std::vector<std::shared_ptr<Scope>>;
@@ -29,7 +30,8 @@ std::span<const std::shared_ptr<Scope>> scopes() {
 }
 
 bool is_open(const Scope& scope) {
-  return scope.stream != nullptr && scope.thread == std::this_thread::get_id();
+  return scope.stream != nullptr && scope.thread == std::this_thread::get_id() &&
+         scope.forks == fork_depth();
 }
 
 /// Of those that are open, and have this stream if one is given.

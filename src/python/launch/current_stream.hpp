@@ -6,7 +6,7 @@
 
 // The current stream is a context variable, so that one asyncio task's `with` does not queue the
 // calls of another. A copy of a context has the stream only on the same thread, until the `with`
-// ends.
+// ends. The child of a fork starts with no current stream.
 namespace lanewise::python {
 
 void enter_stream(std::shared_ptr<engine::Stream> stream);

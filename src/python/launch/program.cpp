@@ -6,6 +6,7 @@
 #include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/waiting.hpp"
+#include "python/numpy.hpp"
 #include "python/operands.hpp"
 #include "python/torch/torch.hpp"
 
@@ -43,11 +44,12 @@ std::span<PyObject* const> items_of(PyObject* list) {
 /// One launch's way from Python objects to a filled ticket.
 class Program::Binding {
  public:
-  Binding(Program& owner, Tickets::Ticket& ticket)
+  Binding(Program& owner, Tickets::Ticket& ticket, bool is_queued)
       : owner_(owner),
         signature_(owner.signature_),
         program_(*owner.program_),
         ticket_(ticket),
+        is_queued_(is_queued),
         values_(std::move(owner.spare_values_)) {}
   Binding(const Binding&) = delete;
   Binding& operator=(const Binding&) = delete;
@@ -62,14 +64,36 @@ class Program::Binding {
              arguments.size());
     }
     for (PyObject* argument : arguments) bind_part(argument);
-    for (const auto& derivation : signature_.derivations) values_.push_back(derive(derivation));
+    ticket_.results.clear();
+    for (const auto& derivation : signature_.derivations) {
+      values_.push_back(derivation.new_array ? make_result(*derivation.new_array)
+                                             : derive(derivation));
+    }
     for (std::size_t i = 0; i < signature_.numbers.size(); ++i) {
       const Operand number = naming(program_.recording().numbers[i].name, [&] {
         return describe_number(values_[signature_.numbers[i]].ptr());
       });
       ticket_.numbers[i] = number.to_scalar();
     }
-    for (const auto& pinned : signature_.pinned) check(pinned);
+    for (const auto& pinned : signature_.pinned) {
+      check(pinned);
+      if (is_queued_) ticket_.held.emplace_back(pinned.held.array(), true);
+    }
+  }
+
+  /// For a queued launch, whose ticket holds the arguments, the results and the pinned arrays.
+  std::vector<Held::Whereabouts> written() const {
+    std::vector<Held::Whereabouts> all;
+    auto held = ticket_.held.begin();
+    for (std::size_t i = 0; i < ticket_.addresses.size(); ++i, ++held) {
+      if (program_.writes(i)) held->note_in(all);
+    }
+    for (std::size_t i = 0; i < ticket_.results.size(); ++i, ++held) held->note_in(all);
+    for (const auto& pinned : signature_.pinned) {
+      if (pinned.written) held->note_in(all);
+      ++held;
+    }
+    return all;
   }
 
   /// Tells autograd which tensors change.
@@ -77,7 +101,7 @@ class Program::Binding {
     const auto mark = [](PyObject* array) {
       if (torch::is_tensor(array)) torch::installed()->mark_written(array);
     };
-    for (std::size_t i = 0; i < ticket_.held.size(); ++i) {
+    for (std::size_t i = 0; i < ticket_.addresses.size(); ++i) {
       if (program_.writes(i)) mark(ticket_.held[i].array());
     }
     for (const auto& pinned : signature_.pinned) {
@@ -87,7 +111,6 @@ class Program::Binding {
 
   void guard_replays(engine::CaptureNotes& capture) const {
     for (const Held& held : ticket_.held) held.guard_replays(capture);
-    for (const auto& pinned : signature_.pinned) pinned.held.guard_replays(capture);
   }
 
   nb::object results() const {
@@ -132,7 +155,7 @@ class Program::Binding {
     program_.bind_array(ticket_, index, naming(part.name, [&] {
                           return describe_array(object, part.framework, program_.writes(index));
                         }));
-    ticket_.held.emplace_back(object);
+    ticket_.held.emplace_back(object, is_queued_);
   }
 
   nb::object derive(const ProgramSignature::Derivation& derivation) const {
@@ -146,8 +169,26 @@ class Program::Binding {
     return nb::steal(value);
   }
 
+  /// Allocates as a direct call does. The allocator reuses what was dropped, and it alone knows of
+  /// every view, stream and capture that still needs an earlier result.
+  nb::object make_result(Framework framework) {
+    const engine::Recording& recording = program_.recording();
+    const auto& buffer = recording.buffers[recording.results[ticket_.results.size()]];
+    const std::array<PyObject*, 1> none{};
+    const auto make = [&](PythonFrontend&& frontend) {
+      ticket_.results.push_back(
+          frontend.allocate({0, buffer.dtype, buffer.layout,
+                             static_cast<std::size_t>(buffer.extent.high), buffer.place}));
+      nb::object array = nb::steal(frontend.take(0));
+      ticket_.held.emplace_back(array.ptr(), is_queued_);
+      return array;
+    };
+    if (framework == Framework::PyTorch) return make(torch::Frontend({{}, none}));
+    return make(numpy::Frontend({{}, none}, numpy::Frontend::Unwrap::No));
+  }
+
   static void check(const ProgramSignature::Pinned& pinned) {
-    naming("an array that the program returns or closes over", [&] {
+    naming("an array that the program closes over", [&] {
       PyObject* object = pinned.held.array();
       const Operand array = describe_array(object, framework_of(object).value(), pinned.written);
       if (array.data != pinned.address) refuse(ErrorKind::Value, "has been given other memory");
@@ -163,6 +204,7 @@ class Program::Binding {
   const ProgramSignature& signature_;
   const engine::Program& program_;
   Tickets::Ticket& ticket_;
+  bool is_queued_;
   std::vector<nb::object> values_;
   std::size_t next_part_ = 0;
 };
@@ -183,11 +225,19 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
   engine::Stream* synchronous = nullptr;
   engine::naming_errors(self->program_->recording().name, [&] {
     const auto ticket = self->tickets_.take(self);
-    Binding binding(*self, *ticket);
+    Binding binding(*self, *ticket, stream != nullptr);
     binding.bind(items_of(arguments.ptr()));
     results = binding.results();
     const auto holder = self->tickets_.holder_for(*ticket);
-    without_gil([&] { synchronous = self->program_->submit(*ticket, *holder, stream.get()); });
+    std::function<void()> check;
+    if (stream && stream->place().is_host()) check = check_writes(binding.written());
+    queue_on(stream.get(), [&] {
+      synchronous = self->program_->submit(*ticket, *holder, stream.get());
+      if (!check) return;
+      holder->share();
+      const std::shared_ptr<runtime::Resource> arrays(holder.get(), runtime::Release());
+      stream->call([arrays, check = std::move(check)] { check(); });
+    });
     if (const auto capture = stream ? stream->capture() : nullptr) binding.guard_replays(*capture);
     binding.mark_written();
   });

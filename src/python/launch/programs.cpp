@@ -77,7 +77,7 @@ void bind_programs(nb::module_& module) {
       .def("add_part", &Recorder::add_part, nb::arg(), nb::arg().none())
       .def("add_value", &Recorder::add_value, nb::arg().none(), nb::arg())
       .def("add_number", &Recorder::add_number, nb::arg(), nb::arg(), nb::arg().none())
-      .def("materialise", &Recorder::materialise)
+      .def("add_result", &Recorder::add_result)
       .def("finish", finish, nb::arg(), nb::arg(), nb::arg().none());
 }
 

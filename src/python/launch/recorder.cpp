@@ -3,9 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "base/error.hpp"
-#include "python/numpy.hpp"
 #include "python/operands.hpp"
-#include "python/torch/torch.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -72,17 +70,11 @@ StandIn Recorder::add_number(std::uint32_t value, const std::string& name, nb::h
   return {engine_.add_number(name, number.to_scalar()), std::nullopt, engine_.id()};
 }
 
-nb::object Recorder::materialise(const StandIn& temporary) {
+std::uint32_t Recorder::add_result(const StandIn& temporary) {
   naming("a result", [&] { return &engine::Recorder::of(temporary.recorder); });
-  const std::array<PyObject*, 1> none{};
-  const auto make = [&](PythonFrontend&& frontend) {
-    engine_.materialise(temporary.operand, frontend);
-    nb::object array = nb::steal(frontend.take(0));
-    pin(array.ptr(), true);
-    return array;
-  };
-  if (temporary.framework == Framework::PyTorch) return make(torch::Frontend({{}, none}));
-  return make(numpy::Frontend({{}, none}, numpy::Frontend::Unwrap::No));
+  engine_.add_result(temporary.operand);
+  signature_.derivations.push_back({.new_array = temporary.framework});
+  return signature_.values++;
 }
 
 nb::object Recorder::wrap(const Operand& array, Framework framework) {

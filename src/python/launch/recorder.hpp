@@ -9,7 +9,7 @@
 
 namespace lanewise::python {
 
-/// What a stand-in of `lanewise._stand_ins` is to a kernel call. It has this as `_operand`.
+/// What a stand-in of `lanewise._trace.prepared` is to a kernel call. It has this as `_operand`.
 struct StandIn {
   /// Its shape and strides are the recorder's, so it is read only while that is the thread's own.
   Operand operand{};
@@ -42,8 +42,8 @@ class Recorder {
   std::uint32_t add_value(nanobind::object function, std::vector<std::uint32_t> sources);
   /// Makes a value one that kernels can take.
   StandIn add_number(std::uint32_t value, const std::string& name, nanobind::handle sample);
-  /// A real array, in which each launch leaves a temporary.
-  nanobind::object materialise(const StandIn& temporary);
+  /// Has each launch leave a temporary in a new array. Returns that value's number.
+  std::uint32_t add_result(const StandIn& temporary);
 
   /// For a kernel call: a new output, and an array that is not an argument.
   nanobind::object wrap(const Operand& array, Framework framework);

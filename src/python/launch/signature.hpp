@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace lanewise::python {
 
 /// How a launch's Python arguments become the engine's arrays and numbers. It numbers the values of
-/// a launch: first the arrays and numbers among the arguments, then constants and derived ones.
+/// a launch: first the arrays and numbers among the arguments, then those of the derivations.
 struct ProgramSignature {
   /// An argument or an item of one, in the order of a walk that visits a list before its items.
   struct Part {
@@ -25,8 +26,10 @@ struct ProgramSignature {
 
   /// A value that is `function` of earlier ones. With none of those, it is `function` itself.
   struct Derivation {
-    nanobind::object function;
-    std::vector<std::uint32_t> sources;
+    nanobind::object function{};
+    std::vector<std::uint32_t> sources{};
+    /// If set, the value is instead a new array of this framework, for the engine's next result.
+    std::optional<Framework> new_array{};
   };
 
   /// An array that kernels use and that is not an argument.

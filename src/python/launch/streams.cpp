@@ -28,16 +28,14 @@ struct Graph {
   std::shared_ptr<engine::Graph> shared;
 };
 
-/// Any call that enqueues may have to wait for room, which a host function may need the GIL to
-/// make.
-void enqueue(FunctionRef<void()> work) {
+void enqueue(const engine::Stream& stream, FunctionRef<void()> work) {
   runtime::collect();
-  without_gil(work);
+  queue_on(&stream, work);
 }
 
 void call(const Stream& self, nb::object function) {
   const auto shared = share_without_gil(std::move(function));
-  enqueue([&] {
+  enqueue(*self.shared, [&] {
     self.shared->call([shared] {
       const Gil gil;
       (*shared)();
@@ -73,7 +71,8 @@ void bind_graph(nb::module_& module) {
           "replay",
           [](const Graph& self, const Stream* stream) {
             const auto target = stream != nullptr ? stream->shared : current_stream();
-            enqueue([&] { self.shared->replay(target.get()); });
+            enqueue(target ? *target : self.shared->stream(),
+                    [&] { self.shared->replay(target.get()); });
           },
           nb::arg().none())
       .def("close", [](const Graph& self) { without_gil([&] { self.shared->close(); }); });
@@ -112,10 +111,13 @@ void bind_streams(nb::module_& module) {
       .def("call", call)
       .def("record",
            [](const Stream& self, const Event& event) {
-             enqueue([&] { self.shared->record(*event.shared); });
+             runtime::collect();
+             without_gil([&] { self.shared->record(*event.shared); });
            })
-      .def("wait", [](const Stream& self,
-                      const Event& event) { enqueue([&] { self.shared->wait(*event.shared); }); })
+      .def("wait",
+           [](const Stream& self, const Event& event) {
+             enqueue(*self.shared, [&] { self.shared->wait(*event.shared); });
+           })
       .def("synchronize",
            [](const Stream& self, double seconds) {
              return synchronize(*self.shared, to_timeout(seconds));

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "python/gil.hpp"
+#include "runtime/cpu/device.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise::python {
@@ -25,6 +26,15 @@ bool wait_in_slices(Timeout timeout, FunctionRef<bool(Timeout)> wait) {
     if (finished || timeout <= kSignalInterval) return finished;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
+}
+
+void queue_on(const engine::Stream* stream, FunctionRef<void()> work) {
+  if (stream == nullptr || !stream->place().is_host()) return without_gil(work);
+  const auto has_room = [&](Timeout slice) {
+    return runtime::cpu::await_room(stream->handle(), slice);
+  };
+  if (!has_room(Timeout::zero())) wait_in_slices(runtime::kForever, has_room);
+  without_gil([&] { runtime::cpu::queue_without_waiting(stream->handle(), work); });
 }
 
 Timeout to_timeout(double seconds) {

@@ -33,8 +33,16 @@ struct Registry {
 
 auto& registry = *new Registry;
 
-/// For each argument the codes that it may have, and the formula.
-using VariantRow = std::tuple<std::vector<nb::bytes>, Trace>;
+/// For each argument the codes that it may have. Then, for the host and for devices, the formula
+/// and the dtypes in which it gives PyTorch's bits.
+using VariantRow =
+    std::tuple<std::vector<nb::bytes>, std::vector<Trace>, std::vector<std::vector<std::string>>>;
+
+std::bitset<kDTypeCount> set_of(const std::vector<std::string>& dtypes) {
+  std::bitset<kDTypeCount> set;
+  for (const std::string& dtype : dtypes) set.set(static_cast<std::size_t>(find_dtype(dtype)));
+  return set;
+}
 
 void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists,
                   bool uniform, int on_device, const std::vector<std::string>& leaves,
@@ -46,11 +54,11 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
   overload.on_device = static_cast<takeover::OnDevice>(on_device);
-  for (const std::string& dtype : leaves)
-    overload.leaves.set(static_cast<std::size_t>(find_dtype(dtype)));
-  for (const auto& [sets, trace] : variants) {
+  overload.leaves = set_of(leaves);
+  for (const auto& [sets, traces, same_bits] : variants) {
     takeover::Variant& variant = overload.variants.emplace_back();
-    variant.formula = trace.formula;
+    variant.formulas = {traces.at(0).formula, traces.at(1).formula};
+    variant.same_bits = {set_of(same_bits.at(0)), set_of(same_bits.at(1))};
     for (const nb::bytes& set : sets) {
       std::bitset<256>& accepts = variant.accepts.emplace_back();
       for (const char code : std::string_view(set.c_str(), set.size()))

@@ -360,4 +360,18 @@ Device& device() {
   return instance;
 }
 
+void queue_without_waiting(StreamHandle stream, FunctionRef<void()> work) {
+  const auto end = [](Queue* /*queue*/) { overflowing = nullptr; };
+  const std::unique_ptr<Queue, decltype(end)> until_return(overflowing = &object(stream));
+  work();
+}
+
+bool await_room(StreamHandle stream, Timeout timeout) {
+  const auto work = [&](StreamsLock& lock) {
+    return Executor::current().await(lock, {object(stream).share, object(stream).room_at}, timeout);
+  };
+  // Any other failure comes again from the call that queues.
+  return guarded(work, stream) != NotReady;
+}
+
 }  // namespace lanewise::runtime::cpu

@@ -38,6 +38,10 @@ void perform(const Command::Action& action) {
   }
 }
 
+std::uint64_t halfway(const Queue& queue) {
+  return (queue.completed() + queue.pushed() + 1) / 2;
+}
+
 void park(Queue& queue, Queue& behind, std::uint64_t position) {
   queue.awaited = position;
   queue.link = std::exchange(behind.waiters, &queue);
@@ -100,8 +104,14 @@ Status Executor::enqueue(StreamsLock& lock, const std::shared_ptr<Queue>& stream
   if (const Status status = start(lock); status != Status::Ok) return status;
   std::byte* place = nullptr;
   while ((place = stream->find_room(packet)) == nullptr) {
-    const Point halfway{stream, (stream->completed() + stream->pushed() + 1) / 2};
-    if (const Status status = await(lock, halfway, kForever); status != Status::Ok) return status;
+    if (overflowing != nullptr) {
+      overflowing->room_at = halfway(*overflowing);
+      place = static_cast<std::byte*>(operator new(Command::footprint(packet)));
+      break;
+    }
+    if (const Status status = await(lock, {stream, halfway(*stream)}, kForever);
+        status != Status::Ok)
+      return status;
     if (!lock) relock(lock);
   }
   const bool was_idle = stream->front() == nullptr;

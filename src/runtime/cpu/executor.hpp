@@ -11,6 +11,9 @@ namespace lanewise::runtime::cpu {
 using StreamsLock = std::unique_lock<std::mutex>;
 StreamsLock lock_streams();
 
+/// The stream that `queue_without_waiting` was given, while this thread is in that function.
+inline constinit thread_local Queue* overflowing = nullptr;
+
 /// Runs the commands of every queue. A stream has no thread of its own, so it costs little and one
 /// that waits for an event holds nothing up. Bookkeeping is done by whoever makes it due. A call
 /// gets a thread to itself, and there is always a spare, so calls may wait for each other.
@@ -21,7 +24,8 @@ class Executor {
 
   /// Starts the threads that a submit needs, so that it starts none.
   Status start(StreamsLock& lock);
-  /// Waits for room if the stream is full. If it fails, `action` is as it was.
+  /// Waits for room if the stream is full, unless this thread is `overflowing`. If it fails,
+  /// `action` is as it was.
   Status enqueue(StreamsLock& lock, const std::shared_ptr<Queue>& stream, Command::Action& action,
                  const Packet& packet);
   /// May leave `lock` unlocked.

@@ -40,12 +40,17 @@ Command* Command::build(std::byte* place, Action action, const Packet& packet) {
 Queue::Queue(std::size_t ring_bytes)
     : ring_(static_cast<std::byte*>(operator new(ring_bytes))), ring_bytes_(ring_bytes) {}
 
+std::size_t Queue::offset_of(const Command* command) const {
+  return reinterpret_cast<std::uintptr_t>(command) - reinterpret_cast<std::uintptr_t>(ring_.get());
+}
+
 std::byte* Queue::find_room(const Packet& packet) {
   const std::size_t bytes = Command::footprint(packet);
   std::size_t start = 0;
-  if (front_ != nullptr) {
-    const auto oldest =
-        static_cast<std::size_t>(reinterpret_cast<std::byte*>(front_) - ring_.get());
+  const Command* in_ring = front_;
+  while (in_ring != nullptr && offset_of(in_ring) >= ring_bytes_) in_ring = in_ring->next;
+  if (in_ring != nullptr) {
+    const std::size_t oldest = offset_of(in_ring);
     const bool wrapped = ring_end_ <= oldest;
     if (wrapped || ring_end_ + bytes <= ring_bytes_) start = ring_end_;
     if (start <= oldest && start + bytes > oldest) return nullptr;
@@ -67,7 +72,11 @@ void Queue::push(Command* command) {
 
 void Queue::pop() {
   Command* done = std::exchange(front_, front_->next);
-  if (ring_ != nullptr) std::destroy_at(done);
+  if (ring_ != nullptr) {
+    const bool overflowed = offset_of(done) >= ring_bytes_;
+    std::destroy_at(done);
+    if (overflowed) operator delete(done);
+  }
   completed_.store(completed() + 1, std::memory_order_release);
 }
 

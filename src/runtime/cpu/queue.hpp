@@ -64,6 +64,7 @@ class Queue {
   bool can_hold(const Packet& packet) const { return Command::footprint(packet) < ring_bytes_; }
   /// Where a command with this packet fits now, or null.
   std::byte* find_room(const Packet& packet);
+  /// Takes a command in its ring, or else in memory from `operator new`, which it then owns.
   void push(Command* command);
   /// Completes the first command.
   void pop();
@@ -84,6 +85,8 @@ class Queue {
   std::uint64_t awaited = 0;
   /// The earliest position that a host thread sleeps on, or 0.
   std::uint64_t watched = 0;
+  /// Once this many commands are completed, it has made up for its last overflow.
+  std::uint64_t room_at = 0;
   /// A stream owns itself while it has work.
   std::shared_ptr<Queue> self;
   /// For a lane, the stream that is replaying it.
@@ -93,6 +96,9 @@ class Queue {
   struct FreeRing {
     void operator()(std::byte* ring) const { operator delete(ring); }
   };
+
+  /// At least the ring's size for a command that lies outside it.
+  std::size_t offset_of(const Command* command) const;
 
   std::unique_ptr<std::byte, FreeRing> ring_;
   std::size_t ring_bytes_ = 0;

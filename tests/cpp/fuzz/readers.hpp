@@ -14,6 +14,7 @@
 #include "store/bytes.hpp"
 #include "store/recipe.hpp"
 #include "store/record.hpp"
+#include "store/record_lines.hpp"
 
 namespace lanewise::fuzz {
 

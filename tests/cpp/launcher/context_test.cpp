@@ -185,8 +185,8 @@ TEST(Context, RefusesAPacketThatIsNotTheCallablesOwn) {
     Job spoiled = job;
     spoil(spoiled);
     rig.device.log.reset();
-    const Result result = rig.context.submit(*spoiled.callable, rig.first, spoiled.packet,
-                                             *runtime::use_of(job.callable));
+    const auto result = rig.context.submit(*spoiled.callable, rig.first, spoiled.packet,
+                                           *runtime::use_of(job.callable));
     EXPECT_EQ(result.error.status, status);
     EXPECT_EQ(result.outcome, Outcome::Rejected);
     EXPECT_FALSE(rig.device.log.has("clear") || rig.device.log.has("retain"));
@@ -260,8 +260,8 @@ TEST(Context, ACapturedSubmitWaitsOnlyForAnotherBranchOfItsCapture) {
   const runtime::Event earlier = runtime::make_event(rig.device);
   const auto waits = [&](StreamHandle caller) {
     Trace trace;
-    const Result result = rig.context.submit(*job.callable, caller, job.packet,
-                                             *runtime::use_of(job.callable), &trace, earlier.get());
+    const auto result = rig.context.submit(*job.callable, caller, job.packet,
+                                           *runtime::use_of(job.callable), &trace, earlier.get());
     EXPECT_EQ(result.error.status, Ok);
     return std::ranges::count(trace.entries(), Step::WaitEarlier, &Trace::Entry::step) != 0;
   };

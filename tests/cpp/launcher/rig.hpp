@@ -101,7 +101,7 @@ struct Rig {
     })));
   }
 
-  binder::Result submit(Job& job, StreamHandle stream, int argument = 1) {
+  binder::Submitted submit(Job& job, StreamHandle stream, int argument = 1) {
     std::memcpy(&job.packet[binder::kArgumentsOffset], &argument, sizeof argument);
     return context.submit(*job.callable, stream, job.packet, *runtime::use_of(job.callable));
   }

@@ -8,12 +8,12 @@ from typing import Any
 
 from torch import fx
 
+from lanewise import _core
 from lanewise._torch.fusion import views
 from lanewise._torch.fusion.sizes import Sizes, shape_of
 from lanewise._torch.fusion.survey import Survey
 from lanewise._torch.fusion.views import Chain, Step
 
-# With these, a kernel stays within the limit of operands.
 MOST_DEPTH = 48
 _MOST_TERMS = 128
 _MOST_OUTPUTS = 16
@@ -56,6 +56,8 @@ class Group:
         self._spent = spent
         self._found: dict[tuple[fx.Node, Chain], Term | None] = {}
         self._ready: dict[fx.Node, bool] = {}
+        #: The operands of all the ops that it has tried, which is a bound on the kernel's inputs.
+        self._operands = 0
         #: Each after its operands.
         self.terms: dict[Term, None] = {}
         first = self._computed(root, chain)
@@ -99,19 +101,22 @@ class Group:
                 node in self._survey.ops
                 and node not in self._stored
                 and node.meta["val"].device == self._device
+                and len(self._found) < _MOST_TERMS
+                and self._has_room(len(self._survey.ops[node].operands) + _MOST_OUTPUTS)
             )
-            term = (
-                self._computed(node, chain)
-                if is_pending and len(self._found) < _MOST_TERMS
-                else None
-            )
+            self._found[node, chain] = None  # It counts from now, which bounds the recursion.
+            term = self._computed(node, chain) if is_pending else None
             if term is None and views.can_view(node, chain, self._sizes):
                 term = Term(node, chain)
             self._found[node, chain] = term
         return self._found[node, chain]
 
+    def _has_room(self, more: int) -> bool:
+        return self._operands + more <= _core.MAX_OPERANDS
+
     def _computed(self, node: fx.Node, chain: Chain) -> Term | None:
         pointwise = self._survey.ops[node]
+        self._operands += len(pointwise.operands)
         broadcast = Step("broadcast", shape_of(node))
         operands = [
             self._term(x, views.before(shape_of(x), broadcast, chain))
@@ -141,6 +146,7 @@ class Group:
     def _can_store(self, term: Term) -> bool:
         return (
             len(self.outputs) < _MOST_OUTPUTS
+            and self._has_room(len(self.outputs) + 1)
             and all(term.node is not x.node for x in self.outputs)
             and views.keeps_each_element_once(term.chain)
             and views.can_view(term.node, term.chain, self._sizes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,13 +9,14 @@ import torch
 from torch import fx
 
 from lanewise import _core, _ops
-from lanewise._bare import bare
 from lanewise._torch.fusion import views
 from lanewise._torch.fusion.group import MOST_DEPTH, Group, Term
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
+from lanewise._torch.fusion.strides import find_strides
 from lanewise._torch.fusion.survey import Survey
 from lanewise._torch.shapes import name_of
-from lanewise._tracing import Tracer, convert, inline, recording
+from lanewise._trace.bare import bare
+from lanewise._trace.recording import Tracer, convert, inline, recording
 
 #: A number that these are given may come from a size, so it is no constant of the kernel.
 _ARITHMETIC = {"add", "sub", "rsub", "mul", "div"}
@@ -53,7 +53,7 @@ class _Rewriter:
             if survey.is_lazy(node) or node in survey.tuples:
                 pending = (depths.get(x, 0) for x in node.all_input_nodes if x not in self._stored)
                 depths[node] = 1 + max(pending, default=0)
-                if depths[node] >= MOST_DEPTH and node in survey.ops:
+                if depths[node] >= MOST_DEPTH and survey.is_lazy(node):
                     self._need(node)
             elif node in survey.measures:
                 self._stored[node] = self._sizes.node(size_of(node.meta["val"]))
@@ -116,8 +116,7 @@ class _Rewriter:
         symbols = list(dict.fromkeys(x for x in operands if isinstance(x, fx.Node)))
         inputs = [self._input(term) for term in loads]
         inputs += [self._sizes.node(size_of(x.meta["val"])) for x in symbols]
-        room = _core.MAX_OPERANDS - len(inputs) - len(group.outputs)
-        numbers = dict(itertools.islice(self._numbers(group), room))
+        numbers = dict(self._numbers(group))
         inputs += numbers.values()
         outputs = []
         for term in group.outputs:
@@ -157,15 +156,15 @@ class _Rewriter:
                     values[x] if isinstance(x, Term | fx.Node) else values.get((term, place), x)
                     for place, x in enumerate(operands)
                 ]
-                values[term] = inline(pointwise.trace, given)[pointwise.result]
+                # Rounded as if it were stored, so that it has the same bits in each kernel that
+                # computes it, those of the backward pass among them.
+                dtype = term.node.meta["val"].dtype
+                values[term] = convert(inline(pointwise.trace, given)[pointwise.result], dtype)
                 # A result has dimensions if any operand does, even one that it does not read.
                 model = next(
                     (x for x in operands if isinstance(x, Term) and shape_of(x.node)), None
                 )
-                dtype = term.node.meta["val"].dtype
-                if model is None:
-                    values[term] = convert(values[term], dtype)
-                else:
+                if model is not None:
                     values[term] = _ops.fill(convert(values[model], dtype), values[term])
             steps = [active.step_of(values[term], "a result") for term in group.outputs]
         return active.builder.finish(steps, True)
@@ -173,4 +172,5 @@ class _Rewriter:
 
 def fuse(module: fx.GraphModule) -> fx.GraphModule:
     """The graph must be functional, and each node must have its fake value."""
+    find_strides(module.graph)
     return fx.GraphModule(module, _Rewriter(module.graph).graph)

@@ -11,6 +11,7 @@ from torch import fx
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
+from lanewise._torch.fusion.strides import strides_of
 from lanewise._torch.shapes import hint, hints
 
 #: An integer or a SymPy expression. Unlike a SymInt, it can be compared without adding a guard.
@@ -89,9 +90,11 @@ class Sizes:
     def strides(self, node: fx.Node) -> list[Any]:
         """Those of a dense tensor."""
         given = [size_of(stride) for stride in node.meta["val"].stride()]
-        if self.knows(*given):
+        shape, order = shape_of(node), strides_of(node)
+        if all(isinstance(size, int) for size in shape):
+            return order
+        if self.knows(*given) and order == hints(node.meta["val"].stride()):
             return [self.node(stride) for stride in given]
-        shape, order = shape_of(node), hints(node.meta["val"].stride())
         strides: list[Any] = [1] * len(shape)
         step: Any = 1
         for dim in sorted(range(len(shape)), key=lambda i: (order[i], shape[i] != 1)):

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch.utils._pytree import tree_leaves
 
 from lanewise import _core
 from lanewise._torch import op
 from lanewise._torch.aten import OnDevice
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
-from lanewise._torch.fusion.views import Step, arguments_of, view_of
+from lanewise._torch.fusion.strides import strides_of
+from lanewise._torch.fusion.views import Step, arguments_of, can_view, view_of
 from lanewise._torch.overloads import DTYPES, describe
 from lanewise._torch.shapes import hints, infer
 
@@ -34,9 +36,9 @@ def _value(argument: object) -> Any:
     return argument.meta.get("val") if isinstance(argument, fx.Node) else argument
 
 
-def _is_dense(value: torch.Tensor) -> bool:
+def _is_dense(node: fx.Node) -> bool:
     expected = 1
-    for stride, size in sorted(zip(hints(value.stride()), hints(value.shape), strict=True)):
+    for stride, size in sorted(zip(strides_of(node), hints(_value(node).shape), strict=True)):
         if size != 1 and stride != expected:
             return False
         expected *= size
@@ -57,7 +59,8 @@ def _as_aten(node: fx.Node, result: int) -> Pointwise | None:
     operands = [
         x for x, is_operand in zip(arguments, variant.is_operand, strict=True) if is_operand
     ]
-    found = Pointwise(variant.trace, operands, 0 if overload.takes_lists else result)
+    trace = variant.traces[not any(x.is_cpu for x in tree_leaves(_value(node)))]
+    found = Pointwise(trace, operands, 0 if overload.takes_lists else result)
     forms = {(shape_of(x), _value(x).dtype) for x in found.tensors}
     is_left = any(DTYPES.get(dtype) in overload.leaves for _, dtype in forms)
     on_host = {_value(x).device.type == "cpu" for x in found.tensors}
@@ -72,8 +75,8 @@ def _as_pointwise(node: fx.Node) -> Pointwise | None:
     if node.target is operator.getitem:
         source, result = node.args
     if source.target is op.OP:
-        kernel = op.kernel_of(source.args[0])
-        operands = kernel.operands(*source.args[1:])
+        kernel, tensors, numbers = op.read_arguments(*source.args)
+        operands = kernel.operands(tensors, numbers)
         return None if kernel.trace.reads_index else Pointwise(kernel.trace, operands, result)
     found = _as_aten(source, result) if isinstance(source.target, torch._ops.OpOverload) else None
     # What PyTorch makes of a float that an integer cannot hold is up to its compiler.
@@ -120,9 +123,10 @@ class Survey:
 
     def users(self, node: fx.Node) -> Iterator[fx.Node]:
         """Those that read its elements, through any views."""
-        for user in node.users:
+        found = list(node.users)
+        for user in found:
             if user in self.views or user in self.tuples:
-                yield from self.users(user)
+                found += user.users
             elif user not in self.measures:
                 yield user
 
@@ -158,13 +162,14 @@ class Survey:
                 self._is_plain(base)
                 and _value(base).dim() != 0
                 and self._sizes.knows(*step.arguments)
+                and can_view(base, (step,), self._sizes)
             ):
                 self.views[node] = view
-        elif (found := _as_pointwise(node)) and self._agrees(found, value):
+        elif (found := _as_pointwise(node)) and _is_dense(node) and self._agrees(found, value):
             self.ops[node] = found
 
     def _agrees(self, found: Pointwise, value: torch.Tensor) -> bool:
-        if not (found.tensors and _is_dense(value) and all(map(self._is_operand, found.operands))):
+        if not (found.tensors and all(map(self._is_operand, found.operands))):
             return False
         if not _is_on_one_device(found, value.device):
             return False

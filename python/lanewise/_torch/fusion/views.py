@@ -14,10 +14,11 @@ import torch
 from torch import fx
 
 from lanewise._torch.fusion.sizes import Shape, Size, Sizes, shape_of, size_of
+from lanewise._torch.fusion.strides import strides_of
 from lanewise._torch.shapes import hints
 
 aten = torch.ops.aten
-_RESHAPES = {aten.view, aten._unsafe_view, aten.squeeze, aten.unsqueeze, aten.alias, aten.detach}
+_RESHAPES = {aten.reshape, aten._unsafe_view, aten.squeeze, aten.unsqueeze, aten.alias, aten.detach}
 _SPLITS = {aten.split, aten.split_with_sizes}
 
 
@@ -59,7 +60,7 @@ def _size_given(argument: Any) -> Size:
 
 def _step_of(node: fx.Node) -> Step | None:
     packet, rank = _packet(node), node.meta["val"].dim()
-    if packet in _RESHAPES and node.target is not aten.view.dtype:
+    if packet in _RESHAPES:
         return Step("reshape", shape_of(node))
     if packet is aten.expand:
         return Step("expand", shape_of(node))
@@ -120,10 +121,11 @@ def can_view(node: fx.Node, chain: Chain, sizes: Sizes) -> bool:
 
     value = node.meta["val"]
     with torch.utils._python_dispatch._disable_current_modes():
-        tensor = torch.empty_strided(hints(value.shape), hints(value.stride()), device="meta")
+        base = tensor = torch.empty_strided(hints(value.shape), strides_of(node), device="meta")
         try:
+            # On meta tensors, `view` accepts some strides that it refuses on real ones.
             for step in chain:
-                tensor = step.take(call, tensor, sizes.hint, "view")
+                tensor = step.take(call, tensor, sizes.hint, "reshape")
         except (RuntimeError, ValueError):
             return False
-    return True
+        return bool(torch._C._is_alias_of(tensor, base))  # type: ignore[attr-defined]

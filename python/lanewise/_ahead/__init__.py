@@ -1,1 +1,0 @@
-"""From records and modules to a bundle."""

@@ -1,0 +1,1 @@
+"""Records, and the bundles that are compiled from them."""

@@ -1,0 +1,1 @@
+"""Formulas: the decorator, and the calls that are not plainly on arrays."""

@@ -1,0 +1,16 @@
+"""All that formulas ask of PyTorch. It is imported when a tensor is first met."""
+
+from typing import Any
+
+from lanewise._torch.bridge import connect
+from lanewise._torch.tracing.calls import autocast, call
+from lanewise._torch.tracing.stand_in import fact, new_stand_in
+
+__all__ = ["autocast", "call", "connect", "dispatch", "fact", "new_stand_in"]
+
+
+def dispatch(*args: Any) -> Any:
+    """Most programs never need the op, which takes time to define."""
+    from lanewise._torch import formulas
+
+    return formulas.call(*args)

@@ -1,0 +1,1 @@
+"""What a trace needs for tensors: their stand-in, and PyTorch's modes and custom gradients."""

@@ -1,0 +1,1 @@
+"""Runs a Python function on stand-ins, and notes what it computes and what it reads."""
