@@ -57,7 +57,7 @@ int use_context(Rig& rig, StreamHandle stream, Random& random) {
       EXPECT_EQ(rig.device.replay(stream, graph.get()), Status::Ok);
       runs += status == Status::Ok ? 1 : 0;
     } else {
-      const binder::Result result = rig.submit(*job, stream);
+      const auto result = rig.submit(*job, stream);
       EXPECT_NE(result.outcome, binder::Outcome::Partial) << result.error.status;
       runs += result.error ? 0 : 1;
     }
