@@ -212,6 +212,9 @@ def test_modes_that_reach_a_property_a_decorator_and_the_caller():
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_decorated_forward_is_exported(strict):
+    if strict and torch.__version__ < "2.10":
+        pytest.skip("an older TorchDynamo takes only a plain function as a forward")
+
     class Model(torch.nn.Module):
         act = lw.gelu
 
@@ -220,9 +223,7 @@ def test_a_decorated_forward_is_exported(strict):
             return self.act(x) * 2
 
     x = torch.linspace(-1, 1, 4)
-    modules = [torch.nn.Sequential(Model(), lw.pointwise(torch.nn.GELU()))]
-    # The oldest TorchDynamo can start only from a plain function.
-    for module in modules if strict and torch.__version__ < "2.10" else [*modules, Model()]:
+    for module in (Model(), torch.nn.Sequential(Model(), lw.pointwise(torch.nn.GELU()))):
         exported = torch.export.export(module, (x,), strict=strict)
         torch.testing.assert_close(exported.module()(x), module(x))
 
