@@ -254,3 +254,17 @@ def test_a_stored_kernel_of_version_1_runs_with_its_custom_gradient():
     (y,) = OP((ROOT / "tests/data/graph-kernel-1.json").read_text(), [x], None, "3 0.5")
     y.sum().backward()
     assert (y.tolist(), x.grad.tolist()) == ([1.5, 4.5], [3, 3])
+
+
+def test_a_saved_tensor_that_is_changed_fails_only_the_backward_that_needs_it():
+    @lw.pointwise
+    def formula(x):
+        y = x * 2
+        product = Clipped.apply(y, x, 9)[0]
+        y += 1
+        return y, product
+
+    y, product = formula(torch.ones(2, requires_grad=True))
+    y.sum().backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()

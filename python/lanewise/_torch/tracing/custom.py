@@ -38,10 +38,8 @@ class Context:
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         if any(isinstance(x, Array) and x._step != step for x, step in self._saved):
-            words = (
-                "a tensor that was saved for the backward is then changed in place; change a copy"
-            )
-            self._tracing.refuse(words, RuntimeError)
+            # Autograd refuses that, but only if this backward comes to be run.
+            raise HandOver("a tensor that it saves for a backward is then changed in place")
         return tuple(x for x, _ in self._saved)
 
     def mark_non_differentiable(self, *tensors: object) -> None:
