@@ -95,13 +95,19 @@ def python_function(function: Function) -> str:
     )
 
 
+def list_of_names(table: list[Function]) -> str:
+    """Each module has it written out, since a type checker follows `import *` only then."""
+    names = "".join(f'    "{name}",\n' for name in sorted(function.name for function in table))
+    return f"__all__ = [\n{names}]\n"
+
+
 def recording_module(table: list[Function]) -> str:
     """The functions that record each op."""
-    names = "".join(f'    "{name}",\n' for name in sorted(function.name for function in table))
     return (
         f'"""{NOTICE}"""\n\n# fmt: off\n# ruff: noqa: E501, RUF022\n\nfrom typing import Any\n\n'
         "from lanewise._trace.recording import apply, variant\n\n"
-        f"__all__ = [\n{names}]\n" + "".join(map(python_function, table))
+        + list_of_names(table)
+        + "".join(map(python_function, table))
     )
 
 
@@ -111,9 +117,8 @@ def formula_module(table: list[Function]) -> str:
     return (
         f'"""{NOTICE}"""\n\n# ruff: noqa: RUF022\n\n'
         "from lanewise._formula.decorator import op\nfrom lanewise._trace import ops\n\n"
-        + "__all__ = [\n"
-        + "".join(f'    "{name}",\n' for name in names)
-        + "]\n\n"
+        + list_of_names(table)
+        + "\n"
         + "".join(f"{name} = op(ops.{name})\n" for name in names)
     )
 

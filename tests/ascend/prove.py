@@ -42,8 +42,6 @@ if __name__ == "__main__":
     parser.add_argument("--fake", action="store_true", help="against the fake ACL")
     parser.add_argument("--built", type=Path, default=ROOT / "build/sanitize/tests")
     options = parser.parse_args()
-    paths = [ROOT, ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
-    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     if options.fake:
         os.environ["FAKE_ASCEND"] = str(options.built.absolute() / "ascend")
     # In turn, since a probe must have the device to itself.

@@ -64,8 +64,6 @@ def parse(report):
 
 
 def prove(options, chosen, inspect):
-    paths = [ROOT, ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
-    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     if options.fake:
         os.environ["FAKE_CUDA"] = str(options.fake.absolute())
     # A real GPU is left to one step at a time.

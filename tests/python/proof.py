@@ -197,6 +197,8 @@ def prove(options, steps, title, inspect, at_once=1, seconds=None if SWEEP else 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
 
+    paths = [ROOT, ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     lacks, facts = inspect()
     report.opening += facts
     if lacks:

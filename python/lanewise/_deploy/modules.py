@@ -20,7 +20,6 @@ from lanewise._trace import frameworks, prepared
 
 _DIALECTS = {"NumPy": "float64", "PyTorch": "float32"}
 _NUMBERS = {"bool": False, "int": 0, "float": 0.0, "complex": 0j}
-_WEAK_DTYPES = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 _ARRAY = np.empty(0)
 
 
@@ -59,11 +58,8 @@ def _stand_in(dtype: str, framework: str) -> prepared.Array:
 def _operand(value: object) -> str:
     if frameworks.is_array(value):
         return " ".join(frameworks.form_of(value).type)
-    if isinstance(value, np.generic):
-        return f"{value.dtype} typed"
-    for kind, weak in _WEAK_DTYPES.items():
-        if isinstance(value, kind):
-            return f"{weak} weak"
+    if kind := frameworks.number_class(value):
+        return " ".join(frameworks.number_type(kind))
     raise TypeError(f"a default is of type {type(value).__name__}; expected a number")
 
 

@@ -74,31 +74,28 @@ def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
         what = "a class; decorate its method" if callable(function) else type(function).__name__
         raise TypeError(f"pointwise takes a function, not {what}")
     if libraries.is_instance(function, "torch.nn", "Module"):
-        return _with_fused_forward(function)  # type: ignore[no-any-return]
+        kind: Any = function.__class__
+        return _as_instance_of(_fused_class(kind), function)  # type: ignore[no-any-return]
     return _formula_of(function)
 
 
-def _with_fused_forward(module: Any) -> Any:
-    """A module that shares all its state with this one, and whose `forward` is a formula."""
-    made = object.__new__(_fused_class(module.__class__))
+def _as_instance_of(kind: Any, module: Any) -> Any:
+    """A module of that class, which shares all its state with this one."""
+    made = object.__new__(kind)
     object.__setattr__(made, "__dict__", vars(module))
     return made
 
 
 @functools.cache
 def _fused_class(kind: Any) -> Any:
+    """The class of module, with a formula as its `forward`."""
     if isinstance(kind.forward, _core.Pointwise):
         return kind
     forward = _formula_of(kind.forward, name=kind.__name__)
 
-    def reduce(module: Any, _: int) -> tuple[Any, ...]:
-        plain = object.__new__(kind)
-        object.__setattr__(plain, "__dict__", vars(module))
-        return pointwise, (plain,)
-
     members = {
         "__module__": kind.__module__,
-        "__reduce_ex__": reduce,
+        "__reduce_ex__": lambda module, _: (pointwise, (_as_instance_of(kind, module),)),
         "explain": lambda module, *args, **kwargs: forward.explain(module, *args, **kwargs),
         "forward": forward,
     }

@@ -21,7 +21,7 @@ from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
 from lanewise._trace import frameworks, origins, prepared
 from lanewise._trace.guards import Guard
-from lanewise._trace.reads import Expect, Kind, Read, Reads, leaves, mapped
+from lanewise._trace.reads import Read, Reads, leaves, mapped
 from lanewise._trace.watched import Watched, unwatched
 from lanewise._trace.watcher import Function, Watcher
 
@@ -157,11 +157,10 @@ class ProgramWatcher(Watcher):
             if self._natively(name, function, args, kwargs) is not None:
                 self._refuse_call(f"{read.path}()", "may give something else each time")
             return None
-        is_fixed = read.kind is Kind.CONSTANT or read.expect is Expect.SAME
         has_objects = any(
             isinstance(x, Watched) for x in leaves(self.opened((tuple(args), kwargs)))
         )
-        if is_fixed and not has_objects and not origins.has_state(function):
+        if read.is_fixed and not has_objects and not origins.has_state(function):
             return self._natively(name, function, args, kwargs)
         # It asks something of an object from outside, so each launch asks again.
         result = self.derive(operator.call, [self.show(read), *args], kwargs)

@@ -59,13 +59,14 @@ class FormulaWatcher(Watcher):
         return self.tracing.new_number(read, kind)
 
     def array(self, read: Read) -> Any:
-        value = read.value
-        if frameworks.form_of(value).is_tensor:
+        form = frameworks.form_of(read.value)
+        if form.is_tensor:
             frameworks.load_pytorch().connect()
-        read.expects(Expect.FORM if _core.form_of(value) else Expect.TYPE)
-        if not _core.form_of(value):
+        if _core.form_of(read.value):
+            read.expects(Expect.FORM)
+        else:
+            read.expects(Expect.TYPE)
             self.reads.pin(self.reads.call(frameworks.form_of, [read], path=read.path))
-        form = frameworks.form_of(value)
         if series.is_series(form.kind) and not frameworks.is_supported(form.type.dtype):
             raise refusals.HandOver(f"pandas has its own rules for the dtype {form.type.dtype}")
         owner = None if _is_new(read) else read.path
@@ -79,9 +80,7 @@ class FormulaWatcher(Watcher):
         if not self.tracing.mode.one_stand_in_each:
             return None
         for earlier in self._first_read.values():
-            is_fixed = all(
-                x.kind is Kind.CONSTANT or x.expect is Expect.SAME for x in (earlier, read)
-            )
+            is_fixed = earlier.is_fixed and read.is_fixed
             if type(earlier.value) is type(read.value) and not is_fixed:
                 self.reads.pin(self.reads.call(operator.is_, [earlier, read], path=read.path))
         first = self._first_read.setdefault(id(read.value), read)
@@ -195,15 +194,14 @@ class FormulaWatcher(Watcher):
             if result is not NotImplemented:
                 return result
         is_constant = not any(isinstance(x, Value | Watched) for x in given)
-        is_fixed = read.kind is Kind.CONSTANT or read.expect is Expect.SAME
         if origins.calls_back(function) or (
             is_constant
-            and is_fixed
+            and read.is_fixed
             and not origins.has_state(function)
             and hasattr(function, "__name__")
         ):
             return function(*args, **kwargs)
-        if is_fixed:
+        if read.is_fixed:
             return self.derive(function, args, kwargs)
         return self.derive(operator.call, [self.show(read), *args], kwargs)
 

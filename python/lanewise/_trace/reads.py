@@ -80,6 +80,11 @@ class Read:
             is_exact = expect in (Expect.SAME, Expect.EQUAL)
             self.expect, self.expected = expect, self.value if is_exact else type(self.value)
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it gives the same object in each call that the trace serves."""
+        return self.kind is Kind.CONSTANT or self.expect is Expect.SAME
+
     def as_step(self) -> Step:
         place = self.key if self.kind is Kind.ARGUMENT else 0
         form = _core.form_of(self.value) if self.expect is Expect.FORM else 0
