@@ -71,7 +71,7 @@ struct StridesFrom {
 };
 
 /// A traced function, before any dtype is known. Python and C++ both trace to this. Immutable.
-struct Formula {
+struct Formula : std::enable_shared_from_this<Formula> {
   /// Never reused in a process, so it can key a cache that outlives the formula.
   std::uint64_t id = 0;
   /// The names appear in messages and never in generated code.

@@ -1,0 +1,134 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+
+namespace lanewise::graph {
+namespace {
+
+/// The strides that read `layout` in a loop over `shape`, with 0 wherever it does not move. A
+/// dimension of one element is dropped, unless the formula may ask for its index.
+void fit_to_loop(const plan::Layout& layout, const plan::Dims& shape, bool keeps_rank,
+                 plan::Layout& fitted) {
+  fitted.shape.clear();
+  fitted.strides.clear();
+  fitted.itemsize = layout.itemsize;
+  const std::size_t missing = shape.size() - layout.rank();
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    if (shape[dim] == 1 && !keeps_rank) continue;
+    const bool moves = dim >= missing && layout.shape[dim - missing] != 1;
+    fitted.shape.push_back(shape[dim]);
+    fitted.strides.push_back(moves ? layout.strides[dim - missing] : 0);
+  }
+  if (!fitted.shape.empty() || keeps_rank) return;
+  fitted.shape = {1};
+  fitted.strides = {0};
+}
+
+/// Whether `fit_to_loop` would give it back, as it does for most arrays.
+bool fits_loop(const plan::Layout& layout, const plan::Dims& shape) {
+  return !shape.empty() && layout.shape == shape && std::ranges::count(shape, 1) == 0;
+}
+
+}  // namespace
+
+bool Settings::operator==(const Settings& other) const {
+  const auto fields = [](const Settings& x) {
+    return std::tie(x.dialect.framework, x.dialect.default_float, x.config.prefer_block,
+                    x.config.limits, x.config.plan_cache, x.threads, x.place);
+  };
+  return fields(*this) == fields(other);
+}
+
+std::size_t Graph::LayoutHash::operator()(const plan::Layout& layout) const {
+  Hasher hasher;
+  hasher(static_cast<std::uint64_t>(layout.itemsize));
+  for (std::size_t dim = 0; dim < layout.rank(); ++dim) {
+    hasher(static_cast<std::uint64_t>(layout.shape[dim]));
+    hasher(static_cast<std::uint64_t>(layout.strides[dim]));
+  }
+  return hasher.finish();
+}
+
+BufferId Graph::add_buffer(const Buffer& buffer) {
+  buffers.push_back(buffer);
+  return static_cast<BufferId>(buffers.size() - 1);
+}
+
+View Graph::add_temporary(Place place, DType dtype, const plan::Dims& shape) {
+  plan::Layout layout{shape, plan::Dims(shape.size()), itemsize(dtype)};
+  std::int64_t bytes = layout.itemsize;
+  for (std::size_t dim = shape.size(); dim-- > 0; bytes *= shape[dim])
+    layout.strides[dim] = shape[dim] == 1 ? 0 : bytes;
+  return {add_buffer({place, bytes, false}), dtype, 0, intern(layout)};
+}
+
+const plan::Layout* Graph::intern(const plan::Layout& layout) {
+  const auto known = layouts_.find(layout);
+  return known != layouts_.end() ? &*known : &*layouts_.insert(layout).first;
+}
+
+NodeId Graph::add_call(const ops::Formula& formula, const ops::Lowered& lowered, bool can_fail,
+                       const Settings& settings, std::vector<Argument> arguments) {
+  const plan::Dims& shape = arguments.back().view.layout->shape;
+  plan::Layout fitted;
+  for (std::uint32_t i = 0; i < arguments.size(); ++i) {
+    Argument& argument = arguments[i];
+    if (!argument.is_array()) continue;
+    if (argument.reads() && !std::ranges::binary_search(lowered.inputs, i))
+      argument.kind = Argument::Kind::Unread;
+    argument.is_zero_dim = argument.view.layout->rank() == 0;
+    if (fits_loop(*argument.view.layout, shape)) continue;
+    fit_to_loop(*argument.view.layout, shape, !lowered.indices.empty(), fitted);
+    argument.view.layout = intern(fitted);
+  }
+  return add(
+      {.formula = formula.shared_from_this(),
+       .settings = settings,
+       .arguments = std::move(arguments),
+       .length = static_cast<std::uint32_t>(lowered.kernel.nodes.size() - lowered.inputs.size()),
+       .indices = static_cast<std::uint8_t>(lowered.indices.size()),
+       .can_fail = can_fail});
+}
+
+NodeId Graph::add_foreign(std::vector<Argument> arguments) {
+  return add({.arguments = std::move(arguments)});
+}
+
+NodeId Graph::add(Node node) {
+  const auto id = static_cast<NodeId>(nodes.size());
+  node.origins = {id};
+  nodes.push_back(std::move(node));
+  return id;
+}
+
+std::span<Operand> operands_of(const Graph& graph, const Node& call,
+                               FunctionRef<char*(BufferId)> address_of, std::span<Operand> room) {
+  // By PyTorch's rules, 0-d inputs do not broadcast to an output of shape (1,).
+  bool has_dimensions = call.indices != 0 || call.shape() != plan::Dims{1};
+  auto operand = room.begin();
+  for (const Argument& argument : call.arguments) {
+    if (!argument.is_array()) {
+      *operand = Operand::scalar(argument.number);
+      operand++->stand_in = argument.variable;
+      continue;
+    }
+    const View& view = argument.view;
+    const bool is_zero_dim = argument.writes() ? !has_dimensions : argument.is_zero_dim;
+    has_dimensions = has_dimensions || !is_zero_dim;
+    const bool is_unread = argument.kind == Argument::Kind::Unread;
+    // As an integer, since a buffer that has no memory yet may have a made-up address.
+    const std::uintptr_t address = is_unread
+                                       ? 0
+                                       : reinterpret_cast<std::uintptr_t>(address_of(view.buffer)) +
+                                             static_cast<std::uintptr_t>(view.offset);
+    *operand++ = Operand::array(
+        reinterpret_cast<char*>(address),  // NOLINT(performance-no-int-to-ptr)
+        view.dtype, std::span(view.layout->shape).first(is_zero_dim ? 0 : view.layout->rank()),
+        view.layout->strides.data(), 1, true, graph.buffers[view.buffer].place);
+  }
+  return {room.begin(), operand};
+}
+
+}  // namespace lanewise::graph
