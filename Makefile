@@ -18,13 +18,15 @@ LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev llvm-14-dev
 CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \
            $(shell find python -name '*.py' -o -name '*.json')
+# The Python tests of these names, in whichever folder each is.
+test-files = $(foreach name,$(1),$(or $(wildcard tests/python/*/test_$(name).py),test_$(name).py))
 # The tests that run kernels, which run again under each lower instruction set.
-KERNEL_TESTS := $(addprefix tests/python/test_,complex.py division.py layouts.py math.py \
-                  narrow_floats.py op_kernels.py random_formulas.py)
+KERNEL_TESTS := $(call test-files,complex division layouts math narrow_floats op_kernels \
+                  random_formulas)
 # Those that a processor or its page size can affect, and that are not too slow under an emulator.
 # PyTorch 2.9 turns what overflows a float8 into NaN, so its ties are left out.
 EMULATED_TESTS := $(KERNEL_TESTS) -k 'not promotion and not compiles and not tie_in_tensors' \
-                  $(addprefix tests/python/test_,instruction_sets.py memory.py memos.py overlap.py scalars.py)
+                  $(call test-files,instruction_sets memory memos overlap scalars)
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 
@@ -105,7 +107,7 @@ gpu-kit: build/kit-builder/stamp .venv/dist.stamp .venv/cuda.stamp | test-packag
 	build/kit-builder/bin/pip download -q --no-deps -d build/gpu-kit/wheels \
 	  -c requirements/build.txt cloudpickle tqdm
 	cp --parents README.md pyproject.toml bench/*.py docs/*.md tests/conftest.py tests/cuda/*.py \
-	  tests/cuda/*/*.py $(filter-out tests/python/test_%,$(wildcard tests/python/*.py)) build/gpu-kit
+	  tests/cuda/*/*.py tests/python/helpers/*.py build/gpu-kit
 	cp tests/cuda/kit/run build/kit/tests/cuda/kit/gpu_tests build/gpu-kit
 	@size=$$(du -sm build/gpu-kit | cut -f1); echo "build/gpu-kit has $$size MiB"; [ $$size -le 55 ]
 
@@ -167,12 +169,12 @@ test-llvm:
 	  $(BIN)/lanewise precompile tests/data/record-1.jsonl -o build/llvm/$$release.lwb || exit; done
 	$(MAKE) build
 	for bundle in build/llvm/*.lwb; do \
-	  LANEWISE_BUNDLE=$$bundle LANEWISE_STRICT=1 $(BIN)/python tests/python/workload.py 50 30 || exit; done
+	  LANEWISE_BUNDLE=$$bundle LANEWISE_STRICT=1 $(BIN)/python tests/python/helpers/workload.py 50 30 || exit; done
 
 # The tests that depend on the release of LLVM, after a check that the build has the chosen one.
 test-kernels: build .venv/checks.stamp
 	$(BIN)/lanewise doctor | grep -F "with LLVM $$($$(tools/find-llvm) --version)"
-	SWEEP_EXAMPLES=1 $(PYTEST) $(addprefix tests/python/test_,instruction_sets.py frameworks.py)
+	SWEEP_EXAMPLES=1 $(PYTEST) $(call test-files,instruction_sets frameworks)
 	for isa in "" $(LOWER_ISAS); do echo "With $${isa:-the best instruction set}"; \
 	  LANEWISE_ISA=$$isa $(PYTEST) $(KERNEL_TESTS) -k 'not promotion and not compiles' || exit; done
 
@@ -224,11 +226,11 @@ sweep: test
 
 # Every input that PyTorch's OpInfo database has for its unary and binary ops.
 opinfo: build .venv/checks.stamp
-	$(BIN)/python tests/python/opinfo.py $(ARGS)
+	$(BIN)/python tests/python/helpers/opinfo.py $(ARGS)
 
 # The tests of whole models, with their published weights, which it downloads.
 models: build .venv/checks.stamp .venv/models.stamp
-	PRETRAINED=1 $(BIN)/pytest tests/python/test_models.py
+	PRETRAINED=1 $(BIN)/pytest tests/python/pytorch/test_models.py
 
 # A wheel for the Python of .venv, which holds the bridge to the PyTorch of requirements/build.txt.
 wheel: build .venv/dist.stamp

@@ -125,7 +125,7 @@ def test_the_smallest_handshake_region_to_clear(tmp_path, note, control):
         pytest.skip("programs use the ordered kind")
     done = subprocess.run(
         [sys.executable, partial_clear.__file__, tmp_path],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "tests/python")},
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tests/python/helpers")},
         capture_output=True,
         text=True,
         timeout=240,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-sys.path.append(str(ROOT / "tests/python"))
+sys.path.append(str(ROOT / "tests/python/helpers"))
 
 import proof  # noqa: E402
 from proof import Step  # noqa: E402

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-WORKLOAD = ROOT / "tests/python/workload.py"
+WORKLOAD = ROOT / "tests/python/helpers/workload.py"
 TENSORS = """
 import torch, lanewise as lw
 x = torch.linspace(-1, 1, 99)

@@ -76,7 +76,8 @@ def test_the_main_job(installed):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_the_suite(installed, suite):
-    installed.passes(*(f"tests/python/test_{name}.py" for name in SUITES[suite].split()))
+    names = SUITES[suite].split()
+    installed.passes(*(next(ROOT.glob(f"tests/python/*/test_{name}.py")) for name in names))
 
 
 def test_tensors_of_the_stand_in_for_torch_npu(installed):

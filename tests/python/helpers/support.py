@@ -16,7 +16,7 @@ import torch
 import lanewise as lw
 from lanewise import _core
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 RUNNABLE_ISAS = [isa for isa, runs in _core.isa_table().items() if runs]
 #: That of the other architecture.
 FOREIGN_ISA = "sse2" if "neon" in RUNNABLE_ISAS else "neon"

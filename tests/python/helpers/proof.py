@@ -21,7 +21,7 @@ from xml.etree import ElementTree
 
 from sweeps import SWEEP
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 #: A step is stopped after this long, which with the stopping is under eight minutes.
 MOST_SECONDS = 450
 PASSED, FAILED, NOT_RUN = "passed", "FAILED", "NOT RUN"
@@ -197,7 +197,7 @@ def prove(options, steps, title, inspect, at_once=1, seconds=None if SWEEP else 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
 
-    paths = [ROOT, ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
+    paths = [ROOT, ROOT / "tests/python/helpers", *filter(None, [os.environ.get("PYTHONPATH")])]
     os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     lacks, facts = inspect()
     report.opening += facts

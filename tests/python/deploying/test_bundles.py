@@ -15,7 +15,7 @@ from lanewise._deploy import lines
 
 from support import FOREIGN_ISA, ROOT, RUNNABLE_ISAS, command, python, run_python, run_with_torch
 
-WORKLOAD = ROOT / "tests/python/workload.py"
+WORKLOAD = ROOT / "tests/python/helpers/workload.py"
 KEPT = ROOT / "tests/data"
 
 

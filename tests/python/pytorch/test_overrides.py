@@ -23,7 +23,9 @@ SQUARE = tensor([[0, 1], [2, 3]])
 
 
 def test_a_sample_of_opinfo():
-    done = python(ROOT / "tests/python/opinfo.py", "--sample=30", "--dtypes=1", "--inputs=4")
+    done = python(
+        ROOT / "tests/python/helpers/opinfo.py", "--sample=30", "--dtypes=1", "--inputs=4"
+    )
     assert done.returncode == 0, done.stderr + done.stdout
     assert json.loads(done.stdout)["ops"] == 30
 

@@ -9,7 +9,7 @@ import pytest
 
 from support import python
 
-HERE = Path(__file__).parent
+HELPERS = Path(__file__).parents[1] / "helpers"
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def prove(tmp_path):
             inspect = lambda: ({list(lacks)}, [])
             sys.exit(proof.prove(options, steps, "Title", inspect, 1, {seconds}))
         """
-        done = python("-c", textwrap.dedent(script), *arguments, PYTHONPATH=HERE)
+        done = python("-c", textwrap.dedent(script), *arguments, PYTHONPATH=HELPERS)
         report = tmp_path / "report.md"
         done.report = report.read_text() if report.exists() else ""
         done.results = dict(re.findall(r"^\| (\w+) \| words \| (.+) \| \d+ s", done.report, re.M))
