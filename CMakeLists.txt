@@ -55,7 +55,7 @@ if(LANEWISE_SANITIZE)
 endif()
 
 # Everything but the bindings and the compiler.
-set(layers base ir ops plan graph codegen store runtime binder engine api)
+set(layers base ir ops plan graph codegen store runtime binder backends call stream program api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.cpp")
 file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS ${layers})
 list(FILTER common_sources EXCLUDE REGEX "(codegen/llvm/(no_)?compiler|ascend/aicpu).cpp$")

@@ -32,7 +32,7 @@ GROUPS = [
     ["tests/cpp/launcher", "tests/cuda", "tests/ascend"],
     ["tests/cpp"],
     ["src/python", "src/takeover"],
-    ["src/engine", "src/api"],
+    ["src/backends", "src/call", "src/stream", "src/program", "src/api"],
     ["src/codegen", "src/store", "src/runtime", "src/binder"],
     ["src/ops/table"],
     ["src/base", "src/ir", "src/ops", "src/plan"],

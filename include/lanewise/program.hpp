@@ -12,8 +12,8 @@
 #include "lanewise/number.hpp"
 
 namespace lanewise {
-namespace engine {
-struct Context;
+namespace detail {
+struct ContextState;
 }
 
 /// The streams, events and slots that programs are submitted with. Copies share one context.
@@ -29,9 +29,9 @@ class LANEWISE_API Context {
 
  private:
   friend class Program;
-  explicit Context(std::shared_ptr<engine::Context> context) : context_(std::move(context)) {}
+  explicit Context(std::shared_ptr<detail::ContextState> context) : context_(std::move(context)) {}
 
-  std::shared_ptr<engine::Context> context_;
+  std::shared_ptr<detail::ContextState> context_;
 };
 
 namespace detail {

@@ -10,11 +10,11 @@
 
 // Streams, events and graphs are handles: copies share one object, which any threads may use.
 namespace lanewise {
-namespace engine {
-class Event;
-class Graph;
-class Stream;
-}  // namespace engine
+namespace detail {
+struct EventState;
+struct GraphState;
+struct StreamState;
+}  // namespace detail
 
 /// A point in a stream's work.
 class LANEWISE_API Event {
@@ -29,7 +29,7 @@ class LANEWISE_API Event {
  private:
   friend class Stream;
 
-  std::shared_ptr<engine::Event> event_;
+  std::shared_ptr<detail::EventState> event_;
 };
 
 /// Work that runs in order, apart from the thread that queues it. Queued work keeps each Array that
@@ -54,7 +54,7 @@ class LANEWISE_API Stream {
   friend class Graph;
   friend class StreamScope;
 
-  std::shared_ptr<engine::Stream> stream_;
+  std::shared_ptr<detail::StreamState> stream_;
 };
 
 /// While it lives, this thread's kernel calls and programs are queued on the stream. Keep it
@@ -68,7 +68,7 @@ class LANEWISE_API StreamScope {
 
  private:
   Stream stream_;
-  engine::Stream* outer_;
+  detail::StreamState* outer_;
   std::uint32_t forks_;
 };
 
@@ -85,7 +85,7 @@ class LANEWISE_API Graph {
   void close() const;
 
  private:
-  std::shared_ptr<engine::Graph> graph_;
+  std::shared_ptr<detail::GraphState> graph_;
 };
 
 /// Calls `work` with `stream` current, and records what it queues in place of running it.

@@ -6,8 +6,8 @@
 #include "lanewise/export.hpp"
 
 namespace lanewise {
-namespace engine {
-class Trace;
+namespace detail {
+struct TraceState;
 }
 
 /// While it lives, notes each step of this thread's submits, with its stream and its result.
@@ -23,7 +23,7 @@ class LANEWISE_API Trace {
   std::string chrome() const;
 
  private:
-  std::unique_ptr<engine::Trace> trace_;
+  std::unique_ptr<detail::TraceState> trace_;
 };
 
 }  // namespace lanewise

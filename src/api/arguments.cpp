@@ -1,7 +1,7 @@
 #include "api/arguments.hpp"
 
 #include "base/error.hpp"
-#include "engine/program/recorder.hpp"
+#include "program/preparation.hpp"
 
 namespace lanewise::detail {
 
@@ -12,7 +12,7 @@ Operand ArgumentReader::read(const Argument& argument) {
     case Argument::Kind::Scalar: {
       const auto [recorder, index] = argument.stand_in_;
       return recorder == 0 ? Operand::scalar(argument.scalar_)
-                           : engine::Recorder::of(recorder).number(index);
+                           : program::Preparation::of(recorder).number(index);
     }
     case Argument::Kind::Range:
       return Operand::array(argument.data_, argument.dtype_, {&argument.size_, 1}, &kAdjacent,
@@ -22,7 +22,7 @@ Operand ArgumentReader::read(const Argument& argument) {
       Operand array = Operand::array(view.data_, view.dtype(), view.shape(), view.strides().data(),
                                      itemsize(view.dtype()), view.writable(),
                                      {view.target_, view.device_index_});
-      if (view.stand_in_.recorder != 0) engine::Recorder::of(view.stand_in_.recorder);
+      if (view.stand_in_.recorder != 0) program::Preparation::of(view.stand_in_.recorder);
       array.stand_in = view.stand_in_.index;
       return array;
     }

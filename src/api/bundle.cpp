@@ -1,11 +1,11 @@
 #include "lanewise/bundle.hpp"
 
-#include "engine/supply.hpp"
+#include "backends/code_cache.hpp"
 
 namespace lanewise {
 
 void load_bundle(const std::string& path) {
-  engine::add_bundle(path);
+  backends::add_bundle(path);
 }
 
 }  // namespace lanewise

@@ -1,10 +1,15 @@
 #pragma once
 
-#include "engine/sink.hpp"
+#include "lanewise/stream.hpp"
+#include "stream/stream.hpp"
 
 namespace lanewise {
 
+struct detail::StreamState final : stream::Stream {
+  using stream::Stream::Stream;
+};
+
 /// That of this thread's innermost StreamScope, or null.
-inline constinit thread_local engine::Stream* current_stream = nullptr;
+inline constinit thread_local detail::StreamState* current_stream = nullptr;
 
 }  // namespace lanewise

@@ -2,11 +2,11 @@
 
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
+#include "backends/buffers.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "engine/buffers.hpp"
-#include "engine/program/recorder.hpp"
 #include "lanewise/pointwise.hpp"
+#include "program/preparation.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise {
@@ -16,24 +16,24 @@ namespace {
 using detail::ArgumentReader;
 using Operands = std::array<Operand, kMaxOperands>;
 
-class ArrayFrontend final : public engine::Frontend {
+class ArrayFrontend final : public call::Frontend {
  public:
-  ArrayFrontend(const engine::Call& call, std::span<const Argument> inputs,
+  ArrayFrontend(const call::Call& call, std::span<const Argument> inputs,
                 std::span<const Argument> outputs, std::span<std::optional<Array>> made)
       : call_(call), given_{inputs, outputs}, made_(made) {}
 
-  char* allocate(const engine::NewOutput& output) override {
+  char* allocate(const call::NewOutput& output) override {
     const std::size_t operand = call_.formula.parameters.size() + output.index;
     if (call_.operands[operand].is_array()) {
       refuse(ErrorKind::Value, "{} is empty and cannot be resized",
              call_.formula.operand_name(operand));
     }
-    if (engine::Recorder* recorder = engine::this_thread.recorder) {
+    if (program::Preparation* recorder = call::this_thread.recorder) {
       const Operand temporary = recorder->add_temporary(output);
       made_[output.index].emplace(ArgumentReader::view_of(temporary, recorder->id()), nullptr);
       return temporary.data;
     }
-    const std::shared_ptr<char> buffer = engine::make_buffer(output.place, output.bytes);
+    const std::shared_ptr<char> buffer = backends::make_buffer(output.place, output.bytes);
     const Operand array = Operand::array(buffer.get(), output.dtype, output.layout.shape,
                                          output.layout.strides.data(), 1, true, output.place);
     made_[output.index].emplace(ArgumentReader::view_of(array, 0), buffer);
@@ -54,7 +54,7 @@ class ArrayFrontend final : public engine::Frontend {
   }
 
  private:
-  const engine::Call& call_;
+  const call::Call& call_;
   std::array<std::span<const Argument>, 2> given_;
   std::span<std::optional<Array>> made_;
 };
@@ -83,9 +83,9 @@ DType default_float_for(const ops::Formula& formula, std::span<const Operand> op
 }
 
 /// Outputs past the end of `outputs` are allocated. The call borrows `operands`.
-engine::Call make_call(const ops::Formula& formula, const Config& config,
-                       std::span<const Argument> inputs, std::span<const Argument> outputs,
-                       Operands& operands) {
+call::Call make_call(const ops::Formula& formula, const Config& config,
+                     std::span<const Argument> inputs, std::span<const Argument> outputs,
+                     Operands& operands) {
   std::size_t count = 0;
   const auto read = [&](const Argument& argument) {
     try {
@@ -112,7 +112,7 @@ engine::Call make_call(const ops::Formula& formula, const Config& config,
           std::span(operands).first(count),
           {Framework::PyTorch, default_float_for(formula, std::span(operands).first(count))},
           config,
-          engine::threads_for(config)};
+          call::threads_for(config)};
 }
 
 }  // namespace
@@ -122,17 +122,17 @@ namespace detail {
 void run(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
          std::span<const Argument> outputs, std::span<std::optional<Array>> made) {
   Operands operands;
-  const engine::Call call =
-      engine::send_to(current_stream, make_call(formula, config, inputs, outputs, operands));
+  const call::Call call =
+      call::send_to(current_stream, make_call(formula, config, inputs, outputs, operands));
   if (call.sink != nullptr) runtime::collect();
   ArrayFrontend frontend(call, inputs, outputs, made);
-  engine::run(call, frontend);
+  call::run(call, frontend);
 }
 
 Plan explain(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
              std::optional<Target> target) {
   Operands operands;
-  return engine::explain(make_call(formula, config, inputs, {}, operands), target);
+  return call::explain(make_call(formula, config, inputs, {}, operands), target);
 }
 
 }  // namespace detail

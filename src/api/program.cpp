@@ -3,8 +3,8 @@
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
 #include "base/error.hpp"
-#include "engine/program/program.hpp"
-#include "engine/program/recorder.hpp"
+#include "program/preparation.hpp"
+#include "program/program.hpp"
 
 namespace lanewise {
 namespace {
@@ -50,24 +50,24 @@ struct Derivations {
 constinit thread_local Derivations* derivations = nullptr;
 
 struct Prepared {
-  Prepared(engine::Recording recording, std::shared_ptr<engine::Context> context,
+  Prepared(program::PreparedCalls recording, std::shared_ptr<program::Context> context,
            std::vector<std::int64_t> given_forms, std::vector<detail::Derivation> steps)
       : program(std::move(recording), std::move(context)),
         forms(std::move(given_forms)),
         derived(std::move(steps)),
-        tickets(program.recording().arguments.size(), program.recording().numbers.size()) {}
+        launches(program.recording().arguments.size(), program.recording().numbers.size()) {}
 
-  using Tickets = engine::Tickets<std::shared_ptr<void>>;
+  using LaunchPool = program::LaunchPool<std::shared_ptr<void>>;
 
-  void bind(std::span<const ProgramArgument> arguments, Tickets::Ticket& ticket) const;
+  void bind(std::span<const ProgramArgument> arguments, LaunchPool::Slot& slot) const;
 
-  engine::Program program;
+  program::PreparedProgram program;
   std::vector<std::int64_t> forms;
   std::vector<detail::Derivation> derived;
-  Tickets tickets;
+  LaunchPool launches;
 };
 
-void Prepared::bind(std::span<const ProgramArgument> arguments, Tickets::Ticket& ticket) const {
+void Prepared::bind(std::span<const ProgramArgument> arguments, LaunchPool::Slot& slot) const {
   if (arguments.size() != forms.size()) {
     refuse(ErrorKind::Type, "takes {} arguments, but {} were given", forms.size(),
            arguments.size());
@@ -84,19 +84,19 @@ void Prepared::bind(std::span<const ProgramArgument> arguments, Tickets::Ticket&
       const Operand operand = read(item, i);
       if (operand.is_array()) {
         if (current_stream != nullptr) ArgumentReader::check_lasts(item);
-        program.bind_array(ticket, arrays++, operand);
-        ticket.held.push_back(ArgumentReader::owner_of(item));
+        program.bind_array(slot, arrays++, operand);
+        slot.held.push_back(ArgumentReader::owner_of(item));
       } else {
         program.check_kind(numbers, operand.to_scalar());  // A Number<T> is read as a T.
-        ticket.numbers[numbers++] = operand.to_scalar();
+        slot.numbers[numbers++] = operand.to_scalar();
       }
     }
   }
-  for (const auto& step : derived) ticket.numbers[numbers++] = step(ticket.numbers);
+  for (const auto& step : derived) slot.numbers[numbers++] = step(slot.numbers);
 }
 
 detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t position,
-                              engine::Recorder& recorder, Derivations& numbers) {
+                              program::Preparation& recorder, Derivations& numbers) {
   detail::StandIns made;
   for (std::size_t k = 0; k < argument.count; ++k) {
     const Argument item = item_of(argument, k);
@@ -119,7 +119,7 @@ detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t posit
 
 detail::StandIn detail::add_derivation(std::initializer_list<StandIn> sources,
                                        Derivation derivation) {
-  engine::Recorder* recorder = engine::this_thread.recorder;
+  program::Preparation* recorder = call::this_thread.recorder;
   const auto escaped = [&](StandIn source) {
     return source.recorder != 0 && source.recorder != recorder->id();
   };
@@ -132,22 +132,27 @@ detail::StandIn detail::add_derivation(std::initializer_list<StandIn> sources,
   return {recorder->id(), recorder->add_number("a derived number", sample).stand_in};
 }
 
+struct detail::ContextState {
+  std::shared_ptr<program::Context> shared;
+};
+
 Context::Context(std::string_view device, const Capacity& capacity,
                  std::chrono::nanoseconds deadline)
-    : context_(runtime::make_retiring<engine::Context>(engine::find_backend(device), capacity,
-                                                       deadline)) {}
+    : context_(std::make_shared<detail::ContextState>(
+          detail::ContextState{runtime::make_retiring<program::Context>(
+              backends::find_backend(device), capacity, deadline)})) {}
 
 Phase Context::phase() const {
-  return context_->owner.phase();
+  return context_->shared->owner.phase();
 }
 
 void Context::close() const {
   const runtime::CollectAtExit collecting;
-  context_->close();
+  context_->shared->close();
 }
 
 struct Program::Handle {
-  std::shared_ptr<engine::Context> context;
+  std::shared_ptr<program::Context> context;
   /// Null once closed. Guarded by Lock::Launches.
   std::shared_ptr<Prepared> prepared;
 };
@@ -156,7 +161,7 @@ Program::Program(const std::optional<Context>& context, std::span<const ProgramA
                  const std::function<void(std::span<const detail::StandIns>)>& function)
     : handle_(std::make_shared<Handle>()) {
   runtime::collect();
-  engine::Recorder recorder("program");
+  program::Preparation recorder("program");
   Derivations numbers;
   std::vector<std::int64_t> forms;
   std::vector<detail::StandIns> stand_ins;
@@ -168,30 +173,29 @@ Program::Program(const std::optional<Context>& context, std::span<const ProgramA
   derivations = &numbers;  // Read only while `recorder` is this thread's.
   function(stand_ins);
   recorder.end();
-  handle_->prepared = runtime::make_retiring<Prepared>(std::move(recorder).take(),
-                                                       context ? context->context_ : nullptr,
-                                                       std::move(forms), std::move(numbers.steps));
+  handle_->prepared = runtime::make_retiring<Prepared>(
+      std::move(recorder).take(), context ? context->context_->shared : nullptr, std::move(forms),
+      std::move(numbers.steps));
   handle_->context = handle_->prepared->program.context();
 }
 
 void Program::launch(std::span<const ProgramArgument> arguments) const {
-  engine::check_may_queue("the launch of a program");
+  call::check_may_queue("the launch of a program");
   const runtime::CollectAtExit collecting;
   std::unique_lock lock(mutex(Lock::Launches));
   const std::shared_ptr<Prepared> prepared = handle_->prepared;
   lock.unlock();
   if (!prepared) runtime::check(Status::ProgramClosed, "program");
-  engine::Stream* synchronous = engine::naming_errors(prepared->program.recording().name, [&] {
-    const auto ticket = prepared->tickets.take(prepared);
-    prepared->bind(arguments, *ticket);
-    return prepared->program.submit(*ticket, *prepared->tickets.holder_for(*ticket),
-                                    current_stream);
+  stream::Stream* synchronous = call::naming_errors(prepared->program.recording().name, [&] {
+    const auto slot = prepared->launches.take(prepared);
+    prepared->bind(arguments, *slot);
+    return prepared->program.submit(*slot, *prepared->launches.holder_for(*slot), current_stream);
   });
   if (synchronous != nullptr) synchronous->synchronize();
 }
 
 Context Program::context() const {
-  return Context(handle_->context);
+  return Context(std::make_shared<detail::ContextState>(detail::ContextState{handle_->context}));
 }
 
 void Program::close() const {

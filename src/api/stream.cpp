@@ -3,9 +3,9 @@
 #include <pthread.h>
 
 #include "api/current_stream.hpp"
+#include "backends/registry.hpp"
 #include "base/error.hpp"
-#include "engine/backends.hpp"
-#include "engine/queue/graph.hpp"
+#include "stream/captured_graph.hpp"
 
 namespace lanewise {
 namespace {
@@ -16,11 +16,19 @@ namespace {
 
 }  // namespace
 
+struct detail::EventState final : stream::Event {
+  using stream::Event::Event;
+};
+
+struct detail::GraphState final : stream::CapturedGraph {
+  using CapturedGraph::CapturedGraph;
+};
+
 using runtime::collect;
 using runtime::make_retiring;
 
 Event::Event(std::string_view device)
-    : event_(make_retiring<engine::Event>(engine::find_backend(device))) {}
+    : event_(make_retiring<detail::EventState>(backends::find_backend(device))) {}
 
 bool Event::synchronize(std::chrono::nanoseconds timeout) const {
   const runtime::CollectAtExit collecting;
@@ -28,7 +36,7 @@ bool Event::synchronize(std::chrono::nanoseconds timeout) const {
 }
 
 Stream::Stream(std::string_view device)
-    : stream_(make_retiring<engine::Stream>(engine::find_backend(device))) {}
+    : stream_(make_retiring<detail::StreamState>(backends::find_backend(device))) {}
 
 void Stream::call(std::function<void()> function) const {
   if (!function) refuse(ErrorKind::Value, "Stream::call: the function is empty");
@@ -63,7 +71,7 @@ StreamScope::~StreamScope() {
 }
 
 Graph::Graph(const Stream& stream, const std::function<void()>& work)
-    : graph_(make_retiring<engine::Graph>(stream.stream_)) {
+    : graph_(make_retiring<detail::GraphState>(stream.stream_)) {
   const runtime::CollectAtExit collecting;
   graph_->begin();
   try {

@@ -1,10 +1,12 @@
 #include "lanewise/trace.hpp"
 
-#include "engine/program/trace.hpp"
+#include "program/submit_log.hpp"
 
 namespace lanewise {
 
-Trace::Trace() : trace_(std::make_unique<engine::Trace>()) {
+struct detail::TraceState final : program::SubmitLog {};
+
+Trace::Trace() : trace_(std::make_unique<detail::TraceState>()) {
   trace_->begin();
 }
 

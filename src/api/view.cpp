@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
-#include "engine/backends.hpp"
 #include "plan/layout.hpp"
 
 namespace lanewise {
@@ -34,7 +34,7 @@ View::View(const void* data, DType dtype, std::vector<std::int64_t> shape,
 
 View View::on(std::string_view device) const {
   check_access(dtype_, false);
-  const Place place = engine::find_place(device);
+  const Place place = backends::find_place(device);
   View moved = *this;
   moved.target_ = place.target;
   moved.device_index_ = place.index;

@@ -2,11 +2,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include "backends/ascend/handshake.hpp"
+#include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "codegen/ascend/chip.hpp"
 #include "codegen/ascend/rtc.hpp"
-#include "engine/ascend/handshake.hpp"
-#include "engine/backends.hpp"
 #include "python/bindings.hpp"
 #include "python/gil.hpp"
 #include "runtime/ascend/device.hpp"
@@ -18,7 +18,7 @@ namespace nb = nanobind;
 namespace {
 
 int index_of_npu(std::string_view device) {
-  const Place place = engine::find_place(device);
+  const Place place = backends::find_place(device);
   if (place.target != Target::Ascend) refuse(ErrorKind::Value, "{} is no NPU", in_quotes(device));
   return place.index;
 }
@@ -34,7 +34,7 @@ void bind_ascend(nb::module_& module) {
   module.def("handshake_failure", [](std::string_view device) {
     const int index = index_of_npu(device);
     std::optional<std::string> failure;
-    without_gil([&] { failure = engine::ascend::handshake_failure(index); });
+    without_gil([&] { failure = backends::ascend::handshake_failure(index); });
     return failure;
   });
   module.def("check_aclrtc", codegen::ascend::check_compiler);

@@ -3,10 +3,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "codegen/cuda/compiler.hpp"
-#include "engine/backends.hpp"
 #include "python/bindings.hpp"
 #include "runtime/cuda/device.hpp"
 
@@ -23,7 +23,7 @@ void bind_cuda(nb::module_& module) {
     codegen::cuda::set_package_folders(std::move(paths));
   });
   module.def("describe_gpu", [](std::string_view device) {
-    const Place place = engine::find_place(device);
+    const Place place = backends::find_place(device);
     if (place.target != Target::Cuda) refuse(ErrorKind::Value, "{} is no GPU", in_quotes(device));
     const auto& gpu = runtime::cuda::Device::open(place.index);
     return nb::make_tuple(gpu.model(), text("sm_{}", gpu.architecture()), gpu.driver_version());

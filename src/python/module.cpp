@@ -3,19 +3,19 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends/registry.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/isa.hpp"
-#include "engine/backends.hpp"
 #include "lanewise/limits.hpp"
 #include "lanewise/plan.hpp"
 #include "lanewise/stats.hpp"
 #include "plan/target.hpp"
+#include "python/arrays/numpy.hpp"
 #include "python/bindings.hpp"
 #include "python/errors.hpp"
-#include "python/numpy.hpp"
-#include "python/pointwise_type.hpp"
+#include "python/formula/pointwise_type.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 
 namespace lanewise::python {
@@ -52,8 +52,8 @@ void bind_facts(nb::module_& module) {
   for (const DType dtype : kAllDTypes) dtypes.append(name(dtype));
   module.attr("DTYPES") = nb::tuple(dtypes);
   module.attr("COMPILER") = codegen::llvm::compiler_version();
-  module.def("pool_size", [] { return engine::threads_for({}, runtime::cpu::pool_size(true)); });
-  module.def("backend_names", engine::backend_names);
+  module.def("pool_size", [] { return call::threads_for({}, runtime::cpu::pool_size(true)); });
+  module.def("backend_names", backends::backend_names);
   module.def("host_isa", [] { return codegen::llvm::host_isa().name; });
   module.def("isa_table", [] {
     nb::dict runs;

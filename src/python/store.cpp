@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "call/records.hpp"
 #include "codegen/cuda/compiler.hpp"
-#include "engine/records.hpp"
 #include "lanewise/bundle.hpp"
 #include "python/bindings.hpp"
 #include "python/gil.hpp"
@@ -60,11 +60,11 @@ void bind_records(nb::module_& module) {
   module.def("open_record", [](const nb::bytes& path) {
     const std::string copied = from_python(path);
     std::uint32_t number = 0;
-    without_gil([&] { number = engine::open_record(copied); });
+    without_gil([&] { number = call::open_record(copied); });
     return number;
   });
   module.def("close_record",
-             [](std::uint32_t number) { without_gil([&] { engine::close_record(number); }); });
+             [](std::uint32_t number) { without_gil([&] { call::close_record(number); }); });
   nb::class_<store::Recipe>(module, "Recipe")
       .def(nb::init<std::string_view, std::string_view, std::string_view,
                     const std::vector<std::string>&>())

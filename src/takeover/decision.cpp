@@ -4,17 +4,17 @@
 #include <limits>
 #include <variant>
 
+#include "backends/code_cache.hpp"
+#include "backends/lru_cache.hpp"
+#include "backends/registry.hpp"
 #include "base/per_thread.hpp"
-#include "engine/backends.hpp"
-#include "engine/lru_cache.hpp"
-#include "engine/supply.hpp"
-#include "takeover/rent.hpp"
+#include "takeover/compile_budget.hpp"
 
 namespace lanewise::takeover {
 namespace {
 
 using bridge::Outcome;
-using engine::StoredKey;
+using call::StoredKey;
 
 /// In a list, an entry smaller than this gains more from sharing a launch than it can lose.
 constexpr std::int64_t kSmallEntry = 1 << 14;
@@ -31,15 +31,15 @@ struct Rehearsal {
 };
 
 constexpr std::size_t kMostRehearsals = 16384;
-auto& decisions = *new engine::LruCache<CachedDecision>(Lock::Decisions, engine::kPlanBudget);
-auto& rehearsals = *new engine::LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
+auto& decisions = *new backends::LruCache<CachedDecision>(Lock::Decisions, call::kPlanBudget);
+auto& rehearsals = *new backends::LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
 auto rehearsal_key(const Question& question) {
   return [&question](auto&& word) {
     word(question.overload.id);
     word(question.entry.codes);
     word(static_cast<std::uint64_t>(question.state.default_float) << 2U |
          (question.state.deterministic ? 2U : 0U) | (question.state.warns_always ? 1U : 0U));
-    engine::dtypes_key(question.entry.all(), word);
+    call::dtypes_key(question.entry.all(), word);
   };
 }
 
@@ -47,14 +47,14 @@ auto decision_key(const Question& question) {
   return [&question](auto&& word) {
     rehearsal_key(question)(word);
     word(question.scope.id << 32U | static_cast<std::uint64_t>(question.state.threads));
-    word(engine::last_record.load(std::memory_order_relaxed));
-    engine::layouts_key(question.entry.all(), word);
+    word(call::last_record.load(std::memory_order_relaxed));
+    call::layouts_key(question.entry.all(), word);
   };
 }
 
 template <class Key>
 auto having(const Key& key) {
-  return [&key](const auto& cached) { return engine::equals(cached.key, key); };
+  return [&key](const auto& cached) { return call::equals(cached.key, key); };
 }
 
 /// The dtype that thresholds go by: the highest of those of the input tensors.
@@ -103,10 +103,10 @@ const Variant* find_variant(const Question& question) {
 /// release, so PyTorch is asked.
 std::optional<bridge::ResultDTypes> native_dtypes(const Question& question) {
   const auto key = rehearsal_key(question);
-  if (const auto found = rehearsals.find(engine::hash_of(key), having(key))) return found->dtypes;
+  if (const auto found = rehearsals.find(call::hash_of(key), having(key))) return found->dtypes;
   auto made = std::make_shared<const Rehearsal>(
-      Rehearsal{engine::copy_of(key), question.call.rehearse(question.index)});
-  return rehearsals.insert(engine::hash_of(key), having(key), std::move(made), 1)->dtypes;
+      Rehearsal{call::copy_of(key), question.call.rehearse(question.index)});
+  return rehearsals.insert(call::hash_of(key), having(key), std::move(made), 1)->dtypes;
 }
 
 /// PyTorch's threads do not follow the caller in that, and Lanewise's do.
@@ -128,7 +128,7 @@ bool gives_same_bits(const Question& question) {
   return results && agrees(results->front()) && !is_narrow(question.state.default_float);
 }
 
-bool is_slower(const Question& question, DType dtype, const engine::CachedPlan& plan) {
+bool is_slower(const Question& question, DType dtype, const call::CachedPlan& plan) {
   const plan::Iteration& iteration = plan.plan.iteration;
   // On a device, PyTorch runs a whole list in one launch.
   if (plan.on_device && (question.overload.takes_lists || plan.on_device->is_slow())) return true;
@@ -166,11 +166,11 @@ bool converts_expanded(const Question& question, DType result) {
 
 /// Or else why the planner refuses, or Refused if it gives other dtypes. Throws if the fault is not
 /// the call's, as with a chip that is not known.
-std::variant<engine::CachedPlan, Outcome> plan_as_native(const Question& question,
-                                                         const ops::Formula& formula,
-                                                         const bridge::ResultDTypes& expected) {
+std::variant<call::CachedPlan, Outcome> plan_as_native(const Question& question,
+                                                       const ops::Formula& formula,
+                                                       const bridge::ResultDTypes& expected) {
   try {
-    engine::CachedPlan plan = engine::make_plan(question.call_of(formula));
+    call::CachedPlan plan = call::make_plan(question.call_of(formula));
     for (std::size_t i = 0; i < formula.results.size(); ++i) {
       if (plan.program->lowered.output_dtype(i) != expected[i]) return Outcome::Refused;
     }
@@ -193,7 +193,7 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     if (place.is_host()) {
       codegen::llvm::host_isa();
     } else {
-      engine::find_backend(place);
+      backends::find_backend(place);
     }
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
@@ -201,15 +201,15 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     if (!place.is_host() && converts_expanded(question, expected->front()))
       return {Outcome::Settings};
     auto planned = plan_as_native(question, *formula, *expected);
-    auto* plan = std::get_if<engine::CachedPlan>(&planned);
+    auto* plan = std::get_if<call::CachedPlan>(&planned);
     if (plan == nullptr) return {std::get<Outcome>(planned)};
     // Even one that is slower at this size, or on this machine.
-    engine::record_kernels(question.call_of(*formula), *plan);
+    call::record_kernels(question.call_of(*formula), *plan);
     if (thresholds_of && is_slower(question, *thresholds_of, *plan)) return {Outcome::Slower};
-    engine::add_kernel(*plan);
-    return {Outcome::Ran, formula, std::make_shared<const engine::CachedPlan>(std::move(*plan))};
+    call::add_kernel(*plan);
+    return {Outcome::Ran, formula, std::make_shared<const call::CachedPlan>(std::move(*plan))};
   } catch (const std::exception& error) {
-    if (engine::is_strict()) throw;
+    if (backends::is_strict()) throw;
     const std::lock_guard lock(mutex(Lock::Decisions));
     question.overload.failure = error.what();
     return {Outcome::Failed};
@@ -227,24 +227,24 @@ constinit PerThread<Recent> recents;
                                               std::shared_ptr<const CachedDecision>& place) {
   const auto key = decision_key(question);
   if (auto found = decisions.find(hash, having(key))) {
-    engine::counters.plan_hits.add();
+    backends::counters.plan_hits.add();
     return (place = std::move(found))->decision;
   }
   std::optional<DType> dtype;
   if (question.scope.weighs_speed && !question.state.deterministic) {
     dtype = leading_dtype(inputs_of(question));
-    if (gives_same_bits(question) && !pay_rent(question, *dtype, hash) && !engine::is_recording())
+    if (gives_same_bits(question) && !earn_compile(question, *dtype, hash) && !call::is_recording())
       return rare;
   }
-  engine::counters.plan_misses.add();
+  backends::counters.plan_misses.add();
   const Decision decision = weigh(question, dtype);
   // With no key it matches no call.
   const bool kept = question.scope.config.plan_cache;
   place = std::make_shared<const CachedDecision>(
-      CachedDecision{kept ? engine::copy_of(key) : StoredKey(), decision});
+      CachedDecision{kept ? call::copy_of(key) : StoredKey(), decision});
   if (kept) {
     decisions.insert(hash, having(key), place,
-                     decision.plan ? engine::weight_of(*decision.plan) : engine::kLeastWeight);
+                     decision.plan ? call::weight_of(*decision.plan) : call::kLeastWeight);
   }
   return place->decision;
 }
@@ -253,12 +253,12 @@ constinit PerThread<Recent> recents;
 
 const Decision& decide(const Question& question) {
   const auto key = decision_key(question);
-  const std::uint64_t hash = engine::hash_of(key);
+  const std::uint64_t hash = call::hash_of(key);
   Recent& recent = recents.get();
   auto& pair = recent[hash % recent.size()];
   for (const auto& cached : pair) {
-    if (cached && engine::equals(cached->key, key)) {
-      engine::counters.plan_hits.add();
+    if (cached && call::equals(cached->key, key)) {
+      backends::counters.plan_hits.add();
       return cached->decision;
     }
   }

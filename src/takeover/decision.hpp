@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/caches.hpp"
+#include "call/plan_cache.hpp"
 #include "takeover/overload.hpp"
 #include "takeover/scope.hpp"
 
@@ -20,12 +20,12 @@ struct Question {
   /// The index into what an overload has for the host and for devices.
   std::size_t side() const { return entry.place().is_host() ? 0 : 1; }
 
-  engine::Call call_of(const ops::Formula& formula) const {
+  call::Call call_of(const ops::Formula& formula) const {
     return {formula,
             entry.all(),
             {Framework::PyTorch, state.default_float},
             scope.config,
-            engine::threads_for(scope.config, state.threads)};
+            call::threads_for(scope.config, state.threads)};
   }
 };
 
@@ -33,7 +33,7 @@ struct Decision {
   bridge::Outcome outcome;
   /// These are set if the outcome is Ran.
   const ops::Formula* formula = nullptr;
-  std::shared_ptr<const engine::CachedPlan> plan{};
+  std::shared_ptr<const call::CachedPlan> plan{};
 };
 
 /// Chooses between a plan and PyTorch's kernel. With a choice that is cached, it allocates nothing.

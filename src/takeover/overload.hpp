@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "backends/counters.hpp"
 #include "base/dtype.hpp"
 #include "bridge/takeover.hpp"
-#include "engine/counters.hpp"
 #include "ops/formula.hpp"
 
 namespace lanewise::takeover {
@@ -44,8 +44,8 @@ struct Overload {
 
   /// On the host and on devices, for each dtype, the work that PyTorch has done while no kernel was
   /// worth compiling.
-  std::array<std::array<std::atomic<std::int64_t>, kDTypeCount>, 2> rent{};
-  std::array<engine::Counter, static_cast<std::size_t>(bridge::Outcome::Count)> outcomes{};
+  std::array<std::array<std::atomic<std::int64_t>, kDTypeCount>, 2> credit{};
+  std::array<backends::Counter, static_cast<std::size_t>(bridge::Outcome::Count)> outcomes{};
   /// Why its last compile failed. Guarded by Lock::Decisions.
   std::string failure;
 };

@@ -1,7 +1,7 @@
 #include "takeover/take.hpp"
 
-#include "engine/batch.hpp"
-#include "engine/bound_call.hpp"
+#include "call/batch.hpp"
+#include "call/bound_call.hpp"
 #include "takeover/decision.hpp"
 
 namespace lanewise::takeover {
@@ -9,12 +9,12 @@ namespace {
 
 using bridge::Outcome;
 
-class EntryFrontend final : public engine::Frontend {
+class EntryFrontend final : public call::Frontend {
  public:
   EntryFrontend(const Question& question, runtime::cpu::Team members)
       : question_(question), team_(members) {}
 
-  char* allocate(const engine::NewOutput& output) override {
+  char* allocate(const call::NewOutput& output) override {
     return question_.call.allocate(question_.index, output.index, output.dtype, output.layout.shape,
                                    output.layout.strides, output.place);
   }
@@ -45,11 +45,11 @@ struct Taking {
     const Decision& decision = decide(question);
     if (decision.outcome != Outcome::Ran) return decision.outcome;
     try {
-      const engine::Call planned = question.call_of(*decision.formula);
+      const call::Call planned = question.call_of(*decision.formula);
       EntryFrontend frontend(question, team);
       // Only a batch needs a plan past the next decision, and so a count of references.
-      using Plan = std::shared_ptr<const engine::CachedPlan>;
-      engine::BoundCall bound(
+      using Plan = std::shared_ptr<const call::CachedPlan>;
+      call::BoundCall bound(
           planned, frontend,
           overload.takes_lists ? decision.plan : Plan(Plan(), decision.plan.get()));
       if (bound.aliasing().must_copy.any()) return Outcome::Refused;
@@ -67,22 +67,22 @@ struct Taking {
 
   /// On a device there are no faults, as with PyTorch's own kernels, which the host does not wait
   /// for.
-  engine::Faults launch(const engine::BoundCall& bound) const {
-    const engine::CachedPlan& plan = bound.cached();
+  backends::Faults launch(const call::BoundCall& bound) const {
+    const call::CachedPlan& plan = bound.cached();
     if (!plan.on_device) return bound.launch();
     plan.on_device->launch(stream_on(plan.place),
                            {bound.data().data(), bound.uniforms().data(), nullptr});
     return 0;
   }
 
-  Outcome run_list(engine::Faults& faults) const {
+  Outcome run_list(backends::Faults& faults) const {
     const std::size_t entries = call.entries();
     if (entries == 0) return Outcome::Refused;
-    engine::Batch batch(entries);
+    call::Batch batch(entries);
     Place place{};
     for (std::size_t i = 0; i < entries; ++i) {
       const Place before = place;
-      const Outcome outcome = bind(i, [&](const engine::BoundCall& bound) {
+      const Outcome outcome = bind(i, [&](const call::BoundCall& bound) {
         batch.add(bound);
         place = bound.cached().place;
       });
@@ -90,7 +90,7 @@ struct Taking {
       if (i != 0 && place != before) return Outcome::Settings;
     }
     if (place.is_host()) {
-      faults = batch.launch(team, engine::threads_for(scope.config, state.threads));
+      faults = batch.launch(team, call::threads_for(scope.config, state.threads));
     } else {
       batch.launch_on(stream_on(place));
     }
@@ -98,13 +98,13 @@ struct Taking {
   }
 
   Outcome run() const {
-    engine::Faults faults = 0;
+    backends::Faults faults = 0;
     const Outcome outcome =
         overload.takes_lists
             ? run_list(faults)
-            : bind(0, [&](const engine::BoundCall& bound) { faults = launch(bound); });
+            : bind(0, [&](const call::BoundCall& bound) { faults = launch(bound); });
     if (outcome != Outcome::Ran) return outcome;
-    engine::counters.launches.add();
+    backends::counters.launches.add();
     // A tensor's negative powers truncate, which leaves just this fault.
     if (faults != 0) call.raise_zero_division();
     return Outcome::Ran;
@@ -119,7 +119,7 @@ Outcome take(Overload& overload, const Scope& scope, bridge::AtenCall& call,
                               ? Taking{overload, scope, call, team, call.state()}.run()
                               : Outcome::Excluded;
   overload.outcomes[static_cast<std::size_t>(outcome)].add();
-  if (outcome != Outcome::Ran && outcome != Outcome::Excluded) engine::counters.fallbacks.add();
+  if (outcome != Outcome::Ran && outcome != Outcome::Excluded) backends::counters.fallbacks.add();
   return outcome;
 }
 

@@ -7,13 +7,13 @@
 #include <set>
 
 #include "../cpp/random_call.hpp"
+#include "backends/ascend/schedule.hpp"
 #include "base/text.hpp"
 #include "codegen/ascend/emitter.hpp"
-#include "engine/ascend/schedule.hpp"
 #include "ir/printer.hpp"
 #include "model/model.hpp"
 
-namespace lanewise::engine::ascend {
+namespace lanewise::backends::ascend {
 namespace {
 
 using codegen::ascend::Chip;
@@ -366,4 +366,4 @@ TEST_P(AscendKernels, FitTheirTilesToTheBuffer) {
 }
 
 }  // namespace
-}  // namespace lanewise::engine::ascend
+}  // namespace lanewise::backends::ascend

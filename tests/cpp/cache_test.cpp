@@ -1,12 +1,14 @@
 #include <functional>
 #include <set>
 
-#include "engine/keys.hpp"
-#include "engine/lru_cache.hpp"
+#include "backends/lru_cache.hpp"
+#include "call/keys.hpp"
 #include "support.hpp"
 
-namespace lanewise::engine {
+namespace lanewise::call {
 namespace {
+
+using backends::LruCache;
 
 /// Every key has one hash, so only a full comparison can tell them apart.
 struct Numbers {
@@ -116,4 +118,4 @@ TEST(Keys, AreComparedInFull) {
 }
 
 }  // namespace
-}  // namespace lanewise::engine
+}  // namespace lanewise::call

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "backends/cpu/kernel.hpp"
 #include "base/fork.hpp"
 #include "base/text.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/emitter.hpp"
-#include "engine/cpu/kernel.hpp"
 #include "guarded.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/printer.hpp"
@@ -35,7 +35,7 @@ class Trial {
                       {std::array{1L, 0L, -1L, 3L}[choice] * itemsize(dtypes_[k]), 0});
     }
     const std::lock_guard lock(mutex(Lock::Compiler));
-    kernel_ = std::make_unique<engine::cpu::Kernel>(store::compile(program_, access, isa));
+    kernel_ = std::make_unique<backends::cpu::Kernel>(store::compile(program_, access, isa));
   }
 
   void check(std::int64_t length, std::uint64_t flags) {
@@ -97,7 +97,7 @@ class Trial {
   std::size_t inputs_ = 0;
   std::vector<DType> dtypes_;
   std::vector<std::int64_t> strides_;
-  std::unique_ptr<engine::cpu::Kernel> kernel_;
+  std::unique_ptr<backends::cpu::Kernel> kernel_;
   std::array<GuardedPages, 5> pages_;
   std::array<char*, 5> data_{};
 };

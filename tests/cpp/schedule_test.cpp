@@ -4,15 +4,15 @@
 #include <deque>
 #include <set>
 
+#include "backends/cpu/launch.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fork.hpp"
-#include "engine/cpu/launch.hpp"
 #include "guarded.hpp"
 #include "random_program.hpp"
 #include "store/cpu_entry.hpp"
 #include "support.hpp"
 
-namespace lanewise::engine::cpu {
+namespace lanewise::backends::cpu {
 namespace {
 
 using plan::Dims;
@@ -195,4 +195,4 @@ TEST(Schedules, ComputeEachElementAndTouchNothingElse) {
 }
 
 }  // namespace
-}  // namespace lanewise::engine::cpu
+}  // namespace lanewise::backends::cpu

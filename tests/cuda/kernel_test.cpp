@@ -4,14 +4,14 @@
 #include <set>
 
 #include "../cpp/random_call.hpp"
+#include "backends/cuda/kernels.hpp"
+#include "backends/cuda/launch.hpp"
 #include "base/text.hpp"
-#include "engine/cuda/kernels.hpp"
-#include "engine/cuda/launch.hpp"
 #include "ir/canonical.hpp"
 #include "ir/printer.hpp"
 #include "runtime/handles.hpp"
 
-namespace lanewise::engine::cuda {
+namespace lanewise::backends::cuda {
 namespace {
 
 using codegen::cuda::Walk;
@@ -104,4 +104,4 @@ TEST(CudaKernels, DivideByMultiplying) {
 }
 
 }  // namespace
-}  // namespace lanewise::engine::cuda
+}  // namespace lanewise::backends::cuda

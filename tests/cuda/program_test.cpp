@@ -6,7 +6,7 @@
 
 #include "../cpp/support.hpp"
 #include "base/library.hpp"
-#include "engine/call.hpp"
+#include "call/call.hpp"
 #include "ops/op.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/handles.hpp"
@@ -55,8 +55,8 @@ TEST(CudaCalls, WithNoStreamAreSynchronous) {
 }
 
 TEST(CudaCalls, OnCopiesWaitForFaultsOnlyIfTheirFrontendDoes) {
-  struct OnDefaultStream final : engine::Frontend {
-    char* allocate(const engine::NewOutput& /*output*/) override { return nullptr; }
+  struct OnDefaultStream final : call::Frontend {
+    char* allocate(const call::NewOutput& /*output*/) override { return nullptr; }
     std::shared_ptr<const void> hold() override { return nullptr; }
     std::optional<StreamHandle> stream_on(Place /*place*/) const override { return nullptr; }
     bool waits_for_faults() const override { return waits; }
@@ -75,7 +75,7 @@ TEST(CudaCalls, OnCopiesWaitForFaultsOnlyIfTheirFrontendDoes) {
   };
   const std::array overlapping{from(0), from(1)};
   const auto call = [&] {
-    engine::run({*formula, overlapping, {Framework::NumPy, DType::Float64}, {}, 1}, frontend);
+    call::run({*formula, overlapping, {Framework::NumPy, DType::Float64}, {}, 1}, frontend);
   };
   EXPECT_THAT(call, refuses(ErrorKind::Value, "negative integer power"));
   frontend.waits = false;

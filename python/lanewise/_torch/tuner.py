@@ -13,7 +13,7 @@ import torch
 from lanewise import _core
 from lanewise._base import devices
 from lanewise._torch import takeover
-from lanewise._torch.specimens import Specimen, specimen
+from lanewise._torch.sample_calls import Specimen, specimen
 from lanewise._tuning import LAYOUTS, Range
 
 _SIZES = (1 << 6, 1 << 10, 1 << 13, 1 << 16, 1 << 20)

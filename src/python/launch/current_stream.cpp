@@ -11,7 +11,7 @@ namespace nb = nanobind;
 
 struct Scope {
   /// Null once it has been left.
-  std::shared_ptr<engine::Stream> stream;
+  std::shared_ptr<stream::Stream> stream;
   std::thread::id thread;
   std::uint32_t forks = fork_depth();
 };
@@ -35,7 +35,7 @@ bool is_open(const Scope& scope) {
 }
 
 /// Of those that are open, and have this stream if one is given.
-Scope* innermost(const engine::Stream* stream) {
+Scope* innermost(const stream::Stream* stream) {
   Scope* found = nullptr;
   for (const auto& scope : scopes()) {
     if (is_open(*scope) && (stream == nullptr || scope->stream.get() == stream))
@@ -46,7 +46,7 @@ Scope* innermost(const engine::Stream* stream) {
 
 }  // namespace
 
-void enter_stream(std::shared_ptr<engine::Stream> stream) {
+void enter_stream(std::shared_ptr<stream::Stream> stream) {
   if (variable == nullptr) variable = PyContextVar_New("lanewise.stream", nullptr);
   auto entered = std::make_unique<Scopes>();
   for (const auto& scope : scopes()) {
@@ -60,12 +60,12 @@ void enter_stream(std::shared_ptr<engine::Stream> stream) {
   }
 }
 
-void leave_stream(const engine::Stream& stream) {
+void leave_stream(const stream::Stream& stream) {
   // Generators may leave out of order.
   if (Scope* scope = innermost(&stream)) scope->stream.reset();
 }
 
-std::shared_ptr<engine::Stream> current_stream() {
+std::shared_ptr<stream::Stream> current_stream() {
   const Scope* scope = innermost(nullptr);
   return scope != nullptr ? scope->stream : nullptr;
 }

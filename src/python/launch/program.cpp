@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "python/arrays/numpy.hpp"
+#include "python/arrays/operands.hpp"
 #include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/waiting.hpp"
-#include "python/numpy.hpp"
-#include "python/operands.hpp"
 #include "python/torch/torch.hpp"
 
 namespace lanewise::python {
@@ -16,16 +16,17 @@ namespace {
 namespace nb = nanobind;
 using Part = ProgramSignature::Part;
 
-std::unique_ptr<engine::Program> prepare(engine::Recording& recording,
-                                         const ProgramSignature& signature,
-                                         const std::shared_ptr<engine::Context>& context) {
+std::unique_ptr<program::PreparedProgram> prepare(
+    program::PreparedCalls& recording, const ProgramSignature& signature,
+    const std::shared_ptr<program::Context>& context) {
   for (const auto& pinned : signature.pinned)
     recording.owners.push_back(share_without_gil(Held(pinned.held.array())));
-  std::unique_ptr<engine::Program> program;
+  std::unique_ptr<program::PreparedProgram> program;
   const std::string name = recording.name;
   without_gil([&] {
-    program = engine::naming_errors(
-        name, [&] { return std::make_unique<engine::Program>(std::move(recording), context); });
+    program = call::naming_errors(name, [&] {
+      return std::make_unique<program::PreparedProgram>(std::move(recording), context);
+    });
   });
   return program;
 }
@@ -41,14 +42,14 @@ std::span<PyObject* const> items_of(PyObject* list) {
 
 }  // namespace
 
-/// One launch's way from Python objects to a filled ticket.
+/// One launch's way from Python objects to a filled slot.
 class Program::Binding {
  public:
-  Binding(Program& owner, Tickets::Ticket& ticket, bool is_queued)
+  Binding(Program& owner, LaunchPool::Slot& slot, bool is_queued)
       : owner_(owner),
         signature_(owner.signature_),
         program_(*owner.program_),
-        ticket_(ticket),
+        slot_(slot),
         is_queued_(is_queued),
         values_(std::move(owner.spare_values_)) {}
   Binding(const Binding&) = delete;
@@ -64,7 +65,7 @@ class Program::Binding {
              arguments.size());
     }
     for (PyObject* argument : arguments) bind_part(argument);
-    ticket_.results.clear();
+    slot_.results.clear();
     for (const auto& derivation : signature_.derivations) {
       values_.push_back(derivation.new_array ? make_result(*derivation.new_array)
                                              : derive(derivation));
@@ -73,22 +74,22 @@ class Program::Binding {
       const Operand number = naming(program_.recording().numbers[i].name, [&] {
         return describe_number(values_[signature_.numbers[i]].ptr());
       });
-      ticket_.numbers[i] = number.to_scalar();
+      slot_.numbers[i] = number.to_scalar();
     }
     for (const auto& pinned : signature_.pinned) {
       check(pinned);
-      if (is_queued_) ticket_.held.emplace_back(pinned.held.array(), true);
+      if (is_queued_) slot_.held.emplace_back(pinned.held.array(), true);
     }
   }
 
-  /// For a queued launch, whose ticket holds the arguments, the results and the pinned arrays.
+  /// For a queued launch, whose slot holds the arguments, the results and the pinned arrays.
   std::vector<Held::Whereabouts> written() const {
     std::vector<Held::Whereabouts> all;
-    auto held = ticket_.held.begin();
-    for (std::size_t i = 0; i < ticket_.addresses.size(); ++i, ++held) {
+    auto held = slot_.held.begin();
+    for (std::size_t i = 0; i < slot_.addresses.size(); ++i, ++held) {
       if (program_.writes(i)) held->note_in(all);
     }
-    for (std::size_t i = 0; i < ticket_.results.size(); ++i, ++held) held->note_in(all);
+    for (std::size_t i = 0; i < slot_.results.size(); ++i, ++held) held->note_in(all);
     for (const auto& pinned : signature_.pinned) {
       if (pinned.written) held->note_in(all);
       ++held;
@@ -101,16 +102,16 @@ class Program::Binding {
     const auto mark = [](PyObject* array) {
       if (torch::is_tensor(array)) torch::installed()->mark_written(array);
     };
-    for (std::size_t i = 0; i < ticket_.addresses.size(); ++i) {
-      if (program_.writes(i)) mark(ticket_.held[i].array());
+    for (std::size_t i = 0; i < slot_.addresses.size(); ++i) {
+      if (program_.writes(i)) mark(slot_.held[i].array());
     }
     for (const auto& pinned : signature_.pinned) {
       if (pinned.written) mark(pinned.held.array());
     }
   }
 
-  void guard_replays(engine::CaptureNotes& capture) const {
-    for (const Held& held : ticket_.held) held.guard_replays(capture);
+  void guard_replays(stream::CaptureNotes& capture) const {
+    for (const Held& held : slot_.held) held.guard_replays(capture);
   }
 
   nb::object results() const {
@@ -151,11 +152,11 @@ class Program::Binding {
     if (framework_of(object) != part.framework) {
       refuse_part(part, object, part.framework == Framework::NumPy ? "a NumPy array" : "a tensor");
     }
-    const std::size_t index = ticket_.held.size();
-    program_.bind_array(ticket_, index, naming(part.name, [&] {
+    const std::size_t index = slot_.held.size();
+    program_.bind_array(slot_, index, naming(part.name, [&] {
                           return describe_array(object, part.framework, program_.writes(index));
                         }));
-    ticket_.held.emplace_back(object, is_queued_);
+    slot_.held.emplace_back(object, is_queued_);
   }
 
   nb::object derive(const ProgramSignature::Derivation& derivation) const {
@@ -172,15 +173,15 @@ class Program::Binding {
   /// Allocates as a direct call does. The allocator reuses what was dropped, and it alone knows of
   /// every view, stream and capture that still needs an earlier result.
   nb::object make_result(Framework framework) {
-    const engine::Recording& recording = program_.recording();
-    const auto& buffer = recording.buffers[recording.results[ticket_.results.size()]];
+    const program::PreparedCalls& recording = program_.recording();
+    const auto& buffer = recording.buffers[recording.results[slot_.results.size()]];
     const std::array<PyObject*, 1> none{};
     const auto make = [&](PythonFrontend&& frontend) {
-      ticket_.results.push_back(
+      slot_.results.push_back(
           frontend.allocate({0, buffer.dtype, buffer.layout,
                              static_cast<std::size_t>(buffer.extent.high), buffer.place}));
       nb::object array = nb::steal(frontend.take(0));
-      ticket_.held.emplace_back(array.ptr(), is_queued_);
+      slot_.held.emplace_back(array.ptr(), is_queued_);
       return array;
     };
     if (framework == Framework::PyTorch) return make(torch::Frontend({{}, none}));
@@ -202,37 +203,37 @@ class Program::Binding {
 
   Program& owner_;
   const ProgramSignature& signature_;
-  const engine::Program& program_;
-  Tickets::Ticket& ticket_;
+  const program::PreparedProgram& program_;
+  LaunchPool::Slot& slot_;
   bool is_queued_;
   std::vector<nb::object> values_;
   std::size_t next_part_ = 0;
 };
 
-Program::Program(engine::Recording recording, ProgramSignature signature,
-                 const std::shared_ptr<engine::Context>& context)
+Program::Program(program::PreparedCalls recording, ProgramSignature signature,
+                 const std::shared_ptr<program::Context>& context)
     : signature_(std::move(signature)),
       program_(prepare(recording, signature_, context)),
-      tickets_(program_->recording().arguments.size(), signature_.numbers.size()) {
+      launches_(program_->recording().arguments.size(), signature_.numbers.size()) {
   spare_values_.reserve(signature_.values);
 }
 
 nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle arguments) {
-  engine::check_may_queue("the launch of a program");
+  call::check_may_queue("the launch of a program");
   const runtime::CollectAtExit collecting;
-  const std::shared_ptr<engine::Stream> stream = current_stream();
+  const std::shared_ptr<stream::Stream> stream = current_stream();
   nb::object results;
-  engine::Stream* synchronous = nullptr;
-  engine::naming_errors(self->program_->recording().name, [&] {
-    const auto ticket = self->tickets_.take(self);
-    Binding binding(*self, *ticket, stream != nullptr);
+  stream::Stream* synchronous = nullptr;
+  call::naming_errors(self->program_->recording().name, [&] {
+    const auto slot = self->launches_.take(self);
+    Binding binding(*self, *slot, stream != nullptr);
     binding.bind(items_of(arguments.ptr()));
     results = binding.results();
-    const auto holder = self->tickets_.holder_for(*ticket);
+    const auto holder = self->launches_.holder_for(*slot);
     std::function<void()> check;
     if (stream && stream->place().is_host()) check = check_writes(binding.written());
     queue_on(stream.get(), [&] {
-      synchronous = self->program_->submit(*ticket, *holder, stream.get());
+      synchronous = self->program_->submit(*slot, *holder, stream.get());
       if (!check) return;
       holder->share();
       const std::shared_ptr<runtime::Resource> arrays(holder.get(), runtime::Release());

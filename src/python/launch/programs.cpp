@@ -14,7 +14,7 @@ namespace {
 namespace nb = nanobind;
 
 struct Context {
-  std::shared_ptr<engine::Context> shared;
+  std::shared_ptr<program::Context> shared;
 };
 
 struct ProgramHandle {
@@ -40,8 +40,8 @@ void bind_context(nb::module_& module) {
       .def("__init__",
            [](Context* self, std::string_view device, std::size_t programs,
               std::size_t argument_bytes, double deadline) {
-             new (self) Context{runtime::make_retiring<engine::Context>(
-                 engine::find_backend(device), Capacity{programs, argument_bytes},
+             new (self) Context{runtime::make_retiring<program::Context>(
+                 backends::find_backend(device), Capacity{programs, argument_bytes},
                  to_timeout(deadline))};
            })
       .def("phase",

@@ -3,7 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "base/error.hpp"
-#include "python/operands.hpp"
+#include "python/arrays/operands.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -21,7 +21,7 @@ const StandIn* find_stand_in(PyObject* object) {
   const nb::object operand = nb::handle(object).attr("_operand");
   if (!nb::isinstance<StandIn>(operand)) return nullptr;
   const StandIn* stand_in = nb::inst_ptr<StandIn>(operand);
-  engine::Recorder::of(stand_in->recorder);
+  program::Preparation::of(stand_in->recorder);
   return stand_in;
 }
 
@@ -31,7 +31,7 @@ void Recorder::begin() {
 }
 
 Recorder* Recorder::current() {
-  return engine::this_thread.recorder != nullptr ? latest : nullptr;
+  return call::this_thread.recorder != nullptr ? latest : nullptr;
 }
 
 nb::tuple Recorder::add_part(const std::string& name, nb::handle object) {
@@ -58,20 +58,20 @@ nb::tuple Recorder::add_part(const std::string& name, nb::handle object) {
 }
 
 std::uint32_t Recorder::add_value(nb::object function, std::vector<std::uint32_t> sources) {
-  naming("a number", [&] { return &engine::Recorder::of(engine_.id()); });
+  naming("a number", [&] { return &program::Preparation::of(engine_.id()); });
   signature_.derivations.push_back({std::move(function), std::move(sources)});
   return signature_.values++;
 }
 
 StandIn Recorder::add_number(std::uint32_t value, const std::string& name, nb::handle sample) {
-  engine::Recorder::of(engine_.id());
+  program::Preparation::of(engine_.id());
   const Operand number = describe_number(sample.ptr());
   signature_.numbers.push_back(value);
   return {engine_.add_number(name, number.to_scalar()), std::nullopt, engine_.id()};
 }
 
 std::uint32_t Recorder::add_result(const StandIn& temporary) {
-  naming("a result", [&] { return &engine::Recorder::of(temporary.recorder); });
+  naming("a result", [&] { return &program::Preparation::of(temporary.recorder); });
   engine_.add_result(temporary.operand);
   signature_.derivations.push_back({.new_array = temporary.framework});
   return signature_.values++;
@@ -101,7 +101,7 @@ void Recorder::pin(PyObject* array, bool written) {
   all[entry->second].written |= written;
 }
 
-char* RecordingFrontend::allocate(const engine::NewOutput& output) {
+char* RecordingFrontend::allocate(const call::NewOutput& output) {
   if (given()[output.index] != nullptr) {
     refuse(ErrorKind::Value, "an empty 'out' cannot be resized in a prepared program");
   }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <unordered_map>
 
-#include "engine/program/recorder.hpp"
-#include "python/frontend.hpp"
+#include "program/preparation.hpp"
+#include "python/arrays/frontend.hpp"
 #include "python/launch/signature.hpp"
 
 namespace lanewise::python {
@@ -49,11 +49,11 @@ class Recorder {
   nanobind::object wrap(const Operand& array, Framework framework);
   void pin(PyObject* array, bool written);
 
-  engine::Recorder& engine() { return engine_; }
+  program::Preparation& engine() { return engine_; }
   ProgramSignature& signature() { return signature_; }
 
  private:
-  engine::Recorder engine_;
+  program::Preparation engine_;
   nanobind::object wrap_;
   ProgramSignature signature_;
   std::unordered_map<PyObject*, std::size_t> pinned_;
@@ -65,7 +65,7 @@ class RecordingFrontend final : public PythonFrontend {
   RecordingFrontend(const Objects& objects, Recorder& recorder, Framework framework)
       : PythonFrontend(objects), recorder_(recorder), framework_(framework) {}
 
-  char* allocate(const engine::NewOutput& output) override;
+  char* allocate(const call::NewOutput& output) override;
   void before_writing() override;
   std::shared_ptr<const void> hold() override { return nullptr; }
 

@@ -6,7 +6,7 @@
 
 #include "base/framework.hpp"
 #include "plan/layout.hpp"
-#include "python/held.hpp"
+#include "python/arrays/held.hpp"
 
 namespace lanewise::python {
 

@@ -1,39 +1,39 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "engine/backends.hpp"
-#include "engine/program/trace.hpp"
-#include "engine/queue/graph.hpp"
+#include "backends/registry.hpp"
+#include "program/submit_log.hpp"
 #include "python/bindings.hpp"
 #include "python/gil.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/waiting.hpp"
+#include "stream/captured_graph.hpp"
 
 namespace lanewise::python {
 namespace {
 
 namespace nb = nanobind;
-using engine::Timeout;
 using runtime::CollectAtExit;
 using runtime::make_retiring;
+using stream::Timeout;
 
 // The Python objects only share the engine's, which may so outlive them and need no GIL.
 struct Stream {
-  std::shared_ptr<engine::Stream> shared;
+  std::shared_ptr<stream::Stream> shared;
 };
 struct Event {
-  std::shared_ptr<engine::Event> shared;
+  std::shared_ptr<stream::Event> shared;
 };
 struct Graph {
-  std::shared_ptr<engine::Graph> shared;
+  std::shared_ptr<stream::CapturedGraph> shared;
 };
 
-void enqueue(const engine::Stream& stream, FunctionRef<void()> work) {
+void enqueue(const stream::Stream& stream, FunctionRef<void()> work) {
   runtime::collect();
   queue_on(&stream, work);
 }
 
-void call(const Stream& self, nb::object function) {
+void call_on(const Stream& self, nb::object function) {
   const auto shared = share_without_gil(std::move(function));
   enqueue(*self.shared, [&] {
     self.shared->call([shared] {
@@ -46,10 +46,10 @@ void call(const Stream& self, nb::object function) {
 /// At exit, so that no queued write is lost and no host function outlives the interpreter.
 void drain() {
   const CollectAtExit collecting;
-  std::vector places = engine::opened_places();
+  std::vector places = backends::opened_places();
   places.emplace_back();
   for (const Place place : places) {
-    runtime::Device& device = engine::find_backend(place).device;
+    runtime::Device& device = backends::find_backend(place).device;
     wait_in_slices(runtime::kForever,
                    [&](Timeout slice) { return device.synchronize(slice) != Status::NotReady; });
   }
@@ -59,7 +59,7 @@ void bind_graph(nb::module_& module) {
   nb::class_<Graph>(module, "Graph")
       .def("__init__",
            [](Graph* self, const Stream& stream) {
-             new (self) Graph{make_retiring<engine::Graph>(stream.shared)};
+             new (self) Graph{make_retiring<stream::CapturedGraph>(stream.shared)};
            })
       .def("begin", [](const Graph& self) { without_gil([&] { self.shared->begin(); }); })
       .def("end",
@@ -79,12 +79,12 @@ void bind_graph(nb::module_& module) {
 }
 
 void bind_trace(nb::module_& module) {
-  nb::class_<engine::Trace>(module, "SubmitTrace")
+  nb::class_<program::SubmitLog>(module, "SubmitTrace")
       .def(nb::init<>())
-      .def("begin", &engine::Trace::begin)
-      .def("end", &engine::Trace::end)
-      .def("text", &engine::Trace::text)
-      .def("chrome", &engine::Trace::chrome);
+      .def("begin", &program::SubmitLog::begin)
+      .def("end", &program::SubmitLog::end)
+      .def("text", &program::SubmitLog::text)
+      .def("chrome", &program::SubmitLog::chrome);
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void bind_streams(nb::module_& module) {
   nb::class_<Event>(module, "Event")
       .def("__init__",
            [](Event* self, std::string_view device) {
-             new (self) Event{make_retiring<engine::Event>(engine::find_backend(device))};
+             new (self) Event{make_retiring<stream::Event>(backends::find_backend(device))};
            })
       .def("synchronize", [](const Event& self, double seconds) {
         const CollectAtExit collecting;
@@ -103,12 +103,12 @@ void bind_streams(nb::module_& module) {
   nb::class_<Stream>(module, "Stream")
       .def("__init__",
            [](Stream* self, std::string_view device) {
-             new (self) Stream{make_retiring<engine::Stream>(engine::find_backend(device))};
+             new (self) Stream{make_retiring<stream::Stream>(backends::find_backend(device))};
            })
       .def("device", [](const Stream& self) { return name(self.shared->place()); })
       .def("enter", [](const Stream& self) { enter_stream(self.shared); })
       .def("leave", [](const Stream& self) { leave_stream(*self.shared); })
-      .def("call", call)
+      .def("call", call_on)
       .def("record",
            [](const Stream& self, const Event& event) {
              runtime::collect();

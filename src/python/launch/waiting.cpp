@@ -13,7 +13,7 @@ namespace lanewise::python {
 namespace {
 
 namespace nb = nanobind;
-using engine::Timeout;
+using stream::Timeout;
 
 /// A wait that is longer lets Python handle signals this often.
 constexpr Timeout kSignalInterval = std::chrono::milliseconds(50);
@@ -28,7 +28,7 @@ bool wait_in_slices(Timeout timeout, FunctionRef<bool(Timeout)> wait) {
   }
 }
 
-void queue_on(const engine::Stream* stream, FunctionRef<void()> work) {
+void queue_on(const stream::Stream* stream, FunctionRef<void()> work) {
   if (stream == nullptr || !stream->place().is_host()) return without_gil(work);
   const auto has_room = [&](Timeout slice) {
     return runtime::cpu::await_room(stream->handle(), slice);
@@ -42,10 +42,10 @@ Timeout to_timeout(double seconds) {
   return given < runtime::kForever / 2 ? std::chrono::ceil<Timeout>(given) : runtime::kForever;
 }
 
-bool synchronize(engine::Stream& stream, Timeout timeout) {
+bool synchronize(stream::Stream& stream, Timeout timeout) {
   const runtime::CollectAtExit collecting;
   // After the first slice, an event marks the end, which other threads may be moving.
-  std::optional<engine::Event> end;
+  std::optional<stream::Event> end;
   return wait_in_slices(timeout, [&](Timeout slice) {
     if (end) return end->synchronize(slice);
     if (stream.synchronize(slice)) return true;

@@ -9,8 +9,8 @@
 #include "base/fork.hpp"
 #include "base/names.hpp"
 #include "python/bindings.hpp"
+#include "python/formula/traces.hpp"
 #include "python/torch/torch.hpp"
-#include "python/traces.hpp"
 #include "takeover/overload.hpp"
 #include "takeover/scope.hpp"
 #include "takeover/take.hpp"
@@ -102,7 +102,7 @@ std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> outcomes() {
   const std::lock_guard lock(mutex(Lock::Decisions));
   for (const takeover::Overload& overload : registry.overloads) {
     std::vector<std::uint64_t> counts;
-    for (const engine::Counter& counter : overload.outcomes) counts.push_back(counter.read());
+    for (const backends::Counter& counter : overload.outcomes) counts.push_back(counter.read());
     rows.emplace_back(std::move(counts), overload.failure);
   }
   return rows;

@@ -5,15 +5,15 @@
 
 #include <deque>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "base/names.hpp"
-#include "engine/backends.hpp"
-#include "engine/caches.hpp"
+#include "call/plan_cache.hpp"
+#include "python/arrays/operands.hpp"
 #include "python/bindings.hpp"
+#include "python/formula/traces.hpp"
 #include "python/launch/current_stream.hpp"
-#include "python/operands.hpp"
 #include "python/torch/torch.hpp"
-#include "python/traces.hpp"
 
 namespace lanewise::python::torch {
 namespace {
@@ -41,10 +41,10 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
         Operand::array(nullptr, dtype, shape, strides.data(), itemsize(dtype), true));
   }
   operands.resize(operands.size() + formula.results.size(), Operand::absent());
-  const engine::Call call{
+  const call::Call call{
       formula, operands, {Framework::PyTorch, installed()->default_float()}, {}, 1};
-  const engine::CachedPlan made =
-      engine::naming_errors(formula.name, [&] { return engine::make_plan(call, Target::Cpu); });
+  const call::CachedPlan made =
+      call::naming_errors(formula.name, [&] { return call::make_plan(call, Target::Cpu); });
   std::vector<Form> results;
   for (std::size_t i = 0; i < formula.results.size(); ++i) {
     plan::Layout layout = made.plan.slots[given.size() + i].layout;
@@ -61,7 +61,7 @@ nb::object empty(const plan::Dims& shape, plan::Dims strides, std::string_view d
   ensure(shape.size() == strides.size(), "a shape and its strides differ in length");
   for (std::int64_t& stride : strides) stride *= itemsize(dtype);
   char* data = nullptr;
-  PyObject* made = installed()->allocate(dtype, shape, strides, engine::find_place(device), data);
+  PyObject* made = installed()->allocate(dtype, shape, strides, backends::find_place(device), data);
   if (made == nullptr) throw nb::python_error();
   return nb::steal(made);
 }
@@ -76,7 +76,7 @@ void bind_tensors(nb::module_& module) {
     return !is_tensor(tensor.ptr()) || installed()->needs_dispatcher(tensor.ptr());
   });
   module.def("calls_are_deferred",
-             [] { return engine::this_thread.recorder != nullptr || current_stream() != nullptr; });
+             [] { return call::this_thread.recorder != nullptr || current_stream() != nullptr; });
 }
 
 }  // namespace lanewise::python::torch

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/library.hpp"
-#include "engine/device/places.hpp"
+#include "call/places.hpp"
 #include "runtime/cpu/borrowed_team.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
@@ -34,7 +34,7 @@ bridge::Torch* installed() {
   return connected;
 }
 
-char* Frontend::allocate(const engine::NewOutput& output) {
+char* Frontend::allocate(const call::NewOutput& output) {
   char* data = nullptr;
   keep(output.index, connected->allocate(output.dtype, output.layout.shape, output.layout.strides,
                                          output.place, data));
@@ -42,7 +42,7 @@ char* Frontend::allocate(const engine::NewOutput& output) {
 }
 
 void follow(Place place) {
-  engine::follow_framework(place, stream_of_torch);
+  call::follow_framework(place, stream_of_torch);
 }
 
 std::optional<StreamHandle> Frontend::stream_on(Place place) const {

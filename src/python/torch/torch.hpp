@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bridge/bridge.hpp"
-#include "python/frontend.hpp"
+#include "python/arrays/frontend.hpp"
 
 /// Tensors, reached through the bridge library.
 namespace lanewise::python::torch {
@@ -30,7 +30,7 @@ class Frontend final : public PythonFrontend {
   explicit Frontend(const Objects& objects, bool waits_for_faults = true)
       : PythonFrontend(objects), waits_for_faults_(waits_for_faults) {}
 
-  char* allocate(const engine::NewOutput& output) override;
+  char* allocate(const call::NewOutput& output) override;
   void before_writing() override;
   runtime::cpu::Team team() const override { return torch_team(); }
   std::optional<StreamHandle> stream_on(Place place) const override;

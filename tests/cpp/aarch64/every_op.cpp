@@ -8,7 +8,7 @@
 
 #include "base/dtype.hpp"
 #include "base/text.hpp"
-#include "engine/probes.hpp"
+#include "call/probes.hpp"
 #include "lanewise/stats.hpp"
 
 namespace {
@@ -19,9 +19,9 @@ constexpr std::int64_t kRows = 3;
 constexpr std::int64_t kColumns = 67;
 constexpr std::int64_t kElements = kRows * kColumns;
 
-class Result final : public engine::Frontend {
+class Result final : public call::Frontend {
  public:
-  char* allocate(const engine::NewOutput& output) override {
+  char* allocate(const call::NewOutput& output) override {
     dtype = output.dtype;
     bytes.resize(output.bytes);
     return bytes.data();
@@ -76,7 +76,7 @@ std::string numbers_of(DType dtype) {
       Operand::array(numbers.data(), DType::Float32, {layout.data(), 1}, &layout[1], 4, false),
       Operand::absent()};
   Result result;
-  engine::interpret(
+  call::interpret(
       {*std::move(builder).finish({cast}), operands, {Framework::PyTorch, DType::Float32}, {}, 1},
       result);
   return result.bytes;
@@ -92,15 +92,15 @@ std::optional<bool> agrees(const ops::Formula& formula, DType dtype, const std::
     operands.push_back(Operand::array(first, dtype, shape, strides.data(), itemsize(dtype), false));
   }
   operands.push_back(Operand::absent());
-  const engine::Call call{formula, operands, {Framework::PyTorch, DType::Float32}, {}, 2};
+  const call::Call call{formula, operands, {Framework::PyTorch, DType::Float32}, {}, 2};
   Result expected;
   try {
-    engine::interpret(call, expected);
+    call::interpret(call, expected);
   } catch (const Error&) {
     return std::nullopt;
   }
   Result ours;
-  engine::run(call, ours);
+  call::run(call, ours);
   return ours.values() == expected.values();
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backends/cuda/kernels.hpp"
 #include "base/fork.hpp"
 #include "codegen/cuda/compiler.hpp"
-#include "engine/cuda/kernels.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise {
@@ -72,7 +72,7 @@ inline binder::Blueprint adder_on_gpu(void* total) {
   std::vector<std::uint64_t> state(kFirst + 1);
   state.push_back(reinterpret_cast<std::uintptr_t>(total));
   return binder::cuda::make_blueprint(8, state, {{0, kFirst, 0}}, {{&kernel, 1, 1, kFirst, 0, 1}},
-                                      engine::cuda::find_uploads(gpu()));
+                                      backends::cuda::find_uploads(gpu()));
 }
 
 }  // namespace lanewise

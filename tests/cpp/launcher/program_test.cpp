@@ -3,9 +3,9 @@
 #include <cfenv>
 #include <cmath>
 
-#include "engine/batch.hpp"
-#include "engine/program/recorder.hpp"
-#include "engine/program/tasks.hpp"
+#include "backends/tasks.hpp"
+#include "call/batch.hpp"
+#include "program/preparation.hpp"
 #include "rig.hpp"
 
 namespace lanewise {
@@ -114,21 +114,21 @@ TEST(Program, IsCapturedAndTracedAndRoundsAsItsCaller) {
 
 /// The tasks that these calls would become.
 template <class Calls>
-engine::Tasks tasks_of(Calls calls) {
-  engine::Recorder recorder("test");
+backends::Tasks tasks_of(Calls calls) {
+  program::Preparation recorder("test");
   recorder.begin();
   calls();
-  return make_tasks(recorder.recording(), engine::Aliases(recorder.recording()),
-                    recorder.recording().threads);
+  return backends::make_tasks(recorder.recording(), program::Aliases(recorder.recording()),
+                              recorder.recording().threads);
 }
 
 /// For each of these calls, how many must run one after another before it.
 template <class Calls>
 std::vector<std::uint32_t> levels_of(Calls calls) {
-  engine::Recorder recorder("test");
+  program::Preparation recorder("test");
   recorder.begin();
   calls();
-  return find_levels(recorder.recording(), engine::Aliases(recorder.recording()));
+  return backends::find_levels(recorder.recording(), program::Aliases(recorder.recording()));
 }
 
 TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
@@ -157,7 +157,7 @@ TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
 
 TEST(Tasks, ALargeKernelIsSplit) {
   Floats x(1 << 20);
-  const engine::Tasks tasks = tasks_of([&] { axpy().into({x}, 2, x, x); });
+  const backends::Tasks tasks = tasks_of([&] { axpy().into({x}, 2, x, x); });
   ASSERT_EQ(tasks.graph.size(), 1);
   EXPECT_GE(tasks.graph[0].parts, 4);
   EXPECT_GT(tasks.workers, 1);
@@ -165,14 +165,14 @@ TEST(Tasks, ALargeKernelIsSplit) {
 
 TEST(Tasks, SmallKernelsShareTasksThatWaitOnlyWhereTheyMust) {
   std::vector<Floats> rows(400, Floats(1000));
-  const engine::Tasks apart = tasks_of([&] {
+  const backends::Tasks apart = tasks_of([&] {
     for (Floats& row : rows) axpy().into({row}, 2, row, row);
   });
   EXPECT_THAT(apart.graph.size(), testing::AllOf(testing::Gt(1), testing::Lt(40)));
   EXPECT_THAT(apart.graph,
               Each(testing::Field(&binder::Blueprint::Task::after, testing::IsEmpty())));
 
-  const engine::Tasks chain = tasks_of([&] {
+  const backends::Tasks chain = tasks_of([&] {
     for (Floats& row : rows) axpy().into({rows[0]}, 2, row, rows[0]);
   });
   EXPECT_EQ(chain.graph.size(), 1);
@@ -180,8 +180,8 @@ TEST(Tasks, SmallKernelsShareTasksThatWaitOnlyWhereTheyMust) {
 }
 
 TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {
-  struct Given final : engine::Frontend {
-    char* allocate(const engine::NewOutput& /*output*/) override { return nullptr; }
+  struct Given final : call::Frontend {
+    char* allocate(const call::NewOutput& /*output*/) override { return nullptr; }
     std::shared_ptr<const void> hold() override { return nullptr; }
   } frontend;
   constexpr std::array<std::int64_t, 1> kShape{1 << 19};
@@ -194,11 +194,11 @@ TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {
       return Operand::array(memory.data() + place * kShape[0] / 2, DType::Float32, kShape, &kStride,
                             4, true);
     };
-    engine::Batch batch(copies.size());
+    call::Batch batch(copies.size());
     for (const auto& [from, to] : copies) {
       const std::array operands{at(from), at(to)};
-      const engine::Call call{*copy, operands, {Framework::PyTorch, DType::Float32}, {}, 1};
-      engine::BoundCall bound(call, frontend);
+      const call::Call call{*copy, operands, {Framework::PyTorch, DType::Float32}, {}, 1};
+      call::BoundCall bound(call, frontend);
       bound.allocate_outputs();
       batch.add(bound);
     }

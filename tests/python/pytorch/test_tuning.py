@@ -11,7 +11,7 @@ import lanewise as lw
 from lanewise import _command, _core, _tuning
 from lanewise._command import doctor
 from lanewise._torch import takeover, tuner
-from lanewise._torch.specimens import specimen
+from lanewise._torch.sample_calls import specimen
 
 from eager import both
 from support import ROOT

@@ -1,0 +1,27 @@
+#include "backends/ascend/workers.hpp"
+
+#include "backends/modules.hpp"
+#include "base/text.hpp"
+#include "codegen/ascend/abi.hpp"
+#include "codegen/ascend/rtc.hpp"
+#include "codegen/ascend/workers.hpp"
+
+namespace lanewise::backends::ascend {
+
+const runtime::ascend::Kernel& find_workers(runtime::ascend::Device& device, std::string_view name,
+                                            const std::function<std::string()>& tasks) {
+  const codegen::ascend::Chip& chip = codegen::ascend::chip_named(device.model());
+  const auto compile = [&] {
+    return store::Code{codegen::ascend::compile(emit_workers(chip, tasks()), chip)};
+  };
+  const std::array source{ModuleSource{
+      digest(text("workers {} {} {}", hex(store::generator()), chip.architecture, name)),
+      std::string(chip.architecture),
+      {codegen::ascend::kKernelSymbol},
+      compile,
+      nullptr,
+      /*is_bundled=*/false}};
+  return runtime::ascend::Kernel::of(find_module(device, source).functions.front());
+}
+
+}  // namespace lanewise::backends::ascend

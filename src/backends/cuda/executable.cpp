@@ -1,0 +1,130 @@
+#include "backends/cuda/executable.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cuda/kernels.hpp"
+#include "backends/faults.hpp"
+#include "backends/operands.hpp"
+#include "base/error.hpp"
+#include "codegen/cuda/compiler.hpp"
+#include "codegen/cuda/cost.hpp"
+#include "codegen/cuda/emitter.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::backends::cuda {
+namespace {
+
+int architecture_of(const runtime::cuda::Device* device) {
+  if (device == nullptr) return codegen::cuda::kArchitectureWithTensorMaps;
+  if (device->architecture() < codegen::cuda::kOldestArchitecture) {
+    refuse(ErrorKind::Runtime, "{} is sm_{}, and Lanewise needs a GPU of sm_{} or later",
+           device->model(), device->architecture(), codegen::cuda::kOldestArchitecture);
+  }
+  return device->architecture();
+}
+
+/// For each element of the call. What a broadcast repeats comes from the cache.
+double bytes_moved(const plan::Iteration& iteration) {
+  double bytes = 0;
+  for (const auto& operand : iteration.operands) {
+    double share = operand.is_index ? 0 : 1;
+    for (std::size_t dim = 0; dim < iteration.rank(); ++dim) {
+      if (operand.strides[dim] == 0 && !operand.is_output)
+        share /= static_cast<double>(iteration.shape[dim]);
+    }
+    bytes += share * static_cast<double>(operand.itemsize);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Plan::Plan(const call::Call& call, const call::CachedPlan& planned) : program_(planned.program) {
+  if (planned.place.target == Target::Cuda)
+    device_ = &runtime::cuda::Device::open(planned.place.index);
+  const plan::CallPlan& plan = planned.plan;
+  const runtime::cuda::Balance balance =
+      device_ != nullptr ? device_->balance() : runtime::cuda::Balance{};
+  const auto [ordinary, float64] = codegen::cuda::count_instructions(program_->lowered.kernel);
+  instructions_ = ordinary + float64 * balance.float64_cost;
+  affordable_ = bytes_moved(plan.iteration) * balance.instructions_per_byte;
+  Work work{program_->lowered.kernel, plan.iteration, plan.choice,
+            fixed_accesses<Access>(call, plan)};
+  for (std::size_t k = 0; k < work.fixed.size(); ++k) {
+    if (work.fixed[k] == Access::Single && call.operands[plan.operand_slots[k]].place.is_host())
+      host_values_.push_back({k, 0, static_cast<std::size_t>(plan.iteration.operands[k].itemsize)});
+  }
+  schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), call.is_recorded));
+  for (Variant& general : general_variants(work.fixed, call.is_recorded)) {
+    if (can_serve(general, work)) schedules_.emplace_back(work, std::move(general));
+  }
+  for (Schedule& each : schedules_) {
+    codegen::cuda::Head head = each.head();
+    for (std::size_t i = 0; i < head.errors.size(); ++i)
+      head.errors[i] = static_cast<std::uint32_t>(error_of(Faults(1U << i), *program_->rules));
+    each.set_head(head);
+  }
+}
+
+void Plan::load() {
+  std::vector<store::CudaSource> candidates;
+  for (const Schedule& each : schedules_)
+    candidates.push_back({&program_->lowered.kernel, program_->kernel_digest, each.variant});
+  const Found found = find_kernel(*device_, candidates);
+  kernel_ = &found.kernel;
+  schedules_ = {schedules_[found.source]};
+  place_host_values();
+}
+
+void Plan::place_host_values() {
+  const std::vector<Access>& access = schedule().variant.access;
+  for (HostValue& value : host_values_) {
+    const auto before = std::ranges::count(std::span(access).first(value.operand), Access::Single);
+    value.word = schedule().layout.values + 2 * static_cast<std::size_t>(before);
+  }
+}
+
+void Plan::launch(StreamHandle stream, const Arguments& arguments) const {
+  ensure(!schedule().variant.shared, "a program's kernel is launched alone");
+  runtime::check(cuda::launch(*device_, device_->or_default(stream), schedule(), *kernel_,
+                              host_values_, arguments),
+                 "launching its kernel");
+}
+
+std::string Plan::source() const {
+  return emit_kernel(program_->lowered.kernel, schedule().variant);
+}
+
+std::string Plan::summary() const {
+  const codegen::cuda::Geometry& geometry = schedule().geometry;
+  const std::string blocks = text("{} blocks of {} threads on sm_{}", schedule().head().blocks,
+                                  geometry.threads, architecture_of(device_));
+  const std::string shape =
+      schedule().variant.is_tiled()
+          ? text("in tiles of {} x {}", geometry.side(), geometry.side())
+          : text("with {} x {} elements in flight", geometry.vectors, geometry.lanes);
+  return text("{}, {}\n  cost: about {} instructions an element, and memory allows {}", blocks,
+              shape, std::lround(instructions_), std::lround(affordable_));
+}
+
+std::string_view Plan::route(std::size_t operand) const {
+  constexpr std::array<std::string_view, 7> kRoutes{"contiguous",
+                                                    "broadcast",
+                                                    "strided",
+                                                    "one element",
+                                                    "an index",
+                                                    "transposed in shared memory",
+                                                    "copied by a tensor map"};
+  const Variant& variant = schedule().variant;
+  if (variant.access[operand] == Access::Transposed && variant.maps() != 0)
+    return "copied by a tensor map, and transposed";
+  return kRoutes[static_cast<std::size_t>(variant.access[operand])];
+}
+
+std::shared_ptr<DevicePlan> make_plan(Target /*target*/, const call::Call& call,
+                                      const call::CachedPlan& planned) {
+  return std::make_shared<Plan>(call, planned);
+}
+
+}  // namespace lanewise::backends::cuda

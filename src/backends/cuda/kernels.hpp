@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "binder/cuda/entries.hpp"
+#include "runtime/cuda/device.hpp"
+#include "store/cuda_entry.hpp"
+
+namespace lanewise::backends::cuda {
+
+struct Found {
+  const runtime::cuda::Kernel& kernel;
+  /// Its place among the candidates.
+  std::size_t source;
+};
+
+/// As `find_module` does.
+Found find_kernel(runtime::cuda::Device& device, std::span<const store::CudaSource> candidates);
+binder::cuda::Uploads find_uploads(runtime::cuda::Device& device);
+
+}  // namespace lanewise::backends::cuda

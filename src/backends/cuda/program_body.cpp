@@ -1,0 +1,105 @@
+#include "backends/cuda/program_body.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "backends/cuda/executable.hpp"
+#include "backends/cuda/kernels.hpp"
+#include "backends/program_arguments.hpp"
+#include "backends/tasks.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::backends::cuda {
+namespace {
+
+using Calls = std::vector<const program::PreparedCalls::Kernel*>;
+
+const Plan& plan_of(const program::PreparedCalls::Kernel& call) {
+  return static_cast<const Plan&>(*call.plan->on_device);
+}
+
+/// Lays out each call's arguments on the device, and notes which of their words a launch gives.
+class Tables {
+ public:
+  explicit Tables(const program::PreparedCalls& recording)
+      : layout_(recording), state_(binder::cuda::kReservedWords) {}
+
+  /// As one launch, or as several if they are more than a grid.
+  void add(std::span<const program::PreparedCalls::Kernel* const> calls) {
+    while (!calls.empty()) {
+      const Plan& first = plan_of(*calls.front());
+      const std::size_t start = state_.size();
+      std::vector<std::uint32_t> ends;
+      for (std::uint32_t end = 0; !calls.empty(); calls = calls.subspan(1)) {
+        const std::uint32_t grid = plan_of(*calls.front()).schedule().grid;
+        if (grid > kMostBlocks - end) break;
+        ends.push_back(end += grid);
+        add_arguments(*calls.front());
+      }
+      launches_.push_back({&first.kernel(), ends.back(),
+                           static_cast<std::uint32_t>(first.schedule().geometry.threads), start,
+                           state_.size(), ends.size()});
+      state_.resize(state_.size() + (ends.size() + 1) / 2);
+      std::memcpy(&state_[launches_.back().ends], ends.data(), ends.size() * sizeof ends[0]);
+    }
+  }
+
+  binder::Blueprint finish(binder::cuda::Uploads uploads) && {
+    return binder::cuda::make_blueprint(layout_.bytes, std::move(state_), std::move(patches_),
+                                        std::move(launches_), uploads);
+  }
+
+ private:
+  void add_arguments(const program::PreparedCalls::Kernel& call) {
+    const Plan& plan = plan_of(call);
+    const Schedule& schedule = plan.schedule();
+    const std::size_t start = state_.size();
+    if (start > std::numeric_limits<std::int32_t>::max())
+      runtime::check(Status::CapacityExceeded, "preparing more than 16 GiB of arguments");
+    state_.insert(state_.end(), schedule.words.begin(), schedule.words.end());
+    const auto patch = [&](std::size_t byte, std::size_t word) {
+      patches_.push_back({static_cast<std::uint32_t>(byte / 8),
+                          static_cast<std::uint32_t>(start + word), schedule.words[word]});
+    };
+    auto on_host = plan.host_values().begin();
+    for (std::size_t k = 0; k < call.buffers.size(); ++k) {
+      if (on_host != plan.host_values().end() && on_host->operand == k) {
+        const std::size_t value = layout_.host_values.at(call.buffers[k]);
+        patch(value, on_host->word);
+        patch(value + 8, on_host++->word + 1);
+      } else if (schedule.variant.access[k] != Access::Index) {
+        patch(ProgramArguments::kAddresses + 8 * std::size_t{call.buffers[k]},
+              codegen::cuda::ArgumentLayout::kData + k);
+      }
+    }
+    for (std::size_t i = 0; i < schedule.layout.sizes - schedule.layout.uniforms; ++i)
+      patch(layout_.uniforms + 8 * (call.first_uniform + i), schedule.layout.uniforms + i);
+  }
+
+  ProgramArguments layout_;
+  std::vector<std::uint64_t> state_;
+  std::vector<binder::cuda::Patch> patches_;
+  std::vector<binder::cuda::Launch> launches_;
+};
+
+}  // namespace
+
+binder::Blueprint make_blueprint(const program::PreparedCalls& recording,
+                                 const program::Aliases& aliases) {
+  const std::vector<std::uint32_t> levels = find_levels(recording, aliases);
+  // Kernels are numbered as they are met, so that the order does not depend on their addresses.
+  std::map<const runtime::cuda::Kernel*, std::size_t> numbers;
+  std::map<std::pair<std::uint32_t, std::size_t>, Calls> groups;
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    const program::PreparedCalls::Kernel& call = recording.kernels[i];
+    const std::size_t number =
+        numbers.emplace(&plan_of(call).kernel(), numbers.size()).first->second;
+    groups[{levels[i], number}].push_back(&call);
+  }
+  Tables tables(recording);
+  for (const auto& [key, calls] : groups) tables.add(calls);
+  return std::move(tables).finish(
+      find_uploads(runtime::cuda::Device::open(recording.place->index)));
+}
+
+}  // namespace lanewise::backends::cuda

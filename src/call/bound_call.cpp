@@ -1,0 +1,63 @@
+#include "call/bound_call.hpp"
+
+#include "backends/cpu/launch.hpp"
+#include "base/error.hpp"
+#include "call/places.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::call {
+
+namespace {
+
+void check_for_device(const Call& call) {
+  check_outside_host_function();
+  for (std::size_t i = 0; i < call.operands.size(); ++i)
+    check_aligned(call.operands[i], [&] { return call.formula.operand_name(i); });
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
+BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan)
+    : call_(call),
+      frontend_(frontend),
+      cached_(std::move(plan)),
+      aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
+      uniforms_(cached_->program->lowered, call.operands) {
+  if (!cached_->place.is_host()) check_for_device(call);
+}
+
+void BoundCall::allocate_outputs() {
+  const plan::CallPlan& plan = cached_->plan;
+  for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
+    const std::size_t index = plan.operand_slots[k];
+    const auto& slot = plan.slots[index];
+    if (!slot.fresh) {
+      data_[k] = index < call_.operands.size() ? call_.operands[index].data : nullptr;
+      continue;
+    }
+    const std::size_t result = index - call_.formula.parameters.size();
+    const DType dtype = cached_->program->lowered.output_dtype(result);
+    try {
+      data_[k] = frontend_.allocate(
+          {result, dtype, slot.layout, static_cast<std::size_t>(slot.extent.high), cached_->place});
+    } catch (const Error& error) {
+      refuse(error.kind(), "for an output of shape {} and dtype {}, {}", tuple_text(plan.shape),
+             dtype, error.what());
+    }
+  }
+}
+
+void BoundCall::report(backends::Faults faults) const {
+  if (faults == 0) return;
+  runtime::check(backends::error_of(faults, call_.dialect.rules()), "while it ran");
+  frontend_.warn(call_.formula.name + ": divide by zero encountered in an integer division");
+}
+
+backends::Faults BoundCall::launch() const {
+  return backends::cpu::launch(cached_->schedule, cached_->kernel->kernel,
+                               {data_.data(), uniforms_.values().data(), aliasing_.in_place},
+                               frontend_.team());
+}
+
+}  // namespace lanewise::call

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "backends/faults.hpp"
+#include "call/aliasing.hpp"
+#include "call/plan_cache.hpp"
+#include "call/scalars.hpp"
+
+namespace lanewise::call {
+
+/// A call that has its plan and has passed every check. It has written nothing yet.
+class BoundCall {
+ public:
+  BoundCall(const Call& call, Frontend& frontend)
+      : BoundCall(call, frontend, find_plan(call, frontend)) {}
+  BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan);
+
+  const Call& call() const { return call_; }
+  const CachedPlan& cached() const { return *cached_; }
+  std::shared_ptr<const CachedPlan> share_plan() const { return cached_; }
+  const Aliasing& aliasing() const { return aliasing_; }
+  std::span<const std::uint64_t> uniforms() const { return uniforms_.values(); }
+
+  /// Has the frontend make the outputs that the caller did not give.
+  void allocate_outputs();
+  /// After that, the first element of each operand of the plan's iteration.
+  std::span<char* const> data() const { return {data_.data(), cached_->plan.operand_slots.size()}; }
+  /// After that, computes the outputs on the host. There must be elements, and no input that must
+  /// be copied.
+  backends::Faults launch() const;
+  /// Throws for faults, or has the frontend warn of them, as the framework would.
+  void report(backends::Faults faults) const;
+
+ private:
+  const Call& call_;
+  Frontend& frontend_;
+  std::shared_ptr<const CachedPlan> cached_;
+  Aliasing aliasing_;
+  Uniforms uniforms_;
+  std::array<char*, kMaxOperands> data_;
+};
+
+}  // namespace lanewise::call

@@ -1,0 +1,51 @@
+#include "call/call.hpp"
+
+#include "backends/counters.hpp"
+#include "base/error.hpp"
+#include "call/bound_call.hpp"
+#include "call/copies.hpp"
+#include "call/launch.hpp"
+#include "program/preparation.hpp"
+#include "runtime/cpu/machine.hpp"
+
+namespace lanewise::call {
+namespace {
+
+/// A shorter launch is not worth letting the caller's other threads run.
+constexpr double kBlockingNanoseconds = 10'000;
+
+void run_unnamed(const Call& call, Frontend& frontend) {
+  BoundCall bound(call, frontend);
+  if (bound.aliasing().must_copy.any()) return run_on_copies(bound, frontend, run_unnamed);
+  bound.allocate_outputs();
+  frontend.before_writing();
+  if (call.sink != nullptr) return call.sink->accept(bound, frontend);
+  if (!bound.cached().has_elements()) return;
+  backends::counters.launches.add();
+  if (bound.cached().on_device) return launch_on_device(bound, frontend);
+  backends::Faults faults = 0;
+  const auto launch = [&] { faults = bound.launch(); };
+  bound.cached().schedule.nanoseconds < kBlockingNanoseconds ? launch() : frontend.blocking(launch);
+  bound.report(faults);
+}
+
+}  // namespace
+
+int threads_for(const Config& config, int team_size) {
+  if (config.threads < 0 || config.threads > kMaxThreads) {
+    refuse(ErrorKind::Value, "Config.threads is {}; expected 0 to {}", config.threads, kMaxThreads);
+  }
+  const int allowed = std::min(team_size, runtime::cpu::machine().most_threads);
+  return config.threads != 0 ? std::min(config.threads, allowed) : allowed;
+}
+
+void run(const Call& call, Frontend& frontend) {
+  naming_errors(call.formula.name, [&] { run_unnamed(call, frontend); });
+}
+
+Call send_to(Sink* stream, Call call) {
+  call.sink = stream;
+  return this_thread.recorder != nullptr ? this_thread.recorder->redirect(call) : call;
+}
+
+}  // namespace lanewise::call

@@ -1,0 +1,65 @@
+#include "call/records.hpp"
+
+#include <map>
+
+#include "base/environment.hpp"
+#include "base/fork.hpp"
+#include "base/sorted_set.hpp"
+#include "call/plan_cache.hpp"
+#include "store/recipe.hpp"
+#include "store/record.hpp"
+
+namespace lanewise::call {
+namespace {
+
+// These change under Lock::Records. The record of the environment has the number 0.
+auto& records = *new std::map<std::uint32_t, store::Record>;
+constinit bool record_variable_is_read = false;
+/// So that a call which asks takes no lock.
+constinit std::atomic<bool> has_no_records = false;
+
+/// As the operands are, since a device reads each where it lies.
+store::Accesses steps_of(const plan::Iteration& iteration) {
+  store::Accesses steps;
+  for (const auto& operand : iteration.operands)
+    steps.push_back(backends::cpu::access_of(operand.strides[0], operand.itemsize));
+  return steps;
+}
+
+}  // namespace
+
+std::uint32_t open_record(const std::string& path) {
+  const std::lock_guard lock(mutex(Lock::Records));
+  records.try_emplace(last_record + 1, path);
+  has_no_records = false;
+  return ++last_record;
+}
+
+void close_record(std::uint32_t number) {
+  const std::lock_guard lock(mutex(Lock::Records));
+  if (auto closed = records.extract(number)) closed.mapped().flush();
+}
+
+bool is_recording() {
+  if (has_no_records) return false;
+  const std::lock_guard lock(mutex(Lock::Records));
+  if (const auto path = environment_text("LANEWISE_RECORD"); path && !record_variable_is_read)
+    records.try_emplace(0, std::string(*path));
+  record_variable_is_read = true;
+  has_no_records = records.empty();
+  return !records.empty();
+}
+
+void record_kernels(const Call& call, const CachedPlan& plan) {
+  if (plan.plan.iteration.elements == 0 || !is_recording()) return;
+  std::vector patterns =
+      backends::cpu::access_at_other_sizes(plan.plan.iteration, plan.plan.choice);
+  patterns.push_back(plan.on_device ? steps_of(plan.plan.iteration) : plan.schedule.access);
+  const std::string line =
+      store::record_line(call.formula, call.operands, call.dialect, plan.program->lowered,
+                         sorted_set(std::move(patterns)));
+  const std::lock_guard lock(mutex(Lock::Records));
+  for (auto& [number, record] : records) record.add(line);
+}
+
+}  // namespace lanewise::call

@@ -1,0 +1,37 @@
+#pragma once
+
+namespace lanewise::program {
+class Preparation;
+}
+
+namespace lanewise::call {
+
+class BoundCall;
+class Frontend;
+
+/// Takes calls to run them later: a stream, or the recorder of a program.
+class Sink {
+ public:
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  /// The call has its outputs. It may have no elements, and then no kernel.
+  virtual void accept(const BoundCall& bound, Frontend& frontend) = 0;
+};
+
+/// What this thread is in the middle of.
+struct Activity {
+  /// It takes the thread's calls, whatever stream they are for.
+  program::Preparation* recorder = nullptr;
+  bool runs_host_function = false;
+};
+
+inline constinit thread_local Activity this_thread;
+
+/// Refuses an action on streams while this thread records a program, which could not repeat it, or
+/// runs a host function, where it could wait for work that is queued behind that function.
+void check_may_queue(const char* action);
+
+}  // namespace lanewise::call

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+
+#include "call/sink.hpp"
+#include "program/prepared_calls.hpp"
+
+namespace lanewise::program {
+
+/// Takes the calls of this thread, from `begin` to `end`, and runs none of them.
+class Preparation final : public call::Sink {
+ public:
+  explicit Preparation(std::string name);
+  ~Preparation() override { end(); }
+
+  void begin();
+  void end() noexcept;
+
+  /// This thread's recorder, if it is the one with this id. Otherwise refuses, in a message that
+  /// continues the name of a stand-in.
+  static Preparation& of(std::uint64_t id);
+  std::uint64_t id() const { return id_; }
+
+  // Each returns a stand-in, which lives as long as the recorder.
+  Operand add_argument(std::string name, const Operand& array);
+  Operand add_number(std::string name, Scalar sample);
+  Operand add_temporary(const call::NewOutput& output);
+  /// The stand-in for a number again, from its `Operand::stand_in`.
+  Operand number(std::uint32_t stand_in) const;
+
+  /// Makes a temporary the next of the arrays that a launch returns.
+  void add_result(const Operand& temporary);
+
+  /// `call`, planned so that it can be cut into parts, and sent here.
+  call::Call redirect(call::Call call);
+  void accept(const call::BoundCall& bound, call::Frontend& frontend) override;
+
+  const PreparedCalls& recording() const { return recording_; }
+  PreparedCalls take() && { return std::move(recording_); }
+
+ private:
+  using Role = PreparedCalls::Buffer::Role;
+  /// Arguments are apart from the rest: a fixed array stays when an equal argument moves.
+  using Identity = std::tuple<bool, const char*, DType, plan::Dims, plan::Dims>;
+
+  std::uint32_t buffer_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
+                           char* address, Place place);
+  Operand stand_in(std::uint32_t buffer, bool writable) const;
+  void keep(std::shared_ptr<const void> owner);
+  std::size_t uniforms_for(const call::BoundCall& bound);
+
+  PreparedCalls recording_;
+  std::uint64_t id_;
+  std::map<Identity, std::uint32_t> buffers_;
+  std::map<std::vector<std::uint64_t>, std::size_t> uniforms_;
+  std::map<std::uint64_t, std::shared_ptr<const ops::Formula>> formulas_;
+  std::uintptr_t next_address_;
+};
+
+}  // namespace lanewise::program

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "backends/program_arguments.hpp"
+#include "binder/callable.hpp"
+#include "program/aliases.hpp"
+#include "program/context.hpp"
+#include "program/launch_pool.hpp"
+
+namespace lanewise::program {
+
+/// A recording, prepared to be submitted as one operator. Any threads may launch it at once.
+class PreparedProgram {
+ public:
+  /// With no context, it makes one of its own, so that no other program can be in its way.
+  PreparedProgram(PreparedCalls recording, std::shared_ptr<Context> context);
+  PreparedProgram(const PreparedProgram&) = delete;
+  PreparedProgram& operator=(const PreparedProgram&) = delete;
+  ~PreparedProgram();
+
+  const PreparedCalls& recording() const { return recording_; }
+  const std::shared_ptr<Context>& context() const { return context_; }
+  /// Whether some kernel writes to this argument.
+  bool writes(std::size_t argument) const;
+
+  /// Refuses an array that differs from the prepared one, in a message that names it.
+  void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
+  /// Refuses a number that is not of the prepared kind. Without this, a launch may have any kind
+  /// that gives the same kernels, such as an integer where a float meets an array of floats.
+  void check_kind(std::size_t number, Scalar value) const;
+
+  /// With no stream, it uses the framework's current one if its device has that. Otherwise it
+  /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
+  /// alive. A framework's stream keeps no use of it outside a capture: the framework's allocator
+  /// orders the reuse of the arrays, as it does for a direct call.
+  stream::Stream* submit(const Launch& launch, runtime::Resource& held, stream::Stream* stream);
+
+ private:
+  class Errors;
+
+  void write_packet(const Launch& launch);
+  void submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held);
+  void write_addresses(const Launch& launch);
+  void write_uniforms(const PreparedCalls::Uniforms& uniforms, const Launch& launch);
+  std::shared_ptr<const call::LoweredFormula> lower_again(const PreparedCalls::Uniforms& uniforms,
+                                                          const Launch& launch) const;
+  template <class T>
+  T* packet_at(std::size_t offset);
+
+  PreparedCalls recording_;
+  Aliases aliases_;
+  backends::ProgramArguments layout_;
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<binder::Callable> callable_;
+  std::shared_ptr<Errors> errors_;
+  std::shared_ptr<stream::RunOrder> run_order_;
+
+  // Guarded by `run_order_->mutex`.
+  std::vector<std::byte> packet_;
+  /// The arguments' addresses when their aliasing last passed its check.
+  std::vector<char*> checked_;
+  std::vector<char*> addresses_;
+  std::vector<std::uint64_t> scalar_room_;
+  bool can_fail_ = false;
+  /// It has run on a framework's stream, which holds nothing of it.
+  bool has_unheld_runs_ = false;
+  /// A graph of Lanewise's has it, and a replay must be able to wait for its last run.
+  bool is_in_graph_ = false;
+};
+
+}  // namespace lanewise::program

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <Python.h>
+
+#include <optional>
+
+#include "python/arrays/frontend.hpp"
+
+/// The only part of Lanewise that uses NumPy's C API.
+namespace lanewise::python::numpy {
+
+void initialise();
+
+/// False for a subclass other than numpy.memmap, since a subclass may change what arithmetic means.
+bool is_array(PyObject* object);
+/// Throws an Error, whose message continues the argument's name, for a dtype that is not supported.
+Operand describe(PyObject* object);
+
+/// An array's dtype, and whether it is 0-d, as a word that is not 0.
+std::uint64_t form_of(PyObject* object);
+/// Whether `np.errstate` has this thread do more than warn of a floating-point error.
+bool errors_are_heeded();
+bool is_dtype(PyObject* object);
+bool is_scalar(PyObject* object);
+/// Nothing if the object is not a NumPy scalar. Throws as `describe` does.
+std::optional<Scalar> to_scalar(PyObject* object);
+
+class Frontend final : public PythonFrontend {
+ public:
+  /// What the 0-d results of a call with no array become.
+  enum class Unwrap : std::uint8_t { No, ToNumPyScalar, ToPythonNumber };
+
+  Frontend(const Objects& objects, Unwrap unwrap) : PythonFrontend(objects), unwrap_(unwrap) {}
+
+  char* allocate(const call::NewOutput& output) override;
+  PyObject* take(std::size_t index) override;
+
+ private:
+  Unwrap unwrap_;
+};
+
+}  // namespace lanewise::python::numpy

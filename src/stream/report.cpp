@@ -1,0 +1,46 @@
+#include "stream/report.hpp"
+
+#include <map>
+
+#include "base/fork.hpp"
+#include "runtime/handles.hpp"
+
+namespace lanewise::stream {
+namespace {
+
+/// Under Lock::Launches. Words are allocated by the page, and never freed.
+auto& spare_words = *new std::multimap<runtime::Device*, std::uint32_t*>;
+
+}  // namespace
+
+Report::Report(runtime::Device& device) : device_(device) {
+  std::unique_lock lock(mutex(Lock::Launches));
+  if (const auto spare = spare_words.extract(&device)) {
+    word_ = spare.mapped();
+    return;
+  }
+  lock.unlock();
+  constexpr std::size_t kWords = 1024;
+  void* page = nullptr;
+  runtime::check(device.allocate(kWords * sizeof *word_, runtime::MemoryKind::Shared, page),
+                 "allocating memory for a device's errors");
+  word_ = static_cast<std::uint32_t*>(page);
+  lock.lock();
+  for (std::size_t i = 1; i < kWords; ++i) spare_words.emplace(&device, word_ + i);
+}
+
+Report::~Report() {
+  Report::poll();
+  const std::lock_guard lock(mutex(Lock::Launches));
+  spare_words.emplace(&device_, word_);
+}
+
+Status Report::take() {  // NOLINT(readability-make-member-function-const): it clears the word.
+  return static_cast<Status>(std::atomic_ref(*word_).exchange(0));
+}
+
+void Report::poll() {
+  fail_unless_ok(take(), "a queued kernel");
+}
+
+}  // namespace lanewise::stream
