@@ -36,6 +36,12 @@ if(NOT JSON_HEADERS)
     "nlohmann/json.hpp was not found. On Debian or Ubuntu: sudo apt-get install nlohmann-json3-dev")
 endif()
 file(COPY ${JSON_HEADERS}/nlohmann DESTINATION json)
+# So are the headers of {fmt}, from which src/base/fmt_library.cpp builds the rest of it.
+find_path(FMT_HEADERS fmt/format-inl.h CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT FMT_HEADERS)
+  message(FATAL_ERROR "{fmt} was not found. On Debian or Ubuntu: sudo apt-get install libfmt-dev")
+endif()
+file(COPY ${FMT_HEADERS}/fmt DESTINATION fmt)
 
 # What the project's own code is built with. The interpreter defines the IR's meaning, so the
 # compiler must not fuse its arithmetic.
@@ -61,8 +67,8 @@ file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS ${layers})
 list(FILTER common_sources EXCLUDE REGEX "(codegen/llvm/(no_)?compiler|ascend/aicpu).cpp$")
 add_library(lanewise_common OBJECT ${common_sources})
 target_include_directories(lanewise_common PUBLIC include src)
-target_include_directories(lanewise_common SYSTEM PRIVATE
-  ${PROJECT_BINARY_DIR}/xxhash ${PROJECT_BINARY_DIR}/json)
+target_include_directories(lanewise_common SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/fmt
+  PRIVATE ${PROJECT_BINARY_DIR}/xxhash ${PROJECT_BINARY_DIR}/json)
 target_link_libraries(lanewise_common PUBLIC lanewise_options Threads::Threads ${CMAKE_DL_LIBS})
 include(cmake/aicpu.cmake)
 include(cmake/generator.cmake)

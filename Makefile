@@ -11,8 +11,8 @@ PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile 
 LLVM := $(shell LLVM_CONFIG="$(LLVM_CONFIG)" tools/find-llvm 2>/dev/null)
 # On AArch64, g++ itself is the compiler for AArch64.
 AARCH64_COMPILER := $(if $(filter aarch64,$(shell uname -m)),g++,g++-aarch64-linux-gnu)
-BUILD_PACKAGES := cmake g++ $(AARCH64_COMPILER) libxxhash-dev libzstd-dev ninja-build zlib1g-dev \
-                  nlohmann-json3-dev $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
+BUILD_PACKAGES := cmake g++ $(AARCH64_COMPILER) libfmt-dev libxxhash-dev libzstd-dev ninja-build \
+                  nlohmann-json3-dev zlib1g-dev $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
 TEST_PACKAGES := libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev llvm-14-dev
 CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
@@ -74,7 +74,7 @@ install: | build-packages
 
 # The library that runs bundles, and has no compiler. It needs no LLVM.
 runtime:
-	@tools/need-packages cmake g++ libxxhash-dev ninja-build nlohmann-json3-dev
+	@tools/need-packages cmake g++ libfmt-dev libxxhash-dev ninja-build nlohmann-json3-dev
 	cmake -S . -B build/runtime -G Ninja -DLANEWISE_LLVM=OFF
 	cmake --build build/runtime -j $(JOBS)
 	cmake --install build/runtime --prefix "$(PREFIX)" --strip
@@ -211,7 +211,7 @@ test-versions: wheel .venv/checks.stamp build/sanitize/build.ninja
 
 fuzz: SECONDS ?= 300
 fuzz:
-	@tools/need-packages clang-14 cmake libclang-rt-14-dev libxxhash-dev ninja-build \
+	@tools/need-packages clang-14 cmake libclang-rt-14-dev libfmt-dev libxxhash-dev ninja-build \
 	  nlohmann-json3-dev
 	cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14 -DLANEWISE_LLVM=OFF \
 	  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DLANEWISE_SANITIZE=fuzzer-no-link,address,undefined

@@ -37,7 +37,7 @@ std::int64_t form_of(const ProgramArgument& argument, std::size_t position) {
 }
 
 std::string form_text(std::int64_t form) {
-  if (form >= 0) return text("a list of {} arrays", form);
+  if (form >= 0) return fmt::format("a list of {} arrays", form);
   return form == kArray ? "an array" : "a number";
 }
 
@@ -101,8 +101,8 @@ detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t posit
   for (std::size_t k = 0; k < argument.count; ++k) {
     const Argument item = item_of(argument, k);
     const Operand operand = read(item, position);
-    std::string name = text("argument {}", position);
-    if (argument.item != nullptr) name += text("[{}]", k);
+    std::string name = fmt::format("argument {}", position);
+    if (argument.item != nullptr) name += fmt::format("[{}]", k);
     if (operand.is_array()) {
       const Operand array = recorder.add_argument(std::move(name), operand);
       made.arrays.push_back(ArgumentReader::view_of(array, recorder.id()));

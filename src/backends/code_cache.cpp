@@ -41,7 +41,7 @@ bool may_compile() {
 }
 
 void complain_of_bundle(const Error& error) {
-  complain(text("{}. Kernels are compiled as they are needed.", error.what()));
+  complain(fmt::format("{}. Kernels are compiled as they are needed.", error.what()));
 }
 
 Bundles bundles() {
@@ -87,8 +87,8 @@ std::optional<store::Code> find_in_bundles(const Bundles& searched, const Digest
   refuse(ErrorKind::Runtime,
          "{}, and {}; record this call, and give the record to `lanewise precompile{}`",
          searched.empty() ? "no bundle is given in LANEWISE_BUNDLE"
-                          : text("the bundle {} has no kernel for these dtypes",
-                                 searched.front()->bundle.path()),
+                          : fmt::format("the bundle {} has no kernel for these dtypes",
+                                        searched.front()->bundle.path()),
          reason, options);
 }
 
@@ -133,7 +133,7 @@ std::optional<store::Code> find_on_disk(const Digest& key) {
 }
 
 void check_may_compile(std::string_view target) {
-  if (is_strict()) refuse_to_compile(kForbidden, text(" --target {}", target));
+  if (is_strict()) refuse_to_compile(kForbidden, fmt::format(" --target {}", target));
 }
 
 bool is_strict() {

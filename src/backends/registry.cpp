@@ -1,5 +1,7 @@
 #include "backends/registry.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 #include <charconv>
 
@@ -83,8 +85,9 @@ Place find_place(std::string_view name) {
       if (name == lanewise::name(place) && index < kMostDevices) return place;
     }
   }
-  refuse(ErrorKind::Value, "the device is {}; expected one of {}, or a GPU's number as in 'cuda:1'",
-         in_quotes(name), comma_list(backend_names(), in_quotes));
+  refuse(ErrorKind::Value,
+         "the device is {}; expected one of '{}', or a GPU's number as in 'cuda:1'",
+         in_quotes(name), fmt::join(backend_names(), "', '"));
 }
 
 Backend find_backend(Place place) {

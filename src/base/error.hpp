@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "lanewise/error.hpp"
 
@@ -7,8 +9,9 @@ namespace lanewise {
 
 /// Refuses a user's input. The message says what was given and what was expected.
 template <class... Args>
-[[noreturn, gnu::cold]] void refuse(ErrorKind kind, std::string_view pattern, const Args&... args) {
-  throw Error(kind, text(pattern, args...));
+[[noreturn, gnu::cold]] void refuse(ErrorKind kind, fmt::format_string<Args...> pattern,
+                                    Args&&... args) {
+  throw Error(kind, fmt::format(pattern, std::forward<Args>(args)...));
 }
 
 /// Checks an invariant of Lanewise's own, in every build.

@@ -1,5 +1,7 @@
 #include "base/names.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/dtype.hpp"
@@ -12,7 +14,7 @@ std::size_t place_of(std::span<const std::string_view> names, std::string_view w
   const auto found = std::ranges::find(names, word);
   if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
   refuse(ErrorKind::Value, "{} is not {}; expected one of {}", in_quotes(word), what,
-         comma_list(names));
+         fmt::join(names, ", "));
 }
 
 DType find_dtype(std::string_view wanted) {
@@ -20,7 +22,7 @@ DType find_dtype(std::string_view wanted) {
     if (name(dtype) == wanted) return dtype;
   }
   refuse(ErrorKind::Type, "dtype {} is not supported; expected one of {}", printable(wanted),
-         comma_list(kAllDTypes));
+         fmt::join(kAllDTypes, ", "));
 }
 
 }  // namespace lanewise

@@ -1,20 +1,20 @@
 #include "base/text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-#include "lanewise/error.hpp"
+auto fmt::formatter<lanewise::DType>::format(lanewise::DType dtype, format_context& context) const
+    -> format_context::iterator {
+  return formatter<string_view>::format(lanewise::name(dtype), context);
+}
+
+auto fmt::formatter<lanewise::Place>::format(lanewise::Place place, format_context& context) const
+    -> format_context::iterator {
+  return formatter<string_view>::format(lanewise::name(place), context);
+}
 
 namespace lanewise {
-
-void append_text(std::string& out, std::string_view pattern, std::initializer_list<Piece> pieces) {
-  for (const Piece& piece : pieces) {
-    const std::size_t slot = pattern.find("{}");
-    if (slot == std::string_view::npos) throw InternalError("a pattern has too few slots: " + out);
-    out.append(pattern.substr(0, slot)).append(piece.str());
-    pattern.remove_prefix(slot + 2);
-  }
-  out.append(pattern);
-}
 
 std::string printable(std::string_view given) {
   constexpr std::size_t kLongest = 80;
@@ -25,7 +25,7 @@ std::string printable(std::string_view given) {
 }
 
 std::string in_quotes(std::string_view given) {
-  return text("'{}'", printable(given));
+  return fmt::format("'{}'", printable(given));
 }
 
 std::string_view take_until(std::string_view& rest, char separator) {
@@ -35,7 +35,7 @@ std::string_view take_until(std::string_view& rest, char separator) {
 }
 
 std::string tuple_text(std::span<const std::int64_t> values) {
-  return text(values.size() == 1 ? "({},)" : "({})", comma_list(values));
+  return fmt::format("({}{})", fmt::join(values, ", "), values.size() == 1 ? "," : "");
 }
 
 }  // namespace lanewise

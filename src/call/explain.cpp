@@ -23,14 +23,16 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
   const auto slowest_first = [](const plan::Dims& dims) {
     return tuple_text(plan::Dims(dims.rbegin(), dims.rend()));
   };
-  std::string out = text("{} on {}", call.formula.name, plan::info(plan.target).name);
-  if (plan.target == Target::Cpu) out += text(" ({})", codegen::llvm::host_isa().name);
-  out += text(": {} addressing, {}-bit indices, {}\n", name(plan.addressing), plan.index_bits,
-              made.on_device ? made.on_device->summary()
-                             : text("{} thread{}", plan.threads, plan.threads == 1 ? "" : "s"));
-  out += text("  why: {}\n  loops: {}", plan.reason, slowest_first(iteration.shape));
+  std::string out = fmt::format("{} on {}", call.formula.name, plan::info(plan.target).name);
+  if (plan.target == Target::Cpu) out += fmt::format(" ({})", codegen::llvm::host_isa().name);
+  out += fmt::format(
+      ": {} addressing, {}-bit indices, {}\n", name(plan.addressing), plan.index_bits,
+      made.on_device ? made.on_device->summary()
+                     : fmt::format("{} thread{}", plan.threads, plan.threads == 1 ? "" : "s"));
+  out += fmt::format("  why: {}\n  loops: {}", plan.reason, slowest_first(iteration.shape));
   if (scheduled && made.schedule.tiles > 1) {
-    out += text(", in tiles of {} x {}", made.schedule.tiling.rows, made.schedule.tiling.columns());
+    out += fmt::format(", in tiles of {} x {}", made.schedule.tiling.rows,
+                       made.schedule.tiling.columns());
   }
   if (scheduled && made.schedule.tiling.streams) out += ", with streaming stores unless in place";
 
@@ -38,14 +40,14 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
     const std::size_t slot = made.plan.operand_slots[k];
     if (iteration.operands[k].is_index) continue;
-    out += text("\n  {}: {} {}, steps of {} bytes", call.formula.operand_name(slot),
-                slot < inputs ? call.operands[slot].dtype : plan.dtypes[slot - inputs],
-                tuple_text(made.plan.slots[slot].layout.shape),
-                slowest_first(iteration.operands[k].strides));
-    if (scheduled) out += text(", {}", route_text(made.schedule, k));
+    out += fmt::format("\n  {}: {} {}, steps of {} bytes", call.formula.operand_name(slot),
+                       slot < inputs ? call.operands[slot].dtype : plan.dtypes[slot - inputs],
+                       tuple_text(made.plan.slots[slot].layout.shape),
+                       slowest_first(iteration.operands[k].strides));
+    if (scheduled) out += fmt::format(", {}", route_text(made.schedule, k));
     if (k < codegen::llvm::kMemoInputs && (made.schedule.tiling.steady >> k & 1U) != 0)
       out += ", with its part of the formula kept from row to row";
-    if (made.on_device) out += text(", {}", made.on_device->route(k));
+    if (made.on_device) out += fmt::format(", {}", made.on_device->route(k));
   }
   return out;
 }

@@ -48,9 +48,9 @@ Place place_of(const Call& call) {
         other.place.is_host() && other.rank == 0 && i < call.formula.parameters.size();
     if (!other.is_array() || other.place == first->place || is_value) continue;
     refuse(ErrorKind::Value, "{} is on {}, but {} is on {}; move one of them",
-           call.formula.operand_name(i), name(other.place),
+           call.formula.operand_name(i), other.place,
            call.formula.operand_name(static_cast<std::size_t>(first - call.operands.begin())),
-           name(first->place));
+           first->place);
   }
   return first->place;
 }
@@ -70,7 +70,7 @@ void check_aligned(const Operand& array, FunctionRef<std::string()> named) {
   if ((bits & static_cast<std::uintptr_t>(itemsize(array.dtype) - 1)) == 0) return;
   refuse(ErrorKind::Value,
          "{} is not aligned to the {} bytes of its elements, which {} needs; pass a copy", named(),
-         itemsize(array.dtype), name(array.place));
+         itemsize(array.dtype), array.place);
 }
 
 void follow_framework(Place place, CurrentStream current) {

@@ -29,8 +29,8 @@ Id Builder::apply(Primitive primitive, DType dtype, std::initializer_list<Id> ar
   std::copy(args.begin(), args.end(), node.args.begin());
   if (const auto same = identity(node)) return *same;
   if (!well_typed(node)) {
-    throw InternalError(text("'{}' from {} to {} is ill-typed", name(primitive),
-                             (*this)[node.args[0]].dtype, dtype));
+    throw InternalError(fmt::format("'{}' from {} to {} is ill-typed", name(primitive),
+                                    (*this)[node.args[0]].dtype, dtype));
   }
   if (const auto constant = fold(node)) return *constant;
   return intern(node);

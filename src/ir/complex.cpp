@@ -44,7 +44,8 @@ Value on_complex(Primitive primitive, Value a, Value b) {
     case Primitive::Ne: return not_equal(real(a), real(b)) | not_equal(imag(a), imag(b));
     case Primitive::Lt: return precedes(a, b, imag(a) < imag(b));
     case Primitive::Le: return precedes(a, b, imag(a) <= imag(b));
-    default: throw InternalError(text("'{}' does not take complex numbers", name(primitive)));
+    default:
+      throw InternalError(fmt::format("'{}' does not take complex numbers", name(primitive)));
   }
 }
 

@@ -32,7 +32,7 @@ Bits compare(Primitive primitive, T a, T b) {
     case Primitive::Ne: return bits_of(a != b);
     case Primitive::Lt: return bits_of(a < b);
     case Primitive::Le: return bits_of(a <= b);
-    default: throw InternalError(text("'{}' does not take this dtype", name(primitive)));
+    default: throw InternalError(fmt::format("'{}' does not take this dtype", name(primitive)));
   }
 }
 

@@ -23,25 +23,25 @@ std::string print(const Program& program, const std::string& prefix) {
   std::string out;
   for (std::size_t id = 0; id < program.nodes.size(); ++id) {
     const Node& node = program.nodes[id];
-    out += text("%{}: {} = {}", id, node.dtype, name(node.primitive));
-    for (const Id arg : node.arguments()) out += text(" %{}", arg);
+    out += fmt::format("%{}: {} = {}", id, node.dtype, name(node.primitive));
+    for (const Id arg : node.arguments()) out += fmt::format(" %{}", arg);
     switch (node.primitive) {
-      case Primitive::Const: out += text(" {}", print(node.bits, node.dtype)); break;
+      case Primitive::Const: out += fmt::format(" {}", print(node.bits, node.dtype)); break;
       case Primitive::Input:
       case Primitive::Uniform:
       case Primitive::Carry:
-      case Primitive::Flag: out += text(" {}", node.bits); break;
-      case Primitive::Call: out += text(" of routine {}{}", prefix, node.bits); break;
+      case Primitive::Flag: out += fmt::format(" {}", node.bits); break;
+      case Primitive::Call: out += fmt::format(" of routine {}{}", prefix, node.bits); break;
       default: break;
     }
     out += '\n';
   }
   out += "return";
-  for (const Id result : program.results) out += text(" %{}", result);
+  for (const Id result : program.results) out += fmt::format(" %{}", result);
   out += '\n';
   for (std::size_t i = 0; i < program.routines.size(); ++i) {
-    const std::string name = text("{}{}", prefix, i);
-    out += text("\nroutine {}:\n", name) + print(program.routines[i], name + ".");
+    const std::string name = fmt::format("{}{}", prefix, i);
+    out += fmt::format("\nroutine {}:\n", name) + print(program.routines[i], name + ".");
   }
   return out;
 }

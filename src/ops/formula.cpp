@@ -18,9 +18,9 @@ void check_operand_count(const Formula& formula, std::size_t outputs) {
 }  // namespace
 
 std::string Formula::operand_name(std::size_t operand) const {
-  if (operand < parameters.size()) return text("argument '{}'", parameters[operand]);
+  if (operand < parameters.size()) return fmt::format("argument '{}'", parameters[operand]);
   if (operand >= parameters.size() + results.size()) return "an index";
-  return results.size() == 1 ? "'out'" : text("'out[{}]'", operand - parameters.size());
+  return results.size() == 1 ? "'out'" : fmt::format("'out[{}]'", operand - parameters.size());
 }
 
 FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parameters) {
@@ -69,7 +69,8 @@ StepId FormulaBuilder::apply(const Op& op, std::span<const StepId> args) {
     }
     if (parameter.may_be_omitted() && !parameter.is_setting()) {
       optional_given = optional_given || step.args[i] != kOmitted;
-      optional_names += text(optional_names.empty() ? "'{}'" : " and '{}'", parameter.name());
+      optional_names +=
+          fmt::format("{}'{}'", optional_names.empty() ? "" : " and ", parameter.name());
     }
   }
   if (!optional_names.empty() && !optional_given) {

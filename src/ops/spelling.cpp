@@ -10,13 +10,8 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kCategories{"bool", "integer", "float", "complex"};
 
-std::string hex_word(std::uint64_t bits) {
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), bits, 16).ptr};
-}
-
 std::string with_steps(std::string head, std::span<const StepId> ids) {
-  for (const StepId id : ids) head += id == kOmitted ? " _" : text(" {}", id);
+  for (const StepId id : ids) head += id == kOmitted ? " _" : fmt::format(" {}", id);
   return head;
 }
 
@@ -27,19 +22,21 @@ std::string clause_of(const Step& step) {
   switch (step.kind) {
     case Step::Kind::Constant: {
       const Scalar& value = step.constant;
-      return text(is_complex(value.dtype) ? "const {} {} {} {}" : "const {} {} {}{}", value.dtype,
-                  name_in(kNumberKinds, value.kind), hex_word(value.bits),
-                  is_complex(value.dtype) ? hex_word(value.imaginary) : "");
+      return fmt::format("const {} {} {:x}{}", value.dtype, name_in(kNumberKinds, value.kind),
+                         value.bits,
+                         is_complex(value.dtype) ? fmt::format(" {:x}", value.imaginary) : "");
     }
-    case Step::Kind::Apply: return with_args(text("op {}", step.op->name), step.op->arity());
+    case Step::Kind::Apply: return with_args(fmt::format("op {}", step.op->name), step.op->arity());
     case Step::Kind::Cast:
-      return step.args[1] == kOmitted ? with_args(text("cast {}", step.dtype), 1)
+      return step.args[1] == kOmitted ? with_args(fmt::format("cast {}", step.dtype), 1)
                                       : with_args("cast_like", 2);
     case Step::Kind::Update: return with_args("update", 2);
     case Step::Kind::Alias: return with_args("alias", 1);
     case Step::Kind::Detach: return with_args("detach", 1);
-    case Step::Kind::Link: return with_args(text("link {}", name_in(kCategories, step.least)), 2);
-    case Step::Kind::Index: return step.dimension ? text("index {}", *step.dimension) : "index _";
+    case Step::Kind::Link:
+      return with_args(fmt::format("link {}", name_in(kCategories, step.least)), 2);
+    case Step::Kind::Index:
+      return step.dimension ? fmt::format("index {}", *step.dimension) : "index _";
     case Step::Kind::Gradient: return with_args("grad", 3);
     case Step::Kind::Parameter: break;
   }
@@ -151,7 +148,7 @@ std::vector<std::string> read_inputs(Clause clause, std::vector<std::string> nam
 }  // namespace
 
 std::string spell(const Formula& formula) {
-  std::string spelling = text("inputs {}; ", formula.parameters.size());
+  std::string spelling = fmt::format("inputs {}; ", formula.parameters.size());
   for (const Step& step : std::span(formula.steps).subspan(formula.parameters.size()))
     spelling += clause_of(step) + "; ";
   if (const auto& strides = formula.strides)

@@ -67,7 +67,7 @@ const std::string* first_origin(std::span<const Term> terms) {
 }
 
 std::string origin_text(const std::string* origin) {
-  return origin != nullptr ? text(" (from argument '{}')", *origin) : "";
+  return origin != nullptr ? fmt::format(" (from argument '{}')", *origin) : "";
 }
 
 void check_domain(const Op& op, std::span<const Term> args, DType common, bool python,
@@ -230,8 +230,8 @@ Value Typer::setting(const Op& op, std::size_t position, const Term& term, DType
     const Value fits = (size >= static_cast<double>(integer_min(dtype))) &
                        (size <= static_cast<double>(integer_max(dtype)));
     check(~fits, term.value,
-          {ErrorKind::Overflow, text("'{}' is ", parameter.name()),
-           text(", which is out of bounds for {} in {}", dtype, op.function())});
+          {ErrorKind::Overflow, fmt::format("'{}' is ", parameter.name()),
+           fmt::format(", which is out of bounds for {} in {}", dtype, op.function())});
   }
   return convert(term.value, compute_dtype(dtype), dialect_.rules());
 }
@@ -262,9 +262,10 @@ Value Typer::narrow(std::string_view function, const Term& term, std::size_t pos
     narrowed = select(idle, narrowed.constant_bits(end), narrowed);
     side = select(idle, 0, side);
   }
-  check(not_equal(side, 0), value,
-        {ErrorKind::Overflow, "the Python integer ",
-         text("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, function)});
+  check(
+      not_equal(side, 0), value,
+      {ErrorKind::Overflow, "the Python integer ",
+       fmt::format("{} is out of bounds for {} in {}", origin_text(term.origin), dtype, function)});
   return narrowed;
 }
 
@@ -284,7 +285,7 @@ Value Typer::guard(const Op& op, std::span<const Term> args, Value failed, Value
           {ErrorKind::Value, "an integer is raised to the negative integer power ", origin});
   } else if (fault == ir::Fault::Overflow) {
     check(failed, last.value,
-          {ErrorKind::Overflow, text("{} of a Python integer by ", op.function()),
+          {ErrorKind::Overflow, fmt::format("{} of a Python integer by ", op.function()),
            origin + " is out of bounds for int64"});
   } else if (python) {
     check(failed, args[0].value,
@@ -308,11 +309,11 @@ void Typer::check_fits_int64(const Op& op, std::span<const Term> args, Operands 
   // A wrapped result is off by a multiple of 2^64, far more than float64 can be.
   const Value estimate =
       op.body({operands.values, operands.given, DType::Float64, operands.rules, kUnguarded});
-  check(
-      abs(estimate - ir::cast(result, DType::Float64)) > 0x1p62, estimate,
-      {ErrorKind::Overflow,
-       text("{} of Python integers{} gives about ", op.function(), origin_text(first_origin(args))),
-       ", which is out of bounds for int64"});
+  check(abs(estimate - ir::cast(result, DType::Float64)) > 0x1p62, estimate,
+        {ErrorKind::Overflow,
+         fmt::format("{} of Python integers{} gives about ", op.function(),
+                     origin_text(first_origin(args))),
+         ", which is out of bounds for int64"});
 }
 
 void Typer::check(Value failed, Value culprit, ScalarCheck error) {

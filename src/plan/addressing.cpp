@@ -50,9 +50,10 @@ std::string broken_by_rows(const Walked& operand, const Dims& shape, std::size_t
     if (dim == order.begin() || std::find(order.begin(), dim, *dim) != dim) continue;
     const std::int64_t stride = operand.strides[*dim];
     if (stride % limits.stride_multiple != 0)
-      return text("a stride of {} bytes (not a multiple of {})", stride, limits.stride_multiple);
+      return fmt::format("a stride of {} bytes (not a multiple of {})", stride,
+                         limits.stride_multiple);
     if (stride > limits.max_stride)
-      return text("a stride of {} bytes (the limit is {})", stride, limits.max_stride);
+      return fmt::format("a stride of {} bytes (the limit is {})", stride, limits.max_stride);
     if (++seen <= limits.nested && stride != 0 && stride < operand.strides[inner] * shape[inner])
       return "dimensions that are not nested in the order of the loops";
     inner = *dim;
@@ -66,13 +67,13 @@ std::string broken_limit(const Walked& operand, const Dims& shape, std::size_t t
   if (!limits.zero_stride && is_broadcast(operand)) return "a stride of 0 (it is broadcast)";
   if (!limits.negative_stride && is_reversed(operand)) return "a negative stride";
   if (const std::int64_t span = span_of(operand, shape); span > limits.max_span) {
-    return text("a span of {} elements (the limit is {})", span, limits.max_span);
+    return fmt::format("a span of {} elements (the limit is {})", span, limits.max_span);
   }
   if (!limits.gaps_in_rows && operand.strides[operand.fastest()] != operand.itemsize) {
     return "gaps between the elements of its rows";
   }
   if (shape.size() > limits.max_rank)
-    return text("{} dimensions (the limit is {})", shape.size(), limits.max_rank);
+    return fmt::format("{} dimensions (the limit is {})", shape.size(), limits.max_rank);
   return broken_by_rows(operand, shape, tiled, limits);
 }
 
@@ -96,17 +97,17 @@ std::optional<std::size_t> find_operand(const Iteration& iteration, Predicate ho
 std::string why_not_contiguous(const Iteration& iteration,
                                FunctionRef<std::string(std::size_t)> operand_name) {
   if (const auto k = find_operand(iteration, is_broadcast)) {
-    return text("{} is broadcast, by a stride of 0", operand_name(*k));
+    return fmt::format("{} is broadcast, by a stride of 0", operand_name(*k));
   }
   if (const auto k = find_operand(iteration, is_reversed)) {
-    return text("{} runs against the output, by a negative stride", operand_name(*k));
+    return fmt::format("{} runs against the output, by a negative stride", operand_name(*k));
   }
   const auto k = find_operand(iteration, [&](const Walked& operand) {
     const Layout dense = dense_layout(Dims(iteration.shape.rbegin(), iteration.shape.rend()),
                                       row_major_order(iteration.rank()), operand.itemsize);
     return !std::equal(operand.strides.begin(), operand.strides.end(), dense.strides.rbegin());
   });
-  return k ? text("{} is not dense in the output's order", operand_name(*k)) : "";
+  return k ? fmt::format("{} is not dense in the output's order", operand_name(*k)) : "";
 }
 
 /// For a transpose on a target that stages tiles. `choice` is block addressing so far.
@@ -116,8 +117,8 @@ Choice stage(Choice choice, const Iteration& iteration, const TargetInfo& target
   const std::int64_t side = std::min(iteration.shape[0], iteration.shape[tiled]);
   if (side < staging.least_side || iteration.rank() > staging.max_rank) {
     return {Addressing::Linear, choice.index_bits, 0,
-            text("{}, but tiles on {} need sides of {} or more and at most {} dimensions",
-                 choice.reason, target.name, staging.least_side, staging.max_rank)};
+            fmt::format("{}, but tiles on {} need sides of {} or more and at most {} dimensions",
+                        choice.reason, target.name, staging.least_side, staging.max_rank)};
   }
   const auto is_staged = [&](const Walked& operand) {
     return !operand.is_output && !operand.is_index && operand.strides[0] != 0 &&
@@ -149,11 +150,11 @@ Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, b
   }
 
   Choice block{Addressing::Block, bits, iteration.rank() > 1 ? 1U : 0U,
-               text("prefer_block is set, and {} can tile every operand", target.name)};
+               fmt::format("prefer_block is set, and {} can tile every operand", target.name)};
   if (crossing) {
     block.tile_dimension = iteration.operands[*crossing].fastest();
-    block.reason =
-        text("{} and the output disagree on their fastest dimension", operand_name(*crossing));
+    block.reason = fmt::format("{} and the output disagree on their fastest dimension",
+                               operand_name(*crossing));
     if (target.staging) return stage(std::move(block), iteration, target);
   }
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) {
@@ -161,8 +162,8 @@ Choice choose_addressing(const Iteration& iteration, const TargetInfo& target, b
         broken_limit(iteration.operands[k], iteration.shape, block.tile_dimension, target.block);
     if (limit.empty()) continue;
     return {Addressing::Linear, bits, 0,
-            text("{} has {}, which block addressing on {} cannot express", operand_name(k), limit,
-                 target.name)};
+            fmt::format("{} has {}, which block addressing on {} cannot express", operand_name(k),
+                        limit, target.name)};
   }
   return block;
 }

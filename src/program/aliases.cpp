@@ -11,9 +11,11 @@ namespace lanewise::program {
 using Role = PreparedCalls::Buffer::Role;
 
 void refuse_aliasing(const std::string& first, const std::string& second, bool did) {
-  refuse(ErrorKind::Value,
-         did ? "{} does not alias {} as it did when the program was prepared"
-             : "{} aliases {}, and did not when the program was prepared; pass a copy",
+  if (did) {
+    refuse(ErrorKind::Value, "{} does not alias {} as it did when the program was prepared", first,
+           second);
+  }
+  refuse(ErrorKind::Value, "{} aliases {}, and did not when the program was prepared; pass a copy",
          first, second);
 }
 

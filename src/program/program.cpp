@@ -22,7 +22,7 @@ namespace {
     refuse(ErrorKind::Runtime, "{}", runtime::explain(result.error.status));
   }
   const auto step_text = [](const binder::Failure& failure) {
-    return text("'{}' failed: {}", name(failure.step), runtime::explain(failure.status));
+    return fmt::format("'{}' failed: {}", name(failure.step), runtime::explain(failure.status));
   };
   refuse(ErrorKind::Runtime, "{}{}; the context is poisoned", step_text(result.error),
          result.compensation ? "; while that was undone, " + step_text(result.compensation) : "");
@@ -30,7 +30,7 @@ namespace {
 
 std::string kind_text(Scalar value) {
   if (value.kind == Scalar::Kind::Huge) return "an integer past 64 bits";
-  if (value.kind == Scalar::Kind::Typed) return text("a {} scalar", value.dtype);
+  if (value.kind == Scalar::Kind::Typed) return fmt::format("a {} scalar", value.dtype);
   if (value.dtype == DType::UInt64) return "an integer past int64";
   if (value.dtype == DType::Bool) return "a bool";
   if (is_complex(value.dtype)) return "a complex number";
@@ -105,8 +105,8 @@ PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Contex
     context_ =
         runtime::make_retiring<Context>(backend, Capacity{}, binder::ContextOptions{}.deadline);
   } else if (context_->home->place() != backend.place) {
-    refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", name(backend.place),
-           name(context_->home->place()));
+    refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", backend.place,
+           context_->home->place());
   }
   place_temporaries(recording_);
   const ExactFloats exact;
@@ -151,13 +151,12 @@ void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Ope
   const std::string& name = recording_.arguments[argument].name;
   const auto named = [&] { return name; };
   const PreparedCalls::Buffer& buffer = recording_.buffers[recording_.arguments[argument].buffer];
-  constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
+  static constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
   if (array.dtype != buffer.dtype) {
     refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
   }
   if (array.place != buffer.place) {
-    refuse(ErrorKind::Value, kDiffers, name, "device", lanewise::name(array.place),
-           lanewise::name(buffer.place));
+    refuse(ErrorKind::Value, kDiffers, name, "device", array.place, buffer.place);
   }
   if (!std::ranges::equal(array.shape(), buffer.layout.shape)) {
     refuse(ErrorKind::Value, kDiffers, name, "shape", tuple_text(array.shape()),

@@ -1,5 +1,7 @@
 #include "python/config.hpp"
 
+#include <fmt/ranges.h>
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -27,8 +29,8 @@ Target to_target(nb::handle name, std::string_view what) {
     if (nb::isinstance<nb::str>(name) && name.equal(nb::cast(std::string(kTargetNames[i]))))
       return static_cast<Target>(i);
   }
-  refuse(ErrorKind::Value, "{} is {}; expected one of {}", what, nb::repr(name).c_str(),
-         comma_list(kTargetNames, in_quotes));
+  refuse(ErrorKind::Value, "{} is {}; expected one of '{}'", what, nb::repr(name).c_str(),
+         fmt::join(kTargetNames, "', '"));
 }
 
 void bind_config(nb::module_& module) {

@@ -26,7 +26,8 @@ void bind_cuda(nb::module_& module) {
     const Place place = backends::find_place(device);
     if (place.target != Target::Cuda) refuse(ErrorKind::Value, "{} is no GPU", in_quotes(device));
     const auto& gpu = runtime::cuda::Device::open(place.index);
-    return nb::make_tuple(gpu.model(), text("sm_{}", gpu.architecture()), gpu.driver_version());
+    return nb::make_tuple(gpu.model(), fmt::format("sm_{}", gpu.architecture()),
+                          gpu.driver_version());
   });
   module.def(
       "describe_nvrtc",
@@ -34,7 +35,7 @@ void bind_cuda(nb::module_& module) {
         const std::lock_guard lock(mutex(Lock::Compiler));
         const auto& nvrtc =
             codegen::cuda::find_nvrtc(driver ? *driver / 1000 : codegen::cuda::kAnyRelease);
-        return text("NVRTC {}.{}, from {}", nvrtc.major, nvrtc.minor, nvrtc.file);
+        return fmt::format("NVRTC {}.{}, from {}", nvrtc.major, nvrtc.minor, nvrtc.file);
       },
       nb::arg().none());
   module.def("compile_cuda", [](const std::string& source, int architecture, bool wants_ptx) {

@@ -18,7 +18,7 @@ Status note_cause(Status status, const Cause& cause) noexcept {
 std::string explain(Status status) {
   const auto [noted_for, cause] = std::exchange(noted, {});
   if (noted_for != status || cause.call == nullptr) return std::string(describe(status));
-  return text("{} ({} gave {}); {}", describe(status), cause.call, cause.name, cause.advice);
+  return fmt::format("{} ({} gave {}); {}", describe(status), cause.call, cause.name, cause.advice);
 }
 
 void check(Status status, std::string_view action) {

@@ -9,8 +9,8 @@
 namespace lanewise::store {
 
 Digest AscendSource::key(const codegen::ascend::Chip& chip) const {
-  return lanewise::digest(
-      text("{} {} {} {}", hex(generator()), hex(digest), chip.architecture, variant.spell()));
+  return lanewise::digest(fmt::format("{} {} {} {}", hex(generator()), hex(digest),
+                                      chip.architecture, variant.spell()));
 }
 
 Code AscendSource::compile(const codegen::ascend::Chip& chip) const {

@@ -1,5 +1,7 @@
 #include "store/bundle.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fcntl.h>
 
 #include <algorithm>
@@ -94,7 +96,7 @@ std::vector<const Isa*> Bundle::usable_for(const Isa& host) const {
     refuse(ErrorKind::Value,
            "its header has the targets ({}), and this process runs {}; `lanewise precompile OLD -o "
            "NEW --target {}` compiles it for that",
-           comma_list(names), host.name, host.name);
+           fmt::join(names, ", "), host.name, host.name);
   });
 }
 

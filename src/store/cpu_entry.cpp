@@ -8,8 +8,8 @@ namespace lanewise::store {
 
 Digest key_of(const Digest& kernel, std::span<const codegen::llvm::Access> access,
               const codegen::llvm::Isa& isa) {
-  std::string facts =
-      text("{} {} {} {} {} ", hex(generator()), hex(kernel), isa.triple, isa.cpu, isa.throttles);
+  std::string facts = fmt::format("{} {} {} {} {:d} ", hex(generator()), hex(kernel), isa.triple,
+                                  isa.cpu, isa.throttles);
   for (const auto kind : access) facts += std::to_string(static_cast<int>(kind));
   return digest(facts);
 }

@@ -39,8 +39,8 @@ std::string text_of(const CudaSource& source) {
 }  // namespace
 
 Digest CudaSource::key(int architecture) const {
-  return lanewise::digest(text("{} {} sm_{} {}", hex(generator()), hex(digest), architecture,
-                               kernel != nullptr ? variant.spell() : "upload"));
+  return lanewise::digest(fmt::format("{} {} sm_{} {}", hex(generator()), hex(digest), architecture,
+                                      kernel != nullptr ? variant.spell() : "upload"));
 }
 
 Code CudaSource::compile(int architecture) const {

@@ -34,18 +34,18 @@ std::uint64_t blocks_for(std::uint64_t bytes) {
 }
 
 Digest with_compiler(const Digest& key) {
-  return digest(text("{} {}", hex(key), codegen::llvm::compiler_version()));
+  return digest(fmt::format("{} {}", hex(key), codegen::llvm::compiler_version()));
 }
 
 std::string entry_name(const Digest& key) {
-  return text("{}{}", hex(key), kEntrySuffix);
+  return fmt::format("{}{}", hex(key), kEntrySuffix);
 }
 
 /// Processes on different machines can have one id.
 std::string draft_name() {
   Digest random{};
   check_errno(getentropy(random.data(), sizeof random));
-  return text("{}{}", hex(random), kDraftSuffix);
+  return fmt::format("{}{}", hex(random), kDraftSuffix);
 }
 
 struct Listed {
@@ -100,9 +100,9 @@ void make_folders(const std::filesystem::path& path) {
 std::string configured_root() {
   if (const auto given = environment_text("LANEWISE_CACHE_DIR")) return std::string(*given);
   const auto caches = environment_text("XDG_CACHE_HOME");
-  if (caches && caches->starts_with('/')) return text("{}/lanewise", *caches);
+  if (caches && caches->starts_with('/')) return fmt::format("{}/lanewise", *caches);
   const auto home = environment_text("HOME");
-  return home ? text("{}/.cache/lanewise", *home) : "";
+  return home ? fmt::format("{}/.cache/lanewise", *home) : "";
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ std::string configured_root() {
 DiskCache::DiskCache(const std::string& root, std::uint64_t most_bytes) : most_bytes_(most_bytes) {
   std::error_code ignored;
   const std::filesystem::path absolute = std::filesystem::absolute(root, ignored);
-  if (!absolute.empty()) folder_ = absolute / text("kernels-{}", geteuid());
+  if (!absolute.empty()) folder_ = absolute / fmt::format("kernels-{}", geteuid());
 }
 
 const DiskCache& DiskCache::configured() {
@@ -193,7 +193,8 @@ DiskCache::Survey DiskCache::survey() const {
       }
     }
     check_errno(access(nearest.c_str(), W_OK));
-    if (most_bytes_ < kBlock) found.obstacle = text("LANEWISE_CACHE_BYTES is {}", most_bytes_);
+    if (most_bytes_ < kBlock)
+      found.obstacle = fmt::format("LANEWISE_CACHE_BYTES is {}", most_bytes_);
   } catch (const Error& error) {
     found.obstacle = error.what();
   }

@@ -27,8 +27,9 @@ constexpr std::array<std::string_view, 2> kFrameworks{kRules[0].name, kRules[1].
 
 std::string spell_operand(const Operand& operand) {
   if (operand.kind == Operand::Kind::Absent) return "new";
-  if (operand.is_array()) return text(operand.rank == 0 ? "{} 0-d" : "{} array", operand.dtype);
-  return text("{} {}", operand.dtype, name_in(ops::kNumberKinds, operand.number));
+  if (operand.is_array())
+    return fmt::format("{} {}", operand.dtype, operand.rank == 0 ? "0-d" : "array");
+  return fmt::format("{} {}", operand.dtype, name_in(ops::kNumberKinds, operand.number));
 }
 
 Operand read_operand(std::string_view spelling, bool is_output) {

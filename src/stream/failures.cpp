@@ -11,13 +11,13 @@ namespace lanewise::stream {
 namespace {
 
 void print_lost(const std::exception_ptr& error) noexcept {
-  constexpr std::string_view kLost = "work failed on a stream that was dropped: {}";
+  static constexpr std::string_view kLost = "work failed on a stream that was dropped: {}";
   try {
     std::rethrow_exception(error);
   } catch (const std::exception& known) {
-    complain(text(kLost, known.what()));
+    complain(fmt::format(kLost, known.what()));
   } catch (...) {
-    complain(text(kLost, "it threw something other than a std::exception"));
+    complain(fmt::format(kLost, "it threw something other than a std::exception"));
   }
 }
 

@@ -75,7 +75,7 @@ std::shared_ptr<Fallible> Stream::new_failures() const {
 void Stream::check_place(Place place, std::string_view what) const {
   if (place == place_) return;
   refuse(ErrorKind::Value, "{} is on {}, but the stream is on {}; use a stream of the same device",
-         what, name(place), name(place_));
+         what, place, place_);
 }
 
 void Stream::follow_framework() {

@@ -123,10 +123,10 @@ class AscendKernels : public testing::TestWithParam<std::size_t> {
   static std::vector<std::string> verdicts(const std::vector<std::string>& bodies) {
     std::string cases;
     for (std::size_t i = 0; i < bodies.size(); ++i)
-      cases += text("case {}: { {}; break; }\n", i, bodies[i]);
-    const Modelled kernel(text(R"({}} extern "C" __global__ void {}(GM_ADDR given) {
-      using namespace lanewise; start(); const u64 words = (u64)given; switch (word(words, 0)) { {} } finish(); })",
-                               emit_prelude(chip()), codegen::ascend::kKernelSymbol, cases),
+      cases += fmt::format("case {}: {{ {}; break; }}\n", i, bodies[i]);
+    const Modelled kernel(fmt::format(R"({}}} extern "C" __global__ void {}(GM_ADDR given) {{
+      using namespace lanewise; start(); const u64 words = (u64)given; switch (word(words, 0)) {{ {} }} finish(); }})",
+                                      emit_prelude(chip()), codegen::ascend::kKernelSymbol, cases),
                           chip());
     std::vector<std::string> found;
     found.reserve(bodies.size());
@@ -195,8 +195,9 @@ TEST(AscendScalarUnit, ComputesInFloat64AsTheInterpreterDoes) {
 
 TEST_P(AscendKernels, AreHeldToTheRulesOfTheDevice) {
   const auto load = [](std::string_view parameters) {
-    return text("DataCopyPad(at<u8>(0), far<u8>(words + 256), DataCopyExtParams{{}, 0, 0}, {})",
-                parameters, "{}");
+    return fmt::format(
+        "DataCopyPad(at<u8>(0), far<u8>(words + 256), DataCopyExtParams{{{}, 0, 0}}, {})",
+        parameters, "{}");
   };
   const bool is_a5 = chip().target == Target::AscendA5;
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -262,7 +263,7 @@ TEST_P(AscendKernels, NeedTheBroadcastGuardOnA2AndA3) {
                  2);
     for (std::size_t i = 0; i < sums.size() && broken.empty(); ++i)
       EXPECT_EQ(sums[i], steps[i / kSide] + steps[i % kSide]);
-    return text("{}: {}", name(choice.addressing), broken);
+    return fmt::format("{}: {}", name(choice.addressing), broken);
   };
   plan::TargetInfo target = plan::info(chip().target);
   const bool is_a5 = chip().target == Target::AscendA5;
@@ -336,11 +337,11 @@ TEST_P(AscendKernels, RoundQuotientsAndRootsThatTheVectorUnitDoesNot) {
 TEST_P(AscendKernels, RoundRootsOnTheScalarUnit) {
   // A wrong root of a square breaks a rule, so that it shows in the verdict.
   const auto check = [](std::string_view root) {
-    return text(
-        R"(for (u64 n = 1; n < 400; ++n) for (float scale = 0x1p-74f; scale < 0x1p55f; scale *= 0x1p32f) {
+    return fmt::format(
+        R"(for (u64 n = 1; n < 400; ++n) for (float scale = 0x1p-74f; scale < 0x1p55f; scale *= 0x1p32f) {{
       const float x = (float)(i64)(n * n) * scale * scale;
       if ({} != (float)(i64)n * scale) v_abs(260, 0, 8);
-    })",
+    }})",
         root);
   };
   const std::string wrong = "a place in the buffer is not aligned to 32 bytes";

@@ -134,8 +134,9 @@ TEST(Kernels, ForOtherProcessorsAgreeWithTheInterpreterWhenTranslated) {
 TEST(Kernels, AreLinkedOnlyToWhatTheLoaderProvides) {
   const auto calling = [](std::string_view callee, const Isa& isa) {
     const std::lock_guard lock(mutex(Lock::Compiler));
-    return compile(text("declare void @{}()\n", callee) + "define void @kernel() nounwind {\n" +
-                       text("call void @{}()\n", callee) + "ret void }",
+    return compile(fmt::format("declare void @{}()\n", callee) +
+                       "define void @kernel() nounwind {\n" +
+                       fmt::format("call void @{}()\n", callee) + "ret void }",
                    isa);
   };
   for (const Isa& isa : isa_table()) {

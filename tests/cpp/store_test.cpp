@@ -78,13 +78,13 @@ TEST(Key, CoversTheKernelTheAccessAndTheTarget) {
 TEST(Key, NamesTheGeneratorAndAllThatItWasGiven) {
   const Digest kernel{1, 2};
   const auto key = [&](std::string_view rest) {
-    return digest(text("{} {} {}", hex(store::generator()), hex(kernel), rest));
+    return digest(fmt::format("{} {} {}", hex(store::generator()), hex(kernel), rest));
   };
   codegen::llvm::Isa isa = codegen::llvm::find_isa("avx512");
   for (const bool throttles : {false, true}) {
     isa.throttles = throttles;
     EXPECT_EQ(store::key_of(kernel, std::array{Access::Contiguous}, isa),
-              key(text("x86_64-unknown-linux-gnu x86-64-v4 {} 0", throttles)));
+              key(fmt::format("x86_64-unknown-linux-gnu x86-64-v4 {:d} 0", throttles)));
   }
 
   const ir::Program program;
@@ -112,8 +112,9 @@ TEST(DiskCache, TakesOnlyCodeFromItsOwnReleaseOfLlvm) {
   std::filesystem::create_directory(cache.folder());
   std::filesystem::permissions(cache.folder(), std::filesystem::perms::owner_all);
   const auto finds_code_from = [&](std::string_view compiler) {
-    const Digest name = digest(text("{} {}", hex(key), compiler));
-    std::ofstream(text("{}/{}.kernel", cache.folder(), hex(name))) << store::pack_entry(name, {});
+    const Digest name = digest(fmt::format("{} {}", hex(key), compiler));
+    std::ofstream(fmt::format("{}/{}.kernel", cache.folder(), hex(name)))
+        << store::pack_entry(name, {});
     return cache.load(key).has_value();
   };
   EXPECT_FALSE(finds_code_from("LLVM 1.0.0"));
@@ -151,12 +152,12 @@ TEST(Entry, IsRefusedWithATableLargerThanItself) {
 TEST(Bundle, NoticesAnyByteChangedAndNamesTheFile) {
   std::map<Digest, std::string> entries;
   for (std::uint64_t i = 0; i < 5; ++i)
-    entries[{i, 7}] = store::pack_entry({i, 7}, {text("code {}", i)});
+    entries[{i, 7}] = store::pack_entry({i, 7}, {fmt::format("code {}", i)});
   const std::string bytes = store::pack_bundle({"sse2"}, entries, "lines");
   const auto read_all = [&](const fuzz::MemoryFile& file) {
     const store::Bundle bundle(file.path());
     for (const auto& [key, entry] : entries)
-      EXPECT_EQ(bundle.find(key).value().object, text("code {}", key[0]));
+      EXPECT_EQ(bundle.find(key).value().object, fmt::format("code {}", key[0]));
     EXPECT_FALSE(bundle.find({2, 8}));
     EXPECT_EQ(bundle.record(), "lines");
   };

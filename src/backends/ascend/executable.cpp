@@ -121,8 +121,9 @@ DevicePlan::Effort Plan::effort() const {
 
 std::string Plan::summary() const {
   const codegen::ascend::Head& head = schedule().head;
-  return text("{} tile{} of {} x {} on {}{}", head.tiles, head.tiles == 1 ? "" : "s", head.height,
-              head.width, chip_.architecture, is_slow() ? ", partly on the scalar unit" : "");
+  return fmt::format("{} tile{} of {} x {} on {}{}", head.tiles, head.tiles == 1 ? "" : "s",
+                     head.height, head.width, chip_.architecture,
+                     is_slow() ? ", partly on the scalar unit" : "");
 }
 
 std::string_view Plan::route(std::size_t operand) const {

@@ -15,7 +15,7 @@ const runtime::ascend::Kernel& find_workers(runtime::ascend::Device& device, std
     return store::Code{codegen::ascend::compile(emit_workers(chip, tasks()), chip)};
   };
   const std::array source{ModuleSource{
-      digest(text("workers {} {} {}", hex(store::generator()), chip.architecture, name)),
+      digest(fmt::format("workers {} {} {}", hex(store::generator()), chip.architecture, name)),
       std::string(chip.architecture),
       {codegen::ascend::kKernelSymbol},
       compile,

@@ -98,14 +98,15 @@ std::string Plan::source() const {
 
 std::string Plan::summary() const {
   const codegen::cuda::Geometry& geometry = schedule().geometry;
-  const std::string blocks = text("{} blocks of {} threads on sm_{}", schedule().head().blocks,
-                                  geometry.threads, architecture_of(device_));
+  const std::string blocks =
+      fmt::format("{} blocks of {} threads on sm_{}", schedule().head().blocks, geometry.threads,
+                  architecture_of(device_));
   const std::string shape =
       schedule().variant.is_tiled()
-          ? text("in tiles of {} x {}", geometry.side(), geometry.side())
-          : text("with {} x {} elements in flight", geometry.vectors, geometry.lanes);
-  return text("{}, {}\n  cost: about {} instructions an element, and memory allows {}", blocks,
-              shape, std::lround(instructions_), std::lround(affordable_));
+          ? fmt::format("in tiles of {} x {}", geometry.side(), geometry.side())
+          : fmt::format("with {} x {} elements in flight", geometry.vectors, geometry.lanes);
+  return fmt::format("{}, {}\n  cost: about {} instructions an element, and memory allows {}",
+                     blocks, shape, std::lround(instructions_), std::lround(affordable_));
 }
 
 std::string_view Plan::route(std::size_t operand) const {

@@ -21,7 +21,7 @@ ModuleSource module_source(const Device& device, const CudaSource& source) {
       keys.push_back(source.key(earlier));
     return keys;
   };
-  return {source.key(own), text("sm_{}", own),
+  return {source.key(own), fmt::format("sm_{}", own),
           source.kernel != nullptr ? std::vector{codegen::cuda::kKernelSymbol}
                                    : std::vector{"upload_few", "upload_many"},
           [&, own] { return source.compile_to_load(own, device.driver_version() / 1000); },

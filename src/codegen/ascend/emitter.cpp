@@ -35,20 +35,20 @@ constexpr c::Dialect kScalarUnit{.inlined = "INLINE",
 constexpr std::string_view kRun = R"(constexpr u32 kLanes = {}, kSides = {}, kOperands = {};
 constexpr u32 kTables = {}, kPlanes = kTables + {} * kLanes, kMasks = kPlanes + {} * kLanes;
 constexpr u32 kFirstSide = kMasks + {} * kLanes / 8, kSideBytes = {} * kLanes;
-INLINE u32 plane(u32 i) { return kPlanes + i * 4 * kLanes; }
-INLINE u32 mask(u32 i) { return kMasks + i * kLanes / 8; }
+INLINE u32 plane(u32 i) {{ return kPlanes + i * 4 * kLanes; }}
+INLINE u32 mask(u32 i) {{ return kMasks + i * kLanes / 8; }}
 
-{}{}INLINE u32 run(u64 plan, u64 given, u64 part, u64 parts) {
+{}{}INLINE u32 run(u64 plan, u64 given, u64 part, u64 parts) {{
   const Head head = read_head(plan);
-  const Operand operands[kOperands] = {{}};
+  const Operand operands[kOperands] = {{{}}};
   const u64 uniforms = given + 8 * head.uniforms;
   const i32 n = (i32)head.lanes;
   u32 faults = 0;
-{}  for (i32 turn = 0; turn < (i32)kSides; ++turn) {
+{}  for (i32 turn = 0; turn < (i32)kSides; ++turn) {{
     SetFlag<HardEvent::V_MTE2>(turn);
     SetFlag<HardEvent::MTE3_V>(turn);
-  }
-  for (u64 t = head.tiles * part / parts, end = head.tiles * (part + 1) / parts; t < end; ++t) {
+  }}
+  for (u64 t = head.tiles * part / parts, end = head.tiles * (part + 1) / parts; t < end; ++t) {{
     const i32 turn = (i32)(t % kSides);
     const u32 side = kFirstSide + turn * kSideBytes;
     u64 starts[kOperands];
@@ -59,14 +59,14 @@ INLINE u32 mask(u32 i) { return kMasks + i * kLanes / 8; }
 {}    SetFlag<HardEvent::V_MTE2>(turn);
     pass<HardEvent::V_MTE3>(turn);
 {}    SetFlag<HardEvent::MTE3_V>(turn);
-  }
-  for (i32 turn = 0; turn < (i32)kSides; ++turn) {
+  }}
+  for (i32 turn = 0; turn < (i32)kSides; ++turn) {{
     WaitFlag<HardEvent::V_MTE2>(turn);
     WaitFlag<HardEvent::MTE3_V>(turn);
-  }
+  }}
   PipeBarrier<PIPE_ALL>();
   return status_of(plan, faults);
-}
+}}
 )";
 
 /// The calls for one tile. A value gives up its place after its last use.
@@ -123,7 +123,7 @@ class TileCode {
     if (node.primitive == ir::Primitive::Flag) {
       const Reg mask = vectors.stored(values_[node.args[0]].low);
       on_scalar_unit(
-          text("if (next_set(tile, {}, 0) != ~0u) faults |= {};", mask->name, node.bits));
+          fmt::format("if (next_set(tile, {}, 0) != ~0u) faults |= {};", mask->name, node.bits));
       return values_[node.args[1]];
     }
     if (node.primitive == ir::Primitive::Call) {
@@ -156,12 +156,12 @@ class TileCode {
     for (const ir::Id id : std::set<ir::Id>(node.arguments().begin(), node.arguments().end())) {
       const std::string_view type = c::value_type(program_.nodes[id].dtype);
       if (mask && id == node.args[0]) {
-        append_text(body, "const bool v{} = true; ", {id});
+        body += fmt::format("const bool v{} = true; ", id);
         continue;
       }
       const Lanes& planes = held.emplace_back(in_planes(values_[id]));
-      append_text(body, "const {} v{} = get<{}>({}, {}, lane); ",
-                  {type, id, type, planes.low->name, planes.high->name});
+      body += fmt::format("const {} v{} = get<{}>({}, {}, lane); ", type, id, type,
+                          planes.low->name, planes.high->name);
     }
     const Lanes otherwise = mask ? in_planes(values_[node.args[1]]) : Lanes{};
     const auto start = [&](const Reg& plane) {
@@ -169,11 +169,11 @@ class TileCode {
     };
     const Lanes made{start(otherwise.low),
                      itemsize(node.dtype) == 8 ? start(otherwise.high) : nullptr};
-    on_scalar_unit(text("{} { {}put<{}>({}, {}, lane, {}); }",
-                        mask ? text("EACH_SET(lane, {})", mask->name) : "EACH_LANE(lane)", body,
-                        c::value_type(node.dtype), made.low->name,
-                        made.high ? made.high->name : "0",
-                        c::print_value(program_, node, kScalarUnit)));
+    on_scalar_unit(
+        fmt::format("{} {{ {}put<{}>({}, {}, lane, {}); }}",
+                    mask ? fmt::format("EACH_SET(lane, {})", mask->name) : "EACH_LANE(lane)", body,
+                    c::value_type(node.dtype), made.low->name, made.high ? made.high->name : "0",
+                    c::print_value(program_, node, kScalarUnit)));
     return node.dtype == DType::Bool ? Lanes{vectors.nonzero(made.low)} : made;
   }
 
@@ -213,15 +213,15 @@ Routine emit_routine(const ir::Program& program, const Variant& variant, const C
   const Fit fit = code.fit(chip, true);
   std::string operands;
   for (std::size_t k = 0; k < variant.access.size(); ++k) {
-    append_text(operands, "\n      read_operand(plan, given, {}, {}),",
-                {k, variant.access[k] == Access::Index ? "true" : "false"});
+    operands += fmt::format("\n      read_operand(plan, given, {}, {}),", k,
+                            variant.access[k] == Access::Index ? "true" : "false");
   }
-  return {
-      text(kRun, fit.lanes, code.sides(chip), variant.access.size(), kKeptBytes, moved.table_bytes,
-           4 * code.vectors.planes(), code.vectors.masks(), moved.side_bytes,
-           computes_in_float64(program) ? kSoftFloat : "", c::print_routines(program, kScalarUnit),
-           operands, moved.setup, moved.loads, code.vectors.code(), moved.stores),
-      fit};
+  return {fmt::format(kRun, fit.lanes, code.sides(chip), variant.access.size(), kKeptBytes,
+                      moved.table_bytes, 4 * code.vectors.planes(), code.vectors.masks(),
+                      moved.side_bytes, computes_in_float64(program) ? kSoftFloat : "",
+                      c::print_routines(program, kScalarUnit), operands, moved.setup, moved.loads,
+                      code.vectors.code(), moved.stores),
+          fit};
 }
 
 std::string emit_prelude(const Chip& chip) {
@@ -232,7 +232,7 @@ static constexpr SqrtConfig kExactSqrt = {SqrtAlgo::PRECISION_0ULP_FTZ_FALSE};
 #define EXACT_DIV (Div<float, kExactDiv>)
 #define EXACT_SQRT (Sqrt<float, kExactSqrt>)
 )";
-  return text(
+  return fmt::format(
       "{}typedef {} Gap;\nconstexpr u32 kBufferBytes = {};\nconstexpr i64 kMostGap = {};\n"
       "constexpr bool kOverlappingLoads = {};\n{}{}{}{}{}\n",
       kOpening, chip.gap_type, chip.buffer_bytes, chip.most_gap,
@@ -241,9 +241,9 @@ static constexpr SqrtConfig kExactSqrt = {SqrtAlgo::PRECISION_0ULP_FTZ_FALSE};
 }
 
 std::string emit_kernel(const Routine& routine, const Chip& chip) {
-  return text(R"({}{}}  // namespace lanewise
+  return fmt::format(R"({}{}}}  // namespace lanewise
 
-extern "C" __global__ __vector__ void {}(GM_ADDR words) {
+extern "C" __global__ __vector__ void {}(GM_ADDR words) {{
   using namespace lanewise;
   start();
   const u64 plan = (u64)words;
@@ -251,9 +251,9 @@ extern "C" __global__ __vector__ void {}(GM_ADDR words) {
   const u32 status = run(plan, given, GetBlockIdx(), GetBlockNum());
   report(word(given, 0), status);
   finish();
-}
+}}
 )",
-              emit_prelude(chip), routine.text, kKernelSymbol);
+                     emit_prelude(chip), routine.text, kKernelSymbol);
 }
 
 }  // namespace lanewise::codegen::ascend

@@ -29,8 +29,9 @@ class Lowering {
 
   Made make() {
     switch (node_.primitive) {
-      case Primitive::Const: return repeated(text("{}ull", node_.bits), node_.dtype);
-      case Primitive::Uniform: return repeated(text("word(uniforms, {})", node_.bits), node_.dtype);
+      case Primitive::Const: return repeated(fmt::format("{}ull", node_.bits), node_.dtype);
+      case Primitive::Uniform:
+        return repeated(fmt::format("word(uniforms, {})", node_.bits), node_.dtype);
       case Primitive::Real: return Lanes{a_.low};
       case Primitive::Imag: return Lanes{a_.high};
       case Primitive::Complex: return Lanes{a_.low, b_.low};
@@ -113,7 +114,7 @@ class Lowering {
   Reg shifted(std::string_view function) {
     const int width = 8 * itemsize(from_);
     if (b_.low->is_scalar)
-      return v_.call(function, {a_.low}, text("({}) & {}", b_.low->name, width - 1));
+      return v_.call(function, {a_.low}, fmt::format("({}) & {}", b_.low->name, width - 1));
     Reg result = a_.low;
     for (int step = 1; step < width; step *= 2) {
       const Reg wanted =
@@ -212,12 +213,12 @@ class Lowering {
 }  // namespace
 
 Lanes repeated(const std::string& bits, DType dtype) {
-  if (dtype == DType::Bool) return {Vectors::scalar(text("{} != 0 ? ~0u : 0u", bits), true)};
-  if (is_half(dtype)) return {Vectors::scalar(text("(u16){} * 0x10001u", bits))};
+  if (dtype == DType::Bool) return {Vectors::scalar(fmt::format("{} != 0 ? ~0u : 0u", bits), true)};
+  if (is_half(dtype)) return {Vectors::scalar(fmt::format("(u16){} * 0x10001u", bits))};
   if (itemsize(dtype) < 4)
-    return {Vectors::scalar(text("(u32)({}){}", c::storage_type(dtype), bits))};
-  return {Vectors::scalar(text("(u32){}", bits)),
-          itemsize(dtype) == 8 ? Vectors::scalar(text("(u32)({} >> 32)", bits)) : nullptr};
+    return {Vectors::scalar(fmt::format("(u32)({}){}", c::storage_type(dtype), bits))};
+  return {Vectors::scalar(fmt::format("(u32){}", bits)),
+          itemsize(dtype) == 8 ? Vectors::scalar(fmt::format("(u32)({} >> 32)", bits)) : nullptr};
 }
 
 std::optional<Lanes> vectorise(Vectors& vectors, const Chip& chip, const ir::Program& program,

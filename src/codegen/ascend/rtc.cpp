@@ -71,7 +71,7 @@ std::string compile(const std::string& source, const Chip& chip) {
           rtc.CreateProg(&program, source.c_str(), "lanewise.asc", 0, nullptr, nullptr))
     fail("aclrtcCreateProg", result, "");
   const std::unique_ptr<RtcProgram, int (*)(RtcProgram*)> owner(&program, rtc.DestroyProg);
-  const std::string target = text("--npu-arch={}", chip.architecture);
+  const std::string target = fmt::format("--npu-arch={}", chip.architecture);
   std::array options{target.c_str()};
   if (const int result = rtc.CompileProg(program, int{options.size()}, options.data()))
     fail("aclrtcCompileProg", result, fetch_log(program, rtc.GetCompileLogSize, rtc.GetCompileLog));

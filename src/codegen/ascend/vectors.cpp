@@ -8,7 +8,7 @@ namespace lanewise::codegen::ascend {
 namespace {
 
 std::string for_lanes_of(std::string_view function, const Reg& reg) {
-  return text("{}<{}>", function, reg->is_mask ? 1 : 32);
+  return fmt::format("{}<{}>", function, reg->is_mask ? 1 : 32);
 }
 
 }  // namespace
@@ -17,7 +17,7 @@ Reg Vectors::fresh(bool is_mask) {
   auto& pool = is_mask ? masks_ : planes_;
   auto free = std::ranges::find_if(pool, [](const auto& each) { return each.expired(); });
   if (free == pool.end()) free = pool.emplace(free);
-  Reg made = fixed(text("{}({})", is_mask ? "mask" : "plane", free - pool.begin()));
+  Reg made = fixed(fmt::format("{}({})", is_mask ? "mask" : "plane", free - pool.begin()));
   made->is_mask = is_mask;
   *free = made;
   return made;
@@ -26,12 +26,12 @@ Reg Vectors::fresh(bool is_mask) {
 Reg Vectors::stored(const Reg& reg) {
   if (!reg->is_scalar) return reg;
   Reg made = fresh(reg->is_mask);
-  line(text("{}({}, {}, n);", for_lanes_of("v_fill", reg), made->name, reg->name));
+  line(fmt::format("{}({}, {}, n);", for_lanes_of("v_fill", reg), made->name, reg->name));
   return made;
 }
 
 void Vectors::line(std::string_view statement) {
-  append_text(code_, "    {}\n", {statement});
+  code_ += fmt::format("    {}\n", statement);
   last_.reset();
 }
 
@@ -40,10 +40,10 @@ Reg Vectors::call(std::string_view function, std::initializer_list<Reg> argument
   std::vector<Reg> held;
   std::string list;
   for (const Reg& argument : arguments) list += ", " + held.emplace_back(stored(argument))->name;
-  if (!extra.empty()) list += text(", {}", extra);
+  if (!extra.empty()) list += fmt::format(", {}", extra);
   Reg made = fresh(gives_mask);
   const std::size_t start = code_.size();
-  line(text("{}({}{}, n);", function, made->name, list));
+  line(fmt::format("{}({}{}, n);", function, made->name, list));
   last_ = made;
   last_at_ = code_.find('(', start) + 1;
   return made;
@@ -59,8 +59,8 @@ bool Vectors::redirect(const Reg& reg, const std::string& place) {
 
 Reg Vectors::with_scalar(std::string_view function, std::string_view type, const Reg& a,
                          const Reg& b) {
-  if (!a->is_scalar && !b->is_scalar) return call(text("{}<{}>", function, type), {a, b});
-  return call(text("{}s<{}>", function, type), {b->is_scalar ? a : b},
+  if (!a->is_scalar && !b->is_scalar) return call(fmt::format("{}<{}>", function, type), {a, b});
+  return call(fmt::format("{}s<{}>", function, type), {b->is_scalar ? a : b},
               (b->is_scalar ? b : a)->name);
 }
 
@@ -73,11 +73,11 @@ Reg Vectors::multiply(std::string_view type, const Reg& a, const Reg& b) {
 }
 
 Reg Vectors::compare(std::string_view type, std::string_view mode, const Reg& a, const Reg& b) {
-  return call(text("v_compare<{}, CMPMODE::{}>", type, mode), {a, b}, "", true);
+  return call(fmt::format("v_compare<{}, CMPMODE::{}>", type, mode), {a, b}, "", true);
 }
 
 Reg Vectors::cast(std::string_view to, std::string_view from, std::string_view mode, const Reg& a) {
-  return call(text("v_cast<{}, {}, RoundMode::CAST_{}>", to, from, mode), {a});
+  return call(fmt::format("v_cast<{}, {}, RoundMode::CAST_{}>", to, from, mode), {a});
 }
 
 Reg Vectors::both(const Reg& a, const Reg& b) {

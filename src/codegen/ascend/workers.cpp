@@ -8,7 +8,7 @@ namespace {
 
 // The offsets are those of the binder's Board, WorkerWords and table of waves. `perform` holds
 // every formula and is inlined, so it is called from one place.
-constexpr std::string_view kWorkers = R"(
+constexpr std::string_view kWorkerState = R"(
 enum Word : u64 {
   kJob, kBoard, kNotice, kCancel, kState, kWaves, kReport, kGeneration, kDeadline,
   kIfCancelled, kIfLate, kIfStale, kGiven, kCount, kData
@@ -35,9 +35,14 @@ INLINE void publish(const Worker& self, u64 place, u64 value) {
   far<u64>(self.box + 64).SetValue(place, value);
   sync_line(self.box + 64);
 }
-INLINE bool is_late(const Worker& self, u64 now, u64 since) {
+)";
+
+constexpr std::string_view kIsLate =
+    R"(INLINE bool is_late(const Worker& self, u64 now, u64 since) {{
   return (now - since) * {} > word(self.words, kDeadline);
-}
+}})";
+
+constexpr std::string_view kWorkerLoop = R"(
 INLINE void begin_wave(Worker& self, u64 wave) {
   self.is_alone = true;
   self.wave = wave;
@@ -166,43 +171,46 @@ INLINE void work(u64 words) {
   report(word(words, kReport), self.status);
 }
 }  // namespace lanewise
+)";
 
-extern "C" __global__ __vector__ void {}(GM_ADDR given) {
+constexpr std::string_view kWorkerEntry = R"(
+extern "C" __global__ __vector__ void {}(GM_ADDR given) {{
   lanewise::start();
   lanewise::work((lanewise::u64)given);
   lanewise::finish();
-}
+}}
 )";
 
 constexpr std::string_view kPerform = R"(
-INLINE u32 perform(u64 state, u64 task, u64 part, u64 given) {
+INLINE u32 perform(u64 state, u64 task, u64 part, u64 given) {{
   const u64 parts = word(state, 3 * task + 2);
   u32 status = 0;
-  for (u64 step = word(state, 3 * task); step < word(state, 3 * task + 1) && status == 0; step += 2) {
+  for (u64 step = word(state, 3 * task); step < word(state, 3 * task + 1) && status == 0; step += 2) {{
     const u64 plan = state + 8 * word(state, step + 1);
-    switch (word(state, step)) {
-{}    }
-  }
+    switch (word(state, step)) {{
+{}    }}
+  }}
   return status;
-}
+}}
 )";
 
 }  // namespace
 
 std::string emit_workers(const Chip& chip, std::string_view tasks) {
-  return text("{}{}{}", emit_prelude(chip), tasks,
-              text(kWorkers, chip.nanoseconds_per_tick, kKernelSymbol));
+  return fmt::format("{}{}{}{}{}{}", emit_prelude(chip), tasks, kWorkerState,
+                     fmt::format(kIsLate, chip.nanoseconds_per_tick), kWorkerLoop,
+                     fmt::format(kWorkerEntry, kKernelSymbol));
 }
 
 std::string emit_tasks(std::span<const std::string> routines) {
   std::string out;
   std::string cases;
   for (std::size_t i = 0; i < routines.size(); ++i) {
-    append_text(out, "namespace formula{} {\n{}}\n\n", {i, routines[i]});
-    append_text(cases, "      case {}: status = formula{}::run(plan, given, part, parts); break;\n",
-                {i, i});
+    out += fmt::format("namespace formula{} {{\n{}}}\n\n", i, routines[i]);
+    cases += fmt::format(
+        "      case {}: status = formula{}::run(plan, given, part, parts); break;\n", i, i);
   }
-  return out + text(kPerform, cases);
+  return out + fmt::format(kPerform, cases);
 }
 
 }  // namespace lanewise::codegen::ascend

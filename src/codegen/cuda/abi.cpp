@@ -54,12 +54,13 @@ ArgumentLayout::ArgumentLayout(const ir::Program& kernel, const Variant& variant
 }
 
 std::string ArgumentLayout::declaration() const {
-  std::string out = text("struct Arguments {\n  Head head;\n  u64 data[{}];\n", operands);
-  if (uniforms > values) out += text("  u64 values[{}];\n", uniforms - values);
-  if (sizes > uniforms) out += text("  u64 uniforms[{}];\n", sizes - uniforms);
-  if (rank > 1) out += text("  Divisor sizes[{}];\n", rank - 1);
-  return out + text("  i64 strides[{}][{}];\n};\nstatic_assert(sizeof(Arguments) == {}, \"\");\n",
-                    rank, operands, 8 * words);
+  std::string out = fmt::format("struct Arguments {{\n  Head head;\n  u64 data[{}];\n", operands);
+  if (uniforms > values) out += fmt::format("  u64 values[{}];\n", uniforms - values);
+  if (sizes > uniforms) out += fmt::format("  u64 uniforms[{}];\n", sizes - uniforms);
+  if (rank > 1) out += fmt::format("  Divisor sizes[{}];\n", rank - 1);
+  return out +
+         fmt::format("  i64 strides[{}][{}];\n}};\nstatic_assert(sizeof(Arguments) == {}, \"\");\n",
+                     rank, operands, 8 * words);
 }
 
 }  // namespace lanewise::codegen::cuda

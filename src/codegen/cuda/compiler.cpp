@@ -14,7 +14,7 @@ std::optional<int> find_architecture(std::string_view name) {
   if (!name.starts_with("sm_")) return std::nullopt;
   int number = 0;
   std::from_chars(name.data() + 3, name.data() + name.size(), number);
-  if (name != text("sm_{}", number) || number < kOldestArchitecture || number > 999) {
+  if (name != fmt::format("sm_{}", number) || number < kOldestArchitecture || number > 999) {
     refuse(ErrorKind::Value,
            "{} is not a CUDA architecture; expected sm_{} or later, with no suffix",
            in_quotes(name), kOldestArchitecture);
@@ -26,8 +26,8 @@ std::string compile(const Nvrtc& nvrtc, const std::string& source, int architect
                     Output output) {
   NvrtcProgram program = nullptr;
   const std::unique_ptr<NvrtcProgram, int (*)(NvrtcProgram*)> owner(&program, nvrtc.DestroyProgram);
-  const std::string target =
-      text("--gpu-architecture={}_{}", output == Output::Ptx ? "compute" : "sm", architecture);
+  const std::string target = fmt::format("--gpu-architecture={}_{}",
+                                         output == Output::Ptx ? "compute" : "sm", architecture);
   const std::array options{target.c_str(),      "--std=c++17",     "--fmad=false",
                            "--ftz=false",       "--prec-div=true", "--prec-sqrt=true",
                            "--disable-warnings"};

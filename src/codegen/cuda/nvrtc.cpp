@@ -41,7 +41,7 @@ std::optional<Nvrtc> open_nvrtc(const std::string& file, std::string& failure) {
   if (!failure.empty()) return std::nullopt;
   nvrtc.Version(&nvrtc.major, &nvrtc.minor);
   if (std::pair(nvrtc.major, nvrtc.minor) < kOldestNvrtc) {
-    failure = text("{} is release {}.{}, which is too old", file, nvrtc.major, nvrtc.minor);
+    failure = fmt::format("{} is release {}.{}, which is too old", file, nvrtc.major, nvrtc.minor);
     return std::nullopt;
   }
   int count = 0;
@@ -50,18 +50,18 @@ std::optional<Nvrtc> open_nvrtc(const std::string& file, std::string& failure) {
   nvrtc.GetSupportedArchs(nvrtc.architectures.data());
   // NVRTC asks the loader for this by name, which does not look beside it.
   const Library builtins(std::filesystem::path(file).replace_filename(
-      text("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor)));
+      fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor)));
   return nvrtc;
 }
 
 std::vector<std::string> places_of(const Release& release) {
-  const std::string name = text("libnvrtc.so.{}", release.major);
+  const std::string name = fmt::format("libnvrtc.so.{}", release.major);
   std::vector<std::string> files;
   files.reserve(package_folders.size() + 3);
   for (const std::string& folder : package_folders)
-    files.push_back(text("{}/{}/{}", folder, release.folder, name));
+    files.push_back(fmt::format("{}/{}/{}", folder, release.folder, name));
   if (const auto home = environment_text("CUDA_HOME"))
-    files.push_back(text("{}/lib64/{}", *home, name));
+    files.push_back(fmt::format("{}/lib64/{}", *home, name));
   files.push_back(name);
   files.push_back("/usr/local/cuda/lib64/" + name);
   return files;

@@ -51,12 +51,13 @@ std::string Operands::compute(int depth, Pattern pattern) const {
 std::string Operands::declarations() const {
   std::string list;
   for (std::size_t i = 0; i < layout_.sizes - layout_.uniforms; ++i)
-    list += text("a.uniforms[{}], ", i);
-  std::string out = text("  const u64 uniforms[] = {{}0};\n", list);
+    list += fmt::format("a.uniforms[{}], ", i);
+  std::string out = fmt::format("  const u64 uniforms[] = {{{}0}};\n", list);
   std::size_t value = 0;
   for (const One& operand : all_) {
     if (operand.access != Access::Single) continue;
-    out += fill(text("  const $ x@ = single<$>(a.data[@], a.values + {});\n", value), operand);
+    out +=
+        fill(fmt::format("  const $ x@ = single<$>(a.data[@], a.values + {});\n", value), operand);
     value += 2;
   }
   return out + lines(1, [](const One& operand) {
@@ -71,7 +72,7 @@ std::string Operands::aligned(int lanes) const {
   std::string out = "(0";
   for (const One& operand : all_) {
     if (operand.access != Access::Contiguous && operand.access < Access::Transposed) continue;
-    out += text(" | (a.data[{}] & {})", operand.number, lanes * itemsize(operand.dtype) - 1);
+    out += fmt::format(" | (a.data[{}] & {})", operand.number, lanes * itemsize(operand.dtype) - 1);
   }
   return out + ") == 0";
 }

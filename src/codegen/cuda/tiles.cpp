@@ -17,18 +17,19 @@ std::string find_corner(const Operands& operands) {
     return operands.lines(
         1, [&](const Tiled& one) { return one.access == Access::Single ? "" : line; });
   };
-  return text(R"(  Index at[kRank];
+  return fmt::format(
+      R"(  Index at[kRank];
   at[kRank - 1] = block;
 #pragma unroll
-  for (int d = 0; d < kRank - 1; ++d) {
+  for (int d = 0; d < kRank - 1; ++d) {{
     const Index quotient = divide(at[kRank - 1], a.sizes[d]);
     at[d] = (at[kRank - 1] - quotient * (Index)a.sizes[d].size) * (d < 2 ? kSide : 1);
     at[kRank - 1] = quotient;
-  }
+  }}
 {}{}{})",
-              operands.declarations(),
-              unless_single("const Offset across@ = a.strides[0][@], down@ = a.strides[1][@];"),
-              unless_single("p@ += corner(a, at, @);"));
+      operands.declarations(),
+      unless_single("const Offset across@ = a.strides[0][@], down@ = a.strides[1][@];"),
+      unless_single("p@ += corner(a, at, @);"));
 }
 
 /// One thread starts the copies, and the block goes on to its own loads.
@@ -39,16 +40,16 @@ std::string start_copies(const Operands& operands) {
   for (const Tiled& one : operands.all()) {
     if (one.access < Access::Transposed) continue;
     bytes += itemsize(one.dtype);
-    copies +=
-        text("      copy_tile(tile{}, &maps.at[{}], &barrier, {}, at[2], at[3], at[4]);\n",
-             one.number, map++, one.access == Access::Mapped ? "at[0], at[1]" : "at[1], at[0]");
+    copies += fmt::format(
+        "      copy_tile(tile{}, &maps.at[{}], &barrier, {}, at[2], at[3], at[4]);\n", one.number,
+        map++, one.access == Access::Mapped ? "at[0], at[1]" : "at[1], at[0]");
   }
-  return text(R"(    __shared__ u64 barrier;
-    if (threadIdx.x == 0) {
+  return fmt::format(R"(    __shared__ u64 barrier;
+    if (threadIdx.x == 0) {{
       expect_bytes(&barrier, kSide * kSide * {});
-{}    }
+{}    }}
 )",
-              bytes, copies);
+                     bytes, copies);
 }
 
 std::string_view direct_load(const Tiled& one) {
@@ -96,16 +97,16 @@ std::string whole_tile(const Operands& operands, bool mapped) {
     return mapped ? "" : for_kind(operands, 3, Access::Transposed, line);
   };
   const auto results = [](const Tiled& one) { return one.is_output ? "Lanes<$, V> y@;" : ""; };
-  return text(
+  return fmt::format(
       R"(    // A warp covers whole rows, and each quarter of it two lines of four squares, over many banks.
     const int t = threadIdx.x;
     const Offset column = V * ((t & 3) | (t >> 1 & 12)), row = V * ((t >> 2 & 1) | (t >> 4 & 14));
 {}{}{}{}    __syncthreads();
 {}{}#pragma unroll
-    for (int u = 0; u < V; ++u) {
+    for (int u = 0; u < V; ++u) {{
 {}#pragma unroll
       for (int v = 0; v < V; ++v)
-{}{}    }
+{}{}    }}
     return faults;
 )",
       mapped ? start_copies(operands) : "", operands.lines(2, room_in_square),
@@ -140,32 +141,32 @@ std::string_view scalar_element(const Tiled& one) {
 /// Neighbouring threads have neighbouring elements. One that has none loads the corner.
 std::string any_tile(const Operands& operands) {
   const auto room = [](const Tiled& one) { return is_loaded(one) ? "$ x@[V];" : ""; };
-  return text(R"(  const int fast = threadIdx.x % kSide, slow = threadIdx.x / kSide;
+  return fmt::format(
+      R"(  const int fast = threadIdx.x % kSide, slow = threadIdx.x / kSide;
 #pragma unroll
-  for (int pass = 0; pass < V * V; ++pass) {
+  for (int pass = 0; pass < V * V; ++pass) {{
     const Offset c = slow + pass * (16 / V), r = fast;
     const bool live = has(a, at, c, r);
-{}  }
+{}  }}
   __syncthreads();
 #pragma unroll 1
-  for (int pass = 0; pass < V; ++pass) {
+  for (int pass = 0; pass < V; ++pass) {{
 {}#pragma unroll
-    for (int u = 0; u < V; ++u) {
+    for (int u = 0; u < V; ++u) {{
       Offset c = fast, r = slow + 16 * pass + u * (16 / V);
       if (!has(a, at, c, r)) c = r = 0;
-{}    }
+{}    }}
 #pragma unroll
-    for (int u = 0; u < V; ++u) {
+    for (int u = 0; u < V; ++u) {{
       const Offset c = fast, r = slow + 16 * pass + u * (16 / V);
       if (!has(a, at, c, r)) break;
-{}    }
-  }
+{}    }}
+  }}
   return faults;
 )",
-              for_kind(operands, 2, Access::Transposed,
-                       "tile@[c * (kSide + 1) + r] = p@[live ? r * down@ + c * across@ : 0];"),
-              operands.lines(2, room), operands.lines(3, scalar_load),
-              operands.compute(3, scalar_element));
+      for_kind(operands, 2, Access::Transposed,
+               "tile@[c * (kSide + 1) + r] = p@[live ? r * down@ + c * across@ : 0];"),
+      operands.lines(2, room), operands.lines(3, scalar_load), operands.compute(3, scalar_element));
 }
 
 }  // namespace
@@ -177,32 +178,33 @@ std::string emit_tiles(const Operands& operands, const Variant& variant, const G
                ? "__shared__ __align__(128) $ tile@[kSide * (kSide + V)];"
                : "";
   };
-  return text(R"(
+  return fmt::format(R"(
 // A tensor map cannot pad the lines of a tile.
 constexpr int V = {}, kSide = 16 * V, kPitch = {};
 
-INLINE Offset corner(const Arguments& a, const Index* at, int operand) {
+INLINE Offset corner(const Arguments& a, const Index* at, int operand) {{
   Offset sum = 0;
 #pragma unroll
   for (int d = 0; d < kRank; ++d) sum += (Offset)at[d] * (Offset)a.strides[d][operand];
   return sum;
-}
+}}
 
-INLINE bool has(const Arguments& a, const Index* at, Index column, Index row) {
+INLINE bool has(const Arguments& a, const Index* at, Index column, Index row) {{
   const Index rows = at[1] + row + 1;
   const Index columns = rows == (Index)a.head.rows ? a.head.last_columns : a.head.columns;
   return rows <= (Index)a.head.rows && at[0] + column < columns;
-}
+}}
 
-INLINE u32 run({}const Arguments& a, Index block) {
+INLINE u32 run({}const Arguments& a, Index block) {{
 {}{}  u32 faults = 0;
-  if (a.head.vectors && has(a, at, kSide - 1, kSide - 1) && {}) {
-{}  }
-{}}
+  if (a.head.vectors && has(a, at, kSide - 1, kSide - 1) && {}) {{
+{}  }}
+{}}}
 )",
-              geometry.lanes, mapped ? "kSide" : "kSide + V", mapped ? "const Maps& maps, " : "",
-              operands.lines(1, tiles), find_corner(operands), operands.aligned(geometry.lanes),
-              whole_tile(operands, mapped), any_tile(operands));
+                     geometry.lanes, mapped ? "kSide" : "kSide + V",
+                     mapped ? "const Maps& maps, " : "", operands.lines(1, tiles),
+                     find_corner(operands), operands.aligned(geometry.lanes),
+                     whole_tile(operands, mapped), any_tile(operands));
 }
 
 }  // namespace lanewise::codegen::cuda

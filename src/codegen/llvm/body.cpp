@@ -142,7 +142,7 @@ void Body::emit_functions() {
   emit_routines(writer_, program_, "");
   if (!is_cut()) return;
   for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
-    writer_.line("define internal void @from{}(ptr %uniforms, ptr %workspace) noinline #0 {",
+    writer_.line("define internal void @from{}(ptr %uniforms, ptr %workspace) noinline #0 {{",
                  first);
     writer_.block("entry");
     const std::size_t end = std::min(first + kLongestFunction, program_.nodes.size());
@@ -150,7 +150,7 @@ void Body::emit_functions() {
       if (!program_.nodes[id].arguments().empty()) define(id, 1, {});
     }
     writer_.effect("ret void");
-    writer_.line("}");
+    writer_.line("}}");
     for (const ir::Id id : named_) names_[id].clear();
     named_.clear();
   }

@@ -27,7 +27,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Ref>, Disposer<dispose>>;
 
 [[noreturn]] void fail(std::string_view step, char* message) {
   const Owned<char*, LLVMDisposeMessage> owned(message);
-  throw InternalError(text("LLVM could not {}: {}", step, message));
+  throw InternalError(fmt::format("LLVM could not {}: {}", step, message));
 }
 
 /// LLVM's options are global, but this copy of LLVM is Lanewise's alone.

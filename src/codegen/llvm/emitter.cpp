@@ -67,7 +67,7 @@ class KernelEmitter {
     body_.emit_functions();
     w_.line(
         "define i8 @{}(ptr %data, ptr %strides, ptr %uniforms, i64 %columns, i64 %rows, "
-        "i64 %flags, ptr %workspace) #0 {",
+        "i64 %flags, ptr %workspace) #0 {{",
         kKernelSymbol);
     emit_entry();
     const std::vector<Cursor> row = emit_row_start();
@@ -77,12 +77,12 @@ class KernelEmitter {
     emit_loop(run, stages, emit_staging("stage_in", run, stages, false, "loop_start"));
     emit_staging("stage_out", run, stages, true, "run_end");
     emit_ends();
-    w_.line("}");
+    w_.line("}}");
     const int bits = 8 * vector_bytes_;
     w_.line(
-        R"(attributes #0 = { nounwind "min-legal-vector-width"="{}" "prefer-vector-width"="{}" })",
+        R"(attributes #0 = {{ nounwind "min-legal-vector-width"="{}" "prefer-vector-width"="{}" }})",
         bits, bits);
-    w_.line(R"(!1 = !{!"branch_weights", i32 1, i32 8})");
+    w_.line(R"(!1 = !{{!"branch_weights", i32 1, i32 8}})");
     return {std::move(w_).finish(), body_.workspace_end()};
   }
 
@@ -214,8 +214,8 @@ class KernelEmitter {
   template <class Emit>
   std::string emit_short_loop(const std::string& label, std::string_view name, const Name& end,
                               int step, Emit body) {
-    std::string after = text("{}_{}", label, name);
-    const Name index = text("%{}_index", after);
+    std::string after = fmt::format("{}_{}", label, name);
+    const Name index = fmt::format("%{}_index", after);
     w_.effect("br label %{}_loop", after);
     w_.block(after + "_loop");
     w_.effect("{} = phi i64 [0, %{}], [{}_next, %{}_loop]", index, label, index, after);

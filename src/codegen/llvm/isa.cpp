@@ -21,7 +21,8 @@ constexpr auto kIsas = std::to_array<Isa>({
 std::string names(bool runnable_only) {
   std::string list;
   for (const Isa& isa : kIsas) {
-    if (!runnable_only || runs_here(isa)) list += text(list.empty() ? "{}" : ", {}", isa.name);
+    if (!runnable_only || runs_here(isa))
+      list += fmt::format("{}{}", list.empty() ? "" : ", ", isa.name);
   }
   return list;
 }

@@ -77,8 +77,9 @@ void Cursor::copy_element(const Cursor& to) const {
 void Cursor::store_masked(const Name& mask, const Cursor& to) const {
   const std::string type = writer_->type(stored());
   const std::string lanes = writer_->type(DType::Bool);
-  const std::string callee = text("void @llvm.masked.store.{}.p0", writer_->suffix(stored()));
-  writer_->declare(text("declare {}({}, ptr, i32, {})", callee, type, lanes));
+  const std::string callee =
+      fmt::format("void @llvm.masked.store.{}.p0", writer_->suffix(stored()));
+  writer_->declare(fmt::format("declare {}({}, ptr, i32, {})", callee, type, lanes));
   const Name value = load_stored(0);
   writer_->effect("call {}({} {}, ptr {}, i32 1, {} {})", callee, type, value, to.vector_pointer(0),
                   lanes, mask);
@@ -88,8 +89,9 @@ void Cursor::load_masked(const Name& mask, const Cursor& to, const Cursor& fille
   const Name others = filler.load_repeated();
   const std::string type = writer_->type(stored());
   const std::string lanes = writer_->type(DType::Bool);
-  const std::string callee = text("{} @llvm.masked.load.{}.p0", type, writer_->suffix(stored()));
-  writer_->declare(text("declare {}(ptr, i32, {}, {})", callee, lanes, type));
+  const std::string callee =
+      fmt::format("{} @llvm.masked.load.{}.p0", type, writer_->suffix(stored()));
+  writer_->declare(fmt::format("declare {}(ptr, i32, {}, {})", callee, lanes, type));
   const Name value = writer_->value("call {}(ptr {}, i32 1, {} {}, {} {})", callee,
                                     vector_pointer(0), lanes, mask, type, others);
   writer_->effect("store {} {}, ptr {}, align 1", type, value, to.vector_pointer(0));

@@ -95,7 +95,7 @@ std::array<std::string_view, 3> opcodes(Primitive primitive) {
     case Primitive::Ne: return {"fcmp une", "icmp ne", "icmp ne"};
     case Primitive::Lt: return {"fcmp olt", "icmp slt", "icmp ult"};
     case Primitive::Le: return {"fcmp ole", "icmp sle", "icmp ule"};
-    default: throw InternalError(text("'{}' has no opcode", ir::name(primitive)));
+    default: throw InternalError(fmt::format("'{}' has no opcode", ir::name(primitive)));
   }
 }
 

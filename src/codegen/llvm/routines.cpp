@@ -18,19 +18,19 @@ class RoutineEmitter {
   void emit(DType first, DType second) {
     emit_routines(w_, routine_, name_ + ".");
     const std::string type = w_.type(routine_.nodes[routine_.results[0]].dtype);
-    w_.line("define internal {} @routine{}({} %active, {} %input0, {} %input1) noinline #0 {", type,
-            name_, w_.type(DType::Bool), w_.type(first), w_.type(second));
+    w_.line("define internal {} @routine{}({} %active, {} %input0, {} %input1) noinline #0 {{",
+            type, name_, w_.type(DType::Bool), w_.type(first), w_.type(second));
     w_.block("entry");
     if (routine_.loops()) emit_loop();
     for (Id id = 0; id < names_.size(); ++id) define(id);
     w_.effect("ret {} {}", type, use(routine_.results[0]));
-    w_.line("}");
+    w_.line("}}");
   }
 
  private:
   Name use(Id id) {
     const ir::Node& node = routine_.nodes[id];
-    if (node.primitive == Primitive::Input) return text("%input{}", node.bits);
+    if (node.primitive == Primitive::Input) return fmt::format("%input{}", node.bits);
     return node.primitive == Primitive::Const ? w_.constant(node.dtype, node.bits) : names_[id];
   }
 
@@ -111,7 +111,7 @@ void emit_routines(Writer& writer, const ir::Program& program, const std::string
   for (const ir::Node& node : program.nodes) {
     if (node.primitive != Primitive::Call || emitted[node.bits]) continue;
     emitted[node.bits] = true;
-    RoutineEmitter(writer, program.routines[node.bits], text("{}{}", prefix, node.bits))
+    RoutineEmitter(writer, program.routines[node.bits], fmt::format("{}{}", prefix, node.bits))
         .emit(program.nodes[node.args[2]].dtype, program.nodes[node.args[3]].dtype);
   }
 }

@@ -1,8 +1,6 @@
 #include "codegen/llvm/writer.hpp"
 
-#include <array>
 #include <bit>
-#include <charconv>
 
 #include "base/dtype.hpp"
 #include "ir/interpreter.hpp"
@@ -18,29 +16,28 @@ std::string element_constant(DType dtype, std::uint64_t bits) {
   if (!is_native_float(dtype)) return std::to_string(ir::to_int64(bits, dtype));
   // LLVM spells a float as the bits of the double with the same value.
   const auto wide = std::bit_cast<std::uint64_t>(ir::to_double(bits, dtype));
-  std::array<char, 16> digits{};
-  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), wide, 16);
-  return "0x" + std::string(digits.data(), written.ptr);
+  return fmt::format("{:#x}", wide);
 }
 
 }  // namespace
 
 std::string Writer::type(DType dtype) const {
-  return text("<{} x {}>", lanes_ * (is_complex(dtype) ? 2 : 1), element_type(part_dtype(dtype)));
+  return fmt::format("<{} x {}>", lanes_ * (is_complex(dtype) ? 2 : 1),
+                     element_type(part_dtype(dtype)));
 }
 
 std::string Writer::element_type(DType dtype) {
-  if (is_complex(dtype)) return text("<2 x {}>", element_type(part_dtype(dtype)));
+  if (is_complex(dtype)) return fmt::format("<2 x {}>", element_type(part_dtype(dtype)));
   if (is_native_float(dtype)) return dtype == DType::Float32 ? "float" : "double";
-  return dtype == DType::Bool ? "i1" : text("i{}", 8 * itemsize(dtype));
+  return dtype == DType::Bool ? "i1" : fmt::format("i{}", 8 * itemsize(dtype));
 }
 
 std::string Writer::vector_of(std::string_view element) const {
-  return text("<{} x {}>", lanes_, element);
+  return fmt::format("<{} x {}>", lanes_, element);
 }
 
 std::string Writer::suffix(DType dtype) const {
-  return text("v{}{}{}", lanes_, is_native_float(dtype) ? "f" : "i", 8 * itemsize(dtype));
+  return fmt::format("v{}{}{}", lanes_, is_native_float(dtype) ? "f" : "i", 8 * itemsize(dtype));
 }
 
 void Writer::block(std::string_view label) {
@@ -58,14 +55,15 @@ Name Writer::constant(DType dtype, std::uint64_t bits) {
 
 Name Writer::sequence(int first, int step) const {
   std::string out;
-  for (int i = 0; i < lanes_; ++i) out += text(i == 0 ? "<i32 {}" : ", i32 {}", first + i * step);
+  for (int i = 0; i < lanes_; ++i)
+    out += fmt::format("{}i32 {}", i == 0 ? "<" : ", ", first + i * step);
   return out + ">";
 }
 
 Name Writer::shuffle(std::string_view type, const Name& a, const Name& b, int count,
                      FunctionRef<int(int)> source) {
   std::string order;
-  for (int i = 0; i < count; ++i) order += text(i == 0 ? "i32 {}" : ", i32 {}", source(i));
+  for (int i = 0; i < count; ++i) order += fmt::format("{}i32 {}", i == 0 ? "" : ", ", source(i));
   return value("shufflevector {} {}, {} {}, <{} x i32> <{}>", type, a, type, b, count, order);
 }
 
@@ -87,14 +85,14 @@ Name Writer::intrinsic(std::string_view name, DType dtype, std::initializer_list
   for (const Name& arg : args) {
     const char* separator = parameters.empty() ? "" : ", ";
     parameters += separator + vector;
-    arguments += text("{}{} {}", separator, vector, arg);
+    arguments += fmt::format("{}{} {}", separator, vector, arg);
   }
   if (has_option) {
     parameters += ", i1";
     arguments += ", i1 false";
   }
-  const std::string callee = text("{} @llvm.{}.{}", vector, name, suffix(dtype));
-  declare(text("declare {}({})", callee, parameters));
+  const std::string callee = fmt::format("{} @llvm.{}.{}", vector, name, suffix(dtype));
+  declare(fmt::format("declare {}({})", callee, parameters));
   return value("call {}({})", callee, arguments);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/function_ref.hpp"
 #include "base/text.hpp"
@@ -23,22 +24,22 @@ class Writer {
   const Isa& isa() const { return isa_; }
 
   template <class... Args>
-  void line(std::string_view pattern, const Args&... args) {
-    append_text(text_, pattern, {Piece(args)...});
+  void line(fmt::format_string<Args...> pattern, Args&&... args) {
+    text_ += fmt::format(pattern, std::forward<Args>(args)...);
     text_ += '\n';
   }
   /// An instruction with no result.
   template <class... Args>
-  void effect(std::string_view pattern, const Args&... args) {
+  void effect(fmt::format_string<Args...> pattern, Args&&... args) {
     text_ += "  ";
-    line(pattern, args...);
+    line(pattern, std::forward<Args>(args)...);
   }
   /// An instruction whose result gets a new name.
   template <class... Args>
-  Name value(std::string_view pattern, const Args&... args) {
+  Name value(fmt::format_string<Args...> pattern, Args&&... args) {
     Name name = "%v" + std::to_string(next_name_++);
-    append_text(text_, "  {} = ", {name});
-    line(pattern, args...);
+    text_ += fmt::format("  {} = ", name);
+    line(pattern, std::forward<Args>(args)...);
     return name;
   }
 

@@ -75,7 +75,7 @@ Operand describe_array(PyObject* object, Framework framework, bool is_output, bo
   try {
     if (!tensor.place.is_host()) torch::follow(tensor.place);
   } catch (const Error& error) {
-    refuse(error.kind(), "is on {}, but {}", name(tensor.place), error.what());
+    refuse(error.kind(), "is on {}, but {}", tensor.place, error.what());
   }
   return tensor;
 }

@@ -32,7 +32,7 @@ Signature::Signature(nb::handle source)
 
 std::string Signature::parameter_name(std::size_t index) const {
   if (index < parameters_.size()) return nb::cast<std::string>(nb::handle(parameters_[index].name));
-  return text("{}[{}]", variadic_, index - parameters_.size());
+  return fmt::format("{}[{}]", variadic_, index - parameters_.size());
 }
 
 void Signature::bind(PyObject* const* args, std::size_t count, PyObject* keywords,

@@ -25,7 +25,7 @@ void connect(const std::string& path) {
   if (!library || !library.find(bridge::kConnectSymbol, entry)) {
     refuse(ErrorKind::Runtime,
            "the PyTorch bridge cannot be loaded ({}); delete it, and it will be built again",
-           library ? text("{} has no {}", path, bridge::kConnectSymbol) : library.failure());
+           library ? fmt::format("{} has no {}", path, bridge::kConnectSymbol) : library.failure());
   }
   connected = entry({runtime::cpu::allocate_buffer, runtime::cpu::free_buffer});
 }

@@ -94,7 +94,7 @@ Api open_acl() {
     refuse(ErrorKind::Runtime,
            "CANN is too old (207000, a feature that is not supported): this is release {}{}; "
            "install CANN 8.5 or later",
-           table.release, missing != nullptr ? text(", which has no {}", missing) : "");
+           table.release, missing != nullptr ? fmt::format(", which has no {}", missing) : "");
   }
   library.find("aclmdlRIDestroyRegisterCallback", table.call_on_destroy);
   // It is never finalised, since a framework may still need it.

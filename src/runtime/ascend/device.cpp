@@ -26,7 +26,7 @@ int Device::current_index() {
 }
 
 Device::Device(int index) : api_(api()) {
-  const std::string action = text("opening ascend:{}", index);
+  const std::string action = fmt::format("opening ascend:{}", index);
   RawContext previous = nullptr;
   api_.rtGetCurrentContext.function(&previous);
   // The reference that this takes is never given up.

@@ -18,7 +18,7 @@ namespace {
 std::int64_t last_level_cache_bytes() {
   std::int64_t largest = 0;
   for (int index = 0; index < 5; ++index) {
-    std::ifstream file(text("/sys/devices/system/cpu/cpu0/cache/index{}/size", index));
+    std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", index));
     if (std::int64_t kibibytes = 0; file >> kibibytes) largest = std::max(largest, kibibytes << 10);
   }
   return largest > 0 ? largest : std::int64_t{16} << 20;

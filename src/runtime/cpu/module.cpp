@@ -30,7 +30,7 @@ const void* library_function(std::string_view name) {
     if (name == wide) return reinterpret_cast<const void*>(on_double);
     if (name == std::string(wide) + "f") return reinterpret_cast<const void*>(on_float);
   }
-  throw InternalError(text("a kernel calls '{}', which is not provided", name));
+  throw InternalError(fmt::format("a kernel calls '{}', which is not provided", name));
 }
 
 template <class Entry>
@@ -178,7 +178,8 @@ Module::Module(std::string_view object) {
 
 void* Module::address_of(std::string_view name) const {
   const auto found = exports_.find(name);
-  if (found == exports_.end()) throw InternalError(text("a kernel does not define '{}'", name));
+  if (found == exports_.end())
+    throw InternalError(fmt::format("a kernel does not define '{}'", name));
   return found->second;
 }
 

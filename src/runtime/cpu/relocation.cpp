@@ -38,7 +38,8 @@ std::uint32_t relocated(std::uint32_t word, std::uint64_t type, std::uint64_t pl
     case R_AARCH64_LDST32_ABS_LO12_NC: return within_page(2);
     case R_AARCH64_LDST64_ABS_LO12_NC: return within_page(3);
     case R_AARCH64_LDST128_ABS_LO12_NC: return within_page(4);
-    default: throw InternalError(text("a kernel has a relocation of the unknown type {}", type));
+    default:
+      throw InternalError(fmt::format("a kernel has a relocation of the unknown type {}", type));
   }
 }
 

@@ -66,7 +66,7 @@ Api open_driver() {
            "NVIDIA's driver is too old (CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER): it runs CUDA "
            "{}.{}{}; install one for CUDA 12.4 or later, which is release 550 or later",
            table.version / 1000, table.version % 1000 / 10,
-           missing != nullptr ? text(" and has no {}", missing) : "");
+           missing != nullptr ? fmt::format(" and has no {}", missing) : "");
   }
   name_of_error = table.GetErrorName.function;
   check(table.Init(0), "starting NVIDIA's driver");

@@ -31,7 +31,7 @@ int Device::current_index() {
 }
 
 Device::Device(int index) : api_(api()) {
-  const std::string action = text("opening cuda:{}", index);
+  const std::string action = fmt::format("opening cuda:{}", index);
   int device = 0;
   check(api_.DeviceGet(&device, index), action);
   const auto attribute = [&](int which) {

@@ -119,12 +119,12 @@ int main(int count, char** /*arguments*/) {
         for (const auto& strides : layouts) {
           const std::optional<bool> same = agrees(*formula_of(op), dtype, numbers, strides);
           ++counts[same];
-          if (same == false) std::cout << text("{} differs in {}\n", op.name, dtype);
+          if (same == false) std::cout << fmt::format("{} differs in {}\n", op.name, dtype);
         }
       }
     }
   }
-  std::cout << text("{} calls agree with the interpreter, and {} differ; {} compiles\n",
-                    counts[true], counts[false], stats().compiles);
+  std::cout << fmt::format("{} calls agree with the interpreter, and {} differ; {} compiles\n",
+                           counts[true], counts[false], stats().compiles);
   return counts[false] == 0 && counts[true] > 0 ? 0 : 1;
 }

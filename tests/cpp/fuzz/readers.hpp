@@ -28,7 +28,7 @@ class MemoryFile {
   MemoryFile& operator=(const MemoryFile&) = delete;
   ~MemoryFile() { close(descriptor_); }
 
-  std::string path() const { return text("/proc/self/fd/{}", descriptor_); }
+  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
  private:
   int descriptor_ = memfd_create("fuzz", 0);
@@ -94,7 +94,7 @@ inline void read_bundle(std::string bytes) {
 }
 
 inline void add_to_record(std::string_view bytes) {
-  const std::string line = text("{}, \"added\": 1}", store::kLineStart);
+  const std::string line = fmt::format("{}, \"added\": 1}}", store::kLineStart);
   const MemoryFile file(bytes);
   store::Record(file.path()).add(line);
   const store::File written(file.path(), O_RDONLY);
