@@ -35,7 +35,7 @@ GROUPS = [
     ["src/backends", "src/call", "src/stream", "src/program", "src/api"],
     ["src/codegen", "src/store", "src/runtime", "src/binder"],
     ["src/ops/table"],
-    ["src/base", "src/ir", "src/ops", "src/plan"],
+    ["src/base", "src/ir", "src/ops", "src/plan", "src/graph"],
 ]
 # These define functions that the C library or a neighbour defines too.
 APART = [

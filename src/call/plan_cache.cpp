@@ -6,10 +6,10 @@
 #include "backends/code_cache.hpp"
 #include "backends/counters.hpp"
 #include "backends/faults.hpp"
-#include "backends/lru_cache.hpp"
 #include "backends/modules.hpp"
 #include "backends/registry.hpp"
 #include "base/exact_floats.hpp"
+#include "base/lru_cache.hpp"
 #include "call/places.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
@@ -20,10 +20,9 @@ namespace {
 constexpr std::size_t kMostKernels = 2048;
 
 // Never destroyed, since other threads may still be calling while the process exits.
-auto& plans = *new backends::LruCache<CachedPlan>(Lock::Plans, kPlanBudget);
-auto& programs =
-    *new backends::LruCache<LoweredFormula>(Lock::Programs, kMostKernels* kLeastWeight);
-auto& kernels = *new backends::LruCache<CachedKernel>(Lock::Kernels, kMostKernels* kLeastWeight);
+auto& plans = *new LruCache<CachedPlan>(Lock::Plans, kPlanBudget);
+auto& programs = *new LruCache<LoweredFormula>(Lock::Programs, kMostKernels* kLeastWeight);
+auto& kernels = *new LruCache<CachedKernel>(Lock::Kernels, kMostKernels* kLeastWeight);
 
 std::size_t bytes_held(const LoweredFormula& program) {
   const ops::Lowered& lowered = program.lowered;
@@ -45,8 +44,7 @@ std::size_t bytes_held(const CachedPlan& plan) {
 }
 
 template <class Value, class Matches>
-auto insert(backends::LruCache<Value>& cache, std::uint64_t hash, const Matches& matches,
-            Value value) {
+auto insert(LruCache<Value>& cache, std::uint64_t hash, const Matches& matches, Value value) {
   const std::size_t weight = std::max(kLeastWeight, bytes_held(value));
   return cache.insert(hash, matches, std::make_shared<const Value>(std::move(value)), weight);
 }

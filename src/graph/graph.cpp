@@ -96,6 +96,12 @@ NodeId Graph::add_foreign(std::vector<Argument> arguments) {
   return add({.arguments = std::move(arguments)});
 }
 
+bool Graph::keep_only(const std::vector<bool>& marked) {
+  return std::erase_if(nodes, [&](const Node& node) {
+           return !marked[static_cast<std::size_t>(&node - nodes.data())];
+         }) != 0;
+}
+
 NodeId Graph::add(Node node) {
   const auto id = static_cast<NodeId>(nodes.size());
   node.origins = {id};

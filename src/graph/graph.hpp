@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_set>
 #include <vector>
@@ -29,6 +30,8 @@ struct Buffer {
   std::int64_t bytes = 0;
   /// What it holds after the last node will be read. A store to any other buffer may be dropped.
   bool is_kept = true;
+  /// Set by the fuser, for a temporary whose readers now find the same values in another buffer.
+  std::optional<BufferId> replaced_by{};
 };
 
 /// An array in a buffer.
@@ -95,7 +98,7 @@ struct Node {
   std::uint32_t length = 0;
   /// How many indices of the element the formula reads. With any, its shape cannot change.
   std::uint8_t indices = 0;
-  /// Its kernel can find an error in the values, so it must run whole and in its turn.
+  /// Its kernel can find an error in the values, so it is never dropped, sliced or joined.
   bool can_fail = false;
 
   bool is_foreign() const { return formula == nullptr; }
@@ -123,6 +126,8 @@ class Graph {
                   const Settings& settings, std::vector<Argument> arguments);
   /// Foreign nodes keep their order, and are never dropped.
   NodeId add_foreign(std::vector<Argument> arguments);
+  /// Drops the nodes that are not marked, and returns whether there were any.
+  bool keep_only(const std::vector<bool>& marked);
 
   std::vector<Buffer> buffers;
   /// In the order that they run.

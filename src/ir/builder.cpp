@@ -36,6 +36,15 @@ Id Builder::apply(Primitive primitive, DType dtype, std::initializer_list<Id> ar
   return intern(node);
 }
 
+Id Builder::opaque(Id id) {
+  if (varies_[id]) return id;
+  const DType dtype = (*this)[id].dtype;
+  const Id copy =
+      intern({dtype == DType::Bool ? Primitive::Cast : Primitive::Bitcast, dtype, {id}});
+  varies_[copy] = true;
+  return copy;
+}
+
 std::uint64_t Builder::routine(const void* key, DType first, DType second,
                                FunctionRef<Program()> make) {
   const auto known = routines_.find({key, first, second});

@@ -18,6 +18,9 @@ class Builder {
   Id leaf(Primitive primitive, DType dtype, std::uint64_t bits);
   Id apply(Primitive primitive, DType dtype, std::initializer_list<Id> args,
            std::uint64_t bits = 0);
+  /// The same value, as one that counts as varying, so that nothing is folded or specialised for
+  /// it. If it does not in truth vary, `split` leaves it to the host.
+  Id opaque(Id id);
 
   /// Returns its number, for a Call. `make` is asked only once for each `key` and pair of dtypes.
   std::uint64_t routine(const void* key, DType first, DType second, FunctionRef<Program()> make);

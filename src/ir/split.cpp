@@ -85,8 +85,11 @@ Split split(const Program& program, std::size_t host_results) {
   for (std::size_t id = 0; id < count; ++id) {
     const Node& node = program.nodes[id];
     const auto args = node.arguments();
+    // The host's estimates have other bits than the target's.
+    const bool is_estimate = node.primitive == Primitive::EstimateExp2 ||
+                             node.primitive == Primitive::EstimateReciprocal;
     varies[id] = node.primitive == Primitive::Input || node.primitive == Primitive::Flag ||
-                 std::ranges::any_of(args, [&](Id arg) { return varies[arg]; });
+                 is_estimate || std::ranges::any_of(args, [&](Id arg) { return varies[arg]; });
     on_host[id] = !varies[id] && node.primitive != Primitive::Const && !is_complex(node.dtype);
   }
 

@@ -138,6 +138,13 @@ StepId FormulaBuilder::gradient(StepId output, StepId input, StepId seed) {
   return append({.kind = Step::Kind::Gradient, .args = step_ids({output, input, seed})});
 }
 
+StepId FormulaBuilder::seam(StepId value, DType dtype, bool is_zero_dim) {
+  return append({.kind = Step::Kind::Seam,
+                 .dtype = dtype,
+                 .is_zero_dim = is_zero_dim,
+                 .args = step_ids({value})});
+}
+
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
   std::vector<StepId> moved;

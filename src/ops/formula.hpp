@@ -51,11 +51,16 @@ struct Step {
     Index,
     /// The gradient of `args[1]`, where that of `args[0]` is `args[2]`.
     Gradient,
+    /// `args[0]`, as a later call would load it from an array of `dtype`. So it is rounded, and no
+    /// op takes a shortcut for what it is known to be.
+    Seam,
   };
 
   Kind kind = Kind::Parameter;
   DType dtype = DType::Bool;
   Category least = Category::Bool;
+  /// For a seam: the array would be 0-d.
+  bool is_zero_dim = false;
   std::optional<int> dimension{};
   StepIds args = step_ids({});
   const Op* op = nullptr;
@@ -112,6 +117,7 @@ class FormulaBuilder {
   StepId index(std::optional<int> dimension);
   /// The gradient of `input`, where that of `output` is `seed`.
   StepId gradient(StepId output, StepId input, StepId seed);
+  StepId seam(StepId value, DType dtype, bool is_zero_dim);
   /// Copies in the steps of another formula, and returns its results.
   std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
 

@@ -66,6 +66,7 @@ class Lowering {
       case Step::Kind::Index: lower_index(step.dimension); break;
       case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
+      case Step::Kind::Seam: lower_seam(step); break;
       case Step::Kind::Update: lower_update(step); break;
       case Step::Kind::Cast: lower_cast(step.args[0], step.args[1], step.dtype); break;
     }
@@ -83,6 +84,17 @@ class Lowering {
       types.push_back(term(link).type);
     dtype = raised_to(step_at(model).least, promote(types, dialect_), dialect_);
     define(typer_.promoted(term(value), dtype), array_as(value, dtype));
+  }
+
+  void lower_seam(const Step& step) {
+    const auto opaque = [&](ir::Value x) { return ir::Value(builder_, builder_.opaque(x.id())); };
+    Term loaded = typer_.cast(term(step.args[0]), step.dtype);
+    loaded.stored = is_complex(step.dtype)
+                        ? complex(opaque(real(loaded.stored)), opaque(imag(loaded.stored)))
+                        : opaque(loaded.stored);
+    loaded.value = from_stored(loaded.stored);
+    loaded.type.standing = step.is_zero_dim ? Standing::ZeroDim : Standing::Dimensioned;
+    define(loaded, array_as(step.args[0], step.dtype));
   }
 
   ir::Value leaf(ir::Primitive primitive, DType dtype, std::uint64_t bits) {

@@ -9,6 +9,8 @@ namespace lanewise::ops {
 namespace {
 
 constexpr std::array<std::string_view, 4> kCategories{"bool", "integer", "float", "complex"};
+/// Of the array that a seam stands for.
+constexpr std::array<std::string_view, 2> kStandings{"array", "0-d"};
 
 std::string with_steps(std::string head, std::span<const StepId> ids) {
   for (const StepId id : ids) head += id == kOmitted ? " _" : fmt::format(" {}", id);
@@ -38,6 +40,8 @@ std::string clause_of(const Step& step) {
     case Step::Kind::Index:
       return step.dimension ? fmt::format("index {}", *step.dimension) : "index _";
     case Step::Kind::Gradient: return with_args("grad", 3);
+    case Step::Kind::Seam:
+      return with_args(fmt::format("seam {} {}", step.dtype, kStandings[step.is_zero_dim ? 1 : 0]), 1);
     case Step::Kind::Parameter: break;
   }
   throw InternalError("a parameter has no clause");
@@ -122,6 +126,11 @@ StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder)
   if (verb == "cast") {
     const DType dtype = find_dtype(clause.word());
     return builder.cast(clause.step(), dtype);
+  }
+  if (verb == "seam") {
+    const DType dtype = find_dtype(clause.word());
+    const bool is_zero_dim = find_named<int>(kStandings, clause.word(), "a kind of array") == 1;
+    return builder.seam(clause.step(), dtype, is_zero_dim);
   }
   if (verb == "link") {
     const auto least = find_named<Category>(kCategories, clause.word(), "a category");

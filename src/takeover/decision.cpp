@@ -5,8 +5,8 @@
 #include <variant>
 
 #include "backends/code_cache.hpp"
-#include "backends/lru_cache.hpp"
 #include "backends/registry.hpp"
+#include "base/lru_cache.hpp"
 #include "base/per_thread.hpp"
 #include "takeover/compile_budget.hpp"
 
@@ -31,8 +31,8 @@ struct Rehearsal {
 };
 
 constexpr std::size_t kMostRehearsals = 16384;
-auto& decisions = *new backends::LruCache<CachedDecision>(Lock::Decisions, call::kPlanBudget);
-auto& rehearsals = *new backends::LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
+auto& decisions = *new LruCache<CachedDecision>(Lock::Decisions, call::kPlanBudget);
+auto& rehearsals = *new LruCache<Rehearsal>(Lock::Decisions, kMostRehearsals);
 auto rehearsal_key(const Question& question) {
   return [&question](auto&& word) {
     word(question.overload.id);

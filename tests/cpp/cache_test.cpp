@@ -1,14 +1,14 @@
 #include <functional>
 #include <set>
 
-#include "backends/lru_cache.hpp"
+#include "base/lru_cache.hpp"
 #include "call/keys.hpp"
 #include "support.hpp"
 
 namespace lanewise::call {
 namespace {
 
-using backends::LruCache;
+using LruCache;
 
 /// Every key has one hash, so only a full comparison can tell them apart.
 struct Numbers {

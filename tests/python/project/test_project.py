@@ -15,6 +15,7 @@ LAYERS = [
     "ir",
     "ops",
     "plan",
+    "graph",
     "codegen",
     "store",
     "runtime",

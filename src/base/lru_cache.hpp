@@ -7,7 +7,7 @@
 
 #include "base/fork.hpp"
 
-namespace lanewise::backends {
+namespace lanewise {
 
 /// A thread-safe cache of immutable values, each of which holds its own key. When their weights
 /// pass the budget, the least recently used go, but never the newest. A value lives on while a
@@ -80,4 +80,4 @@ class LruCache {
   std::unordered_multimap<std::uint64_t, typename Order::iterator> index_;
 };
 
-}  // namespace lanewise::backends
+}  // namespace lanewise

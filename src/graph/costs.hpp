@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the fuser takes work to cost, and how large it lets a kernel grow. Costs are for one
+// element, in primitives such as an add. None depends on an array's size, so a program gets the
+// same kernels at any size, and a bundle of them stays complete.
+namespace lanewise::graph {
+
+/// A temporary's way to memory and back.
+inline constexpr double kStoreAndLoad = 40;
+/// A load of what the kernel has just read at another offset.
+inline constexpr double kCachedLoad = 1;
+/// Beneath a broadcast, a producer is computed again for each repeat, so it may cost only this.
+inline constexpr double kMostRepeated = 8;
+
+/// Calls that are copied for one view of a value, and views of one value that get copies.
+inline constexpr std::size_t kMostCopiedCalls = 48;
+inline constexpr std::size_t kMostCopiedViews = 32;
+
+/// Primitives in a fused kernel, with its loads. A CPU kernel with more is cut into functions,
+/// which pass their values through memory.
+inline constexpr std::uint32_t kLongestKernel = 512;
+inline constexpr std::uint32_t kMostArrays = 40;
+inline constexpr std::uint32_t kMostNumbers = 128;
+/// With more arrays than this, a core's prefetchers lose more than a shared load saves.
+inline constexpr std::uint32_t kMostArraysOfSiblings = 20;
+
+}  // namespace lanewise::graph
