@@ -83,6 +83,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
             "distilgpt2 under the compile backend": pytorch_report.model_section(rounds)
         },
         "starting a process": lambda: {"Starting a process": deploying.start_section(rounds)},
+        "pandas": lambda: {"pandas": deploying.series_section(rounds)},
         "Dask": lambda: {"Dask": deploying.dask_section(rounds, threads)},
     }
 

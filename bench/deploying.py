@@ -13,6 +13,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 
 import lanewise as lw
 from bench.fresh import gelu_with
@@ -108,6 +109,31 @@ def start_section(rounds: int) -> str:
     )
     with tempfile.TemporaryDirectory() as folder:
         return f"{imports}\n{_first_calls(min(rounds, 7), Path(folder))}"
+
+
+def series_section(rounds: int) -> str:
+    frame = pd.DataFrame(np.random.default_rng(0).random((1000, 2)), columns=["a", "b"], copy=True)
+    series = frame["a"], frame["b"]
+    arrays = [x.to_numpy() for x in series]
+    functions: dict[str, Callable[..., Any]] = {
+        "`a + b`": lambda a, b: a + b,
+        "`np.exp(-a * b) / (1 + a)`": lambda a, b: np.exp(-a * b) / (1 + a),
+    }
+    rows = []
+    for title, function in functions.items():
+        fused = lw.pointwise(function)
+        pd.testing.assert_series_equal(fused(*series), function(*series))
+        timers = {
+            "pandas": timer_of(function, *series),
+            "Series": timer_of(fused, *series),
+            "arrays": timer_of(fused, *arrays),
+        }
+        times = interleave(timers, rounds)
+        ratio = times["Series"] / times["arrays"]
+        cells = [f"{time * 1e6:.1f}" for time in times.values()]
+        rows.append([title, *cells, f"{ratio:.2f}", "5.00", "met" if ratio <= 5 else "**missed**"])
+    heading = ["On 1,000 elements", "pandas, µs", "Ours on Series, µs", "Ours on arrays, µs"]
+    return table([*heading, "Series ÷ arrays", "At most", ""], rows)
 
 
 def dask_section(rounds: int, threads: int) -> str:

@@ -9,10 +9,13 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from lanewise import _core
 from lanewise._base.checks import outs_of
 from lanewise._base.libraries import is_tensor
 from lanewise._formula import containers, epochs
+from lanewise._formula.containers import ufuncs
 from lanewise._trace import frameworks, modes, run, typeless
 from lanewise._trace.prepared import derive, only_numbers
 from lanewise._trace.recording import DTypeOf, Tracer, active_recording
@@ -20,6 +23,7 @@ from lanewise._trace.traced import Traced
 from lanewise._trace.tracing import Tracing
 
 _Kind = inspect.Parameter
+_LISTS = list, tuple, range
 
 
 class Source:
@@ -83,14 +87,19 @@ class Source:
         if traced is None or _is_inside_a_trace(values):
             return self._record(values, out)
         if traced.trace is None:
-            return self._hand_over(values, traced, out)
+            return self._hand_over(values, traced.hand_over, out)
         if out is None and only_numbers(operands):
             return self._derive(values)
+        if self.is_op:
+            if (results := self._as_numpy_takes(values, out, config)) is not NotImplemented:
+                return results
+        elif reason := containers.left_to_pandas(operands):
+            return self._hand_over(values, reason, out)
         connect_for(*operands, *outs_of(out))
         if any(is_tensor(x) and _core.needs_dispatcher(x) for x in (*operands, *outs_of(out))):
             results = frameworks.load_pytorch().dispatch(traced, operands, out, config)
         else:
-            results = containers.call(traced.trace, operands, out, config)
+            results = containers.call(traced, operands, out, config)
         is_plain = results is NotImplemented or traced.rebuild is None
         return results if is_plain else traced.rebuild(results)  # type: ignore[misc]
 
@@ -136,13 +145,32 @@ class Source:
         formula = self.formula()
         return derive(lambda *numbers: self.run(numbers, formula), *values, key=formula)
 
-    def _hand_over(self, values: list[object], traced: Traced, out: object) -> Any:
+    def _as_numpy_takes(self, values: list[object], out: object, config: object) -> Any:
+        """An op on lists, or on data with missing values. PyTorch's ops take neither."""
+        if any(map(is_tensor, (*values, *outs_of(out)))):
+            return NotImplemented
+        if any(type(x) in _LISTS for x in values):
+            arrays = [np.asarray(x) if type(x) in _LISTS else x for x in values]
+            formula: Any = self.formula()
+            return self.run(arrays, functools.partial(formula, out=out, config=config))
+        if out is not None or _core.calls_are_deferred():
+            return NotImplemented
+        return ufuncs.call(self.name, values)
+
+    def _hand_over(self, values: list[object], reason: str | None, out: object) -> Any:
         if out is not None or _core.calls_are_deferred():
             raise TypeError(
-                f"{self.name}: this call has no kernel, since {traced.hand_over}; so it "
+                f"{self.name}: this call has no kernel, since {reason}; so it "
                 "cannot take 'out', or be queued"
             )
-        return self.run(values)
+        try:
+            return self.run(values)
+        except (
+            TypeError,
+            AttributeError,
+        ) as error:  # Such as from `lw.index`, which needs a kernel.
+            error.add_note(f"{self.name} ran as a plain function, with no kernel, since {reason}.")
+            raise
 
 
 def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -18,20 +18,26 @@ from lanewise._trace import (
     code,
     frameworks,
     library,
+    lists,
     ops,
     origins,
     refusals,
     series,
 )
 from lanewise._trace.reads import Expect, Kind, Read, leaves
+from lanewise._trace.recording import ARITHMETIC, COMPARISONS, UNARY
 from lanewise._trace.tracing import Restart, Tracing
 from lanewise._trace.values import Array, Number, Value
-from lanewise._trace.watched import Watched
+from lanewise._trace.watched import Watched, unwatched
 from lanewise._trace.watcher import Function, Watcher
 
 #: The modules of Lanewise's functions that work on the trace itself.
 _ON_THE_TRACE = "lanewise._trace.intrinsics", "lanewise._formula.draws"
 _CONVERSIONS: dict[Any, bool] = {np.asarray: False, np.asanyarray: False, np.array: True}
+_OPERATORS = {
+    *(f"__{name}__" for name in (*ARITHMETIC, *COMPARISONS, *UNARY)),
+    *(f"__r{name}__" for name in ARITHMETIC),
+}
 
 
 class FormulaWatcher(Watcher):
@@ -66,13 +72,28 @@ class FormulaWatcher(Watcher):
             read.expects(Expect.FORM)
         else:
             read.expects(Expect.TYPE)
-            self.reads.pin(self.reads.call(frameworks.form_of, [read], path=read.path))
-        if series.is_series(form.kind) and not frameworks.is_supported(form.type.dtype):
+            self._pin_form(read)
+        is_supported = frameworks.is_supported(form.type.dtype)
+        if series.is_pandas(form.kind) and (form.is_swapped or not is_supported):
             raise refusals.HandOver(f"pandas has its own rules for the dtype {form.type.dtype}")
+        if frameworks.is_masked(form.kind) and not is_supported:
+            raise refusals.HandOver("NumPy has its own rules for masked arrays")
         owner = None if _is_new(read) else read.path
         return self._same_as_before(read) or self.tracing.read_array(read, form, owner)
 
+    def _pin_form(self, read: Read) -> None:
+        """The extension checks the array that a Series holds much faster than Python can."""
+        path = series.path_to_array(read.value)
+        if path is None:
+            self.reads.pin(self.reads.call(frameworks.form_of, [read], path=read.path))
+            return
+        held = functools.reduce(self.reads.attribute, path, read)
+        self.reads.value_of(held)
+        held.expects(Expect.FORM)
+
     def watch(self, read: Read, value: object) -> Any:
+        if self.tracing.mode.frames_are_arrays and series.is_frame(value):
+            return self.array(read)
         return self._same_as_before(read) or super().watch(read, value)
 
     def _same_as_before(self, read: Read) -> Any:
@@ -122,6 +143,10 @@ class FormulaWatcher(Watcher):
         )
 
     def operate(self, read: Read, name: str, native: Function, args: Sequence[Any]) -> Any:
+        if name in _OPERATORS:
+            self.tracing.check_pandas_object(read.value)
+            if lists.is_list(read.value) and args and isinstance(args[0], Array):
+                return native(lists.as_array(self.tracing, self.show(read)), *args)
         if any(isinstance(x, Value) and x._read is None for x in leaves(args)):
             real = self.opened(self.show(read))
             return NotImplemented if isinstance(real, Watched) else native(real, *args)
@@ -172,6 +197,8 @@ class FormulaWatcher(Watcher):
         name = getattr(function, "__name__", type(function).__name__)
         if origins.module_of(function) in _ON_THE_TRACE:
             return function(*self.opened(tuple(args)), **self.opened(kwargs))
+        if isinstance(function, np.ufunc) or function is np.where or function is np.clip:
+            args = self._as_ufunc_takes(args)
         given = list(leaves((args, kwargs)))
         if "torch" in sys.modules and (found := frameworks.call_of_torch(self, read, args, kwargs)):
             return found[0]
@@ -205,13 +232,24 @@ class FormulaWatcher(Watcher):
             return self.derive(function, args, kwargs)
         return self.derive(operator.call, [self.show(read), *args], kwargs)
 
+    def _as_ufunc_takes(self, args: Sequence[Any]) -> Sequence[Any]:
+        """A list is converted whole, where `opened` would read each of its items."""
+        for x in args:
+            self.tracing.check_pandas_object(unwatched(x))
+        if not any(isinstance(x, Array) for x in args):
+            return args
+        return [lists.as_array(self.tracing, x) for x in args]
+
     def _call_on_stand_ins(self, read: Read, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         """NotImplemented if the library is to make the call, before each call of the kernel."""
         function, first = read.value, args[0] if args else None
         if isinstance(first, Array) and any(function is x for x in _CONVERSIONS):
             dtype = args[1] if len(args) > 1 else kwargs.get("dtype")
             copies = kwargs.get("copy", _CONVERSIONS[function]) is True
-            made = library.cast(first, first.dtype if dtype is None else dtype, copies=copies)
+            # A change of byte order is a copy.
+            copies |= first._form.is_swapped and dtype is not None
+            made = library.cast(first, first._type.dtype if dtype is None else dtype, copies=copies)
+            made._form = made._form._replace(is_swapped=first._form.is_swapped and dtype is None)
             return made if function is np.asanyarray else series.as_plain_array(made)
         is_extreme = (
             any(function is x for x in (np.amax, np.amin, np.max, np.min)) and "axis" in kwargs

@@ -43,6 +43,8 @@ class Form(NamedTuple):
     device: Any = "cpu"
     is_tensor: bool = False
     requires_grad: bool = False
+    #: Its bytes are in the other order than the machine's, as in FITS and netCDF files.
+    is_swapped: bool = False
 
 
 _WEAK = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
@@ -81,8 +83,13 @@ def form_of(array: Any) -> Form:
     dtype: Any
     if libraries.is_instance(array, "xarray", "Dataset"):
         dtype, rank = np.result_type(np.bool_, *array.dtypes.values()), 1
+    elif libraries.is_instance(array, "pandas", "DataFrame"):
+        dtypes = set(array.dtypes)
+        dtype, rank = dtypes.pop() if len(dtypes) == 1 else "mixed", 2
     else:
         dtype, rank = getattr(array, "dtype", "float64"), getattr(array, "ndim", 1)
+    if isinstance(dtype, np.dtype) and not dtype.isnative:
+        return Form(type(array), Type(dtype.name, "array" if rank else "0-d"), is_swapped=True)
     name = str(dtype).rpartition(".")[2]
     own = Type(name, "array" if rank else "0-d")
     is_tensor = type(dtype).__module__ == "torch"
@@ -94,6 +101,11 @@ def form_of(array: Any) -> Form:
     if is_tensor:
         return Form(type(array), own, array.device, True, array.requires_grad)
     return Form(type(array), own)
+
+
+def is_masked(kind: type) -> bool:
+    """NumPy imports `numpy.ma` only when it is first used."""
+    return issubclass(kind, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def is_supported(dtype: str) -> bool:

@@ -7,19 +7,15 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from lanewise._trace.values import Array
 from lanewise._trace.watched import unwatched
 
 Rebuild = Callable[[Sequence[Any]], Any]
 
 
 class Results:
-    def __init__(self, returned: Any, *, has_series: bool) -> None:
+    def __init__(self, returned: Any) -> None:
         #: What the kernel is to give.
         self.values: list[object] = []
-        self._has_series = has_series
         self._is_plain = True
         rebuild = self._flatten(returned, depth=0)
         self.is_single = self._is_plain and not isinstance(returned, tuple)
@@ -45,11 +41,7 @@ class Results:
             self._is_plain = False
             return lambda _: real
         self.values.append(returned)
-        item = operator.itemgetter(len(self.values) - 1)
-        if self._has_series and isinstance(real, Array) and real._form.kind is np.ndarray:
-            self._is_plain = False
-            return lambda values: np.array(item(values))
-        return item
+        return operator.itemgetter(len(self.values) - 1)
 
     def _entries(self, pairs: Any) -> dict[Any, Rebuild]:
         self._is_plain = False

@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Sequence
 
 from lanewise._trace import (
+    byte_order,
+    lists,
     modes,
     refusals,
     series,
@@ -33,16 +35,19 @@ def _run(tracing: Tracing, function: Function, call: Function, names: Sequence[s
                 if isinstance(x, Array):
                     tracing.step_of(x)
                     x._read = None
-            series.check_labels(reads, arguments)
             returned = call(given, watcher.show(reads.constant(function, tracing.name)))
             if tracing.refusal is not None:
                 raise tracing.refusal
-            has_series = any(series.is_series(type(x.value)) for x in tracing.arrays.values())
-            results = Results(returned, has_series=has_series)
-            series.check_labels(reads, tracing.operands)
+            lists.check_result(tracing, [read.value for read in arguments], returned)
+            results = Results(returned)
+            byte_order.check("what the function returns", results.values)
             trace, gradients = tracing.finish(results.values, not results.is_single)
     except refusals.HandOver as reason:
-        return Traced(None, len(names), reads.as_steps(), [], _paths(reads), str(reason))
+        return _handed_over(reads, names, str(reason))
+    except Exception as error:
+        if not any(series.has_own_arithmetic(read.value) for read in reads.taken):
+            raise
+        return _handed_over(reads, names, f"pandas can do what a kernel cannot: {error}")
     return Traced(
         trace,
         len(names),
@@ -53,7 +58,12 @@ def _run(tracing: Tracing, function: Function, call: Function, names: Sequence[s
         gradients=gradients,
         heeds_errstate=bool(tracing.arrays) and not tracing.form.is_tensor,
         sets_errstate=tracing.sets_errstate,
+        names=series.names_of(tracing, results.values),
     )
+
+
+def _handed_over(reads: Reads, names: Sequence[str], reason: str) -> Traced:
+    return Traced(None, len(names), reads.as_steps(), [], _paths(reads), reason)
 
 
 def _paths(reads: Reads) -> list[str]:

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, NoReturn
 from lanewise import _core
 from lanewise._trace.reads import Step
 
+#: For each result of a call on Series: the operands that name it, or None for a plain array.
+Names = tuple[tuple[int, ...] | None, ...]
+
 
 class Sink(NamedTuple):
     """A step that a gradient can be given to. Sets of sources are bit masks: see `Gradients`."""
@@ -70,6 +73,10 @@ class Traced:
     gradients: Gradients | None = None
     heeds_errstate: bool = False
     sets_errstate: bool = False
+    #: None if each result is named by all the operands that are pandas objects.
+    names: Names | None = None
+    #: The trace as a formula that runs at once, kept by the first call on Series.
+    bare: _core.Pointwise | None = None
 
     def follow(self, arguments: Sequence[object]) -> list[Any]:
         """What each read gives now."""

@@ -17,13 +17,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from lanewise._trace import frameworks, library, ops, series
+from lanewise._trace import byte_order, frameworks, library, lists, ops, series
 from lanewise._trace.library import Function
 from lanewise._trace.reads import Expect, Reads, leaves, mapped
 from lanewise._trace.recording import ARITHMETIC, COMPARISONS, dtype_name
-from lanewise._trace.refusals import NotElementwiseError
+from lanewise._trace.refusals import HandOver, NotElementwiseError
 from lanewise._trace.typed import TypedRecording
 from lanewise._trace.values import Array, Number, Value
+from lanewise._trace.watched import unwatched
 
 _KEYWORDS = {"x": "input", "self": "input"}
 #: These attributes read no element of an array.
@@ -44,6 +45,8 @@ class Mode:
     one_stand_in_each: bool = False
     #: It writes through `contiguous()`, so it matters whether that copies.
     sees_contiguity: bool = False
+    #: It computes with a whole DataFrame, and not just with its columns.
+    frames_are_arrays: bool = False
 
 
 class Restart(BaseException):
@@ -86,6 +89,20 @@ class Tracing(TypedRecording):
         if library.CONTIGUOUS in words and not self.mode.sees_contiguity:
             raise Restart(sees_contiguity=True)
         super().refuse(words, kind)
+
+    def operand(self, given: Any, role: str) -> Any:
+        self.check_pandas_object(unwatched(given))
+        made = super().operand(lists.as_array(self, given), role)
+        if isinstance(made, Array) and frameworks.is_masked(made._form.kind):
+            raise HandOver("NumPy has its own rules for masked arrays")
+        return made
+
+    def check_pandas_object(self, value: object) -> None:
+        """Of what the function computes with. A stand-in only poses as its class."""
+        if not isinstance(value, Value) and series.has_own_arithmetic(value):
+            if series.is_frame(value) and not self.mode.frames_are_arrays:
+                raise Restart(frames_are_arrays=True)
+            raise HandOver(f"pandas has its own rules for its {type(value).__name__}")
 
     def apply(self, op: str, operands: Sequence[object]) -> Any:
         base, exponent = (*operands, None)[:2]
@@ -220,6 +237,10 @@ class Tracing(TypedRecording):
 
     def operate(self, native: Function, op: str | None, operands: Sequence[Any]) -> Any:
         """One of Python's operators."""
+        if any(isinstance(x, Array) for x in operands):
+            operands = [lists.as_array(self, x) for x in operands]
+        for x in operands:
+            self.check_pandas_object(unwatched(x))
         if not all(map(self.watcher.is_operand, operands)):
             # Another class may have the reflected operator, and a list repeats by a number.
             others = [x for x in operands if not isinstance(x, Array)]
@@ -241,7 +262,10 @@ class Tracing(TypedRecording):
         """An operator such as `+=`, which for a NumPy scalar makes a new value."""
         result = self.operate(native, op, (target, other))
         is_scalar = issubclass(target._form.kind, np.generic)
-        return result if is_scalar or result is NotImplemented else self.assign(target, result)
+        if is_scalar or result is NotImplemented:
+            return result
+        series.check_write(target, result)
+        return self.assign(target, result)
 
     def call_ufunc(self, ufunc: Any, method: str, args: Any, kwargs: dict[str, Any]) -> Any:
         function = library.for_ufunc(ufunc.__name__) if method == "__call__" else None
@@ -249,6 +273,8 @@ class Tracing(TypedRecording):
         native = ufunc if method == "__call__" else getattr(ufunc, method)
         if function is None:
             return self.dispatch(name, native, None, args, kwargs)
+        if any(isinstance(x, Array) for x in args):
+            args = [lists.as_array(self, x) for x in args]
         out, where = kwargs.get("out"), kwargs.get("where", True)
         if out is not None and kwargs.get("casting") == "unsafe":
             function = _casting_to(function, out)
@@ -274,7 +300,7 @@ class Tracing(TypedRecording):
         given = [self.operand(x, f"an operand of {ufunc.__name__}") for x in args]
         types = [
             x.dtype if hasattr(x, "dtype") else _WEAK.get(x.__class__, np.dtype(bool))
-            for x in given
+            for x in map(_sample, given)
         ]
         wanted = (*[None] * ufunc.nin, *[None if dtype is None else np.dtype(dtype)] * ufunc.nout)
         loop = ufunc.resolve_dtypes((*types, *[None] * ufunc.nout), signature=wanted)
@@ -294,6 +320,9 @@ class Tracing(TypedRecording):
         found, name = library.for_numpy(function), function.__name__
         if getattr(np, name, None) is not function:
             name = f"{function.__module__}.{name}"
+        series.check_function(name, leaves((args, kwargs)))
+        if found is not None:
+            byte_order.check(name, leaves((args, kwargs)))
 
         def traced(*given: Any, **options: Any) -> Any:
             assert found is not None
@@ -303,7 +332,7 @@ class Tracing(TypedRecording):
                 result = self.convert(
                     found(self.convert(given[0], wanted), *given[1:], **options), wanted
                 )
-            return series.as_plain_array(result) if name in ("where", "select") else result
+            return series.as_plain_array(result)
 
         if name in ("copyto", "putmask") or (name == "nan_to_num" and not kwargs.get("copy", True)):
             return traced(*args, **kwargs)
@@ -337,7 +366,10 @@ class Tracing(TypedRecording):
     ) -> Any:
         def traced(*given: Any, **options: Any) -> Any:
             assert found is not None
-            return found(*given, **{_KEYWORDS.get(key, key): x for key, x in options.items()})
+            result = found(*given, **{_KEYWORDS.get(key, key): x for key, x in options.items()})
+            if name == "Series.where":
+                result._named_by = given[0]._named_by
+            return result
 
         if found is None and frameworks.is_random(name):
             self.watcher.refuse_call(name, is_random=True)
@@ -346,6 +378,7 @@ class Tracing(TypedRecording):
 
     def call_own(self, formula: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         """One of Lanewise's ops."""
+        args = [lists.as_array(self, x) for x in args]
         return self.dispatch(formula.__name__, formula, function, args, kwargs, is_own=True)
 
     # Attributes and items.
@@ -361,6 +394,8 @@ class Tracing(TypedRecording):
                 raise AttributeError(f"'{value._kind.__name__}' object has no attribute '{name}'")
         else:
             assert isinstance(value, Array)
+            if name == "dtype" or (hasattr(np.ndarray, name) and library.for_method(name)):
+                byte_order.check(name, [value])
             if (fact := self._fact(value, name)) is not NotImplemented:
                 return fact
             is_its_own = (
@@ -373,7 +408,7 @@ class Tracing(TypedRecording):
         method = None if name.startswith("_") else library.for_method(name.removesuffix("_"))
         if method is not None:
             native = functools.partial(_call_method, name)
-            label = f"Series.{name}" if series.is_series(kind) else name
+            label = f"Series.{name}" if series.is_pandas(kind) else name
             return lambda *args, **kwargs: self._call_named(
                 label, native, method, (value, *args), kwargs
             )
@@ -403,6 +438,8 @@ class Tracing(TypedRecording):
 
     def _fact(self, array: Array, name: str) -> Any:
         """What the signature says of it. NotImplemented for any other attribute."""
+        if name in ("real", "imag", "dtype", "itemsize") and not hasattr(array._form.kind, name):
+            series.check(f".{name}", [], [array], is_traced=False)
         if name in ("real", "imag"):
             return self.dispatch(
                 name, operator.attrgetter(name), library.FUNCTIONS[name], [array], {}

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from lanewise import _core
-from lanewise._trace import frameworks, refusals
+from lanewise._trace import frameworks, refusals, series
 from lanewise._trace.bare import bare
 from lanewise._trace.frameworks import Form, Type
 from lanewise._trace.reads import Read, Reads
@@ -141,6 +141,7 @@ class TypedRecording(Recording):
         self._check_dtype(read, form.type)
         array = self._new_array(form)
         array._read, array._reach, array._is_tracked = read, self.new_bit(), form.requires_grad
+        array._named_by = array._reach if series.is_pandas(form.kind) else 0
         array._sources = array._reach if form.type.is_inexact else 0
         self.memory_of(array).owner, array._origin = owner, read
         self.arrays[array._reach] = read
@@ -210,6 +211,7 @@ class TypedRecording(Recording):
             flows = own.is_inexact and self.follows_gradients
             for x in arrays:
                 made._reach |= x._reach
+                made._named_by |= x._named_by
                 made._sources |= x._sources * flows
                 made._is_tracked |= x._is_tracked and flows
             if own.is_inexact and not flows:
@@ -273,6 +275,8 @@ class TypedRecording(Recording):
         made = self.value(self.scope.builder.alias(self.step_of(value)), value._type.dtype, [value])
         if isinstance(made, Number):
             made._type, made._kind = value._type, value._kind
+        elif isinstance(value, Array):
+            made._form = made._form._replace(is_swapped=value._form.is_swapped)
         return made
 
     def snapshot(self, array: Array) -> Array:

@@ -95,6 +95,8 @@ class Array(Value):
     _spoiled: str | None = None
     #: For `x[mask]`: that mask.
     _mask: Array | None = None
+    #: A part of `_reach`: the arrays whose name a Series gets, if they all have the same one.
+    _named_by = 0
 
     def __getitem__(self, key: object) -> Any:
         return self._recording.get_item(self, key)

@@ -119,6 +119,10 @@ bool is_array(PyObject* object) {
   return PyArray_CheckExact(object) || reinterpret_cast<PyObject*>(Py_TYPE(object)) == memmap_type;
 }
 
+bool is_native(PyObject* array) {
+  return PyArray_ISNOTSWAPPED(reinterpret_cast<PyArrayObject*>(array));
+}
+
 Operand describe(PyObject* object) {
   auto* array = reinterpret_cast<PyArrayObject*>(object);
   return Operand::array(PyArray_DATA(array), to_dtype(PyArray_DESCR(array)),

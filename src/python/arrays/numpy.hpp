@@ -13,6 +13,8 @@ void initialise();
 
 /// False for a subclass other than numpy.memmap, since a subclass may change what arithmetic means.
 bool is_array(PyObject* object);
+/// Whether an array's bytes are in the machine's order, as a kernel needs them.
+bool is_native(PyObject* array);
 /// Throws an Error, whose message continues the argument's name, for a dtype that is not supported.
 Operand describe(PyObject* object);
 

@@ -18,8 +18,8 @@ bool is_array(PyObject* object) {
 }
 
 bool is_plain_array(PyObject* object) {
-  return numpy::is_array(object) ||
-         (torch::is_tensor(object) && !torch::installed()->needs_dispatcher(object));
+  if (numpy::is_array(object)) return numpy::is_native(object);
+  return torch::is_tensor(object) && !torch::installed()->needs_dispatcher(object);
 }
 
 Scalar integer_scalar(PyObject* object) {

@@ -9,6 +9,7 @@
 #include "python/arrays/numpy.hpp"
 #include "python/arrays/operands.hpp"
 #include "python/config.hpp"
+#include "python/formula/shortcut.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/recorder.hpp"
 #include "python/torch/torch.hpp"
@@ -113,10 +114,7 @@ nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* ke
   }
   if (entry == nullptr || !entry->trace.formula ||
       (!is_bare_ && !Operands::are_plain(found.operands(), arguments.out))) {
-    results =
-        source_.attr("divert")(values_of(arguments), entry != nullptr ? entry->traced : nb::none(),
-                               entry != nullptr ? list_of(found.operands()) : nb::list(),
-                               or_none(arguments.out), or_none(arguments.config));
+    results = divert(arguments, found);
     if (!results.is(nb::handle(Py_NotImplemented))) return results;
     ensure(entry != nullptr, "a call has no trace");
   }
@@ -126,6 +124,18 @@ nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* ke
   };
   results = perform(arguments, found, run, !is_bare_);
   return entry->rebuild != nullptr ? nb::handle(entry->rebuild)(results) : results;
+}
+
+nb::object Function::divert(const Arguments& arguments, const Found& found) const {
+  const Traces::Entry* entry = found.entry.get();
+  if (entry != nullptr && entry->trace.formula && arguments.out == nullptr &&
+      arguments.config == nullptr) {
+    if (nb::object results = try_shortcut(entry->traced, found.operands()); results.is_valid())
+      return entry->rebuild != nullptr ? nb::handle(entry->rebuild)(results) : results;
+  }
+  return source_.attr("divert")(values_of(arguments), entry != nullptr ? entry->traced : nb::none(),
+                                entry != nullptr ? list_of(found.operands()) : nb::list(),
+                                or_none(arguments.out), or_none(arguments.config));
 }
 
 Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {

@@ -44,6 +44,8 @@ class Function {
 
   /// Traces on a miss. Inside another formula's trace, it may find nothing.
   void find(std::span<PyObject* const> arguments, Found& found);
+  /// Gives Python a call that is not plainly on arrays. NotImplemented hands it back.
+  nanobind::object divert(const Arguments& arguments, const Found& found) const;
   /// For `explain` and the probes, which need a kernel.
   void find_kernel(const Arguments& arguments, Found& found);
   /// Returns the outputs if `action` made them. With `may_defer`, the call that it is given has

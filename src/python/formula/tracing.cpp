@@ -11,6 +11,7 @@
 #include "ops/spelling.hpp"
 #include "python/arrays/operands.hpp"
 #include "python/bindings.hpp"
+#include "python/formula/shortcut.hpp"
 #include "python/formula/traces.hpp"
 
 namespace lanewise::python {
@@ -127,6 +128,7 @@ void bind_reads(nb::module_& module) {
         return step != self.size() ? std::optional(step) : std::nullopt;
       });
   module.attr("MISSING") = Reads::missing();
+  module.def("set_shortcut", set_shortcut);
   module.def("form_of", [](nb::handle array) { return Reads::form_of(array.ptr()); });
   module.def(
       "is_selector", [](nb::handle value) { return is_selector(value.ptr()); }, nb::arg().none());

@@ -127,14 +127,14 @@ def test_series_keep_their_labels_and_align_as_pandas_does():
 @pytest.mark.parametrize(
     ("other", "error", "cause"),
     [
-        (xr.DataArray([1, 2]), TypeError, "'a' is of type Series, beside an xarray object"),
-        (np.ones((2, 2)), ValueError, r"'b' has shape \(2, 2\), which does not fit a Series"),
-        (da.ones(2), TypeError, "'b' is of type"),
+        (xr.DataArray([1, 2]), TypeError, "'input' is of type Series, beside an xarray object"),
+        (np.ones((2, 2)), ValueError, r"'other' has shape \(2, 2\), which does not fit a Series"),
+        (da.ones(2), TypeError, "'other' is of type"),
     ],
 )
-def test_what_a_series_cannot_meet(other, error, cause):
+def test_what_a_series_cannot_meet_in_an_op(other, error, cause):
     with pytest.raises(error, match=cause):
-        fused(pd.Series([1, 2]), other)
+        lw.add(pd.Series([1, 2]), other)
 
 
 @pytest.mark.parametrize(

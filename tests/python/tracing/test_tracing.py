@@ -131,7 +131,7 @@ def test_branching_on_a_traced_value_points_to_where(formula):
     ("formula", "message"),
     [
         (lambda x: float(x), r"float\(\) needs the value of a traced array"),
-        (lambda x: x * [1], "an operand of mul is of type list"),
+        (lambda x: x * [x, x + 1], "an operand of mul is of type list"),
         (lambda x: None, "a result is of type NoneType"),
         (lambda x: x + None, "add: argument 'other' is None"),
         (lambda x: x.to("complex32"), "dtype complex32 is not supported"),

@@ -1,8 +1,7 @@
-"""pandas Series, which are aligned on their labels as pandas' own arithmetic aligns them."""
+"""Series and DataFrames that have the same labels, so that one kernel on their values serves."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,45 +10,49 @@ import pandas as pd
 
 from lanewise import _core
 from lanewise._base.config import Config
-from lanewise._formula.containers import plain
+from lanewise._formula.containers import plain, series_shortcut
+from lanewise._trace import frameworks
+from lanewise._trace.traced import Names
+
+PANDAS = pd.Series, pd.DataFrame
+series_shortcut.install()
 
 
-def _common_index(name: str, series: Sequence[pd.Series]) -> pd.Index:
-    first = series[0].index
-    if all(x.index.equals(first) for x in series):
-        return first
-    if not all(x.index.is_unique for x in series):
-        raise ValueError(
-            f"{name}: the Series have different labels, some of them repeated; align them first"
-        )
-    if any(x.index.nlevels > 1 for x in series) and any(
-        x.index.names != first.names for x in series
-    ):
-        raise ValueError(
-            f"{name}: the indexes of the Series have different levels; align them first"
-        )
-    return functools.reduce(lambda a, b: a.join(b, how="outer"), (x.index for x in series))
+def difference(operands: Sequence[Any]) -> str | None:
+    """Why pandas has more to do for these than to compute with their values."""
+    first = next(x for x in operands if isinstance(x, PANDAS))
+    for x in operands:
+        if isinstance(x, PANDAS):
+            if type(x) not in PANDAS or x.attrs or not x.flags.allows_duplicate_labels:
+                return "pandas passes on the class, attrs and flags of its objects"
+            if x.ndim != first.ndim or not all(map(_is_same, x.axes, first.axes)):
+                return "its pandas objects have different labels"
+        elif not frameworks.number_class(x) and not (
+            type(x) is np.ndarray and x.shape in ((), first.shape, first.shape[-1:])
+        ):
+            return f"pandas has its own rules for the {type(x).__name__} beside its objects"
+    return None
 
 
-def call(trace: _core.Trace, operands: Sequence[Any], config: Config | None) -> list[pd.Series]:
-    series = [x for x in operands if isinstance(x, pd.Series)]
-    index = _common_index(trace.name, series)
+def _is_same(index: pd.Index, other: pd.Index) -> bool:
+    return index is other or bool(index.identical(other))
 
-    def values_of(parameter: str, operand: Any) -> Any:
-        if isinstance(operand, np.ndarray) and operand.shape not in ((), (1,), (len(index),)):
-            raise ValueError(
-                f"{trace.name}: argument '{parameter}' has shape {operand.shape}, which does not "
-                f"fit a Series of {len(index)} labels"
-            )
-        if not isinstance(operand, pd.Series):
-            return operand
-        if not isinstance(operand.dtype, np.dtype):
-            raise TypeError(
-                f"{trace.name}: argument '{parameter}' has pandas' own dtype {operand.dtype}, "
-                "whose meaning a kernel would not keep; convert it with astype"
-            )
-        return (operand if operand.index.equals(index) else operand.reindex(index)).to_numpy()
 
-    results = plain.call(trace, list(map(values_of, trace.parameters, operands)), config)
-    name = series[0].name if len({x.name for x in series}) == 1 else None
-    return [pd.Series(result, index, name=name, copy=False) for result in results]
+def call(
+    trace: _core.Trace, operands: Sequence[Any], config: Config | None, names: Names | None = None
+) -> list[Any]:
+    """For operands that have no `difference`."""
+    first = next(x for x in operands if isinstance(x, PANDAS))
+    values = [x.to_numpy() if isinstance(x, PANDAS) else x for x in operands]
+
+    def labelled(result: Any, namers: Sequence[int] | None) -> Any:
+        if namers is None:
+            return result
+        if first.ndim == 2:
+            return pd.DataFrame(result, first.index, first.columns, copy=False)
+        name = series_shortcut.common_name([operands[i] for i in namers])
+        return pd.Series(result, first.index, name=name, copy=False)
+
+    results = plain.call(trace, values, config)
+    everywhere = [i for i, x in enumerate(operands) if isinstance(x, PANDAS)]
+    return list(map(labelled, results, names or [everywhere] * len(results)))
