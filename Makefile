@@ -13,7 +13,7 @@ LLVM := $(shell LLVM_CONFIG="$(LLVM_CONFIG)" tools/find-llvm 2>/dev/null)
 AARCH64_COMPILER := $(if $(filter aarch64,$(shell uname -m)),g++,g++-aarch64-linux-gnu)
 BUILD_PACKAGES := cmake g++ $(AARCH64_COMPILER) libfmt-dev libxxhash-dev libzstd-dev ninja-build \
                   nlohmann-json3-dev zlib1g-dev $(if $(LLVM)$(LLVM_CONFIG),,llvm-dev)
-TEST_PACKAGES := libgmock-dev libgtest-dev
+TEST_PACKAGES := libeigen3-dev libgmock-dev libgtest-dev libxtensor-dev
 LINT_PACKAGES := clang-format-14 clang-tidy-14 libclang-14-dev llvm-14-dev
 CPP_FILES := $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.h' | sort)
 SOURCES := CMakeLists.txt pyproject.toml $(wildcard cmake/*) $(shell find include src) \

@@ -20,5 +20,7 @@ inline constexpr std::size_t kMaxAliasedPairs = 1'000'000;
 /// The most that a context's Capacity can be.
 inline constexpr std::size_t kMaxPrograms = 65'536;
 inline constexpr std::size_t kMaxArgumentBytes = std::size_t{64} << 20U;
+/// The dimensions of a StridedContainer that is passed as it is, and not through `view_of`.
+inline constexpr std::size_t kMaxContainerRank = 8;
 
 }  // namespace lanewise

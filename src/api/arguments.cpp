@@ -6,7 +6,6 @@
 namespace lanewise::detail {
 
 Operand ArgumentReader::read(const Argument& argument) {
-  static constexpr std::int64_t kAdjacent = 1;
   switch (argument.kind_) {
     case Argument::Kind::Absent: return Operand::absent();
     case Argument::Kind::Scalar: {
@@ -14,8 +13,14 @@ Operand ArgumentReader::read(const Argument& argument) {
       return recorder == 0 ? Operand::scalar(argument.scalar_)
                            : program::Preparation::of(recorder).number(index);
     }
-    case Argument::Kind::Range:
-      return Operand::array(argument.data_, argument.dtype_, {&argument.size_, 1}, &kAdjacent,
+    case Argument::Kind::Container:
+      if (argument.rank_ > kMaxContainerRank) {
+        refuse(ErrorKind::Value,
+               "has {} dimensions, past a container's limit of {}; pass view_of(it)",
+               argument.rank_, kMaxContainerRank);
+      }
+      return Operand::array(argument.data_, argument.dtype_,
+                            {argument.shape_.data(), argument.rank_}, argument.strides_.data(),
                             itemsize(argument.dtype_), argument.writable_);
     default: {
       const View& view = *argument.view_;
@@ -30,8 +35,7 @@ Operand ArgumentReader::read(const Argument& argument) {
 }
 
 std::shared_ptr<void> ArgumentReader::owner_of(const Argument& argument) {
-  if (argument.kind_ != Argument::Kind::Array) return nullptr;
-  return static_cast<const Array*>(argument.view_)->owner_;
+  return argument.kind_ == Argument::Kind::View ? argument.view_->owner_ : nullptr;
 }
 
 void ArgumentReader::check_lasts(const Argument& argument) {
