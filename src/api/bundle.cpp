@@ -1,6 +1,6 @@
 #include "lanewise/bundle.hpp"
 
-#include "backends/code_cache.hpp"
+#include "backends/bundles.hpp"
 
 namespace lanewise {
 

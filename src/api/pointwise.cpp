@@ -2,7 +2,7 @@
 
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
-#include "backends/buffers.hpp"
+#include "backends/registry.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "lanewise/pointwise.hpp"
@@ -28,7 +28,7 @@ class ArrayFrontend final : public call::Frontend {
       refuse(ErrorKind::Value, "{} is empty and cannot be resized",
              call_.formula.operand_name(operand));
     }
-    if (program::Preparation* recorder = call::this_thread.recorder) {
+    if (program::Preparation* recorder = program::Preparation::current()) {
       const Operand temporary = recorder->add_temporary(output);
       made_[output.index].emplace(ArgumentReader::view_of(temporary, recorder->id()), nullptr);
       return temporary.data;

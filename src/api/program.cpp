@@ -119,7 +119,7 @@ detail::StandIns stand_in_for(const ProgramArgument& argument, std::size_t posit
 
 detail::StandIn detail::add_derivation(std::initializer_list<StandIn> sources,
                                        Derivation derivation) {
-  program::Preparation* recorder = call::this_thread.recorder;
+  program::Preparation* recorder = program::Preparation::current();
   const auto escaped = [&](StandIn source) {
     return source.recorder != 0 && source.recorder != recorder->id();
   };
@@ -140,7 +140,7 @@ Context::Context(std::string_view device, const Capacity& capacity,
                  std::chrono::nanoseconds deadline)
     : context_(std::make_shared<detail::ContextState>(
           detail::ContextState{runtime::make_retiring<program::Context>(
-              backends::find_backend(device), capacity, deadline)})) {}
+              backends::open_device(device), capacity, deadline)})) {}
 
 Phase Context::phase() const {
   return context_->shared->owner.phase();

@@ -28,7 +28,7 @@ using runtime::collect;
 using runtime::make_retiring;
 
 Event::Event(std::string_view device)
-    : event_(make_retiring<detail::EventState>(backends::find_backend(device))) {}
+    : event_(make_retiring<detail::EventState>(backends::open_device(device))) {}
 
 bool Event::synchronize(std::chrono::nanoseconds timeout) const {
   const runtime::CollectAtExit collecting;
@@ -36,7 +36,7 @@ bool Event::synchronize(std::chrono::nanoseconds timeout) const {
 }
 
 Stream::Stream(std::string_view device)
-    : stream_(make_retiring<detail::StreamState>(backends::find_backend(device))) {}
+    : stream_(make_retiring<detail::StreamState>(backends::open_device(device))) {}
 
 void Stream::call(std::function<void()> function) const {
   if (!function) refuse(ErrorKind::Value, "Stream::call: the function is empty");

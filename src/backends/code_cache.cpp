@@ -1,151 +1,151 @@
 #include "backends/code_cache.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <memory>
+#include <limits>
 
-#include "base/environment.hpp"
+#include "backends/bundles.hpp"
+#include "backends/counters.hpp"
 #include "base/error.hpp"
-#include "base/fork.hpp"
-#include "codegen/llvm/compiler.hpp"
-#include "store/bundle.hpp"
+#include "base/lru_cache.hpp"
+#include "runtime/handles.hpp"
 #include "store/disk_cache.hpp"
 
 namespace lanewise::backends {
 namespace {
 
-using codegen::llvm::Access;
-using codegen::llvm::host_isa;
+using Loaded = std::shared_ptr<const LoadedCode>;
 
-struct OpenBundle {
-  explicit OpenBundle(const std::string& path)
-      : bundle(path), isas(bundle.usable_for(host_isa())) {}
-
-  store::Bundle bundle;
-  std::vector<const codegen::llvm::Isa*> isas;
-  std::atomic<bool> complained = false;
+struct CachedCode {
+  const runtime::Device* device;
+  Digest key;
+  Loaded code;
 };
 
-using Bundles = std::vector<std::shared_ptr<OpenBundle>>;
+constexpr std::size_t kMostKernels = 2048;
 
-// Under Lock::Bundles.
-auto& open_bundles = *new Bundles;
-constinit bool bundle_variable_is_read = false;
+// Never destroyed, since other threads may still be calling while the process exits.
+auto& evictable = *new LruCache<CachedCode>(Lock::Kernels, kMostKernels* kLeastWeight);
+auto& resident = *new LruCache<CachedCode>(Lock::Kernels, std::numeric_limits<std::size_t>::max());
 
-bool has_compiler() {
-  return !codegen::llvm::compiler_version().empty();
-}
+/// The steps of the search for one candidate.
+class CodeSearch {
+ public:
+  CodeSearch(const CodeSource& source, const Loader& loader)
+      : source_(source), loader_(loader), cache_(loader.device != nullptr ? resident : evictable) {}
 
-bool may_compile() {
-  return !is_strict() && has_compiler();
-}
-
-void complain_of_bundle(const Error& error) {
-  complain(fmt::format("{}. Kernels are compiled as they are needed.", error.what()));
-}
-
-Bundles bundles() {
-  const std::lock_guard lock(mutex(Lock::Bundles));
-  if (!bundle_variable_is_read) {
-    try {
-      if (const auto path = environment_text("LANEWISE_BUNDLE"))
-        open_bundles.insert(open_bundles.begin(), std::make_shared<OpenBundle>(std::string(*path)));
-    } catch (const Error& error) {
-      if (!may_compile()) throw;
-      complain_of_bundle(error);
-    }
-    bundle_variable_is_read = true;
+  Loaded in_memory() const {
+    const auto found = cache_.find(source_.key[0], [&](const CachedCode& x) { return is_own(x); });
+    return found ? found->code : nullptr;
   }
-  return open_bundles;
-}
 
-template <class Find>
-std::optional<store::Code> search(const Bundles& searched, Find find) {
-  for (const auto& open : searched) {
+  Loaded in_bundles() const {
+    return load_stored(find_bundled(
+        [&] { return source_.bundle_keys ? source_.bundle_keys() : std::vector{source_.key}; }));
+  }
+
+  Loaded on_disk() const {
+    // Strict mode says what a bundle lacks, which a warm cache would hide.
+    if (!source_.compile || (is_strict() && first_bundle())) return nullptr;
+    return load_stored(store::DiskCache::configured().load(source_.key));
+  }
+
+  Loaded from_compiler() const {
+    if (!can_compile()) refuse_to_compile();
+    std::unique_lock lock(mutex(Lock::Compiler));
+    // Another thread may have compiled it while this one waited.
+    if (Loaded known = in_memory()) return known;
+    const store::Code code = source_.compile();
+    // A device's load may wait for its host functions, which may compile.
+    if (loader_.device != nullptr) lock.unlock();
+    Loaded loaded = load(code, counters.compiles);
+    if (lock) lock.unlock();
+    store::DiskCache::configured().keep(source_.key, code);
+    return loaded;
+  }
+
+ private:
+  bool is_own(const CachedCode& cached) const {
+    return cached.device == loader_.device && cached.key == source_.key;
+  }
+
+  bool can_compile() const { return source_.compile && !is_strict(); }
+
+  Loaded load(const store::Code& code, Counter& counter) const {
+    auto made = std::make_shared<const CachedCode>(
+        CachedCode{loader_.device, source_.key, loader_.load(code)});
+    const std::size_t weight = std::max(kLeastWeight, made->code->bytes());
+    counter.add();
+    const auto matches = [&](const CachedCode& cached) { return is_own(cached); };
+    return cache_.insert(source_.key[0], matches, std::move(made), weight)->code;
+  }
+
+  /// Code that a driver refuses may be from a newer compiler than it, and is then only a miss.
+  Loaded load_stored(const std::optional<store::Code>& code) const {
+    if (!code) return nullptr;
+    if (Loaded known = in_memory()) return known;
     try {
-      if (auto code = find(*open)) return code;
+      return load(*code, counters.disk_hits);
     } catch (const Error& error) {
-      if (!may_compile()) throw;
-      if (!open->complained.exchange(true)) complain_of_bundle(error);
+      if (loader_.device == nullptr || is_strict() || error.kind() == ErrorKind::Memory) throw;
+      return nullptr;
     }
   }
-  return std::nullopt;
-}
 
-std::optional<store::Code> find_in_bundles(const Bundles& searched, const Digest& kernel,
-                                           std::span<const Access> access) {
-  return search(searched, [&](const OpenBundle& open) {
-    std::optional<store::Code> code;
-    for (auto isa = open.isas.begin(); !code && isa != open.isas.end(); ++isa)
-      code = open.bundle.find(store::key_of(kernel, access, **isa));
-    return code;
-  });
-}
+  [[noreturn]] void refuse_to_compile() const {
+    if (!source_.is_bundled) {
+      refuse(ErrorKind::Runtime,
+             "a program's workers for {} must be compiled, since no bundle holds them; unset "
+             "LANEWISE_STRICT, or call its kernels directly",
+             source_.target);
+    }
+    const std::optional<std::string> bundle = first_bundle();
+    refuse(ErrorKind::Runtime,
+           "{}, and {}; record this call, and give the record to `lanewise precompile{}`",
+           bundle ? fmt::format("the bundle {} has no kernel for these dtypes", *bundle)
+                  : "no bundle is given in LANEWISE_BUNDLE",
+           source_.compile ? "LANEWISE_STRICT forbids a compile" : "this runtime has no compiler",
+           source_.target.empty() ? "" : " --target " + source_.target);
+  }
 
-[[noreturn]] void refuse_to_compile(std::string_view reason, std::string_view options) {
-  const Bundles searched = bundles();
-  refuse(ErrorKind::Runtime,
-         "{}, and {}; record this call, and give the record to `lanewise precompile{}`",
-         searched.empty() ? "no bundle is given in LANEWISE_BUNDLE"
-                          : fmt::format("the bundle {} has no kernel for these dtypes",
-                                        searched.front()->bundle.path()),
-         reason, options);
-}
+  const CodeSource& source_;
+  const Loader& loader_;
+  LruCache<CachedCode>& cache_;
+};
 
-constexpr std::string_view kForbidden = "LANEWISE_STRICT forbids a compile";
+struct DeviceModule final : LoadedCode {
+  std::vector<FunctionHandle> functions;
+};
 
 }  // namespace
 
-std::optional<store::Code> find_stored(const Wanted& wanted) {
-  const codegen::llvm::Isa& isa = host_isa();
-  const Bundles searched = bundles();
-  if (auto code = find_in_bundles(searched, wanted.digest, wanted.access)) return code;
-  // Strict mode says what a bundle lacks, which a warm cache would hide.
-  if (may_compile() || (searched.empty() && has_compiler())) {
-    const Digest key = store::key_of(wanted.digest, wanted.access, isa);
-    if (auto code = store::DiskCache::configured().load(key)) return code;
+FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader) {
+  const CodeSearch best(candidates.front(), loader);
+  if (Loaded code = best.in_memory()) return {std::move(code), 0};
+  if (Loaded code = best.in_bundles()) return {std::move(code), 0};
+  if (Loaded code = best.on_disk()) return {std::move(code), 0};
+  for (std::size_t i = 1; i < candidates.size(); ++i) {
+    if (Loaded code = CodeSearch(candidates[i], loader).in_bundles()) return {std::move(code), i};
   }
-  return find_in_bundles(searched, wanted.digest,
-                         std::vector(wanted.access.size(), Access::Strided));
+  return {best.from_compiler(), 0};
 }
 
-store::Code compile_code(const Wanted& wanted) {
-  if (may_compile()) return store::compile(wanted.kernel, wanted.access, host_isa());
-  refuse_to_compile(has_compiler() ? kForbidden : "this runtime has no compiler", "");
+FoundModule find_module(runtime::Device& device, std::span<const CodeSource> candidates,
+                        std::span<const char* const> symbols) {
+  const auto load = [&](const store::Code& code) -> Loaded {
+    constexpr std::string_view kAction = "loading a kernel";
+    runtime::ModuleHandle handle = nullptr;
+    runtime::check(device.load_for_good(code.object, handle), kAction);
+    auto module = std::make_shared<DeviceModule>();
+    for (const char* symbol : symbols)
+      runtime::check(device.find(handle, symbol, module->functions.emplace_back()), kAction);
+    return module;
+  };
+  const FoundCode found = find_code(candidates, {&device, load});
+  return {static_cast<const DeviceModule&>(*found.code).functions, found.source};
 }
 
-void keep_on_disk(const Wanted& wanted, const store::Code& code) {
-  store::DiskCache::configured().keep(store::key_of(wanted.digest, wanted.access, host_isa()),
-                                      code);
-}
-
-std::optional<store::Code> find_bundled(std::span<const Digest> keys) {
-  return search(bundles(), [&](const OpenBundle& open) {
-    std::optional<store::Code> code;
-    for (auto key = keys.begin(); !code && key != keys.end(); ++key) code = open.bundle.find(*key);
-    return code;
-  });
-}
-
-std::optional<store::Code> find_on_disk(const Digest& key) {
-  if (is_strict() && !bundles().empty()) return std::nullopt;
-  return store::DiskCache::configured().load(key);
-}
-
-void check_may_compile(std::string_view target) {
-  if (is_strict()) refuse_to_compile(kForbidden, fmt::format(" --target {}", target));
-}
-
-bool is_strict() {
-  static constinit PerProcess<bool> strict;
-  return strict.get([] { return environment_integer("LANEWISE_STRICT", 0, 1) == 1; });
-}
-
-void add_bundle(const std::string& path) {
-  auto opened = std::make_shared<OpenBundle>(path);
-  const std::lock_guard lock(mutex(Lock::Bundles));
-  std::erase_if(open_bundles, [&](const auto& open) { return open->bundle.path() == path; });
-  open_bundles.push_back(std::move(opened));
+std::size_t loaded_kernels() {
+  return evictable.size() + resident.size();
 }
 
 }  // namespace lanewise::backends

@@ -1,44 +1,73 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "store/cpu_entry.hpp"
+#include "base/function_ref.hpp"
+#include "runtime/device.hpp"
+#include "store/entry.hpp"
 
+// Where a kernel's code comes from, for every back end: memory, then bundles, then the disk cache,
+// and last the compiler.
 namespace lanewise::backends {
 
-// Where the code of a kernel comes from when it is not in memory: bundles, the disk cache, and last
-// the compiler.
-
-struct Wanted {
-  const ir::Program& kernel;
-  /// Of `kernel`.
-  const Digest& digest;
-  std::span<const codegen::llvm::Access> access;
+/// One piece of code that could serve a job.
+struct CodeSource {
+  /// Its name in memory and in the disk cache.
+  Digest key;
+  /// The keys in a bundle that would do, best first. If it is empty, only `key` does.
+  std::function<std::vector<Digest>()> bundle_keys = nullptr;
+  /// Called under Lock::Compiler. Empty if this build has no compiler for it.
+  std::function<store::Code()> compile = nullptr;
+  /// What `lanewise precompile --target` would be given. Empty for the default.
+  std::string target{};
+  /// Whether `precompile` makes it.
+  bool is_bundled = true;
 };
 
-/// Code that needs no compile. It may be for a lower instruction set, or take any strides. Where
-/// compiling is allowed, a bundle that cannot be used is complained of once, and is then a miss.
-std::optional<store::Code> find_stored(const Wanted& wanted);
+/// Code that can run. Each back end derives what it needs.
+class LoadedCode {
+ public:
+  LoadedCode() = default;
+  LoadedCode(const LoadedCode&) = delete;
+  LoadedCode& operator=(const LoadedCode&) = delete;
+  virtual ~LoadedCode() = default;
 
-/// Refuses where compiling is not allowed. The caller holds Lock::Compiler.
-store::Code compile_code(const Wanted& wanted);
+  virtual std::size_t bytes() const { return 0; }
+};
 
-void keep_on_disk(const Wanted& wanted, const store::Code& code);
+struct Loader {
+  /// Null for code in this process's own memory, which is dropped when it has not been used for
+  /// long. A device's module stays loaded for good: only so can a launch skip asking whether a
+  /// framework's graph is capturing it, and an unload would wait for the whole device.
+  const runtime::Device* device;
+  FunctionRef<std::shared_ptr<const LoadedCode>(const store::Code&)> load;
+};
 
-// The same steps, for a device whose compiler is loaded at run time.
+struct FoundCode {
+  std::shared_ptr<const LoadedCode> code;
+  /// Its place among the candidates.
+  std::size_t source;
+};
 
-/// The first of these keys that a bundle has.
-std::optional<store::Code> find_bundled(std::span<const Digest> keys);
-std::optional<store::Code> find_on_disk(const Digest& key);
-/// Refuses if LANEWISE_STRICT is set. `target` is what `lanewise precompile` would be given.
-void check_may_compile(std::string_view target);
+/// The first candidate, from memory, a bundle or the disk cache. Failing that, a later candidate
+/// from a bundle, and last the first from the compiler.
+FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader);
 
-/// Whether LANEWISE_STRICT forbids a compile.
-bool is_strict();
+struct FoundModule {
+  /// For each symbol. They last as long as the process.
+  std::span<const FunctionHandle> functions;
+  std::size_t source;
+};
 
-/// It is searched after that of LANEWISE_BUNDLE. Refuses a bundle that cannot be used.
-void add_bundle(const std::string& path);
+/// `find_code`, for a module that the device's driver loads.
+FoundModule find_module(runtime::Device& device, std::span<const CodeSource> candidates,
+                        std::span<const char* const> symbols);
+
+/// How many pieces of code are in memory.
+std::size_t loaded_kernels();
 
 }  // namespace lanewise::backends

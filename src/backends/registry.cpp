@@ -2,68 +2,44 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 
-#include "backends/ascend/executable.hpp"
-#include "backends/ascend/program_body.hpp"
-#include "backends/cpu/program_body.hpp"
-#include "backends/cuda/executable.hpp"
-#include "backends/cuda/program_body.hpp"
+#include "backends/ascend/backend.hpp"
+#include "backends/cpu/backend.hpp"
+#include "backends/cuda/backend.hpp"
 #include "base/error.hpp"
-#include "binder/cpu/entries.hpp"
-#include "binder/cuda/entries.hpp"
-#include "runtime/cpu/device.hpp"
-#include "runtime/cuda/device.hpp"
+#include "base/fork.hpp"
 
 namespace lanewise::backends {
 namespace {
 
 struct Row {
-  Target target = Target::Cpu;
-  Backend (*open)(Place place) = nullptr;
-  /// Null if its devices have no numbers.
-  int (*current_index)() = nullptr;
-  std::shared_ptr<DevicePlan> (*plan)(Target target, const call::Call& call,
-                                      const call::CachedPlan& plan) = nullptr;
-  /// Null if all its devices are planned for as `target`.
-  Target (*target_of)(Place place) = nullptr;
+  Target target;
+  const Backend* backend;
 
   std::string_view name() const { return kTargetNames[static_cast<std::size_t>(target)]; }
 };
 
-Backend open_cpu(Place place) {
-  return {place, runtime::cpu::device(), binder::cpu::entries(), cpu::make_blueprint};
-}
-
-Backend open_cuda(Place place) {
-  return {place, runtime::cuda::Device::open(place.index), binder::cuda::entries(),
-          cuda::make_blueprint};
-}
-
-Backend open_ascend(Place place) {
-  ascend::target_of(place);
-  // Each blueprint names its entries.
-  return {place, runtime::ascend::Device::open(place.index), {}, ascend::make_blueprint};
-}
-
 constexpr std::array<Row, 3> kBackends{{
-    {Target::Cpu, open_cpu},
-    {Target::Cuda, open_cuda, runtime::cuda::Device::current_index, cuda::make_plan},
-    {Target::Ascend, open_ascend, runtime::ascend::Device::current_index, ascend::make_plan,
-     ascend::target_of},
+    {Target::Cpu, &cpu::kBackend},
+    {Target::Cuda, &cuda::kBackend},
+    {Target::Ascend, &ascend::kBackend},
 }};
-
-const Row& row_of(Target target) {
-  return *std::ranges::find(kBackends, target == Target::AscendA5 ? Target::Ascend : target,
-                            &Row::target);
-}
 
 /// For each place, the depth of forks at which it was opened, plus 1.
 constinit std::array<std::array<std::atomic<std::uint32_t>, kMostDevices>, kTargetNames.size()>
     opened{};
 
 }  // namespace
+
+const Backend& backend_of(Target target) {
+  return *std::ranges::find(kBackends, target == Target::AscendA5 ? Target::Ascend : target,
+                            &Row::target)
+              ->backend;
+}
 
 std::vector<std::string_view> backend_names() {
   std::vector<std::string_view> names;
@@ -74,10 +50,9 @@ std::vector<std::string_view> backend_names() {
 
 Place find_place(std::string_view name) {
   for (const Row& row : kBackends) {
-    const bool is_numbered = row.current_index != nullptr;
     if (name == row.name())
-      return {row.target, static_cast<std::uint8_t>(is_numbered ? row.current_index() : 0)};
-    if (is_numbered && name.starts_with(row.name())) {
+      return {row.target, static_cast<std::uint8_t>(row.backend->current_index())};
+    if (name.starts_with(row.name())) {
       std::uint8_t index = 0;
       std::from_chars(name.data() + std::min(name.size(), row.name().size() + 1), name.end(),
                       index);
@@ -90,10 +65,11 @@ Place find_place(std::string_view name) {
          in_quotes(name), fmt::join(backend_names(), "', '"));
 }
 
-Backend find_backend(Place place) {
-  const Backend backend = row_of(place.target).open(place);
+OpenDevice open_device(Place place) {
+  const Backend& backend = backend_of(place.target);
+  runtime::Device& device = backend.open(place);
   opened[static_cast<std::size_t>(place.target)][place.index] = fork_depth() + 1;
-  return backend;
+  return {place, backend, device};
 }
 
 std::vector<Place> opened_places() {
@@ -105,17 +81,6 @@ std::vector<Place> opened_places() {
     }
   }
   return places;
-}
-
-Target target_of(Place place) {
-  const Row& row = row_of(place.target);
-  return row.target_of != nullptr ? row.target_of(place) : place.target;
-}
-
-std::shared_ptr<DevicePlan> plan_for_device(Target target, const call::Call& call,
-                                            const call::CachedPlan& plan) {
-  const Row& row = row_of(target);
-  return row.plan != nullptr ? row.plan(target, call, plan) : nullptr;
 }
 
 }  // namespace lanewise::backends

@@ -19,61 +19,20 @@ constexpr double kMostGrain = 50'000;
 constexpr double kLongGrain = 3'000'000;
 constexpr std::int64_t kMostParts = 4096;
 
-/// What has been done to a buffer so far.
-struct History {
-  std::optional<std::uint32_t> writer;
-  /// Since that write.
-  Indices readers;
-};
+using Kernels = std::span<const ProgramKernel>;
 
-/// For each kernel, the earlier ones that write what it touches, or read what it writes.
-std::vector<Indices> find_dependencies(const program::PreparedCalls& recording,
-                                       const program::Aliases& aliases) {
-  std::vector<History> histories(recording.buffers.size());
-  std::vector<Indices> dependencies;
-  for (const program::PreparedCalls::Kernel& kernel : recording.kernels) {
-    const auto index = static_cast<std::uint32_t>(dependencies.size());
-    Indices& after = dependencies.emplace_back();
-    for (std::size_t k = 0; k < kernel.buffers.size(); ++k) {
-      const History& own = histories[kernel.buffers[k]];
-      const auto follow = [&](const History& history) {
-        if (history.writer) after.push_back(*history.writer);
-        if (!kernel.writes(k)) return;
-        // The buffer's last writer has waited for the readers before it.
-        const Indices& readers = history.readers;
-        after.insert(after.end(), std::upper_bound(readers.begin(), readers.end(), own.writer),
-                     readers.end());
-      };
-      follow(own);
-      for (const std::uint32_t other : aliases.of(kernel.buffers[k])) follow(histories[other]);
-    }
-    after = sorted_set(std::move(after));
-    for (std::size_t k = 0; k < kernel.buffers.size(); ++k) {
-      History& history = histories[kernel.buffers[k]];
-      kernel.writes(k) ? void(history = {index, {}}) : history.readers.push_back(index);
-    }
-  }
-  return dependencies;
-}
-
-DevicePlan::Effort effort_of(const program::PreparedCalls::Kernel& kernel) {
-  const call::CachedPlan& plan = *kernel.plan;
-  if (plan.on_device) return plan.on_device->effort();
-  return {plan.schedule.nanoseconds, plan.schedule.tiles};
-}
-
-double cost_of(const program::PreparedCalls::Kernel& kernel) {
-  return kPerKernel + effort_of(kernel).nanoseconds;
+double cost_of(const ProgramKernel& kernel) {
+  return kPerKernel + kernel.executable->effort().nanoseconds;
 }
 
 /// Each kernel's level, and the cost of each level.
 struct Levels {
-  Levels(const program::PreparedCalls& recording, const std::vector<Indices>& dependencies) {
-    for (const Indices& after : dependencies) {
+  explicit Levels(Kernels kernels) {
+    for (const ProgramKernel& kernel : kernels) {
       std::uint32_t level = 0;
-      for (const std::uint32_t earlier : after) level = std::max(level, of[earlier] + 1);
+      for (const std::uint32_t earlier : kernel.after) level = std::max(level, of[earlier] + 1);
       costs.resize(std::max<std::size_t>(costs.size(), level + 1));
-      costs[level] += cost_of(recording.kernels[of.size()]);
+      costs[level] += cost_of(kernel);
       of.push_back(level);
     }
   }
@@ -83,17 +42,16 @@ struct Levels {
 };
 
 /// Cuts `tasks.order` into tasks. Levels that are too small to share are run together.
-void cut(Tasks& tasks, const program::PreparedCalls& recording, const Levels& levels,
-         double grain) {
+void cut(Tasks& tasks, Kernels kernels, const Levels& levels, double grain) {
   const auto is_shared = [&](std::uint32_t level) { return levels.costs[level] >= 2 * grain; };
   double filled = grain;
   std::uint32_t level = 0;
   for (std::uint32_t place = 0; place < tasks.order.size(); ++place) {
-    const program::PreparedCalls::Kernel& kernel = recording.kernels[tasks.order[place]];
+    const ProgramKernel& kernel = kernels[tasks.order[place]];
     const std::uint32_t before = std::exchange(level, levels.of[tasks.order[place]]);
     const std::int64_t parts =
         std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(cost_of(kernel) / grain, 1e9)),
-                                 1, std::min(effort_of(kernel).tiles, kMostParts));
+                                 1, std::min(kernel.executable->effort().tiles, kMostParts));
     const double full = is_shared(level) ? grain : kLongGrain;
     const bool new_level = level != before && (is_shared(level) || is_shared(before));
     if (place == 0 || parts > 1 || new_level || filled >= full) {
@@ -106,13 +64,13 @@ void cut(Tasks& tasks, const program::PreparedCalls& recording, const Levels& le
   tasks.starts.push_back(static_cast<std::uint32_t>(tasks.order.size()));
 }
 
-void connect(Tasks& tasks, const std::vector<Indices>& dependencies) {
+void connect(Tasks& tasks, Kernels kernels) {
   Indices task_of(tasks.order.size());
   for (std::uint32_t task = 0; task < tasks.graph.size(); ++task) {
     Indices& after = tasks.graph[task].after;
     for (std::uint32_t place = tasks.starts[task]; place < tasks.starts[task + 1]; ++place) {
       task_of[tasks.order[place]] = task;
-      for (const std::uint32_t earlier : dependencies[tasks.order[place]]) {
+      for (const std::uint32_t earlier : kernels[tasks.order[place]].after) {
         if (task_of[earlier] != task) after.push_back(task_of[earlier]);
       }
     }
@@ -122,17 +80,14 @@ void connect(Tasks& tasks, const std::vector<Indices>& dependencies) {
 
 }  // namespace
 
-std::vector<std::uint32_t> find_levels(const program::PreparedCalls& recording,
-                                       const program::Aliases& aliases) {
-  return Levels(recording, find_dependencies(recording, aliases)).of;
+std::vector<std::uint32_t> find_levels(Kernels kernels) {
+  return Levels(kernels).of;
 }
 
-Tasks make_tasks(const program::PreparedCalls& recording, const program::Aliases& aliases,
-                 int most_workers) {
-  const std::vector<Indices> dependencies = find_dependencies(recording, aliases);
-  const Levels levels(recording, dependencies);
+Tasks make_tasks(Kernels kernels, int most_workers) {
+  const Levels levels(kernels);
   Tasks tasks;
-  tasks.order.resize(dependencies.size());
+  tasks.order.resize(kernels.size());
   std::iota(tasks.order.begin(), tasks.order.end(), 0U);
   std::stable_sort(tasks.order.begin(), tasks.order.end(),
                    [&](std::uint32_t a, std::uint32_t b) { return levels.of[a] < levels.of[b]; });
@@ -142,8 +97,8 @@ Tasks make_tasks(const program::PreparedCalls& recording, const program::Aliases
   const double grain = std::clamp(widest / (8 * most_workers), kLeastGrain, kMostGrain);
   tasks.workers =
       static_cast<int>(std::clamp(widest / grain, 1.0, static_cast<double>(most_workers)));
-  cut(tasks, recording, levels, tasks.workers > 1 ? grain : kLongGrain);
-  connect(tasks, dependencies);
+  cut(tasks, kernels, levels, tasks.workers > 1 ? grain : kLongGrain);
+  connect(tasks, kernels);
   return tasks;
 }
 

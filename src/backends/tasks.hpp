@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/program_work.hpp"
 #include "binder/callable.hpp"
-#include "program/aliases.hpp"
 
 namespace lanewise::backends {
 
@@ -17,11 +17,10 @@ struct Tasks {
   int workers = 1;
 };
 
-Tasks make_tasks(const program::PreparedCalls& recording, const program::Aliases& aliases,
-                 int most_workers);
+Tasks make_tasks(std::span<const ProgramKernel> kernels, int most_workers);
 
-/// For each kernel, the length of the longest chain before it. Those of one level are independent.
-std::vector<std::uint32_t> find_levels(const program::PreparedCalls& recording,
-                                       const program::Aliases& aliases);
+/// For each kernel, the length of the longest chain before it. Kernels of one level are
+/// independent.
+std::vector<std::uint32_t> find_levels(std::span<const ProgramKernel> kernels);
 
 }  // namespace lanewise::backends

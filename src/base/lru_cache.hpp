@@ -9,6 +9,10 @@
 
 namespace lanewise {
 
+/// Weights are rough bytes. Each entry is given at least this weight, which bounds their number
+/// too.
+inline constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
+
 /// A thread-safe cache of immutable values, each of which holds its own key. When their weights
 /// pass the budget, the least recently used go, but never the newest. A value lives on while a
 /// caller holds it.

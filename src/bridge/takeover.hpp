@@ -56,6 +56,9 @@ struct Entry {  // NOLINT(*-member-init): `operands` is written as far as it is 
     }
     return {};
   }
+  /// Whether PyTorch would run one of its kernels for a device, and not for the CPU. The two differ
+  /// in how they round and convert.
+  bool has_device_kernel() const { return !place().is_host(); }
 };
 
 /// One call of an ATen op. It has one entry, or for a `_foreach_` op, one for each item of a list.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "call/launch.hpp"
+
 namespace lanewise::call {
 
 Batch::Batch(std::size_t calls) {
@@ -11,6 +13,10 @@ Batch::Batch(std::size_t calls) {
 }
 
 void Batch::add(const BoundCall& bound) {
+  const CachedPlan& plan = bound.cached();
+  workload_ = {plan.place, workload_.nanoseconds + plan.nanoseconds,
+               workload_.can_fail || plan.can_fail};
+  has_scratch_ = has_scratch_ || plan.scratch_bytes != 0;
   items_.push_back({bound.share_plan(), data_.size(), uniforms_.size(), bound.aliasing().in_place});
   data_.insert(data_.end(), bound.data().begin(), bound.data().end());
   uniforms_.insert(uniforms_.end(), bound.uniforms().begin(), bound.uniforms().end());
@@ -53,26 +59,24 @@ bool Batch::are_independent() const {
   return true;
 }
 
-void Batch::launch_on(StreamHandle stream) const {
-  for (const Item& item : items_) {
-    item.plan->on_device->launch(
-        stream, {data_.data() + item.data, uniforms_.data() + item.uniforms, nullptr});
-  }
+backends::Arguments Batch::arguments_of(const Item& item) const {
+  return {data_.data() + item.data, uniforms_.data() + item.uniforms, item.in_place};
 }
 
-backends::Faults Batch::launch(backends::cpu::Team team, int threads) {
-  std::vector<backends::cpu::Launch> launches;
-  launches.reserve(items_.size());
-  double nanoseconds = 0;
-  for (const Item& item : items_) {
-    launches.push_back(
-        {item.plan->schedule,
-         item.plan->kernel->kernel,
-         {data_.data() + item.data, uniforms_.data() + item.uniforms, item.in_place}});
-    nanoseconds += item.plan->schedule.nanoseconds;
-  }
-  const int members = backends::cpu::threads_worth(nanoseconds, threads);
-  return backends::cpu::launch_all(launches, members > 1 && are_independent() ? members : 1, team);
+backends::Faults Batch::launch(backends::Caller& caller, int threads) const {
+  const backends::Backend& backend = *items_.front().plan->backend;
+  return backend.run(workload_, caller, [&](const backends::Venue& venue) {
+    if (has_scratch_) {  // The calls use it one after another.
+      backends::Faults faults = 0;
+      for (const Item& item : items_) faults |= call::launch(*item.plan, arguments_of(item), venue);
+      return faults;
+    }
+    std::vector<backends::Launch> launches;
+    launches.reserve(items_.size());
+    for (const Item& item : items_)
+      launches.push_back({item.plan->stages.front().executable.get(), arguments_of(item)});
+    return backend.launch_all(launches, venue, threads, [this] { return are_independent(); });
+  });
 }
 
 }  // namespace lanewise::call

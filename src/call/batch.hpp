@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "backends/cpu/launch.hpp"
 #include "call/bound_call.hpp"
 
 namespace lanewise::call {
@@ -16,9 +15,8 @@ class Batch {
   /// The call has its outputs, some elements, and no input that must be copied. Its arrays must
   /// outlive the launch.
   void add(const BoundCall& bound);
-  backends::Faults launch(backends::cpu::Team team, int threads);
-  /// For calls that are all on one device: one after another, with no report of their faults.
-  void launch_on(StreamHandle stream) const;
+  /// For at least one call, and for calls that are all in one place.
+  backends::Faults launch(backends::Caller& caller, int threads) const;
 
  private:
   struct Item {
@@ -29,8 +27,11 @@ class Batch {
     bool in_place;
   };
 
+  backends::Arguments arguments_of(const Item& item) const;
   bool are_independent() const;
 
+  backends::Workload workload_;
+  bool has_scratch_ = false;
   std::vector<Item> items_;
   std::vector<char*> data_;
   std::vector<std::uint64_t> uniforms_;

@@ -1,21 +1,11 @@
 #include "call/bound_call.hpp"
 
-#include "backends/cpu/launch.hpp"
+#include "backends/places.hpp"
 #include "base/error.hpp"
-#include "call/places.hpp"
+#include "call/launch.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::call {
-
-namespace {
-
-void check_for_device(const Call& call) {
-  check_outside_host_function();
-  for (std::size_t i = 0; i < call.operands.size(); ++i)
-    check_aligned(call.operands[i], [&] { return call.formula.operand_name(i); });
-}
-
-}  // namespace
 
 // NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
 BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan)
@@ -24,7 +14,11 @@ BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const
       cached_(std::move(plan)),
       aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
       uniforms_(cached_->program->lowered, call.operands) {
-  if (!cached_->place.is_host()) check_for_device(call);
+  const backends::Traits& traits = cached_->backend->traits;
+  check_may_launch(traits);
+  if (!traits.needs_aligned_elements) return;
+  for (std::size_t i = 0; i < call.operands.size(); ++i)
+    backends::check_aligned(call.operands[i], [&] { return call.formula.operand_name(i); });
 }
 
 void BoundCall::allocate_outputs() {
@@ -55,9 +49,9 @@ void BoundCall::report(backends::Faults faults) const {
 }
 
 backends::Faults BoundCall::launch() const {
-  return backends::cpu::launch(cached_->schedule, cached_->kernel->kernel,
-                               {data_.data(), uniforms_.values().data(), aliasing_.in_place},
-                               frontend_.team());
+  return cached_->backend->run(
+      cached_->workload(), frontend_,
+      [this](const backends::Venue& venue) { return call::launch(*cached_, arguments(), venue); });
 }
 
 }  // namespace lanewise::call

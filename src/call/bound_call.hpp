@@ -27,8 +27,11 @@ class BoundCall {
   void allocate_outputs();
   /// After that, the first element of each operand of the plan's iteration.
   std::span<char* const> data() const { return {data_.data(), cached_->plan.operand_slots.size()}; }
-  /// After that, computes the outputs on the host. There must be elements, and no input that must
-  /// be copied.
+  backends::Arguments arguments() const {
+    return {data_.data(), uniforms_.values().data(), aliasing_.in_place};
+  }
+  /// After that, computes the outputs, or queues that on the frontend's stream. The plan must have
+  /// stages, and no input may need a copy.
   backends::Faults launch() const;
   /// Throws for faults, or has the frontend warn of them, as the framework would.
   void report(backends::Faults faults) const;

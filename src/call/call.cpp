@@ -4,15 +4,10 @@
 #include "base/error.hpp"
 #include "call/bound_call.hpp"
 #include "call/copies.hpp"
-#include "call/launch.hpp"
-#include "program/preparation.hpp"
 #include "runtime/cpu/machine.hpp"
 
 namespace lanewise::call {
 namespace {
-
-/// A shorter launch is not worth letting the caller's other threads run.
-constexpr double kBlockingNanoseconds = 10'000;
 
 void run_unnamed(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend);
@@ -22,11 +17,7 @@ void run_unnamed(const Call& call, Frontend& frontend) {
   if (call.sink != nullptr) return call.sink->accept(bound, frontend);
   if (!bound.cached().has_elements()) return;
   backends::counters.launches.add();
-  if (bound.cached().on_device) return launch_on_device(bound, frontend);
-  backends::Faults faults = 0;
-  const auto launch = [&] { faults = bound.launch(); };
-  bound.cached().schedule.nanoseconds < kBlockingNanoseconds ? launch() : frontend.blocking(launch);
-  bound.report(faults);
+  bound.report(bound.launch());
 }
 
 }  // namespace

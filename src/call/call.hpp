@@ -4,17 +4,15 @@
 #include <optional>
 #include <span>
 
-#include "base/function_ref.hpp"
+#include "backends/backend.hpp"
 #include "base/operand.hpp"
 #include "call/sink.hpp"
 #include "lanewise/config.hpp"
-#include "lanewise/driver.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/plan.hpp"
 #include "ops/formula.hpp"
 #include "ops/promotion.hpp"
 #include "plan/layout.hpp"
-#include "runtime/cpu/thread_pool.hpp"
 
 namespace lanewise::call {
 
@@ -29,11 +27,13 @@ struct Call {
   int threads;
   /// Null to run the call now.
   Sink* sink = nullptr;
-  /// Its sink is a recorder.
+  /// Its kernels are for a program, whose workers launch them.
   bool is_recorded = false;
+  /// It is only to be checked and given outputs, so its plan has no stages and compiles nothing.
+  bool binds_only = false;
 };
 
-/// An output that the engine asks its caller to make.
+/// An output that a call asks its frontend to make.
 struct NewOutput {
   /// Which result it is for.
   std::size_t index;
@@ -43,14 +43,9 @@ struct NewOutput {
   Place place;
 };
 
-/// What the engine needs from whoever owns the arrays.
-class Frontend {
+/// What a call needs from whoever owns the arrays.
+class Frontend : public backends::Caller {
  public:
-  Frontend() = default;
-  Frontend(const Frontend&) = delete;
-  Frontend& operator=(const Frontend&) = delete;
-  virtual ~Frontend() = default;
-
   /// Makes and keeps an output, and returns its first element.
   virtual char* allocate(const NewOutput& output) = 0;
   /// Called once, when nothing can refuse the call any more.
@@ -61,14 +56,6 @@ class Frontend {
   /// After `hold`, and valid while what that returned lives: a check to run after a queued kernel
   /// on the host, which throws if its result did not reach the outputs. It may be empty.
   virtual std::function<void()> check_of_writes() { return {}; }
-  /// Runs work that is slow and touches none of the caller's objects.
-  virtual void blocking(FunctionRef<void()> work) { work(); }
-  virtual runtime::cpu::Team team() const { return runtime::cpu::run_on_pool; }
-  /// The stream that the arrays' framework would use now, where null is the device's default one.
-  /// With nothing, a call runs on that one and is waited for.
-  virtual std::optional<StreamHandle> stream_on(Place /*place*/) const { return std::nullopt; }
-  /// Whether a kernel on that stream is waited for, if it can fail.
-  virtual bool waits_for_faults() const { return true; }
 };
 
 /// The threads that a call with this config may have, of a team of this size.
@@ -78,6 +65,12 @@ int threads_for(const Config& config, int team_size = runtime::cpu::pool_size())
 /// written. A call that runs now, with a cached plan, allocates only through `frontend`, unless an
 /// input must be copied because an output overlaps it.
 void run(const Call& call, Frontend& frontend);
+
+/// Refuses a kernel in a host function, unless its back end allows that.
+inline void check_may_launch(const backends::Traits& traits) {
+  if (!traits.has_free_host_functions && this_thread.runs_host_function)
+    check_may_queue("a kernel on a device");
+}
 
 /// The call, with this thread's recorder as its sink, or else `stream`, which may be null.
 Call send_to(Sink* stream, Call call);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include "backends/buffers.hpp"
 #include "backends/registry.hpp"
 #include "base/fork.hpp"
 #include "runtime/handles.hpp"
@@ -36,7 +35,15 @@ class Copy final : public Deputy {
     const ops::Formula& formula =
         *identity.get([] { return ops::FormulaBuilder("copy", {"input"}).finish({0}); });
     const std::array operands{input, Operand::absent()};
-    run({formula, operands, call.dialect, {}, call.threads, call.sink, call.is_recorded}, *this);
+    run({formula,
+         operands,
+         call.dialect,
+         {},
+         call.threads,
+         call.sink,
+         call.is_recorded,
+         call.binds_only},
+        *this);
   }
 
   Operand operand() const {
@@ -58,9 +65,10 @@ class Copy final : public Deputy {
 
   /// Has the framework's stream keep it, once all that reads it is launched there.
   void leave_to_stream() const {
-    const std::optional<StreamHandle> stream = place_.is_host() ? std::nullopt : stream_on(place_);
+    const std::optional<StreamHandle> stream =
+        backends::traits_of(place_).queues_launches ? stream_on(place_) : std::nullopt;
     if (!stream) return;
-    runtime::Device& device = backends::find_backend(place_).device;
+    runtime::Device& device = backends::open_device(place_).device;
     retain(device, device.or_default(*stream), runtime::use_of(buffer_));
   }
 

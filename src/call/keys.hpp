@@ -53,7 +53,8 @@ inline auto plan_key(const Call& call) {
     program_key(call)(word);
     word(std::uint64_t{last_record.load(std::memory_order_relaxed)} << 32U |
          static_cast<std::uint64_t>(call.threads) << 16U | option(call.config.limits) << 8U |
-         (call.is_recorded ? 4U : 0U) | option(call.config.prefer_block));
+         (call.binds_only ? 8U : 0U) | (call.is_recorded ? 4U : 0U) |
+         option(call.config.prefer_block));
     layouts_key(call.operands, word);
   };
 }

@@ -1,31 +1,47 @@
 #include "call/launch.hpp"
 
-#include "runtime/handles.hpp"
-#include "stream/report.hpp"
+#include <array>
+
+#include "base/error.hpp"
+#include "base/per_thread.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::call {
+namespace {
 
-bool can_wait_for(runtime::Device& device, StreamHandle stream) {
-  return !runtime::this_thread_captures() && capture_of(device, stream) == runtime::kNoCapture;
+using runtime::cpu::Buffer;
+
+/// A thread keeps memory that is too small for the pool. Larger memory goes into `pooled`.
+char* borrow_scratch(std::size_t bytes, Buffer& pooled) {
+  static constinit PerThread<Buffer> kept;
+  Buffer& held = bytes < runtime::cpu::kLeastPooledBytes ? kept.get() : pooled;
+  if (!held || runtime::cpu::buffer_capacity(held.get()) < bytes)
+    held = runtime::cpu::make_buffer(bytes);
+  return held.get();
 }
 
-void launch_on_device(const BoundCall& bound, Frontend& frontend) {
-  const CachedPlan& cached = bound.cached();
-  runtime::Device& device = cached.on_device->device();
-  const std::optional<StreamHandle> theirs = frontend.stream_on(cached.place);
-  StreamHandle stream = device.or_default(theirs.value_or(nullptr));
-  backends::DevicePlan::Arguments arguments{bound.data().data(), bound.uniforms().data(), nullptr};
-  frontend.blocking([&] {
-    const bool waits = (!theirs || (cached.can_fail && frontend.waits_for_faults())) &&
-                       can_wait_for(device, stream);
-    if (!waits && !theirs) runtime::check(Status::RefusedUnderCapture, "a synchronous call");
-    if (!waits) return cached.on_device->launch(stream, arguments);
-    stream::Report report(device);
-    arguments.report = report.word();
-    cached.on_device->launch(stream, arguments);
-    runtime::check(device.synchronize_stream(stream, runtime::kForever), "waiting for its kernel");
-    runtime::check(report.take(), "while it ran");
-  });
+}  // namespace
+
+backends::Faults launch_stages(const CachedPlan& plan, const backends::Arguments& arguments,
+                               const backends::Venue& venue, char* scratch) {
+  Buffer pooled;
+  if (scratch == nullptr) {
+    ensure(!plan.backend->traits.queues_launches, "queued stages must own their scratch");
+    scratch = borrow_scratch(plan.scratch_bytes, pooled);
+  }
+  const std::size_t given = plan.plan.operand_slots.size();
+  std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
+  backends::Faults faults = 0;
+  for (const Stage& stage : plan.stages) {
+    for (std::size_t k = 0; k < stage.operands.size(); ++k) {
+      const std::size_t operand = stage.operands[k];
+      data[k] = operand < given ? arguments.data[operand]
+                                : scratch + plan.temporaries[operand - given].offset;
+    }
+    const bool in_place = arguments.in_place && &stage == &plan.stages.back();
+    faults |= stage.executable->launch({data.data(), arguments.uniforms, in_place}, venue);
+  }
+  return faults;
 }
 
 }  // namespace lanewise::call

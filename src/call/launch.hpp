@@ -1,14 +1,19 @@
 #pragma once
 
-#include "call/bound_call.hpp"
+#include "call/plan_cache.hpp"
 
 namespace lanewise::call {
 
-/// Launches a call that has no sink, on its frontend's stream. It waits if the frontend has none,
-/// or if the kernel can fail and no capture is in the way, since nothing later could raise that.
-void launch_on_device(const BoundCall& bound, Frontend& frontend);
+/// For `launch`.
+backends::Faults launch_stages(const CachedPlan& plan, const backends::Arguments& arguments,
+                               const backends::Venue& venue, char* scratch);
 
-/// Whether the host can wait for work on this stream.
-bool can_wait_for(runtime::Device& device, StreamHandle stream);
+/// Launches each stage of a plan that has elements. `arguments` is for the call's own iteration.
+/// With no `scratch`, the stages pass their values through memory that this thread borrows.
+inline backends::Faults launch(const CachedPlan& plan, const backends::Arguments& arguments,
+                               const backends::Venue& venue, char* scratch = nullptr) {
+  if (plan.stages.size() > 1) return launch_stages(plan, arguments, venue, scratch);
+  return plan.stages.front().executable->launch(arguments, venue);
+}
 
 }  // namespace lanewise::call

@@ -3,26 +3,22 @@
 #include <algorithm>
 #include <functional>
 
-#include "backends/code_cache.hpp"
 #include "backends/counters.hpp"
-#include "backends/faults.hpp"
-#include "backends/modules.hpp"
+#include "backends/places.hpp"
 #include "backends/registry.hpp"
 #include "base/exact_floats.hpp"
-#include "base/lru_cache.hpp"
-#include "call/places.hpp"
+#include "call/stages.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 
 namespace lanewise::call {
 namespace {
 
-constexpr std::size_t kMostKernels = 2048;
+constexpr std::size_t kMostPrograms = 2048;
 
 // Never destroyed, since other threads may still be calling while the process exits.
 auto& plans = *new LruCache<CachedPlan>(Lock::Plans, kPlanBudget);
-auto& programs = *new LruCache<LoweredFormula>(Lock::Programs, kMostKernels* kLeastWeight);
-auto& kernels = *new LruCache<CachedKernel>(Lock::Kernels, kMostKernels* kLeastWeight);
+auto& programs = *new LruCache<LoweredFormula>(Lock::Programs, kMostPrograms* kLeastWeight);
 
 std::size_t bytes_held(const LoweredFormula& program) {
   const ops::Lowered& lowered = program.lowered;
@@ -30,16 +26,10 @@ std::size_t bytes_held(const LoweredFormula& program) {
          lowered.dataflow.temporaries.size() * sizeof(ops::Dataflow::Temporary);
 }
 
-std::size_t bytes_held(const CachedKernel& kernel) {
-  return kernel.kernel.module.bytes();
-}
-
-/// A plan keeps its program and its kernel alive, so they count against it.
+/// A plan keeps its lowered formula and its code alive, so they count against it.
 std::size_t bytes_held(const CachedPlan& plan) {
   std::size_t bytes = 4 * plan.key.size() * sizeof(std::uint64_t) + bytes_held(*plan.program);
-  if (plan.kernel) bytes += bytes_held(*plan.kernel);
-  for (const auto& operand : plan.schedule.operands)
-    bytes += operand.packer.bytes_held() + operand.prefetcher.bytes_held();
+  for (const Stage& stage : plan.stages) bytes += stage.executable->bytes_held();
   return bytes;
 }
 
@@ -47,35 +37,6 @@ template <class Value, class Matches>
 auto insert(LruCache<Value>& cache, std::uint64_t hash, const Matches& matches, Value value) {
   const std::size_t weight = std::max(kLeastWeight, bytes_held(value));
   return cache.insert(hash, matches, std::make_shared<const Value>(std::move(value)), weight);
-}
-
-std::shared_ptr<const CachedKernel> find_kernel(const LoweredFormula& program,
-                                                const std::vector<codegen::llvm::Access>& access) {
-  const backends::Wanted wanted{program.lowered.kernel, program.kernel_digest, access};
-  Hasher hasher;
-  hasher(wanted.digest[0]);
-  for (const auto kind : access) hasher(static_cast<std::uint64_t>(kind));
-  const auto matches = [&](const CachedKernel& cached) {
-    return cached.digest == wanted.digest && cached.access == access;
-  };
-  const auto load = [&](const store::Code& code, backends::Counter& counter) {
-    auto loaded = insert(kernels, hasher.finish(), matches,
-                         {wanted.digest, access, backends::cpu::Kernel(code)});
-    counter.add();
-    return loaded;
-  };
-  if (auto found = kernels.find(hasher.finish(), matches)) return found;
-  if (const auto stored = backends::find_stored(wanted))
-    return load(*stored, backends::counters.disk_hits);
-
-  std::unique_lock lock(mutex(Lock::Compiler));
-  // Another thread may have compiled it while this one waited.
-  if (auto found = kernels.find(hasher.finish(), matches)) return found;
-  const store::Code code = backends::compile_code(wanted);
-  auto compiled = load(code, backends::counters.compiles);
-  lock.unlock();
-  backends::keep_on_disk(wanted, code);
-  return compiled;
 }
 
 /// A copy of a call's shapes and strides. While a miss is served, other threads of the caller run,
@@ -117,7 +78,7 @@ auto has_key_of(const Call& call) {
     StoredKey key = copy_of(plan_key(call));
     CachedPlan plan = make_plan(call);
     record_kernels(call, plan);
-    add_kernel(plan);
+    load_stages(plan);
     if (!call.config.plan_cache) {
       served = std::make_shared<const CachedPlan>(std::move(plan));
       return;
@@ -145,9 +106,10 @@ std::shared_ptr<const LoweredFormula> find_program(Call call, Target target) {
 CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
   const ExactFloats exact;
   CachedPlan made;
-  made.place = place_of(call);
-  // Before the driver is asked anything, which a host function may not do.
-  if (!made.place.is_host()) check_outside_host_function();
+  made.place = backends::place_of(call.formula, call.operands);
+  made.backend = &backends::backend_of(made.place.target);
+  // Before the driver is asked anything.
+  check_may_launch(made.backend->traits);
   const Target target = chosen ? *chosen : backends::target_of(made.place);
   made.program = find_program(call, target);
   const ops::Lowered& lowered = made.program->lowered;
@@ -162,26 +124,15 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
            backends::error_of(static_cast<backends::Faults>(node.bits), call.dialect.rules()) !=
                Status::Ok;
   });
-  if (!made.has_elements()) return made;
-  made.on_device = backends::plan_for_device(target, call, made);
-  if (target == Target::Cpu) {
-    const backends::cpu::Pace pace =
-        backends::cpu::pace_of(lowered.kernel, codegen::llvm::host_isa());
-    made.schedule =
-        backends::cpu::make_schedule(made.plan.iteration, made.plan.choice, pace, call.threads);
-  }
+  if (made.has_elements() && !call.binds_only) add_stages(made, call, target);
   return made;
 }
 
-void add_kernel(CachedPlan& plan) {
-  if (!plan.has_elements()) return;
+void load_stages(CachedPlan& plan) {
+  if (plan.stages.empty()) return;
   const ExactFloats exact;
-  if (plan.place.is_host()) {
-    plan.kernel = find_kernel(*plan.program, plan.schedule.access);
-    return;
-  }
-  backends::find_backend(plan.place);
-  plan.on_device->load();
+  plan.backend->check_usable(plan.place);
+  for (const Stage& stage : plan.stages) stage.executable->load();
 }
 
 std::size_t weight_of(const CachedPlan& plan) {
@@ -200,10 +151,6 @@ std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend
 
 std::size_t cached_plans() {
   return plans.size();
-}
-
-std::size_t cached_kernels() {
-  return kernels.size() + backends::loaded_modules();
 }
 
 }  // namespace lanewise::call

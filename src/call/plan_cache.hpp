@@ -2,9 +2,7 @@
 
 #include <memory>
 
-#include "backends/cpu/kernel.hpp"
-#include "backends/cpu/schedule.hpp"
-#include "backends/executable.hpp"
+#include "base/lru_cache.hpp"
 #include "call/call.hpp"
 #include "call/keys.hpp"
 #include "plan/planner.hpp"
@@ -13,12 +11,10 @@ namespace lanewise::call {
 
 // Three caches stand between a call and the compiler. Each is keyed by less than the one before.
 //
-//   plans     formula, dtypes, shapes, strides, config and threads
-//   programs  formula and dtypes
-//   kernels   the digest of the lowered IR, and how each operand is stepped through
+//   plans             formula, dtypes, shapes, strides, config and threads
+//   lowered formulas  formula and dtypes
+//   code              the digest of a kernel's IR, and how each operand is stepped through
 
-/// Weights are rough bytes. Every entry weighs at least this, which bounds their number too.
-inline constexpr std::size_t kLeastWeight = std::size_t{16} << 10U;
 inline constexpr std::size_t kPlanBudget = 4096 * kLeastWeight;
 
 struct LoweredFormula {
@@ -28,10 +24,20 @@ struct LoweredFormula {
   const Rules* rules;
 };
 
-struct CachedKernel {
-  Digest digest;
-  std::vector<codegen::llvm::Access> access;
-  backends::cpu::Kernel kernel;
+/// One kernel of a plan. All the stages of a plan take the call's uniforms.
+struct Stage {
+  std::shared_ptr<backends::Executable> executable;
+  /// For each operand of its iteration: an operand of the call's iteration, or past those, one of
+  /// the plan's temporaries.
+  std::vector<std::uint32_t> operands;
+};
+
+/// A dense array in a plan's scratch memory, which one stage writes and later stages read.
+struct Temporary {
+  DType dtype;
+  std::int64_t elements;
+  /// In bytes.
+  std::size_t offset;
 };
 
 /// All that a launch needs but addresses and scalars.
@@ -41,31 +47,36 @@ struct CachedPlan {
   plan::CallPlan plan;
   /// Some output is the caller's, so it has to be checked on each call.
   bool writes_to_out = false;
-  /// Its kernel can find an error in the values.
+  /// Some kernel can find an error in the values.
   bool can_fail = false;
   /// Of the arrays.
   Place place{};
-  /// If there are elements, either these two are set, for the host, or else `on_device` is.
-  backends::cpu::Schedule schedule;
-  std::shared_ptr<const CachedKernel> kernel;
-  std::shared_ptr<backends::DevicePlan> on_device;
+  const backends::Backend* backend = nullptr;
+
+  /// In the order that they run. Only the last writes the call's outputs. There is none if the call
+  /// has no elements, or only binds.
+  std::vector<Stage> stages;
+  std::vector<Temporary> temporaries;
+  std::size_t scratch_bytes = 0;
+  /// The sum of the stages' efforts.
+  double nanoseconds = 0;
 
   bool has_elements() const { return plan.iteration.elements != 0; }
+  backends::Workload workload() const { return {place, nanoseconds, can_fail}; }
 };
 
 std::shared_ptr<const LoweredFormula> find_program(Call call, Target target);
 
-/// A plan for a chosen target, or else for where the arrays are, without a kernel. Nothing is
-/// cached but the program.
+/// A plan for a chosen target, or else for where the arrays are, whose stages have no code yet.
+/// Nothing is cached but the lowered formula.
 CachedPlan make_plan(const Call& call, std::optional<Target> chosen = std::nullopt);
-/// Finds, loads or compiles the kernel of a plan that is for where its arrays are.
-void add_kernel(CachedPlan& plan);
+/// Finds or compiles the code of a plan that is for where its arrays are.
+void load_stages(CachedPlan& plan);
 std::size_t weight_of(const CachedPlan& plan);
 
-/// Such a plan, with its kernel. A miss is served inside `frontend.blocking`.
+/// Such a plan, with its code. A miss is served inside `frontend.blocking`.
 std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend);
 
 std::size_t cached_plans();
-std::size_t cached_kernels();
 
 }  // namespace lanewise::call

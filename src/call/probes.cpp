@@ -4,10 +4,8 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/fork.hpp"
 #include "call/bound_call.hpp"
-#include "codegen/llvm/compiler.hpp"
-#include "codegen/llvm/emitter.hpp"
+#include "call/launch.hpp"
 #include "ir/interpreter.hpp"
 
 namespace lanewise::call {
@@ -34,8 +32,11 @@ void put(char* place, const ir::Program& kernel, std::size_t result,
 }  // namespace
 
 void interpret(const Call& call, Frontend& frontend) {
-  BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(call, Target::Cpu)));
-  ensure(bound.cached().place.is_host(), "the interpreter reads only the host's memory");
+  Call unstaged = call;
+  unstaged.binds_only = true;
+  BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(unstaged)));
+  ensure(bound.cached().backend->traits.is_addressable,
+         "the interpreter reads only the host's memory");
   ensure(bound.aliasing().must_copy.none(), "the interpreter does not copy inputs");
   bound.allocate_outputs();
   const plan::CallPlan& plan = bound.cached().plan;
@@ -76,19 +77,22 @@ void interpret(const Call& call, Frontend& frontend) {
 
 double time_launch(const Call& call, Frontend& frontend, int repeats) {
   BoundCall bound(call, frontend);
-  ensure(bound.cached().kernel && bound.aliasing().must_copy.none(), "there is no launch to time");
+  const CachedPlan& plan = bound.cached();
+  ensure(plan.has_elements() && !plan.backend->traits.queues_launches &&
+             bound.aliasing().must_copy.none(),
+         "there is no launch to time");
   bound.allocate_outputs();
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) bound.launch();
+  for (int i = 0; i < repeats; ++i) launch(plan, bound.arguments(), {frontend.team()});
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
 }
 
-std::string assembly(const Call& call, const codegen::llvm::Isa& isa) {
-  const CachedPlan made = make_plan(call, Target::Cpu);
-  ensure(made.plan.iteration.elements != 0, "a call with no elements has no kernel");
-  const auto source = emit_kernel(made.program->lowered.kernel, made.schedule.access, isa);
-  const std::lock_guard lock(mutex(Lock::Compiler));
-  return compile(source.text, isa, codegen::llvm::Output::Assembly);
+std::string assembly(const Call& call, std::string_view instruction_set) {
+  const CachedPlan made = make_plan(call);
+  ensure(!made.stages.empty(), "a call with no elements has no kernel");
+  std::string all;
+  for (const Stage& stage : made.stages) all += stage.executable->assembly(instruction_set);
+  return all;
 }
 
 }  // namespace lanewise::call

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "call/call.hpp"
-#include "codegen/llvm/isa.hpp"
 
 namespace lanewise::call {
 
@@ -16,7 +15,7 @@ void interpret(const Call& call, Frontend& frontend);
 /// Binds the call once, launches it `repeats` times, and returns the seconds that each took.
 double time_launch(const Call& call, Frontend& frontend, int repeats);
 
-/// The assembly of the call's kernel for any instruction set, whether or not it runs here.
-std::string assembly(const Call& call, const codegen::llvm::Isa& isa);
+/// The assembly of the call's kernels for any instruction set, whether or not it runs here.
+std::string assembly(const Call& call, std::string_view instruction_set);
 
 }  // namespace lanewise::call

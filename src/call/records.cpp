@@ -4,7 +4,6 @@
 
 #include "base/environment.hpp"
 #include "base/fork.hpp"
-#include "base/sorted_set.hpp"
 #include "call/plan_cache.hpp"
 #include "store/recipe.hpp"
 #include "store/record.hpp"
@@ -17,14 +16,6 @@ auto& records = *new std::map<std::uint32_t, store::Record>;
 constinit bool record_variable_is_read = false;
 /// So that a call which asks takes no lock.
 constinit std::atomic<bool> has_no_records = false;
-
-/// As the operands are, since a device reads each where it lies.
-store::Accesses steps_of(const plan::Iteration& iteration) {
-  store::Accesses steps;
-  for (const auto& operand : iteration.operands)
-    steps.push_back(backends::cpu::access_of(operand.strides[0], operand.itemsize));
-  return steps;
-}
 
 }  // namespace
 
@@ -51,13 +42,10 @@ bool is_recording() {
 }
 
 void record_kernels(const Call& call, const CachedPlan& plan) {
-  if (plan.plan.iteration.elements == 0 || !is_recording()) return;
-  std::vector patterns =
-      backends::cpu::access_at_other_sizes(plan.plan.iteration, plan.plan.choice);
-  patterns.push_back(plan.on_device ? steps_of(plan.plan.iteration) : plan.schedule.access);
+  if (plan.stages.empty() || !is_recording()) return;
   const std::string line =
       store::record_line(call.formula, call.operands, call.dialect, plan.program->lowered,
-                         sorted_set(std::move(patterns)));
+                         plan.stages.back().executable->recorded_accesses());
   const std::lock_guard lock(mutex(Lock::Records));
   for (auto& [number, record] : records) record.add(line);
 }

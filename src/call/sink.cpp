@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "base/error.hpp"
-#include "program/preparation.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise::call {
@@ -23,7 +22,7 @@ namespace {
 void check_may_queue(const char* action) {
   if (this_thread.recorder != nullptr) {
     refuse(ErrorKind::Runtime, "{}: {} cannot be part of a prepared program; only kernel calls can",
-           this_thread.recorder->recording().name, action);
+           this_thread.recorder->name(), action);
   }
   if (this_thread.runs_host_function) {
     refuse(ErrorKind::Runtime, "{} is not allowed in a host function", action);

@@ -1,13 +1,12 @@
 #pragma once
 
-namespace lanewise::program {
-class Preparation;
-}
+#include <string>
 
 namespace lanewise::call {
 
 class BoundCall;
 class Frontend;
+struct Call;
 
 /// Takes calls to run them later: a stream, or the recorder of a program.
 class Sink {
@@ -21,10 +20,19 @@ class Sink {
   virtual void accept(const BoundCall& bound, Frontend& frontend) = 0;
 };
 
+/// The sink of `prepare`, which takes all the calls of a thread.
+class Interceptor : public Sink {
+ public:
+  /// Of the function that is being prepared.
+  virtual const std::string& name() const = 0;
+  /// `call`, changed to suit this sink and sent to it.
+  virtual Call redirect(Call call) = 0;
+};
+
 /// What this thread is in the middle of.
 struct Activity {
   /// It takes the thread's calls, whatever stream they are for.
-  program::Preparation* recorder = nullptr;
+  Interceptor* recorder = nullptr;
   bool runs_host_function = false;
 };
 

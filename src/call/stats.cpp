@@ -1,5 +1,6 @@
 #include "lanewise/stats.hpp"
 
+#include "backends/code_cache.hpp"
 #include "backends/counters.hpp"
 #include "backends/registry.hpp"
 #include "call/plan_cache.hpp"
@@ -16,7 +17,7 @@ Stats stats() {
       .launches = backends::counters.launches.read(),
       .fallbacks = backends::counters.fallbacks.read(),
       .cached_plans = call::cached_plans(),
-      .cached_kernels = call::cached_kernels(),
+      .cached_kernels = backends::loaded_kernels(),
       .pooled_bytes = runtime::cpu::idle_buffer_bytes(),
   };
 }
@@ -24,7 +25,7 @@ Stats stats() {
 void empty_pool() {
   runtime::cpu::empty_buffer_pool();
   for (const Place place : backends::opened_places())
-    backends::find_backend(place).device.release_spare_memory();
+    backends::open_device(place).device.release_spare_memory();
 }
 
 }  // namespace lanewise

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "base/exact_floats.hpp"
 #include "call/bound_call.hpp"
-#include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::program {
@@ -32,7 +32,7 @@ void Preparation::end() noexcept {
 }
 
 Preparation& Preparation::of(std::uint64_t id) {
-  Preparation* recorder = call::this_thread.recorder;
+  Preparation* recorder = current();
   if (recorder != nullptr && recorder->id_ == id) return *recorder;
   refuse(ErrorKind::Type, "is a stand-in, used outside the prepare and the thread that made it");
 }
@@ -79,7 +79,7 @@ Operand Preparation::number(std::uint32_t stand_in) const {
 }
 
 Operand Preparation::add_temporary(const call::NewOutput& output) {
-  if (output.place.is_host()) runtime::cpu::check_buffer_size(output.bytes);
+  backends::backend_of(output.place.target).check_size(output.bytes);
   auto* address = reinterpret_cast<char*>(next_address_);  // NOLINT(performance-no-int-to-ptr)
   next_address_ += (output.bytes + 63) / 64 * 64;
   return stand_in(buffer_for(Role::Temporary, "a temporary", output.dtype, output.layout, address,
@@ -133,43 +133,60 @@ std::size_t Preparation::uniforms_for(const call::BoundCall& bound) {
 
 void Preparation::accept(const call::BoundCall& bound, call::Frontend& frontend) {
   const call::Call& call = bound.call();
-  if (recording_.kernels.size() == kMaxProgramKernels) {
+  if (recording_.kernels.size() >= kMaxProgramKernels) {
     refuse(ErrorKind::Value, "{} is past the limit of {} kernel calls in a program",
            recording_.name, kMaxProgramKernels);
   }
   const Place place = bound.cached().place;
   if (recording_.place.value_or(place) != place) {
     refuse(ErrorKind::Value,
-           "it is on {}, but an earlier call of {} is on {}; a program has one device", name(place),
-           recording_.name, name(*recording_.place));
+           "it is on {}, but an earlier call of {} is on {}; a program has one device", place,
+           recording_.name, *recording_.place);
   }
   recording_.place = place;
   // Even with no elements, its numbers must pass their checks.
-  PreparedCalls::Kernel kernel{
-      bound.share_plan(), {}, uniforms_for(bound), bound.aliasing().in_place};
+  const std::size_t first_uniform = uniforms_for(bound);
   if (!bound.cached().has_elements()) return;
   keep(frontend.hold());
 
   const plan::CallPlan& plan = bound.cached().plan;
   const std::size_t inputs = call.formula.parameters.size();
+  std::vector<std::uint32_t> buffers;
   for (std::size_t k = 0; k < plan.operand_slots.size(); ++k) {
     const std::size_t slot = plan.operand_slots[k];
     if (plan.iteration.operands[k].is_index) {
-      kernel.buffers.push_back(
+      buffers.push_back(
           buffer_for(Role::Fixed, "an index", DType::Int64, {{0}, {0}}, nullptr, place));
       continue;
     }
     const Operand& operand = call.operands[slot];
     const DType dtype =
         slot < inputs ? operand.dtype : bound.cached().program->lowered.output_dtype(slot - inputs);
-    kernel.buffers.push_back(operand.stand_in != 0
-                                 ? operand.stand_in - 1
-                                 : buffer_for(Role::Fixed, "an array that is not an argument",
-                                              dtype, plan.slots[slot].layout, bound.data()[k],
-                                              operand.is_array() ? operand.place : place));
-    if (kernel.writes(k)) recording_.buffers[kernel.buffers.back()].written = true;
+    buffers.push_back(operand.stand_in != 0
+                          ? operand.stand_in - 1
+                          : buffer_for(Role::Fixed, "an array that is not an argument", dtype,
+                                       plan.slots[slot].layout, bound.data()[k],
+                                       operand.is_array() ? operand.place : place));
+    if (plan.iteration.operands[k].is_output) recording_.buffers[buffers.back()].written = true;
   }
-  recording_.kernels.push_back(std::move(kernel));
+  add_stages(bound.cached(), std::move(buffers), first_uniform, bound.aliasing().in_place);
+}
+
+void Preparation::add_stages(const call::CachedPlan& plan, std::vector<std::uint32_t> buffers,
+                             std::size_t first_uniform, bool in_place) {
+  for (const call::Temporary& temporary : plan.temporaries) {
+    const int size = itemsize(temporary.dtype);
+    const plan::Layout layout{{temporary.elements}, {size}, size};
+    const auto bytes = static_cast<std::size_t>(temporary.elements * size);
+    buffers.push_back(add_temporary({0, temporary.dtype, layout, bytes, plan.place}).stand_in - 1);
+  }
+  for (const call::Stage& stage : plan.stages) {
+    backends::ProgramKernel kernel{
+        stage.executable, {}, first_uniform, in_place && &stage == &plan.stages.back()};
+    for (const std::uint32_t operand : stage.operands) kernel.slots.push_back(buffers[operand]);
+    recording_.kernels.push_back(std::move(kernel));
+  }
+  recording_.can_fail = recording_.can_fail || plan.can_fail;
 }
 
 void Preparation::keep(std::shared_ptr<const void> owner) {

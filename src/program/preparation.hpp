@@ -8,7 +8,7 @@
 namespace lanewise::program {
 
 /// Takes the calls of this thread, from `begin` to `end`, and runs none of them.
-class Preparation final : public call::Sink {
+class Preparation final : public call::Interceptor {
  public:
   explicit Preparation(std::string name);
   ~Preparation() override { end(); }
@@ -16,6 +16,8 @@ class Preparation final : public call::Sink {
   void begin();
   void end() noexcept;
 
+  /// This thread's, or null.
+  static Preparation* current() { return static_cast<Preparation*>(call::this_thread.recorder); }
   /// This thread's recorder, if it is the one with this id. Otherwise refuses, in a message that
   /// continues the name of a stand-in.
   static Preparation& of(std::uint64_t id);
@@ -32,9 +34,10 @@ class Preparation final : public call::Sink {
   void add_result(const Operand& temporary);
 
   /// `call`, planned so that it can be cut into parts, and sent here.
-  call::Call redirect(call::Call call);
+  call::Call redirect(call::Call call) override;
   void accept(const call::BoundCall& bound, call::Frontend& frontend) override;
 
+  const std::string& name() const override { return recording_.name; }
   const PreparedCalls& recording() const { return recording_; }
   PreparedCalls take() && { return std::move(recording_); }
 
@@ -46,6 +49,9 @@ class Preparation final : public call::Sink {
   std::uint32_t buffer_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
                            char* address, Place place);
   Operand stand_in(std::uint32_t buffer, bool writable) const;
+  /// `buffers` has one for each operand of the plan's iteration.
+  void add_stages(const call::CachedPlan& plan, std::vector<std::uint32_t> buffers,
+                  std::size_t first_uniform, bool in_place);
   void keep(std::shared_ptr<const void> owner);
   std::size_t uniforms_for(const call::BoundCall& bound);
 

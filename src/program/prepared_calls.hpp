@@ -56,18 +56,6 @@ struct PreparedCalls {
     std::size_t first;
   };
 
-  struct Kernel {
-    std::shared_ptr<const call::CachedPlan> plan;
-    /// For each operand of the plan's iteration.
-    std::vector<std::uint32_t> buffers;
-    std::size_t first_uniform;
-    bool in_place;
-
-    bool writes(std::size_t operand) const {
-      return plan->plan.iteration.operands[operand].is_output;
-    }
-  };
-
   std::string name;
   /// Of all its kernels. Nothing if it has made no call.
   std::optional<Place> place{};
@@ -80,7 +68,10 @@ struct PreparedCalls {
   /// Those that depend on a launch's numbers.
   std::vector<Uniforms> uniforms{};
   std::vector<std::uint64_t> uniform_values{};
-  std::vector<Kernel> kernels{};
+  /// One for each stage of each call. A slot is a buffer's number, and `after` is left empty.
+  std::vector<backends::ProgramKernel> kernels{};
+  /// Some kernel can find an error in the values.
+  bool can_fail = false;
   /// The most that any call was allowed.
   int threads = 1;
   /// Keep the fixed buffers alive.

@@ -4,13 +4,12 @@
 #include <cstring>
 
 #include "backends/counters.hpp"
-#include "backends/cpu/launch.hpp"
+#include "backends/places.hpp"
 #include "base/error.hpp"
 #include "base/exact_floats.hpp"
-#include "call/launch.hpp"
-#include "call/places.hpp"
 #include "call/scalars.hpp"
 #include "lanewise/limits.hpp"
+#include "program/dependencies.hpp"
 #include "program/submit_log.hpp"
 #include "program/temporaries.hpp"
 
@@ -97,23 +96,22 @@ T* PreparedProgram::packet_at(std::size_t offset) {
 PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Context> context)
     : recording_(placed(std::move(recording), context.get())),
       aliases_(recording_),
-      layout_(recording_),
       context_(std::move(context)) {
   runtime::check_not_capturing("prepare");
-  const backends::Backend backend = backends::find_backend(*recording_.place);
+  const backends::OpenDevice opened = backends::open_device(*recording_.place);
   if (!context_) {
     context_ =
-        runtime::make_retiring<Context>(backend, Capacity{}, binder::ContextOptions{}.deadline);
-  } else if (context_->home->place() != backend.place) {
-    refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", backend.place,
+        runtime::make_retiring<Context>(opened, Capacity{}, binder::ContextOptions{}.deadline);
+  } else if (context_->home->place() != opened.place) {
+    refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", opened.place,
            context_->home->place());
   }
   place_temporaries(recording_);
   const ExactFloats exact;
-  run_order_ = std::make_shared<stream::RunOrder>(backend.device);
-  callable_ = context_->owner.prepare(backend.make_blueprint(recording_, aliases_));
-  can_fail_ =
-      std::ranges::any_of(recording_.kernels, [](const auto& x) { return x.plan->can_fail; });
+  run_order_ = std::make_shared<stream::RunOrder>(opened.device);
+  const backends::ProgramWork work = work_of(recording_, aliases_);
+  layout_ = work.layout;
+  callable_ = context_->owner.prepare(opened.backend.make_blueprint(work));
   errors_ = std::make_shared<Errors>(recording_.name, *callable_);
 
   packet_ = callable_->make_packet();
@@ -168,7 +166,7 @@ void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Ope
            tuple_text(given.strides), tuple_text(buffer.layout.strides));
   }
   if (buffer.written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name);
-  if (!array.place.is_host()) call::check_aligned(array, named);
+  backends::check_aligned(array, named);
   launch.addresses[argument] = array.data;
 }
 
@@ -248,8 +246,8 @@ void PreparedProgram::write_packet(const Launch& launch) {
         launch.results[i];
   for (const PreparedCalls::Uniforms& uniforms : recording_.uniforms)
     write_uniforms(uniforms, launch);
-  *packet_at<backends::cpu::Environment>(0) = backends::cpu::current_environment();
-  for (const auto& [buffer, offset] : layout_.host_values) {
+  *packet_at<FloatEnvironment>(0) = current_float_environment();
+  for (const auto& [buffer, offset] : layout_.values) {
     std::memcpy(packet_at<char>(offset),
                 packet_at<char*>(backends::ProgramArguments::kAddresses)[buffer],
                 static_cast<std::size_t>(itemsize(recording_.buffers[buffer].dtype)));
@@ -270,7 +268,7 @@ void PreparedProgram::submit_on(StreamHandle caller, const Launch& launch,
   if (is_in_graph_ && !result.captured) run_order_->end(caller, false);
   turn.unlock();
   backends::counters.launches.add(recording_.kernels.size());
-  if (!can_fail_ || !call::can_wait_for(device, caller)) return;
+  if (!recording_.can_fail || !backends::can_wait_for(device, caller)) return;
   runtime::check(device.synchronize_stream(caller, runtime::kForever), "waiting for its kernels");
   runtime::check(callable_->take_error(), "while it ran");
 }
@@ -280,7 +278,7 @@ stream::Stream* PreparedProgram::submit(const Launch& launch, runtime::Resource&
   const Place place = recording_.place.value();
   if (stream != nullptr) {
     stream->check_place(place, "the program");
-  } else if (const std::optional<StreamHandle> theirs = call::framework_stream(place)) {
+  } else if (const std::optional<StreamHandle> theirs = backends::framework_stream(place)) {
     submit_on(*theirs, launch, held);
     return nullptr;
   } else {

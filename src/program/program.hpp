@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/program_arguments.hpp"
+#include "backends/program_work.hpp"
 #include "binder/callable.hpp"
 #include "program/aliases.hpp"
 #include "program/context.hpp"
@@ -60,7 +60,6 @@ class PreparedProgram {
   std::vector<char*> checked_;
   std::vector<char*> addresses_;
   std::vector<std::uint64_t> scalar_room_;
-  bool can_fail_ = false;
   /// It has run on a framework's stream, which holds nothing of it.
   bool has_unheld_runs_ = false;
   /// A graph of Lanewise's has it, and a replay must be able to wait for its last run.

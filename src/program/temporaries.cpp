@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "backends/buffers.hpp"
+#include "backends/registry.hpp"
 #include "base/arithmetic.hpp"
 
 namespace lanewise::program {
@@ -15,7 +15,7 @@ constexpr std::uint32_t kUnplaced = ~0U;
 std::vector<std::size_t> last_uses(const PreparedCalls& recording) {
   std::vector<std::size_t> last(recording.buffers.size());
   for (std::size_t i = 0; i < recording.kernels.size(); ++i) {
-    for (const std::uint32_t buffer : recording.kernels[i].buffers) last[buffer] = i;
+    for (const std::uint32_t buffer : recording.kernels[i].slots) last[buffer] = i;
   }
   return last;
 }
@@ -29,7 +29,7 @@ std::vector<std::uint32_t> share_places(PreparedCalls& recording) {
   std::multimap<std::pair<std::int64_t, std::size_t>, std::uint32_t> places;
 
   for (std::size_t i = 0; i < recording.kernels.size(); ++i) {
-    for (std::uint32_t& buffer : recording.kernels[i].buffers) {
+    for (std::uint32_t& buffer : recording.kernels[i].slots) {
       if (recording.buffers[buffer].role != PreparedCalls::Buffer::Role::Temporary) continue;
       if (place[buffer] == kUnplaced) {
         const std::int64_t bytes = recording.buffers[buffer].extent.high;

@@ -103,7 +103,7 @@ void CapturedGraph::replay(Stream* stream) {
   const std::shared_ptr<const Captured> graph = captured();
   if (stream->capture()) check(Status::RefusedUnderCapture, "replay");
   for (const auto& may_replay : graph->checks) may_replay();
-  if (!stream->place().is_host()) {
+  if (stream->backend().traits.queues_launches) {
     const std::lock_guard queuing(stream->queuing);
     stream->follow_framework();
   }

@@ -1,26 +1,23 @@
 #pragma once
 
-#include "runtime/device.hpp"
+#include "backends/report_word.hpp"
 #include "stream/failures.hpp"
 
 namespace lanewise::stream {
 
-/// The errors of kernels on a device, which write to a word that it shares with the host. Whatever
-/// keeps such a kernel queued must keep this.
+/// The errors of kernels that are queued on a device. Whatever keeps such a kernel queued must keep
+/// this.
 class Report final : public Fallible {
  public:
-  explicit Report(runtime::Device& device);
-  ~Report() override;
+  explicit Report(runtime::Device& device) : word_(device) {}
+  ~Report() override { Report::poll(); }
 
-  std::uint32_t* word() override { return word_; }
-  /// The first error since this was last asked, or Ok.
-  Status take();
+  std::uint32_t* word() override { return word_.address(); }
 
  private:
-  void poll() override;
+  void poll() override { fail_unless_ok(word_.take(), "a queued kernel"); }
 
-  runtime::Device& device_;
-  std::uint32_t* word_ = nullptr;
+  backends::ReportWord word_;
 };
 
 }  // namespace lanewise::stream

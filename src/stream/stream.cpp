@@ -1,10 +1,11 @@
 #include "stream/stream.hpp"
 
 #include "backends/counters.hpp"
-#include "backends/cpu/launch.hpp"
+#include "backends/places.hpp"
 #include "base/error.hpp"
+#include "base/float_environment.hpp"
 #include "call/bound_call.hpp"
-#include "call/places.hpp"
+#include "call/launch.hpp"
 #include "stream/report.hpp"
 
 namespace lanewise::stream {
@@ -18,11 +19,11 @@ struct HostCall final : runtime::Resource {
   /// 1 on a device's thread, which may no more call the driver than one that captures.
   int restricts = 0;
   /// The caller's. The thread's own is that of whoever started it.
-  backends::cpu::Environment environment = backends::cpu::current_environment();
+  FloatEnvironment environment = current_float_environment();
 
   static void run(void* erased) noexcept {
     const auto& call = *static_cast<HostCall*>(erased);
-    const backends::cpu::BorrowedEnvironment as_caller(call.environment);
+    const BorrowedFloatEnvironment as_caller(call.environment);
     call::this_thread.runs_host_function = true;
     runtime::captures_of_this_thread() += call.restricts;
     try {
@@ -43,11 +44,11 @@ struct QueuedKernel {
   bool in_place;
   std::shared_ptr<const void> arrays;
   std::function<void()> check_writes;
+  std::shared_ptr<char> scratch;
 
   void operator()() const {
     const backends::Faults faults =
-        backends::cpu::launch(plan->schedule, plan->kernel->kernel,
-                              {data.data(), uniforms.data(), in_place}, runtime::cpu::run_on_pool);
+        call::launch(*plan, {data.data(), uniforms.data(), in_place}, {}, scratch.get());
     check(backends::error_of(faults, *plan->program->rules), "a queued kernel");
     if (check_writes) check_writes();
   }
@@ -61,14 +62,16 @@ bool finished(Status status, std::string_view action) {
 
 }  // namespace
 
-Stream::Stream(const backends::Backend& backend)
-    : place_(backend.place),
-      device_(backend.device),
+Stream::Stream(const backends::OpenDevice& opened)
+    : place_(opened.place),
+      backend_(opened.backend),
+      device_(opened.device),
       stream_(runtime::make_stream(device_)),
-      followed_(place_.is_host() ? runtime::Event() : runtime::make_event(device_)) {}
+      followed_(backend_.traits.queues_launches ? runtime::make_event(device_) : runtime::Event()) {
+}
 
 std::shared_ptr<Fallible> Stream::new_failures() const {
-  if (place_.is_host()) return std::make_shared<Fallible>();
+  if (!backend_.traits.queues_launches) return std::make_shared<Fallible>();
   return std::make_shared<Report>(device_);
 }
 
@@ -80,8 +83,8 @@ void Stream::check_place(Place place, std::string_view what) const {
 
 void Stream::follow_framework() {
   constexpr std::string_view kAction = "following the framework's stream";
-  if (place_.is_host() || capture()) return;
-  StreamHandle theirs = call::framework_stream(place_).value_or(device_.default_stream());
+  if (!backend_.traits.queues_launches || capture()) return;
+  StreamHandle theirs = backends::framework_stream(place_).value_or(device_.default_stream());
   if (capture_of(device_, theirs) != runtime::kNoCapture)
     check(Status::RefusedUnderCapture, "using a stream that the framework's capture would miss");
   check(device_.record(theirs, followed_.get()), kAction);
@@ -95,8 +98,7 @@ void Stream::launch(const call::BoundCall& bound, std::shared_ptr<const void> ar
   using Kept = std::array<std::shared_ptr<const void>, 2>;
   runtime::Use<> kept = runtime::use_of(std::make_shared<Kept>(Kept{std::move(arrays), failures}));
   follow_framework();
-  bound.cached().on_device->launch(
-      handle(), {bound.data().data(), bound.uniforms().data(), failures->word()});
+  call::launch(bound.cached(), bound.arguments(), {.stream = handle(), .report = failures->word()});
   runtime::retain(device_, handle(), std::move(kept));
   watch(failures);
 }
@@ -107,11 +109,12 @@ void Stream::accept(const call::BoundCall& bound, call::Frontend& frontend) {
     if (const auto notes = capture()) notes->has_work = true;
     return;
   }
-  if (!place_.is_host()) {
+  if (backend_.traits.queues_launches) {
     std::shared_ptr<const void> arrays = frontend.hold();
     frontend.blocking([&] { launch(bound, std::move(arrays)); });
     return backends::counters.launches.add();
   }
+  const std::size_t scratch_bytes = bound.cached().scratch_bytes;
   std::function<void()> kernel = QueuedKernel{
       bound.share_plan(),
       {bound.data().begin(), bound.data().end()},
@@ -119,6 +122,7 @@ void Stream::accept(const call::BoundCall& bound, call::Frontend& frontend) {
       bound.aliasing().in_place,
       frontend.hold(),
       frontend.check_of_writes(),
+      scratch_bytes != 0 ? backend_.allocate(place_, scratch_bytes) : nullptr,
   };
   frontend.blocking([&] { call(std::move(kernel)); });
   backends::counters.launches.add();
@@ -132,7 +136,7 @@ void Stream::call(std::function<void()> function) {
   runtime::Use<HostCall> queued(new HostCall);
   queued->function = std::move(function);
   queued->failures = failures;
-  queued->restricts = place_.is_host() ? 0 : 1;
+  queued->restricts = backend_.traits.has_free_host_functions ? 0 : 1;
   check(device_.call(handle(), HostCall::run, queued.get()), "queuing work");
   runtime::retain(device_, handle(), std::move(queued));
   watch(failures);
@@ -144,7 +148,7 @@ void Stream::record(Event& event) {
   const auto notes = capture();
   // A device's full stream waits for its host functions, which take this lock.
   std::unique_lock lock(mutex(Lock::Launches), std::defer_lock);
-  if (place_.is_host()) lock.lock();
+  if (!backend_.traits.queues_launches) lock.lock();
   check(device_.record(handle(), event.event_.get()), "recording an event");
   if (!lock) lock.lock();
   event.latest_ = {true, notes != nullptr, weak_from_this(), notes};

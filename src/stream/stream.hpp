@@ -13,7 +13,7 @@ namespace lanewise::stream {
 
 using runtime::Timeout;
 
-/// What the engine notes of a capture, beside the driver's own record.
+/// What Lanewise notes of a capture, beside the driver's own record.
 struct CaptureNotes {
   std::atomic<bool> active = true;
   std::atomic<bool> has_work = false;
@@ -34,9 +34,10 @@ class Event;
 
 class Stream : public call::Sink, public std::enable_shared_from_this<Stream> {
  public:
-  explicit Stream(const backends::Backend& backend);
+  explicit Stream(const backends::OpenDevice& opened);
 
   Place place() const { return place_; }
+  const backends::Backend& backend() const { return backend_; }
 
   runtime::Device& device() const { return device_; }
   StreamHandle handle() const { return stream_.get(); }
@@ -75,6 +76,7 @@ class Stream : public call::Sink, public std::enable_shared_from_this<Stream> {
   void launch(const call::BoundCall& bound, std::shared_ptr<const void> arrays);
 
   Place place_;
+  const backends::Backend& backend_;
   runtime::Device& device_;
   runtime::Stream stream_;
   /// For `follow_framework`.
@@ -90,7 +92,7 @@ class Event {
  public:
   Event(Place place, runtime::Device& device)
       : place_(place), device_(device), event_(runtime::make_event(device)) {}
-  explicit Event(const backends::Backend& backend) : Event(backend.place, backend.device) {}
+  explicit Event(const backends::OpenDevice& opened) : Event(opened.place, opened.device) {}
 
   /// As the stream's, for the work before its latest record.
   bool synchronize(Timeout timeout = runtime::kForever) const;

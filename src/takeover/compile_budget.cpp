@@ -44,7 +44,7 @@ bool earn_compile(const Question& question, DType dtype, std::uint64_t hash) {
   const std::int64_t elements =
       elements_of(question.entry.all(), kCompilePrice * kElementsToACreditOnDevice);
   const std::int64_t credit = std::clamp(elements, kLeastCredit, kCompilePrice);
-  const bool on_host = question.entry.place().is_host();
+  const bool on_host = !question.entry.has_device_kernel();
   const std::int64_t toward_kernels =
       on_host ? credit : std::max(elements / kElementsToACreditOnDevice, kLeastCreditOnDevice);
   std::atomic<std::int64_t>& for_kernels =

@@ -4,7 +4,7 @@
 #include <limits>
 #include <variant>
 
-#include "backends/code_cache.hpp"
+#include "backends/bundles.hpp"
 #include "backends/registry.hpp"
 #include "base/lru_cache.hpp"
 #include "base/per_thread.hpp"
@@ -85,10 +85,12 @@ const Variant* find_variant(const Question& question) {
   if (std::ranges::any_of(inputs_of(question), is_left)) return nullptr;
   if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
   const OnDevice served =
-      question.entry.place().is_host() ? OnDevice::All : question.overload.on_device;
-  const auto is_on_host = [](const Operand& x) { return x.is_array() && x.place.is_host(); };
+      question.entry.has_device_kernel() ? question.overload.on_device : OnDevice::All;
+  const auto is_elsewhere = [&](const Operand& x) {
+    return x.is_array() && x.place != question.entry.place();
+  };
   if (served == OnDevice::None || (served == OnDevice::WithoutHostTensors &&
-                                   std::ranges::any_of(inputs_of(question), is_on_host)))
+                                   std::ranges::any_of(inputs_of(question), is_elsewhere)))
     return nullptr;
   for (const Variant& variant : question.overload.variants) {
     bool accepted = true;
@@ -131,10 +133,13 @@ bool gives_same_bits(const Question& question) {
 bool is_slower(const Question& question, DType dtype, const call::CachedPlan& plan) {
   const plan::Iteration& iteration = plan.plan.iteration;
   // On a device, PyTorch runs a whole list in one launch.
-  if (plan.on_device && (question.overload.takes_lists || plan.on_device->is_slow())) return true;
+  if (question.overload.takes_lists && question.entry.has_device_kernel()) return true;
+  const backends::Executable* last =
+      plan.stages.empty() ? nullptr : plan.stages.back().executable.get();
+  if (last != nullptr && last->is_slow()) return true;
   if (question.overload.takes_lists && iteration.elements < kSmallEntry) return false;
   const LayoutKind layout = kind_of(iteration);
-  const std::string_view model = plan.on_device ? plan.on_device->model() : "";
+  const std::string_view model = last != nullptr ? last->model() : "";
   return std::ranges::any_of(
       question.scope.ops[question.overload.op].value(), [&](const NativeRange& range) {
         return range.dtype == dtype && range.layout == layout && range.model == model &&
@@ -176,7 +181,7 @@ std::variant<call::CachedPlan, Outcome> plan_as_native(const Question& question,
     }
     return plan;
   } catch (const Error& error) {
-    if (question.entry.place().is_host()) return Outcome::Refused;
+    if (!question.entry.has_device_kernel()) return Outcome::Refused;
     if (error.kind() == ErrorKind::Runtime) throw;
     // PyTorch has taken these dtypes, so it is the device that lacks one.
     return error.kind() == ErrorKind::Type ? Outcome::Unsupported : Outcome::Refused;
@@ -190,15 +195,11 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   try {
     // If this machine has no usable target, that is no fault of the call's.
     const Place place = question.entry.place();
-    if (place.is_host()) {
-      codegen::llvm::host_isa();
-    } else {
-      backends::find_backend(place);
-    }
+    backends::backend_of(place.target).check_usable(place);
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
     if (truncates_floats(question, expected->front())) return {Outcome::Settings};
-    if (!place.is_host() && converts_expanded(question, expected->front()))
+    if (question.entry.has_device_kernel() && converts_expanded(question, expected->front()))
       return {Outcome::Settings};
     auto planned = plan_as_native(question, *formula, *expected);
     auto* plan = std::get_if<call::CachedPlan>(&planned);
@@ -206,7 +207,7 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     // Even one that is slower at this size, or on this machine.
     call::record_kernels(question.call_of(*formula), *plan);
     if (thresholds_of && is_slower(question, *thresholds_of, *plan)) return {Outcome::Slower};
-    call::add_kernel(*plan);
+    call::load_stages(*plan);
     return {Outcome::Ran, formula, std::make_shared<const call::CachedPlan>(std::move(*plan))};
   } catch (const std::exception& error) {
     if (backends::is_strict()) throw;
@@ -244,7 +245,7 @@ constinit PerThread<Recent> recents;
       CachedDecision{kept ? call::copy_of(key) : StoredKey(), decision});
   if (kept) {
     decisions.insert(hash, having(key), place,
-                     decision.plan ? call::weight_of(*decision.plan) : call::kLeastWeight);
+                     decision.plan ? call::weight_of(*decision.plan) : kLeastWeight);
   }
   return place->decision;
 }

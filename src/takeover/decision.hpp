@@ -18,7 +18,7 @@ struct Question {
   const bridge::Entry& entry;
 
   /// The index into what an overload has for the host and for devices.
-  std::size_t side() const { return entry.place().is_host() ? 0 : 1; }
+  std::size_t side() const { return entry.has_device_kernel() ? 1 : 0; }
 
   call::Call call_of(const ops::Formula& formula) const {
     return {formula,

@@ -11,19 +11,25 @@ using bridge::Outcome;
 
 class EntryFrontend final : public call::Frontend {
  public:
-  EntryFrontend(const Question& question, runtime::cpu::Team members)
-      : question_(question), team_(members) {}
+  EntryFrontend(bridge::AtenCall& call, std::size_t entry, runtime::cpu::Team members)
+      : call_(call), entry_(entry), team_(members) {}
 
   char* allocate(const call::NewOutput& output) override {
-    return question_.call.allocate(question_.index, output.index, output.dtype, output.layout.shape,
-                                   output.layout.strides, output.place);
+    return call_.allocate(entry_, output.index, output.dtype, output.layout.shape,
+                          output.layout.strides, output.place);
   }
-  /// PyTorch's ops are never queued.
+  /// PyTorch's ops are never queued on a stream of Lanewise's.
   std::shared_ptr<const void> hold() override { return nullptr; }
   runtime::cpu::Team team() const override { return team_; }
+  std::optional<StreamHandle> stream_on(Place place) const override {
+    return static_cast<StreamHandle>(call_.current_stream(place));
+  }
+  /// As with PyTorch's own kernels.
+  bool waits_for_faults() const override { return false; }
 
  private:
-  const Question& question_;
+  bridge::AtenCall& call_;
+  std::size_t entry_;
   runtime::cpu::Team team_;
 };
 
@@ -46,7 +52,7 @@ struct Taking {
     if (decision.outcome != Outcome::Ran) return decision.outcome;
     try {
       const call::Call planned = question.call_of(*decision.formula);
-      EntryFrontend frontend(question, team);
+      EntryFrontend frontend(call, index, team);
       // Only a batch needs a plan past the next decision, and so a count of references.
       using Plan = std::shared_ptr<const call::CachedPlan>;
       call::BoundCall bound(
@@ -59,20 +65,6 @@ struct Taking {
     } catch (const Error&) {
       return Outcome::Refused;
     }
-  }
-
-  StreamHandle stream_on(Place place) const {
-    return static_cast<StreamHandle>(call.current_stream(place));
-  }
-
-  /// On a device there are no faults, as with PyTorch's own kernels, which the host does not wait
-  /// for.
-  backends::Faults launch(const call::BoundCall& bound) const {
-    const call::CachedPlan& plan = bound.cached();
-    if (!plan.on_device) return bound.launch();
-    plan.on_device->launch(stream_on(plan.place),
-                           {bound.data().data(), bound.uniforms().data(), nullptr});
-    return 0;
   }
 
   Outcome run_list(backends::Faults& faults) const {
@@ -89,11 +81,8 @@ struct Taking {
       if (outcome != Outcome::Ran) return outcome;
       if (i != 0 && place != before) return Outcome::Settings;
     }
-    if (place.is_host()) {
-      faults = batch.launch(team, call::threads_for(scope.config, state.threads));
-    } else {
-      batch.launch_on(stream_on(place));
-    }
+    EntryFrontend caller(call, 0, team);
+    faults = batch.launch(caller, call::threads_for(scope.config, state.threads));
     return Outcome::Ran;
   }
 
@@ -102,7 +91,7 @@ struct Taking {
     const Outcome outcome =
         overload.takes_lists
             ? run_list(faults)
-            : bind(0, [&](const call::BoundCall& bound) { faults = launch(bound); });
+            : bind(0, [&](const call::BoundCall& bound) { faults = bound.launch(); });
     if (outcome != Outcome::Ran) return outcome;
     backends::counters.launches.add();
     // A tensor's negative powers truncate, which leaves just this fault.

@@ -56,8 +56,9 @@ class Trial : trial::RandomCall<Access> {
       if (operands_[k].fixed != Access::Index)
         data[k] = upload(operands_[k], memory[k], is_aligned);
     }
-    ASSERT_EQ(launch(device_, stream(), schedule, kernel, {}, {data.data(), nullptr, nullptr}),
-              Status::Ok);
+    ASSERT_EQ(
+        launch(device_, stream(), schedule, kernel, {}, {data.data(), nullptr, false}, nullptr),
+        Status::Ok);
     std::vector<std::vector<char>> results(operands_.size());
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       results[k].resize(operands_[k].bytes.size());

@@ -5,7 +5,7 @@
 #include "backends/ascend/executable.hpp"
 #include "backends/ascend/handshake.hpp"
 #include "backends/ascend/workers.hpp"
-#include "backends/program_arguments.hpp"
+#include "backends/program_work.hpp"
 #include "backends/tasks.hpp"
 #include "base/text.hpp"
 #include "binder/ascend/entries.hpp"
@@ -14,24 +14,24 @@
 namespace lanewise::backends::ascend {
 namespace {
 
-const Plan& plan_of(const program::PreparedCalls::Kernel& call) {
-  return static_cast<const Plan&>(*call.plan->on_device);
+const AscendExecutable& executable_of(const ProgramKernel& call) {
+  return static_cast<const AscendExecutable&>(*call.executable);
 }
 
 /// A call's plan, with the places that its words have among the program's arguments.
-Schedule placed(const program::PreparedCalls::Kernel& call, const ProgramArguments& layout) {
-  Schedule schedule = plan_of(call).schedule();
+Schedule placed(const ProgramKernel& call, const ProgramArguments& layout) {
+  Schedule schedule = executable_of(call).schedule();
   schedule.head.uniforms = layout.uniforms / 8 + call.first_uniform;
-  for (std::size_t k = 0; k < call.buffers.size(); ++k) {
+  for (std::size_t k = 0; k < call.slots.size(); ++k) {
     auto& operand = schedule.operands[k];
-    operand.place = operand.is_value != 0 ? layout.host_values.at(call.buffers[k]) / 8
-                                          : ProgramArguments::kAddresses / 8 + call.buffers[k];
+    operand.place = operand.is_value != 0 ? layout.values.at(call.slots[k]) / 8
+                                          : ProgramArguments::kAddresses / 8 + call.slots[k];
   }
   return schedule;
 }
 
 /// By their keys, so that programs of the same formulas share a kernel.
-using Formulas = std::map<Digest, const Plan*>;
+using Formulas = std::map<Digest, const AscendExecutable*>;
 
 const runtime::ascend::Kernel& workers_for(runtime::ascend::Device& device,
                                            const Formulas& formulas) {
@@ -46,14 +46,13 @@ const runtime::ascend::Kernel& workers_for(runtime::ascend::Device& device,
 
 }  // namespace
 
-binder::Blueprint make_blueprint(const program::PreparedCalls& recording,
-                                 const program::Aliases& aliases) {
-  runtime::ascend::Device& device = runtime::ascend::Device::open(recording.place.value().index);
-  Tasks tasks = make_tasks(recording, aliases, device.vector_cores());
-  std::map<const Plan*, Digest> keys;
+binder::Blueprint make_blueprint(const ProgramWork& work) {
+  runtime::ascend::Device& device = runtime::ascend::Device::open(work.place.index);
+  Tasks tasks = make_tasks(work.kernels, device.vector_cores());
+  std::map<const AscendExecutable*, Digest> keys;
   Formulas formulas;
-  for (const program::PreparedCalls::Kernel& call : recording.kernels) {
-    const Plan* plan = &plan_of(call);
+  for (const ProgramKernel& call : work.kernels) {
+    const AscendExecutable* plan = &executable_of(call);
     if (!keys.contains(plan)) formulas.emplace(keys[plan] = plan->key(), plan);
   }
 
@@ -65,17 +64,17 @@ binder::Blueprint make_blueprint(const program::PreparedCalls& recording,
                   steps + 2 * std::size_t{tasks.starts[task + 1]}, tasks.graph[task].parts});
   }
   state.resize(steps + 2 * tasks.order.size());
-  const ProgramArguments layout(recording);
+  const ProgramArguments& layout = work.layout;
   for (std::size_t i = 0; i < tasks.order.size(); ++i) {
-    const program::PreparedCalls::Kernel& call = recording.kernels[tasks.order[i]];
+    const ProgramKernel& call = work.kernels[tasks.order[i]];
     state[steps + 2 * i] = static_cast<std::uint64_t>(
-        std::distance(formulas.begin(), formulas.find(keys[&plan_of(call)])));
+        std::distance(formulas.begin(), formulas.find(keys[&executable_of(call)])));
     state[steps + 2 * i + 1] = state.size();
     placed(call, layout).append_to(state);
   }
   const runtime::ascend::Kernel& workers = workers_for(device, formulas);
   const binder::Kind kind =
-      handshake_failure(recording.place->index) ? binder::Kind::Ordered : binder::Kind::Handshake;
+      handshake_failure(work.place.index) ? binder::Kind::Ordered : binder::Kind::Handshake;
   return binder::ascend::complete({.tasks = std::move(tasks.graph),
                                    .argument_bytes = layout.bytes,
                                    .workers = static_cast<std::uint32_t>(tasks.workers),

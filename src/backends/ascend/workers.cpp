@@ -1,6 +1,6 @@
 #include "backends/ascend/workers.hpp"
 
-#include "backends/modules.hpp"
+#include "backends/code_cache.hpp"
 #include "base/text.hpp"
 #include "codegen/ascend/abi.hpp"
 #include "codegen/ascend/rtc.hpp"
@@ -14,14 +14,14 @@ const runtime::ascend::Kernel& find_workers(runtime::ascend::Device& device, std
   const auto compile = [&] {
     return store::Code{codegen::ascend::compile(emit_workers(chip, tasks()), chip)};
   };
-  const std::array source{ModuleSource{
-      digest(fmt::format("workers {} {} {}", hex(store::generator()), chip.architecture, name)),
-      std::string(chip.architecture),
-      {codegen::ascend::kKernelSymbol},
-      compile,
-      nullptr,
-      /*is_bundled=*/false}};
-  return runtime::ascend::Kernel::of(find_module(device, source).functions.front());
+  const std::array source{CodeSource{
+      .key =
+          digest(fmt::format("workers {} {} {}", hex(store::generator()), chip.architecture, name)),
+      .compile = compile,
+      .target = std::string(chip.architecture),
+      .is_bundled = false}};
+  const FoundModule found = find_module(device, source, std::array{codegen::ascend::kKernelSymbol});
+  return runtime::ascend::Kernel::of(found.functions.front());
 }
 
 }  // namespace lanewise::backends::ascend

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "backends/cpu/executable.hpp"
 #include "backends/cpu/walker.hpp"
 #include "base/per_thread.hpp"
 #include "lanewise/limits.hpp"
@@ -49,11 +50,11 @@ Faults share_out(std::int64_t count, std::int64_t grain, int members, Team team,
   std::array<Stretch, kMaxThreads> stretches;  // NOLINT(*-member-init)
   for (std::int64_t i = 0; i < members; ++i)
     stretches[static_cast<std::size_t>(i)] = {count * i / members, count * (i + 1) / members};
-  const Environment callers = current_environment();
+  const FloatEnvironment callers = current_float_environment();
   std::atomic<Faults> faults = 0;
 
   team(members, [&](int member) {
-    const BorrowedEnvironment as_caller(callers);
+    const BorrowedFloatEnvironment as_caller(callers);
     const auto each = [&](const auto& run) {
       for (std::size_t i = 0; i < threads; ++i) {
         Stretch& stretch = stretches[(static_cast<std::size_t>(member) + i) % threads];
@@ -96,29 +97,32 @@ Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& a
 Faults launch_all(std::span<const Launch> launches, int threads, Team team) {
   std::int64_t apart = 0;
   for (const Launch& one : launches) {
-    const int members = threads == 1 ? one.schedule.threads : 1;
-    apart = std::max(apart, scratch_apart(one.schedule, one.kernel) * members);
+    const CpuExecutable& executable = own(*one.executable);
+    const int members = threads == 1 ? executable.schedule().threads : 1;
+    apart = std::max(apart, scratch_apart(executable.schedule(), executable.kernel()) * members);
   }
   char* scratch = scratch_for(apart * threads);
   if (threads == 1) {
     Faults faults = 0;
-    for (const Launch& one : launches)
-      faults |= launch(one.schedule, one.kernel, one.arguments, team);
+    for (const Launch& one : launches) faults |= own(*one.executable).launch(one.arguments, {team});
     return faults;
   }
 
   std::vector<std::pair<const Launch*, std::int64_t>> pieces;
   pieces.reserve(launches.size());
   for (const Launch& one : launches) {
-    for (std::int64_t tile = 0; tile < one.schedule.tiles; tile += one.schedule.grain)
+    const Schedule& schedule = own(*one.executable).schedule();
+    for (std::int64_t tile = 0; tile < schedule.tiles; tile += schedule.grain)
       pieces.emplace_back(&one, tile);
   }
   const auto work = [&](int member, const auto& each) {
     Faults faults = 0;
     each([&](std::int64_t piece, std::int64_t /*end*/) {
       const auto [one, tile] = pieces[static_cast<std::size_t>(piece)];
-      faults |= run_tiles(one->schedule, one->kernel, one->arguments, scratch + apart * member,
-                          tile, std::min(tile + one->schedule.grain, one->schedule.tiles));
+      const CpuExecutable& executable = own(*one->executable);
+      const Schedule& schedule = executable.schedule();
+      faults |= run_tiles(schedule, executable.kernel(), one->arguments, scratch + apart * member,
+                          tile, std::min(tile + schedule.grain, schedule.tiles));
     });
     return faults;
   };

@@ -1,37 +1,19 @@
 #pragma once
 
-#include "backends/cpu/environment.hpp"
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/schedule.hpp"
-#include "backends/faults.hpp"
-#include "runtime/cpu/thread_pool.hpp"
+#include "backends/executable.hpp"
+#include "base/float_environment.hpp"
 
 namespace lanewise::backends::cpu {
-
-using runtime::cpu::Team;
-
-/// What changes from one launch of a schedule to the next.
-struct Arguments {
-  /// The first element of each operand.
-  char* const* data;
-  const std::uint64_t* uniforms;
-  /// Some output is also an input.
-  bool in_place;
-};
 
 /// Computes every element. It allocates only when the calling thread needs more scratch than it
 /// has before, and then before anything is written.
 Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
               Team team);
 
-struct Launch {
-  const Schedule& schedule;
-  const Kernel& kernel;
-  Arguments arguments;
-};
-
-/// With one thread, makes the launches in order. With more, shares all their tiles among one team,
-/// so none may depend on another.
+/// For executables of this back end. With one thread, makes the launches in order. With more,
+/// shares all their tiles among one team, so none may depend on another.
 Faults launch_all(std::span<const Launch> launches, int threads, Team team);
 
 /// Computes the tiles in [first, end), which is not empty, on this thread.

@@ -5,17 +5,18 @@
 
 namespace lanewise::backends::cpu {
 
-ProgramBody::ProgramBody(const program::PreparedCalls& recording, const Tasks& tasks)
-    : layout_(recording), starts_(tasks.starts) {
+ProgramBody::ProgramBody(const ProgramWork& work, const Tasks& tasks)
+    : layout_(work.layout), starts_(tasks.starts) {
   for (const std::uint32_t index : tasks.order) {
-    const program::PreparedCalls::Kernel& call = recording.kernels[index];
-    const call::CachedPlan& plan = *plans_.emplace_back(call.plan);
-    steps_.push_back({&plan.schedule, &plan.kernel->kernel, plan.program->rules,
-                      static_cast<std::uint32_t>(buffers_.size()),
-                      static_cast<std::uint32_t>(call.buffers.size()),
-                      static_cast<std::uint32_t>(call.first_uniform), call.in_place});
-    buffers_.insert(buffers_.end(), call.buffers.begin(), call.buffers.end());
-    scratch_apart_ = std::max(scratch_apart_, scratch_apart(plan.schedule, plan.kernel->kernel));
+    const ProgramKernel& call = work.kernels[index];
+    const CpuExecutable& executable = own(*executables_.emplace_back(call.executable));
+    kernels_.push_back({&executable.schedule(), &executable.kernel(), executable.job().rules,
+                        static_cast<std::uint32_t>(buffers_.size()),
+                        static_cast<std::uint32_t>(call.slots.size()),
+                        static_cast<std::uint32_t>(call.first_uniform), call.in_place});
+    buffers_.insert(buffers_.end(), call.slots.begin(), call.slots.end());
+    scratch_apart_ =
+        std::max(scratch_apart_, scratch_apart(executable.schedule(), executable.kernel()));
   }
   for (const auto& task : tasks.graph) parts_.push_back(task.parts);
   scratch_ = runtime::cpu::make_buffer(static_cast<std::size_t>(scratch_apart_ * tasks.workers));
@@ -25,7 +26,7 @@ ProgramBody::ProgramBody(const program::PreparedCalls& recording, const Tasks& t
 
 Status ProgramBody::execute(binder::protocol::Item item, const std::byte* arguments,
                             int worker) const noexcept {
-  const BorrowedEnvironment as_caller(*reinterpret_cast<const Environment*>(arguments));
+  const BorrowedFloatEnvironment as_caller(*reinterpret_cast<const FloatEnvironment*>(arguments));
   const auto* addresses = reinterpret_cast<char* const*>(arguments + ProgramArguments::kAddresses);
   const auto* uniforms = reinterpret_cast<const std::uint64_t*>(arguments + layout_.uniforms);
   char* scratch = scratch_.get() + scratch_apart_ * worker;
@@ -33,7 +34,7 @@ Status ProgramBody::execute(binder::protocol::Item item, const std::byte* argume
   std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
 
   for (std::uint32_t place = starts_[item.task]; place < starts_[item.task + 1]; ++place) {
-    const Step& step = steps_[place];
+    const PackedKernel& step = kernels_[place];
     for (std::uint32_t k = 0; k < step.buffer_count; ++k) {
       data[k] = addresses[buffers_[step.first_buffer + k]];
     }
@@ -48,13 +49,11 @@ Status ProgramBody::execute(binder::protocol::Item item, const std::byte* argume
   return Status::Ok;
 }
 
-binder::Blueprint make_blueprint(const program::PreparedCalls& recording,
-                                 const program::Aliases& aliases) {
-  Tasks tasks = make_tasks(recording, aliases, recording.threads);
-  const std::shared_ptr<const binder::cpu::Body> body =
-      std::make_shared<ProgramBody>(recording, tasks);
-  return {std::move(tasks.graph), ProgramArguments(recording).bytes,
-          static_cast<std::uint32_t>(tasks.workers), body};
+binder::Blueprint make_blueprint(const ProgramWork& work) {
+  Tasks tasks = make_tasks(work.kernels, work.threads);
+  const std::shared_ptr<const binder::cpu::Body> body = std::make_shared<ProgramBody>(work, tasks);
+  return {std::move(tasks.graph), work.layout.bytes, static_cast<std::uint32_t>(tasks.workers),
+          body};
 }
 
 }  // namespace lanewise::backends::cpu

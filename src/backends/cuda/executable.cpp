@@ -5,7 +5,6 @@
 
 #include "backends/cuda/kernels.hpp"
 #include "backends/faults.hpp"
-#include "backends/operands.hpp"
 #include "base/error.hpp"
 #include "codegen/cuda/compiler.hpp"
 #include "codegen/cuda/cost.hpp"
@@ -40,44 +39,42 @@ double bytes_moved(const plan::Iteration& iteration) {
 
 }  // namespace
 
-Plan::Plan(const call::Call& call, const call::CachedPlan& planned) : program_(planned.program) {
-  if (planned.place.target == Target::Cuda)
-    device_ = &runtime::cuda::Device::open(planned.place.index);
-  const plan::CallPlan& plan = planned.plan;
+CudaExecutable::CudaExecutable(Job given) : Executable(std::move(given)) {
+  const Job& own = job();
+  if (own.place.target == Target::Cuda) device_ = &runtime::cuda::Device::open(own.place.index);
   const runtime::cuda::Balance balance =
       device_ != nullptr ? device_->balance() : runtime::cuda::Balance{};
-  const auto [ordinary, float64] = codegen::cuda::count_instructions(program_->lowered.kernel);
+  const auto [ordinary, float64] = codegen::cuda::count_instructions(*own.kernel);
   instructions_ = ordinary + float64 * balance.float64_cost;
-  affordable_ = bytes_moved(plan.iteration) * balance.instructions_per_byte;
-  Work work{program_->lowered.kernel, plan.iteration, plan.choice,
-            fixed_accesses<Access>(call, plan)};
-  for (std::size_t k = 0; k < work.fixed.size(); ++k) {
-    if (work.fixed[k] == Access::Single && call.operands[plan.operand_slots[k]].place.is_host())
-      host_values_.push_back({k, 0, static_cast<std::size_t>(plan.iteration.operands[k].itemsize)});
+  affordable_ = bytes_moved(own.iteration) * balance.instructions_per_byte;
+  const Work work{*own.kernel, own.iteration, own.choice, own.fixed_accesses<Access>()};
+  for (std::size_t k = 0; k < own.roles.size(); ++k) {
+    if (own.roles[k] == Role::Value)
+      host_values_.push_back({k, 0, static_cast<std::size_t>(own.iteration.operands[k].itemsize)});
   }
-  schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), call.is_recorded));
-  for (Variant& general : general_variants(work.fixed, call.is_recorded)) {
+  schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), own.is_for_program));
+  for (Variant& general : general_variants(work.fixed, own.is_for_program)) {
     if (can_serve(general, work)) schedules_.emplace_back(work, std::move(general));
   }
   for (Schedule& each : schedules_) {
     codegen::cuda::Head head = each.head();
     for (std::size_t i = 0; i < head.errors.size(); ++i)
-      head.errors[i] = static_cast<std::uint32_t>(error_of(Faults(1U << i), *program_->rules));
+      head.errors[i] = static_cast<std::uint32_t>(error_of(Faults(1U << i), *job().rules));
     each.set_head(head);
   }
 }
 
-void Plan::load() {
+void CudaExecutable::load() {
   std::vector<store::CudaSource> candidates;
   for (const Schedule& each : schedules_)
-    candidates.push_back({&program_->lowered.kernel, program_->kernel_digest, each.variant});
+    candidates.push_back({job().kernel.get(), job().digest, each.variant});
   const Found found = find_kernel(*device_, candidates);
   kernel_ = &found.kernel;
   schedules_ = {schedules_[found.source]};
   place_host_values();
 }
 
-void Plan::place_host_values() {
+void CudaExecutable::place_host_values() {
   const std::vector<Access>& access = schedule().variant.access;
   for (HostValue& value : host_values_) {
     const auto before = std::ranges::count(std::span(access).first(value.operand), Access::Single);
@@ -85,18 +82,19 @@ void Plan::place_host_values() {
   }
 }
 
-void Plan::launch(StreamHandle stream, const Arguments& arguments) const {
+Faults CudaExecutable::launch(const Arguments& arguments, const Venue& venue) const {
   ensure(!schedule().variant.shared, "a program's kernel is launched alone");
-  runtime::check(cuda::launch(*device_, device_->or_default(stream), schedule(), *kernel_,
-                              host_values_, arguments),
+  runtime::check(cuda::launch(*device_, device_->or_default(venue.stream), schedule(), *kernel_,
+                              host_values_, arguments, venue.report),
                  "launching its kernel");
+  return 0;
 }
 
-std::string Plan::source() const {
-  return emit_kernel(program_->lowered.kernel, schedule().variant);
+std::string CudaExecutable::source() const {
+  return emit_kernel(*job().kernel, schedule().variant);
 }
 
-std::string Plan::summary() const {
+std::string CudaExecutable::sharing() const {
   const codegen::cuda::Geometry& geometry = schedule().geometry;
   const std::string blocks =
       fmt::format("{} blocks of {} threads on sm_{}", schedule().head().blocks, geometry.threads,
@@ -109,7 +107,7 @@ std::string Plan::summary() const {
                      blocks, shape, std::lround(instructions_), std::lround(affordable_));
 }
 
-std::string_view Plan::route(std::size_t operand) const {
+std::string_view CudaExecutable::route(std::size_t operand) const {
   constexpr std::array<std::string_view, 7> kRoutes{"contiguous",
                                                     "broadcast",
                                                     "strided",
@@ -123,9 +121,10 @@ std::string_view Plan::route(std::size_t operand) const {
   return kRoutes[static_cast<std::size_t>(variant.access[operand])];
 }
 
-std::shared_ptr<DevicePlan> make_plan(Target /*target*/, const call::Call& call,
-                                      const call::CachedPlan& planned) {
-  return std::make_shared<Plan>(call, planned);
+Executable::Description CudaExecutable::describe() const {
+  Description made{.sharing = sharing()};
+  for (std::size_t k = 0; k < job().roles.size(); ++k) made.routes.push_back(route(k));
+  return made;
 }
 
 }  // namespace lanewise::backends::cuda

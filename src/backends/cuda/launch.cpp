@@ -7,7 +7,7 @@ namespace lanewise::backends::cuda {
 
 Status launch(runtime::cuda::Device& device, StreamHandle stream, const Schedule& schedule,
               const runtime::cuda::Kernel& kernel, std::span<const HostValue> host_values,
-              const DevicePlan::Arguments& arguments) noexcept {
+              const Arguments& arguments, std::uint32_t* report) noexcept {
   using codegen::cuda::kMostParameterBytes;
   const codegen::cuda::ArgumentLayout& layout = schedule.layout;
   // NOLINTBEGIN(*-member-init): each is written as far as the kernel reads it.
@@ -25,7 +25,7 @@ Status launch(runtime::cuda::Device& device, StreamHandle stream, const Schedule
   std::copy_n(arguments.uniforms, layout.sizes - layout.uniforms, &words[layout.uniforms]);
 
   codegen::cuda::Head head = schedule.head();
-  head.report = reinterpret_cast<std::uintptr_t>(arguments.report);
+  head.report = reinterpret_cast<std::uintptr_t>(report);
   for (std::size_t i = 0; i < schedule.maps.size() && head.vectors != 0; ++i) {
     const auto& [operand, array] = schedule.maps[i];
     head.vectors = data[operand] % 16 == 0 ? 1 : 0;

@@ -16,6 +16,6 @@ struct HostValue {
 /// For a variant that is not shared. It allocates nothing.
 Status launch(runtime::cuda::Device& device, StreamHandle stream, const Schedule& schedule,
               const runtime::cuda::Kernel& kernel, std::span<const HostValue> host_values,
-              const DevicePlan::Arguments& arguments) noexcept;
+              const Arguments& arguments, std::uint32_t* report) noexcept;
 
 }  // namespace lanewise::backends::cuda

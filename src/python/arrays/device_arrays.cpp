@@ -7,7 +7,7 @@
 
 #include <deque>
 
-#include "backends/buffers.hpp"
+#include "backends/registry.hpp"
 #include "base/dtype.hpp"
 #include "base/names.hpp"
 #include "call/call.hpp"
@@ -95,7 +95,7 @@ nb::tuple new_array(std::string_view dtype_name, const std::vector<std::size_t>&
   std::shared_ptr<char> buffer;
   without_gil([&] { buffer = backends::make_buffer(place, bytes); });
   const nb::capsule owner(
-      new Exported{backends::find_backend(place).device, runtime::use_of(buffer)},
+      new Exported{backends::open_device(place).device, runtime::use_of(buffer)},
       [](void* held) noexcept { delete static_cast<Exported*>(held); });
   for (std::int64_t& stride : strides) stride /= itemsize(dtype);
   return nb::make_tuple(
@@ -167,7 +167,7 @@ void call_on_device(const Trace& trace, const nb::list& given, nb::handle config
 /// follows. DLPack's -1, for no ordering, will not do: XLA takes it for a stream's handle.
 std::optional<std::intptr_t> consuming_stream() {
   const std::shared_ptr<stream::Stream> stream = current_stream();
-  if (!stream || stream->place().is_host()) return std::nullopt;
+  if (!stream || !stream->backend().traits.queues_launches) return std::nullopt;
   return reinterpret_cast<std::intptr_t>(stream->capture() ? stream->device().default_stream()
                                                            : stream->handle());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "python/arrays/numpy.hpp"
 #include "python/launch/recorder.hpp"
@@ -73,7 +74,7 @@ Operand describe_array(PyObject* object, Framework framework, bool is_output, bo
   if (is_deferred) torch::installed()->check_unwatched(object);
   const Operand tensor = torch::installed()->describe(object, is_output);
   try {
-    if (!tensor.place.is_host()) torch::follow(tensor.place);
+    if (backends::traits_of(tensor.place).queues_launches) torch::follow(tensor.place);
   } catch (const Error& error) {
     refuse(error.kind(), "is on {}, but {}", tensor.place, error.what());
   }

@@ -167,8 +167,7 @@ nb::object Function::probe(PyObject* const* args, std::size_t count, PyObject* k
         if (probe == "time_launch") {
           reading = nb::cast(call::time_launch(call, frontend, nb::cast<int>(setting)));
         } else if (probe == "assembly") {
-          const auto& isa = codegen::llvm::find_isa(nb::cast<std::string>(setting));
-          reading = nb::cast(call::assembly(call, isa));
+          reading = nb::cast(call::assembly(call, nb::cast<std::string>(setting)));
         } else {
           ensure(probe == "interpret", "there is no such probe");
           call::interpret(call, frontend);

@@ -231,7 +231,8 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
     results = binding.results();
     const auto holder = self->launches_.holder_for(*slot);
     std::function<void()> check;
-    if (stream && stream->place().is_host()) check = check_writes(binding.written());
+    if (stream && !stream->backend().traits.queues_launches)
+      check = check_writes(binding.written());
     queue_on(stream.get(), [&] {
       synchronous = self->program_->submit(*slot, *holder, stream.get());
       if (!check) return;

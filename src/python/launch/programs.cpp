@@ -41,7 +41,7 @@ void bind_context(nb::module_& module) {
            [](Context* self, std::string_view device, std::size_t programs,
               std::size_t argument_bytes, double deadline) {
              new (self) Context{runtime::make_retiring<program::Context>(
-                 backends::find_backend(device), Capacity{programs, argument_bytes},
+                 backends::open_device(device), Capacity{programs, argument_bytes},
                  to_timeout(deadline))};
            })
       .def("phase",

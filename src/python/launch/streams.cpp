@@ -49,7 +49,7 @@ void drain() {
   std::vector places = backends::opened_places();
   places.emplace_back();
   for (const Place place : places) {
-    runtime::Device& device = backends::find_backend(place).device;
+    runtime::Device& device = backends::open_device(place).device;
     wait_in_slices(runtime::kForever,
                    [&](Timeout slice) { return device.synchronize(slice) != Status::NotReady; });
   }
@@ -93,7 +93,7 @@ void bind_streams(nb::module_& module) {
   nb::class_<Event>(module, "Event")
       .def("__init__",
            [](Event* self, std::string_view device) {
-             new (self) Event{make_retiring<stream::Event>(backends::find_backend(device))};
+             new (self) Event{make_retiring<stream::Event>(backends::open_device(device))};
            })
       .def("synchronize", [](const Event& self, double seconds) {
         const CollectAtExit collecting;
@@ -103,7 +103,7 @@ void bind_streams(nb::module_& module) {
   nb::class_<Stream>(module, "Stream")
       .def("__init__",
            [](Stream* self, std::string_view device) {
-             new (self) Stream{make_retiring<stream::Stream>(backends::find_backend(device))};
+             new (self) Stream{make_retiring<stream::Stream>(backends::open_device(device))};
            })
       .def("device", [](const Stream& self) { return name(self.shared->place()); })
       .def("enter", [](const Stream& self) { enter_stream(self.shared); })

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "python/gil.hpp"
-#include "runtime/cpu/device.hpp"
 #include "runtime/retirement.hpp"
 
 namespace lanewise::python {
@@ -29,12 +28,12 @@ bool wait_in_slices(Timeout timeout, FunctionRef<bool(Timeout)> wait) {
 }
 
 void queue_on(const stream::Stream* stream, FunctionRef<void()> work) {
-  if (stream == nullptr || !stream->place().is_host()) return without_gil(work);
+  if (stream == nullptr) return without_gil(work);
   const auto has_room = [&](Timeout slice) {
-    return runtime::cpu::await_room(stream->handle(), slice);
+    return stream->backend().await_room(stream->handle(), slice);
   };
   if (!has_room(Timeout::zero())) wait_in_slices(runtime::kForever, has_room);
-  without_gil([&] { runtime::cpu::queue_without_waiting(stream->handle(), work); });
+  without_gil([&] { stream->backend().queue_without_waiting(stream->handle(), work); });
 }
 
 Timeout to_timeout(double seconds) {

@@ -41,10 +41,16 @@ std::vector<Form> infer(const Trace& trace, const nb::list& given) {
         Operand::array(nullptr, dtype, shape, strides.data(), itemsize(dtype), true));
   }
   operands.resize(operands.size() + formula.results.size(), Operand::absent());
-  const call::Call call{
-      formula, operands, {Framework::PyTorch, installed()->default_float()}, {}, 1};
+  const call::Call call{formula,
+                        operands,
+                        {Framework::PyTorch, installed()->default_float()},
+                        {},
+                        1,
+                        nullptr,
+                        false,
+                        /*binds_only=*/true};
   const call::CachedPlan made =
-      call::naming_errors(formula.name, [&] { return call::make_plan(call, Target::Cpu); });
+      call::naming_errors(formula.name, [&] { return call::make_plan(call); });
   std::vector<Form> results;
   for (std::size_t i = 0; i < formula.results.size(); ++i) {
     plan::Layout layout = made.plan.slots[given.size() + i].layout;

@@ -1,9 +1,9 @@
 #include "python/torch/torch.hpp"
 
+#include "backends/places.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/library.hpp"
-#include "call/places.hpp"
 #include "runtime/cpu/borrowed_team.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
@@ -42,7 +42,7 @@ char* Frontend::allocate(const call::NewOutput& output) {
 }
 
 void follow(Place place) {
-  call::follow_framework(place, stream_of_torch);
+  backends::follow_framework(place, stream_of_torch);
 }
 
 std::optional<StreamHandle> Frontend::stream_on(Place place) const {

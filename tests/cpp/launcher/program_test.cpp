@@ -5,6 +5,7 @@
 
 #include "backends/tasks.hpp"
 #include "call/batch.hpp"
+#include "program/dependencies.hpp"
 #include "program/preparation.hpp"
 #include "rig.hpp"
 
@@ -112,23 +113,25 @@ TEST(Program, IsCapturedAndTracedAndRoundsAsItsCaller) {
   EXPECT_THAT(x, ElementsAre(1 + 0x1p-23F));
 }
 
-/// The tasks that these calls would become.
 template <class Calls>
-backends::Tasks tasks_of(Calls calls) {
+backends::ProgramWork work_for(Calls calls) {
   program::Preparation recorder("test");
   recorder.begin();
   calls();
-  return backends::make_tasks(recorder.recording(), program::Aliases(recorder.recording()),
-                              recorder.recording().threads);
+  return work_of(recorder.recording(), program::Aliases(recorder.recording()));
+}
+
+/// The tasks that these calls would become.
+template <class Calls>
+backends::Tasks tasks_of(Calls calls) {
+  const backends::ProgramWork work = work_for(calls);
+  return backends::make_tasks(work.kernels, work.threads);
 }
 
 /// For each of these calls, how many must run one after another before it.
 template <class Calls>
 std::vector<std::uint32_t> levels_of(Calls calls) {
-  program::Preparation recorder("test");
-  recorder.begin();
-  calls();
-  return backends::find_levels(recorder.recording(), program::Aliases(recorder.recording()));
+  return backends::find_levels(work_for(calls).kernels);
 }
 
 TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
@@ -180,7 +183,14 @@ TEST(Tasks, SmallKernelsShareTasksThatWaitOnlyWhereTheyMust) {
 }
 
 TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {
+  static int members = 0;
   struct Given final : call::Frontend {
+    backends::Team team() const override {
+      return [](int count, FunctionRef<void(int)> work) {
+        members = count;
+        work(0);
+      };
+    }
     char* allocate(const call::NewOutput& /*output*/) override { return nullptr; }
     std::shared_ptr<const void> hold() override { return nullptr; }
   } frontend;
@@ -202,14 +212,8 @@ TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {
       bound.allocate_outputs();
       batch.add(bound);
     }
-    static int members = 0;
     members = 1;
-    batch.launch(
-        [](int count, FunctionRef<void(int)> work) {
-          members = count;
-          work(0);
-        },
-        2);
+    batch.launch(frontend, 2);
     return members > 1;
   };
   EXPECT_TRUE(is_shared({{0, 2}, {4, 6}}));

@@ -74,6 +74,18 @@ def test_that_check_knows_an_include_out_of_order(file, line):
     assert list(out_of_order((ROOT / file).relative_to(ROOT), line))
 
 
+def test_only_a_back_end_asks_which_back_end_a_call_is_on():
+    asks = re.compile(r"is_host\(|Target::Cpu|[=!]= Target::|backends(/|::)(cpu|cuda|ascend)\b")
+    askers = {
+        path.relative_to(ROOT / "src")
+        for path in (ROOT / "src").rglob("*.?pp")
+        if asks.search(path.read_text())
+    }
+    own = {"backends", "bridge", "cpu", "cuda", "ascend"}
+    others = {path.as_posix() for path in askers if not own & {*path.parent.parts, path.stem}}
+    assert others == {"base/place.hpp"}
+
+
 def test_raw_driver_calls_stay_in_the_runtimes_back_end_folders():
     callers = {
         path.parent.relative_to(ROOT)

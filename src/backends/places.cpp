@@ -1,11 +1,12 @@
-#include "call/places.hpp"
+#include "backends/places.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "backends/registry.hpp"
 #include "base/error.hpp"
 
-namespace lanewise::call {
+namespace lanewise::backends {
 namespace {
 
 /// A device whose framework is followed. They form a list that only grows.
@@ -38,29 +39,23 @@ bool framework_captures() noexcept {
 
 }  // namespace
 
-Place place_of(const Call& call) {
+Place place_of(const ops::Formula& formula, std::span<const Operand> operands) {
   const auto on_device = [](const Operand& operand) { return !operand.place.is_host(); };
-  const auto first = std::ranges::find_if(call.operands, on_device);
-  if (first == call.operands.end()) return {};
-  for (std::size_t i = 0; i < call.operands.size(); ++i) {
-    const Operand& other = call.operands[i];
-    const bool is_value =
-        other.place.is_host() && other.rank == 0 && i < call.formula.parameters.size();
+  const auto first = std::ranges::find_if(operands, on_device);
+  if (first == operands.end()) return {};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Operand& other = operands[i];
+    const bool is_value = other.place.is_host() && other.rank == 0 && i < formula.parameters.size();
     if (!other.is_array() || other.place == first->place || is_value) continue;
     refuse(ErrorKind::Value, "{} is on {}, but {} is on {}; move one of them",
-           call.formula.operand_name(i), other.place,
-           call.formula.operand_name(static_cast<std::size_t>(first - call.operands.begin())),
-           first->place);
+           formula.operand_name(i), other.place,
+           formula.operand_name(static_cast<std::size_t>(first - operands.begin())), first->place);
   }
   return first->place;
 }
 
-void check_outside_host_function() {
-  if (this_thread.runs_host_function) check_may_queue("a kernel on a device");
-}
-
 void check_aligned(const Operand& array, FunctionRef<std::string()> named) {
-  if (array.place.is_host()) return;
+  if (!traits_of(array.place).needs_aligned_elements) return;
   auto bits = reinterpret_cast<std::uintptr_t>(array.data);
   for (std::size_t dim = 0; dim < array.rank; ++dim) {
     if (array.sizes[dim] == 0) return;
@@ -75,7 +70,7 @@ void check_aligned(const Operand& array, FunctionRef<std::string()> named) {
 
 void follow_framework(Place place, CurrentStream current) {
   if (find_followed(place) != nullptr) return;
-  auto* added = new Followed{place, current, backends::find_backend(place).device, followed.load()};
+  auto* added = new Followed{place, current, open_device(place).device, followed.load()};
   while (!followed.compare_exchange_weak(added->older, added)) {
   }
   runtime::watch_foreign_captures(framework_captures);
@@ -87,4 +82,8 @@ std::optional<StreamHandle> framework_stream(Place place) {
   return found->device.or_default(found->current(place));
 }
 
-}  // namespace lanewise::call
+bool can_wait_for(runtime::Device& device, StreamHandle stream) {
+  return !runtime::this_thread_captures() && capture_of(device, stream) == runtime::kNoCapture;
+}
+
+}  // namespace lanewise::backends

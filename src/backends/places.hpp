@@ -1,19 +1,19 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
-#include "call/call.hpp"
-#include "lanewise/driver.hpp"
+#include "base/operand.hpp"
+#include "ops/formula.hpp"
+#include "runtime/device.hpp"
 
-namespace lanewise::call {
+namespace lanewise::backends {
 
 /// Where a call runs. Refuses arrays in different places, but for 0-d inputs on the host.
-Place place_of(const Call& call);
+Place place_of(const ops::Formula& formula, std::span<const Operand> operands);
 
-void check_outside_host_function();
-
-/// Refuses, by name, an array on a device whose elements are not at multiples of their size, which
-/// a load there cannot take.
+/// Refuses, by name, an array whose elements are not at multiples of their size, if its device
+/// needs that.
 void check_aligned(const Operand& array, FunctionRef<std::string()> named);
 
 /// A framework's current stream, for this thread. Null is the device's default one.
@@ -23,4 +23,7 @@ void follow_framework(Place place, CurrentStream current);
 /// Never null. Nothing if no framework is followed there.
 std::optional<StreamHandle> framework_stream(Place place);
 
-}  // namespace lanewise::call
+/// Whether the host can wait for work on this stream.
+bool can_wait_for(runtime::Device& device, StreamHandle stream);
+
+}  // namespace lanewise::backends

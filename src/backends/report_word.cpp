@@ -1,11 +1,12 @@
-#include "stream/report.hpp"
+#include "backends/report_word.hpp"
 
+#include <atomic>
 #include <map>
 
 #include "base/fork.hpp"
 #include "runtime/handles.hpp"
 
-namespace lanewise::stream {
+namespace lanewise::backends {
 namespace {
 
 /// Under Lock::Launches. Words are allocated by the page, and never freed.
@@ -13,7 +14,7 @@ auto& spare_words = *new std::multimap<runtime::Device*, std::uint32_t*>;
 
 }  // namespace
 
-Report::Report(runtime::Device& device) : device_(device) {
+ReportWord::ReportWord(runtime::Device& device) : device_(device) {
   std::unique_lock lock(mutex(Lock::Launches));
   if (const auto spare = spare_words.extract(&device)) {
     word_ = spare.mapped();
@@ -29,18 +30,14 @@ Report::Report(runtime::Device& device) : device_(device) {
   for (std::size_t i = 1; i < kWords; ++i) spare_words.emplace(&device, word_ + i);
 }
 
-Report::~Report() {
-  Report::poll();
+ReportWord::~ReportWord() {
+  std::ignore = take();
   const std::lock_guard lock(mutex(Lock::Launches));
   spare_words.emplace(&device_, word_);
 }
 
-Status Report::take() {  // NOLINT(readability-make-member-function-const): it clears the word.
+Status ReportWord::take() {  // NOLINT(readability-make-member-function-const): it clears the word.
   return static_cast<Status>(std::atomic_ref(*word_).exchange(0));
 }
 
-void Report::poll() {
-  fail_unless_ok(take(), "a queued kernel");
-}
-
-}  // namespace lanewise::stream
+}  // namespace lanewise::backends
