@@ -17,6 +17,7 @@ nav:
       - ops.md
       - running.md
       - streams.md
+      - fusing.md
       - deploying.md
       - cpp.md
   - Back ends:

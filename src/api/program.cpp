@@ -55,7 +55,7 @@ struct Prepared {
       : program(std::move(recording), std::move(context)),
         forms(std::move(given_forms)),
         derived(std::move(steps)),
-        launches(program.recording().arguments.size(), program.recording().numbers.size()) {}
+        launches(program.recording().arguments.size(), program.recording().uniforms.numbers()) {}
 
   using LaunchPool = program::LaunchPool<std::shared_ptr<void>>;
 
@@ -87,7 +87,8 @@ void Prepared::bind(std::span<const ProgramArgument> arguments, LaunchPool::Slot
         program.bind_array(slot, arrays++, operand);
         slot.held.push_back(ArgumentReader::owner_of(item));
       } else {
-        program.check_kind(numbers, operand.to_scalar());  // A Number<T> is read as a T.
+        program.recording().uniforms.check_kind(
+            numbers, operand.to_scalar());  // A Number<T> is read as a T.
         slot.numbers[numbers++] = operand.to_scalar();
       }
     }

@@ -75,9 +75,6 @@ std::int64_t View::offset_of(std::span<const std::int64_t> index) const {
 template <class Move>
 View View::rearranged(std::string_view method, Move move) const {
   try {
-    if (stand_in_.recorder != 0) {
-      refuse(ErrorKind::Type, "a stand-in of prepare has no views; pass the view as an argument");
-    }
     // With an item size of 1, offsets and strides count elements.
     const graph::Strided whole{0, {shape_, strides_, 1}};
     if (!plan::extent_of(whole.layout)) {

@@ -11,7 +11,9 @@ namespace {
 
 void run_unnamed(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend);
-  if (bound.aliasing().must_copy.any()) return run_on_copies(bound, frontend, run_unnamed);
+  // A call that only binds goes to a graph, which makes its own copies.
+  if (bound.aliasing().must_copy.any() && !call.binds_only)
+    return run_on_copies(bound, frontend, run_unnamed);
   bound.allocate_outputs();
   frontend.before_writing();
   if (call.sink != nullptr) return call.sink->accept(bound, frontend);

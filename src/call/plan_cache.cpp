@@ -66,14 +66,14 @@ auto has_key_of(const Call& call) {
 }
 
 [[gnu::noinline]] std::shared_ptr<const CachedPlan> serve_miss(const Call& borrowed,
-                                                               Frontend& frontend) {
+                                                               backends::Caller& caller) {
   backends::counters.plan_misses.add();
   // A process confined to one core never runs on the pool, so this is where it learns of more.
   runtime::cpu::pool_size(true);
   const Snapshot snapshot(borrowed);
   const Call& call = snapshot.call();
   std::shared_ptr<const CachedPlan> served;
-  frontend.blocking([&] {
+  caller.blocking([&] {
     // Before it is recorded, so that a record which is opened meanwhile does not miss it.
     StoredKey key = copy_of(plan_key(call));
     CachedPlan plan = make_plan(call);
@@ -139,14 +139,14 @@ std::size_t weight_of(const CachedPlan& plan) {
   return std::max(kLeastWeight, bytes_held(plan));
 }
 
-std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend) {
+std::shared_ptr<const CachedPlan> find_plan(const Call& call, backends::Caller& caller) {
   if (call.config.plan_cache) {
     if (auto found = plans.find(hash_of(plan_key(call)), has_key_of(call))) {
       backends::counters.plan_hits.add();
       return found;
     }
   }
-  return serve_miss(call, frontend);
+  return serve_miss(call, caller);
 }
 
 std::size_t cached_plans() {

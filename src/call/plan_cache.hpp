@@ -74,8 +74,8 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen = std::nullo
 void load_stages(CachedPlan& plan);
 std::size_t weight_of(const CachedPlan& plan);
 
-/// Such a plan, with its code. A miss is served inside `frontend.blocking`.
-std::shared_ptr<const CachedPlan> find_plan(const Call& call, Frontend& frontend);
+/// Such a plan, with its code. A miss is served inside `caller.blocking`.
+std::shared_ptr<const CachedPlan> find_plan(const Call& call, backends::Caller& caller);
 
 std::size_t cached_plans();
 

@@ -8,7 +8,7 @@
 
 namespace lanewise::program {
 
-using Role = PreparedCalls::Buffer::Role;
+using Role = PreparedCalls::Array::Role;
 
 void refuse_aliasing(const std::string& first, const std::string& second, bool did) {
   if (did) {
@@ -31,11 +31,10 @@ void Aliases::sweep(std::span<char* const> addresses, Matters matters, Found fou
 }
 
 Aliases::Aliases(const PreparedCalls& recording)
-    : buffers_(recording.buffers), neighbours_(buffers_.size()) {
+    : buffers_(recording.arrays), neighbours_(buffers_.size()) {
   std::vector<char*> addresses;
-  for (const PreparedCalls::Buffer& buffer : buffers_) {
-    const bool may_share = buffer.role == Role::Argument || buffer.role == Role::Fixed;
-    if (may_share && buffer.extent.low != buffer.extent.high) {
+  for (const PreparedCalls::Array& buffer : buffers_) {
+    if (buffer.is_given() && buffer.extent.low != buffer.extent.high) {
       spans_.push_back({static_cast<std::uint32_t>(addresses.size())});
     }
     addresses.push_back(buffer.address);

@@ -23,7 +23,7 @@ class Aliases {
   template <class Matters, class Found>
   void sweep(std::span<char* const> addresses, Matters matters, Found found);
 
-  const std::deque<PreparedCalls::Buffer>& buffers_;
+  const std::deque<PreparedCalls::Array>& buffers_;
   /// Each in rising order.
   std::vector<std::vector<std::uint32_t>> neighbours_;
   std::vector<BufferSpan> spans_;

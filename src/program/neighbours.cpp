@@ -18,7 +18,7 @@ constexpr std::size_t kFewPairs = 8;
 constexpr std::size_t kSamples = 5;
 
 /// Where an array lies modulo `period`. The span begins below the period, and may end past it.
-BufferSpan fold(std::uint32_t index, const PreparedCalls::Buffer& buffer, const char* address,
+BufferSpan fold(std::uint32_t index, const PreparedCalls::Array& buffer, const char* address,
                 std::int64_t period) {
   std::int64_t low = 0;
   std::int64_t high = buffer.layout.itemsize;
@@ -58,8 +58,7 @@ std::size_t count_pairs(Spans spans, std::int64_t period) {
 
 class NeighbourSearch {
  public:
-  NeighbourSearch(const std::deque<PreparedCalls::Buffer>& buffers,
-                  std::span<char* const> addresses)
+  NeighbourSearch(const std::deque<PreparedCalls::Array>& buffers, std::span<char* const> addresses)
       : buffers_(buffers), addresses_(addresses) {}
 
   void arrange(Spans spans, std::int64_t period) const {
@@ -93,7 +92,7 @@ class NeighbourSearch {
   }
 
  private:
-  const std::deque<PreparedCalls::Buffer>& buffers_;
+  const std::deque<PreparedCalls::Array>& buffers_;
   std::span<char* const> addresses_;
 };
 
@@ -107,7 +106,7 @@ Spans first_cluster(Spans spans) {
 
 }  // namespace
 
-void for_each_neighbour(const std::deque<PreparedCalls::Buffer>& buffers,
+void for_each_neighbour(const std::deque<PreparedCalls::Array>& buffers,
                         std::span<char* const> addresses, std::span<BufferSpan> spans,
                         FunctionRef<void(std::uint32_t, std::uint32_t)> visit) {
   const NeighbourSearch search(buffers, addresses);

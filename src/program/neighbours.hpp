@@ -14,7 +14,7 @@ struct BufferSpan {
 
 /// Calls `visit` once with each two buffers that may share memory at these addresses, and with few
 /// others. `spans` names the buffers, none of them empty, and is overwritten. Allocates nothing.
-void for_each_neighbour(const std::deque<PreparedCalls::Buffer>& buffers,
+void for_each_neighbour(const std::deque<PreparedCalls::Array>& buffers,
                         std::span<char* const> addresses, std::span<BufferSpan> spans,
                         FunctionRef<void(std::uint32_t, std::uint32_t)> visit);
 

@@ -33,7 +33,7 @@ class Preparation final : public call::Interceptor {
   /// Makes a temporary the next of the arrays that a launch returns.
   void add_result(const Operand& temporary);
 
-  /// `call`, planned so that it can be cut into parts, and sent here.
+  /// `call`, sent here with no kernel of its own.
   call::Call redirect(call::Call call) override;
   void accept(const call::BoundCall& bound, call::Frontend& frontend) override;
 
@@ -42,24 +42,19 @@ class Preparation final : public call::Interceptor {
   PreparedCalls take() && { return std::move(recording_); }
 
  private:
-  using Role = PreparedCalls::Buffer::Role;
+  using Role = PreparedCalls::Array::Role;
   /// Arguments are apart from the rest: a fixed array stays when an equal argument moves.
   using Identity = std::tuple<bool, const char*, DType, plan::Dims, plan::Dims>;
 
-  std::uint32_t buffer_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
-                           char* address, Place place);
+  std::uint32_t array_for(Role role, std::string name, DType dtype, const plan::Layout& layout,
+                          char* address, Place place);
   Operand stand_in(std::uint32_t buffer, bool writable) const;
-  /// `buffers` has one for each operand of the plan's iteration.
-  void add_stages(const call::CachedPlan& plan, std::vector<std::uint32_t> buffers,
-                  std::size_t first_uniform, bool in_place);
+  graph::Argument argument_for(const call::BoundCall& bound, std::size_t operand);
   void keep(std::shared_ptr<const void> owner);
-  std::size_t uniforms_for(const call::BoundCall& bound);
 
   PreparedCalls recording_;
   std::uint64_t id_;
   std::map<Identity, std::uint32_t> buffers_;
-  std::map<std::vector<std::uint64_t>, std::size_t> uniforms_;
-  std::map<std::uint64_t, std::shared_ptr<const ops::Formula>> formulas_;
   std::uintptr_t next_address_;
 };
 

@@ -7,11 +7,7 @@
 #include "backends/places.hpp"
 #include "base/error.hpp"
 #include "base/exact_floats.hpp"
-#include "call/scalars.hpp"
-#include "lanewise/limits.hpp"
-#include "program/dependencies.hpp"
 #include "program/submit_log.hpp"
-#include "program/temporaries.hpp"
 
 namespace lanewise::program {
 namespace {
@@ -27,26 +23,7 @@ namespace {
          result.compensation ? "; while that was undone, " + step_text(result.compensation) : "");
 }
 
-std::string kind_text(Scalar value) {
-  if (value.kind == Scalar::Kind::Huge) return "an integer past 64 bits";
-  if (value.kind == Scalar::Kind::Typed) return fmt::format("a {} scalar", value.dtype);
-  if (value.dtype == DType::UInt64) return "an integer past int64";
-  if (value.dtype == DType::Bool) return "a bool";
-  if (is_complex(value.dtype)) return "a complex number";
-  return is_float(value.dtype) ? "a float" : "an integer";
-}
-
-bool same_kind(Scalar a, Scalar b) {
-  return a.kind == b.kind && a.dtype == b.dtype;
-}
-
-/// Null unless the operand stands in for a number.
-const Scalar* number_for(const Operand& operand, const Launch& launch) {
-  return !operand.is_array() && operand.stand_in != 0 ? &launch.numbers[operand.stand_in - 1]
-                                                      : nullptr;
-}
-
-bool same_strides(const Operand& array, const PreparedCalls::Buffer& buffer) {
+bool same_strides(const Operand& array, const PreparedCalls::Array& buffer) {
   if (buffer.extent.low == buffer.extent.high) return true;
   for (std::size_t dim = 0; dim < array.rank; ++dim) {
     std::int64_t stride = 0;
@@ -106,24 +83,16 @@ PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Contex
     refuse(ErrorKind::Value, "its arrays are on {}, but the context is on {}", opened.place,
            context_->home->place());
   }
-  place_temporaries(recording_);
+  kernels_ = make_kernels(recording_, aliases_);
   const ExactFloats exact;
   run_order_ = std::make_shared<stream::RunOrder>(opened.device);
-  const backends::ProgramWork work = work_of(recording_, aliases_);
-  layout_ = work.layout;
-  callable_ = context_->owner.prepare(opened.backend.make_blueprint(work));
+  callable_ = context_->owner.prepare(opened.backend.make_blueprint(kernels_.work));
   errors_ = std::make_shared<Errors>(recording_.name, *callable_);
 
   packet_ = callable_->make_packet();
-  for (const PreparedCalls::Buffer& buffer : recording_.buffers)
-    addresses_.push_back(buffer.address);
-  for (const auto& argument : recording_.arguments) checked_.push_back(addresses_[argument.buffer]);
-  std::ranges::copy(addresses_, packet_at<char*>(backends::ProgramArguments::kAddresses));
-  std::ranges::copy(recording_.uniform_values, packet_at<std::uint64_t>(layout_.uniforms));
-  for (const PreparedCalls::Uniforms& uniforms : recording_.uniforms) {
-    const std::size_t nodes = uniforms.program->lowered.host.nodes.size();
-    scalar_room_.resize(std::max(scalar_room_.size(), nodes));
-  }
+  checked_.resize(recording_.arguments.size());
+  std::ranges::copy(recording_.uniforms.values(),
+                    packet_at<std::uint64_t>(kernels_.work.layout.uniforms));
 }
 
 PreparedProgram::~PreparedProgram() {
@@ -142,13 +111,13 @@ PreparedProgram::~PreparedProgram() {
 }
 
 bool PreparedProgram::writes(std::size_t argument) const {
-  return recording_.buffers[recording_.arguments[argument].buffer].written;
+  return recording_.arrays[recording_.arguments[argument].buffer].written;
 }
 
 void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
   const std::string& name = recording_.arguments[argument].name;
   const auto named = [&] { return name; };
-  const PreparedCalls::Buffer& buffer = recording_.buffers[recording_.arguments[argument].buffer];
+  const PreparedCalls::Array& buffer = recording_.arrays[recording_.arguments[argument].buffer];
   static constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
   if (array.dtype != buffer.dtype) {
     refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
@@ -170,87 +139,33 @@ void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Ope
   launch.addresses[argument] = array.data;
 }
 
-void PreparedProgram::check_kind(std::size_t number, Scalar value) const {
-  const auto& [name, sample] = recording_.numbers[number];
-  if (!same_kind(value, sample)) {
-    refuse(ErrorKind::Type, "{} is {}, but the program was prepared for {}", name, kind_text(value),
-           kind_text(sample));
-  }
-}
-
-void PreparedProgram::write_addresses(const Launch& launch) {
-  if (launch.addresses == checked_) return;
+void PreparedProgram::move_arguments(const Launch& launch) {
   const auto& arguments = recording_.arguments;
-  // Backwards, so that each buffer is left with the address of the first argument that is it.
-  for (std::size_t i = arguments.size(); i-- > 0;) {
-    addresses_[arguments[i].buffer] = launch.addresses[i];
-  }
+  std::vector<char*>& addresses = kernels_.addresses;
+  has_slots_ = false;
+  // Backwards, so that each array is left with the address of the first argument that is it.
+  for (std::size_t i = arguments.size(); i-- > 0;)
+    addresses[arguments[i].buffer] = launch.addresses[i];
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (addresses_[arguments[i].buffer] == launch.addresses[i]) continue;
-    refuse_aliasing(arguments[i].name, recording_.buffers[arguments[i].buffer].name, true);
+    if (addresses[arguments[i].buffer] == launch.addresses[i]) continue;
+    refuse_aliasing(arguments[i].name, recording_.arrays[arguments[i].buffer].name, true);
   }
-  aliases_.check(addresses_);
-  std::ranges::copy(addresses_, packet_at<char*>(backends::ProgramArguments::kAddresses));
+  aliases_.check(addresses);
   std::ranges::copy(launch.addresses, checked_.begin());
 }
 
-std::shared_ptr<const call::LoweredFormula> PreparedProgram::lower_again(
-    const PreparedCalls::Uniforms& uniforms, const Launch& launch) const {
-  std::array<Operand, kMaxOperands> room;  // NOLINT(*-member-init)
-  const auto operands = std::span(room).first(uniforms.operands.size());
-  std::ranges::transform(uniforms.operands, operands.begin(), [&](const Operand& operand) {
-    const Scalar* number = number_for(operand, launch);
-    return number != nullptr ? Operand::scalar(*number) : operand;
-  });
-  const ops::Lowered& prepared = uniforms.program->lowered;
-  std::shared_ptr<const call::LoweredFormula> program;
-  try {
-    program = call::find_program({*uniforms.formula, operands, uniforms.dialect, {}, 1},
-                                 backends::target_of(recording_.place.value()));
-  } catch (const Error&) {  // The error to give is that a number differs.
-  }
-  if (program && program->lowered.kernel == prepared.kernel &&
-      program->lowered.inputs == prepared.inputs) {
-    return program;
-  }
-  for (const Operand& operand : uniforms.operands) {
-    if (const Scalar* number = number_for(operand, launch))
-      check_kind(operand.stand_in - 1, *number);
-  }
-  throw InternalError("the same numbers gave another kernel");
-}
-
-void PreparedProgram::write_uniforms(const PreparedCalls::Uniforms& uniforms,
-                                     const Launch& launch) {
-  std::array<std::uint64_t, 2 * kMaxOperands> bits;  // NOLINT(*-member-init)
-  bool as_prepared = true;
-  for (std::size_t i = 0; i < uniforms.operands.size(); ++i) {
-    const Scalar prepared = uniforms.operands[i].to_scalar();
-    const Scalar* number = number_for(uniforms.operands[i], launch);
-    call::put_scalar(bits, i, number != nullptr ? *number : prepared);
-    as_prepared = as_prepared && (number == nullptr || same_kind(*number, prepared));
-  }
-  const auto other = as_prepared ? nullptr : lower_again(uniforms, launch);
-  const ops::Lowered& lowered = (other ? other : uniforms.program)->lowered;
-  scalar_room_.resize(std::max(scalar_room_.size(), lowered.host.nodes.size()));
-  call::naming_errors(uniforms.formula->name, [&] {
-    call::compute_uniforms(lowered, bits, scalar_room_,
-                           packet_at<std::uint64_t>(layout_.uniforms) + uniforms.first);
-  });
-}
-
 void PreparedProgram::write_packet(const Launch& launch) {
-  write_addresses(launch);
+  const backends::ProgramArguments& layout = kernels_.work.layout;
+  char** slots = packet_at<char*>(backends::ProgramArguments::kAddresses);
+  if (!has_slots_ || launch.addresses != checked_) move_arguments(launch);
   for (std::size_t i = 0; i < recording_.results.size(); ++i)
-    packet_at<char*>(backends::ProgramArguments::kAddresses)[recording_.results[i]] =
-        launch.results[i];
-  for (const PreparedCalls::Uniforms& uniforms : recording_.uniforms)
-    write_uniforms(uniforms, launch);
+    kernels_.addresses[recording_.results[i]] = launch.results[i];
+  if (!std::exchange(has_slots_, true) || !recording_.results.empty()) kernels_.write_slots(slots);
+  recording_.uniforms.update(launch.numbers, packet_at<std::uint64_t>(layout.uniforms));
   *packet_at<FloatEnvironment>(0) = current_float_environment();
-  for (const auto& [buffer, offset] : layout_.values) {
-    std::memcpy(packet_at<char>(offset),
-                packet_at<char*>(backends::ProgramArguments::kAddresses)[buffer],
-                static_cast<std::size_t>(itemsize(recording_.buffers[buffer].dtype)));
+  for (const auto& [slot, offset] : layout.values) {
+    std::memcpy(packet_at<char>(offset), slots[slot],
+                static_cast<std::size_t>(kernels_.slots[slot].itemsize));
   }
 }
 
@@ -267,8 +182,8 @@ void PreparedProgram::submit_on(StreamHandle caller, const Launch& launch,
   has_unheld_runs_ = has_unheld_runs_ || !result.captured;
   if (is_in_graph_ && !result.captured) run_order_->end(caller, false);
   turn.unlock();
-  backends::counters.launches.add(recording_.kernels.size());
-  if (!recording_.can_fail || !backends::can_wait_for(device, caller)) return;
+  backends::counters.launches.add(kernels_.work.kernels.size());
+  if (!kernels_.can_fail || !backends::can_wait_for(device, caller)) return;
   runtime::check(device.synchronize_stream(caller, runtime::kForever), "waiting for its kernels");
   runtime::check(callable_->take_error(), "while it ran");
 }
@@ -307,7 +222,7 @@ stream::Stream* PreparedProgram::submit(const Launch& launch, runtime::Resource&
     run_order_->end(caller.handle(), false);
   }
   if (result.error) refuse_submit(result);
-  backends::counters.launches.add(recording_.kernels.size());
+  backends::counters.launches.add(kernels_.work.kernels.size());
   return stream != nullptr ? nullptr : &caller;
 }
 

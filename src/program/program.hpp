@@ -4,6 +4,7 @@
 #include "binder/callable.hpp"
 #include "program/aliases.hpp"
 #include "program/context.hpp"
+#include "program/kernels.hpp"
 #include "program/launch_pool.hpp"
 
 namespace lanewise::program {
@@ -24,9 +25,6 @@ class PreparedProgram {
 
   /// Refuses an array that differs from the prepared one, in a message that names it.
   void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
-  /// Refuses a number that is not of the prepared kind. Without this, a launch may have any kind
-  /// that gives the same kernels, such as an integer where a float meets an array of floats.
-  void check_kind(std::size_t number, Scalar value) const;
 
   /// With no stream, it uses the framework's current one if its device has that. Otherwise it
   /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
@@ -39,16 +37,15 @@ class PreparedProgram {
 
   void write_packet(const Launch& launch);
   void submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held);
-  void write_addresses(const Launch& launch);
-  void write_uniforms(const PreparedCalls::Uniforms& uniforms, const Launch& launch);
-  std::shared_ptr<const call::LoweredFormula> lower_again(const PreparedCalls::Uniforms& uniforms,
-                                                          const Launch& launch) const;
+  /// Refuses addresses at which the arrays would share memory otherwise than they did.
+  void move_arguments(const Launch& launch);
   template <class T>
   T* packet_at(std::size_t offset);
 
   PreparedCalls recording_;
   Aliases aliases_;
-  backends::ProgramArguments layout_;
+  /// Its addresses, and the uniforms of `recording_`, are guarded as the packet is.
+  ProgramKernels kernels_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<binder::Callable> callable_;
   std::shared_ptr<Errors> errors_;
@@ -58,8 +55,8 @@ class PreparedProgram {
   std::vector<std::byte> packet_;
   /// The arguments' addresses when their aliasing last passed its check.
   std::vector<char*> checked_;
-  std::vector<char*> addresses_;
-  std::vector<std::uint64_t> scalar_room_;
+  /// The packet has the addresses that follow from those.
+  bool has_slots_ = false;
   /// It has run on a framework's stream, which holds nothing of it.
   bool has_unheld_runs_ = false;
   /// A graph of Lanewise's has it, and a replay must be able to wait for its last run.

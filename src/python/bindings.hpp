@@ -29,6 +29,8 @@ namespace torch {
 
 /// What makes a formula one of PyTorch's ops.
 void bind_tensors(nanobind::module_& module);
+/// The graphs and regions of the compile backend.
+void bind_graphs(nanobind::module_& module);
 /// What `lanewise.enable` is made of.
 void bind_takeover(nanobind::module_& module);
 

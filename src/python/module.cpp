@@ -104,6 +104,7 @@ void bind(nb::module_& module) {
   module.def("stats", stats_dict);
   module.def("empty_pool", empty_pool);
   torch::bind_tensors(module);
+  torch::bind_graphs(module);
   torch::bind_takeover(module);
 }
 

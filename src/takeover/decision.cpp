@@ -9,6 +9,7 @@
 #include "base/lru_cache.hpp"
 #include "base/per_thread.hpp"
 #include "takeover/compile_budget.hpp"
+#include "takeover/eligibility.hpp"
 
 namespace lanewise::takeover {
 namespace {
@@ -57,48 +58,13 @@ auto having(const Key& key) {
   return [&key](const auto& cached) { return call::equals(cached.key, key); };
 }
 
-/// The dtype that thresholds go by: the highest of those of the input tensors.
-DType leading_dtype(std::span<const Operand> inputs) {
-  DType leading = DType::Bool;
-  for (const Operand& input : inputs) {
-    if (input.is_array()) leading = std::max(leading, input.dtype);
-  }
-  return leading;
-}
-
 std::span<const Operand> inputs_of(const Question& question) {
   const std::size_t results = question.overload.variants.front().formulas[0]->results.size();
   return question.entry.all().first(question.entry.count - results);
 }
 
-bool are_uniform(std::span<const Operand> inputs) {
-  return std::ranges::all_of(inputs, [&first = inputs.front()](const Operand& input) {
-    return !input.is_array() ||
-           (input.dtype == first.dtype && std::ranges::equal(input.shape(), first.shape()));
-  });
-}
-
 const Variant* find_variant(const Question& question) {
-  const auto is_left = [&](const Operand& input) {
-    return question.overload.leaves[static_cast<std::size_t>(input.dtype)];
-  };
-  if (std::ranges::any_of(inputs_of(question), is_left)) return nullptr;
-  if (question.overload.uniform && !are_uniform(inputs_of(question))) return nullptr;
-  const OnDevice served =
-      question.entry.has_device_kernel() ? question.overload.on_device : OnDevice::All;
-  const auto is_elsewhere = [&](const Operand& x) {
-    return x.is_array() && x.place != question.entry.place();
-  };
-  if (served == OnDevice::None || (served == OnDevice::WithoutHostTensors &&
-                                   std::ranges::any_of(inputs_of(question), is_elsewhere)))
-    return nullptr;
-  for (const Variant& variant : question.overload.variants) {
-    bool accepted = true;
-    for (std::size_t i = 0; i < variant.accepts.size(); ++i)
-      accepted = accepted && variant.accepts[i][(question.entry.codes >> (8 * i)) & 0xffU];
-    if (accepted) return &variant;
-  }
-  return nullptr;
+  return find_variant(question.overload, question.entry, inputs_of(question));
 }
 
 /// Lanewise takes dtypes and numbers that PyTorch does not. Which those are differs by op and by
@@ -147,28 +113,6 @@ bool is_slower(const Question& question, DType dtype, const call::CachedPlan& pl
       });
 }
 
-/// What PyTorch makes of a float that the integer cannot hold is up to its compiler.
-bool truncates_floats(const Question& question, DType result) {
-  return is_integer(result) && std::ranges::any_of(inputs_of(question), [](const Operand& input) {
-           return input.is_array() && is_inexact(input.dtype);
-         });
-}
-
-/// The planner follows the CPU, which converts an operand by a copy and so undoes its expansion.
-/// A GPU converts as it loads, and its result may have other strides.
-bool converts_expanded(const Question& question, DType result) {
-  const auto is_expanded = [](const Operand& x) {
-    for (std::size_t i = 0; i < x.rank; ++i) {
-      if (x.strides[i] == 0 && x.sizes[i] > 1) return true;
-    }
-    return false;
-  };
-  const DType common = std::max(result, leading_dtype(inputs_of(question)));
-  return std::ranges::any_of(inputs_of(question), [&](const Operand& input) {
-    return input.dtype != common && is_expanded(input);
-  });
-}
-
 /// Or else why the planner refuses, or Refused if it gives other dtypes. Throws if the fault is not
 /// the call's, as with a chip that is not known.
 std::variant<call::CachedPlan, Outcome> plan_as_native(const Question& question,
@@ -198,8 +142,7 @@ Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
     backends::backend_of(place.target).check_usable(place);
     const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
     if (!expected) return {Outcome::Refused};
-    if (truncates_floats(question, expected->front())) return {Outcome::Settings};
-    if (question.entry.has_device_kernel() && converts_expanded(question, expected->front()))
+    if (!matches_native(question.entry, inputs_of(question), expected->front()))
       return {Outcome::Settings};
     auto planned = plan_as_native(question, *formula, *expected);
     auto* plan = std::get_if<call::CachedPlan>(&planned);

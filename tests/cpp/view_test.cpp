@@ -89,10 +89,13 @@ TEST_F(Views, KeepTheMemoryOfAnArray) {
   EXPECT_THAT(read(matrix.select(0, 0)), ElementsAre(5, 6, 7, 8));
 }
 
-TEST_F(Views, OfAStandInAreRefused) {
-  const auto shift = [&](auto x) { add.into({x.select(0, 0)}, x.select(0, 1), 1); };
-  EXPECT_THAT([&] { prepare(shift, matrix); },
-              refuses(ErrorKind::Type, "View::select: a stand-in"));
+TEST_F(Views, OfAStandInFollowTheLaunchsArray) {
+  const auto shift = [&](auto x) { add.into({x.slice(0, 1, {})}, add(x, 1).slice(0, {}, -1), 10); };
+  std::vector<float> first{1, 2, 3};
+  std::vector<float> second{4, 5, 6};
+  prepare(shift, first)(second);
+  EXPECT_THAT(first, testing::ElementsAre(1, 2, 3));
+  EXPECT_THAT(second, testing::ElementsAre(4, 15, 16));
 }
 
 }  // namespace

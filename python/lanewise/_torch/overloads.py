@@ -13,11 +13,14 @@ import torch
 from lanewise import _core
 from lanewise._torch import releases
 from lanewise._torch.aten import Known, Rule, find_rule
+from lanewise._torch.shapes import form_of
 from lanewise._trace.recording import Tracer, recording
 
 DTYPES: dict[torch.dtype, str] = {getattr(torch, name): name for name in _core.DTYPES}
 
+_FOREACH = "aten::_foreach_"
 _OPERAND = "an operand"
+_OPERANDS = torch.Tensor, torch.SymInt, int, float, complex
 _NONE = b"\0"
 _GIVEN = bytes(range(1, 256))
 #: The last bit of a number's code is its sign, and the first says that it is complex.
@@ -81,18 +84,24 @@ class Overload(NamedTuple):
     variants: list[Variant]
     #: PyTorch derives it from another overload, which it calls.
     is_generated: bool
-    #: The dtypes that stay with PyTorch.
-    leaves: tuple[str, ...]
+    #: Its number in the extension.
+    native: int
 
     @property
     def takes_lists(self) -> bool:
-        return self.name.startswith("aten::_foreach_")
+        return self.name.startswith(_FOREACH)
 
-    def variant_for(self, values: Sequence[object]) -> Variant | None:
-        """The bridge makes the same choice for each call under `enable`."""
+    def formula_for(
+        self, values: Sequence[object], result: torch.dtype
+    ) -> tuple[_core.Trace, list[int]] | None:
+        """For a call that `enable` could take: its formula, and the places of its operands."""
         codes = [_code_of(value) for value in values]
-        matches = (v for v in self.variants if all(map(bytes.__contains__, v.accepts, codes)))
-        return next(matches, None)
+        inputs = [form_of(x) for x in values if isinstance(x, _OPERANDS)]
+        found = _core.eligible_variant(self.native, codes, inputs, DTYPES[result])
+        if found is None:
+            return None
+        variant = self.variants[found[0]]
+        return variant.traces[found[1]], [i for i, x in enumerate(variant.is_operand) if x]
 
 
 def _code_of(value: Any) -> int:
@@ -167,7 +176,11 @@ def describe(qualified: str) -> Overload | None:
     if is_generated and len(inputs) != len(schema.arguments):
         return None
     leaves = rule.leaves + releases.dtypes_left(f"{name.removeprefix('aten::')}.{overload_name}")
-    return Overload(name, overload_name, rule, _variants(rule, inputs), is_generated, leaves)
+    variants = _variants(rule, inputs)
+    rows = [(x.accepts, x.traces, x.same_bits) for x in variants]
+    takes_lists = name.startswith(_FOREACH)
+    native = _core.add_overload(takes_lists, rule.uniform, rule.on_device, leaves, rows)
+    return Overload(name, overload_name, rule, variants, is_generated, native)
 
 
 @functools.cache

@@ -29,15 +29,18 @@ def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def form_of(value: Any, device: str | None = None) -> Any:
+    """A tensor's dtype, shape, strides and device, or a number, as the extension takes them."""
+    if not isinstance(value, torch.Tensor):
+        return hint(value)
+    place = device or str(value.device)
+    return name_of(value.dtype), hints(value.shape), hints(value.stride()), place
+
+
 def infer(trace: _core.Trace, operands: Sequence[Any]) -> list[tuple[torch.dtype, list[int]]]:
     """For each result, its dtype and its dimensions from the slowest to the fastest."""
     bridge.connect()
-    forms = [
-        (name_of(x.dtype), hints(x.shape), hints(x.stride()))
-        if isinstance(x, torch.Tensor)
-        else hint(x)
-        for x in operands
-    ]
+    forms = [form_of(x, "cpu") for x in operands]
     return [
         (
             getattr(torch, dtype),

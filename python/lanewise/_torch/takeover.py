@@ -58,16 +58,8 @@ def ops_named(names: str | Iterable[str], keyword: str) -> set[str | None]:
 @functools.cache
 def _register_overloads() -> None:
     for overload in to_override():
-        _core.add_overload(
-            overload.name,
-            overload.overload_name,
-            ops().index(overload.rule.op),
-            overload.takes_lists,
-            overload.rule.uniform,
-            overload.rule.on_device,
-            overload.leaves,
-            [(x.accepts, x.traces, x.same_bits) for x in overload.variants],
-        )
+        op = ops().index(overload.rule.op)
+        _core.override_overload(overload.native, overload.name, overload.overload_name, op)
 
 
 @functools.cache

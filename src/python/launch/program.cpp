@@ -71,7 +71,7 @@ class Program::Binding {
                                              : derive(derivation));
     }
     for (std::size_t i = 0; i < signature_.numbers.size(); ++i) {
-      const Operand number = naming(program_.recording().numbers[i].name, [&] {
+      const Operand number = naming(program_.recording().uniforms.name_of(i), [&] {
         return describe_number(values_[signature_.numbers[i]].ptr());
       });
       slot_.numbers[i] = number.to_scalar();
@@ -174,7 +174,7 @@ class Program::Binding {
   /// every view, stream and capture that still needs an earlier result.
   nb::object make_result(Framework framework) {
     const program::PreparedCalls& recording = program_.recording();
-    const auto& buffer = recording.buffers[recording.results[slot_.results.size()]];
+    const auto& buffer = recording.arrays[recording.results[slot_.results.size()]];
     const std::array<PyObject*, 1> none{};
     const auto make = [&](PythonFrontend&& frontend) {
       slot_.results.push_back(

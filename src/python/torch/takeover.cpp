@@ -10,8 +10,9 @@
 #include "base/names.hpp"
 #include "python/bindings.hpp"
 #include "python/formula/traces.hpp"
+#include "python/torch/forms.hpp"
 #include "python/torch/torch.hpp"
-#include "takeover/overload.hpp"
+#include "takeover/eligibility.hpp"
 #include "takeover/scope.hpp"
 #include "takeover/take.hpp"
 
@@ -23,7 +24,8 @@ namespace nb = nanobind;
 /// Python names an overload or a scope by its place here. All of it is changed under the GIL.
 struct Registry {
   std::deque<takeover::Overload> overloads;
-  std::deque<std::pair<std::string, std::string>> names;
+  /// The overloads that `enable` takes over, with their names.
+  std::deque<std::tuple<std::string, std::string, takeover::Overload*>> overridden;
   std::deque<takeover::Scope> scopes;
 
   const takeover::Scope* scope(std::optional<std::size_t> id) const {
@@ -44,13 +46,11 @@ std::bitset<kDTypeCount> set_of(const std::vector<std::string>& dtypes) {
   return set;
 }
 
-void add_overload(std::string name, std::string overload_name, std::size_t op, bool takes_lists,
-                  bool uniform, int on_device, const std::vector<std::string>& leaves,
-                  const std::vector<VariantRow>& variants) {
+std::uint64_t add_overload(bool takes_lists, bool uniform, int on_device,
+                           const std::vector<std::string>& leaves,
+                           const std::vector<VariantRow>& variants) {
   takeover::Overload& overload = registry.overloads.emplace_back();
-  registry.names.emplace_back(std::move(name), std::move(overload_name));
   overload.id = registry.overloads.size() - 1;
-  overload.op = op;
   overload.takes_lists = takes_lists;
   overload.uniform = uniform;
   overload.on_device = static_cast<takeover::OnDevice>(on_device);
@@ -65,6 +65,34 @@ void add_overload(std::string name, std::string overload_name, std::size_t op, b
         accepts.set(static_cast<unsigned char>(code));
     }
   }
+  return overload.id;
+}
+
+void override_overload(std::size_t id, std::string name, std::string overload_name,
+                       std::size_t op) {
+  takeover::Overload& overload = registry.overloads.at(id);
+  overload.op = op;
+  registry.overridden.emplace_back(std::move(name), std::move(overload_name), &overload);
+}
+
+/// For a node of a compiled graph: the place of its variant, and its side. `codes` has one for each
+/// argument, and `inputs` a form for each tensor and number.
+std::optional<std::tuple<std::ptrdiff_t, bool>> eligible_variant(std::size_t id,
+                                                                 const std::vector<int>& codes,
+                                                                 const nb::list& inputs,
+                                                                 std::string_view result) {
+  const takeover::Overload& overload = registry.overloads.at(id);
+  const Forms forms(inputs);
+  if (std::max(codes.size(), forms.operands.size()) > bridge::kMostArguments) return std::nullopt;
+  bridge::Entry entry{};
+  entry.count = forms.operands.size();
+  std::ranges::copy(forms.operands, entry.operands.begin());
+  for (std::size_t i = 0; i < codes.size(); ++i)
+    entry.codes |= static_cast<std::uint64_t>(codes[i]) << (8 * i);
+  const takeover::Variant* variant = takeover::find_variant(overload, entry, entry.all());
+  if (variant == nullptr || !takeover::matches_native(entry, entry.all(), find_dtype(result)))
+    return std::nullopt;
+  return std::tuple(variant - overload.variants.data(), entry.has_device_kernel());
 }
 
 using RangeRow = std::tuple<std::string, int, std::int64_t, std::int64_t, std::string>;
@@ -85,10 +113,8 @@ std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& o
 
 void install() {
   std::vector<bridge::Dispatcher::Route> routes;
-  for (takeover::Overload& overload : registry.overloads) {
-    const auto& [name, overload_name] = registry.names[overload.id];
-    routes.push_back({name, overload_name, &overload});
-  }
+  for (const auto& [name, overload_name, overload] : registry.overridden)
+    routes.push_back({name, overload_name, overload});
   installed()->dispatcher().install(
       routes,
       [](takeover::Overload& overload, const takeover::Scope& scope, bridge::AtenCall& call) {
@@ -100,7 +126,8 @@ void install() {
 std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> outcomes() {
   std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> rows;
   const std::lock_guard lock(mutex(Lock::Decisions));
-  for (const takeover::Overload& overload : registry.overloads) {
+  for (const auto& row : registry.overridden) {
+    const takeover::Overload& overload = *std::get<2>(row);
     std::vector<std::uint64_t> counts;
     for (const backends::Counter& counter : overload.outcomes) counts.push_back(counter.read());
     rows.emplace_back(std::move(counts), overload.failure);
@@ -114,6 +141,8 @@ void bind_takeover(nb::module_& module) {
   module.def("number_code", [](double number) { return bridge::code_of(number); });
   module.def("word_code", [](std::string_view word) { return bridge::code_of(word); });
   module.def("add_overload", add_overload);
+  module.def("override_overload", override_overload);
+  module.def("eligible_variant", eligible_variant);
   module.def("add_scope", add_scope);
   module.def("install_overrides", install);
   module.def("uninstall_overrides", [] { installed()->dispatcher().uninstall(); });

@@ -5,7 +5,7 @@
 
 #include "backends/tasks.hpp"
 #include "call/batch.hpp"
-#include "program/dependencies.hpp"
+#include "program/kernels.hpp"
 #include "program/preparation.hpp"
 #include "rig.hpp"
 
@@ -118,7 +118,8 @@ backends::ProgramWork work_for(Calls calls) {
   program::Preparation recorder("test");
   recorder.begin();
   calls();
-  return work_of(recorder.recording(), program::Aliases(recorder.recording()));
+  program::PreparedCalls prepared = std::move(recorder).take();
+  return make_kernels(prepared, program::Aliases(prepared)).work;
 }
 
 /// The tasks that these calls would become.

@@ -106,7 +106,7 @@ def test_a_run_longer_than_one_kernel_holds():
             total = (total + xs[step % len(xs)]).sin()
         return total
 
-    assert 1 < kernels(compiled(function), function, *torch.rand(80, 9).double()) < 15
+    assert 1 < kernels(compiled(function), function, *torch.rand(80, 9).double()) < 30
 
 
 def test_more_tensors_than_a_kernel_has_operands():

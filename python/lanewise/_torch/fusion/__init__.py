@@ -1,1 +1,1 @@
-"""Rewrites a graph of ATen ops so that each run of pointwise ones is one kernel."""
+"""Hands a graph of ATen ops to the fuser, and writes the graph that runs its kernels."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,8 +10,7 @@ from torch import fx
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
-from lanewise._torch.fusion.strides import strides_of
-from lanewise._torch.shapes import hint, hints
+from lanewise._torch.shapes import hint
 
 #: An integer or a SymPy expression. Unlike a SymInt, it can be compared without adding a guard.
 Size = Any
@@ -86,18 +84,3 @@ class Sizes:
         tracer = fx.proxy.GraphAppendingTracer(self._graph)
         symbols = {x: fx.Proxy(self.node(x), tracer) for x in size.free_symbols}
         return sympy_interp(PythonReferenceAnalysis, symbols, size).node
-
-    def strides(self, node: fx.Node) -> list[Any]:
-        """Those of a dense tensor."""
-        given = [size_of(stride) for stride in node.meta["val"].stride()]
-        shape, order = shape_of(node), strides_of(node)
-        if all(isinstance(size, int) for size in shape):
-            return order
-        if self.knows(*given) and order == hints(node.meta["val"].stride()):
-            return [self.node(stride) for stride in given]
-        strides: list[Any] = [1] * len(shape)
-        step: Any = 1
-        for dim in sorted(range(len(shape)), key=lambda i: (order[i], shape[i] != 1)):
-            strides[dim] = step
-            step = self._graph.call_function(operator.mul, (step, self.node(shape[dim])))
-        return strides
