@@ -13,6 +13,7 @@ enum class Lock : std::uint8_t {
   Bundles,
   Records,
   Decisions,
+  Deferred,
   Plans,
   Programs,
   Kernels,

@@ -1,0 +1,204 @@
+#include "call/deferred.hpp"
+
+#include <atomic>
+
+#include "backends/registry.hpp"
+#include "base/lru_cache.hpp"
+#include "call/scalars.hpp"
+#include "graph/fuse.hpp"
+
+namespace lanewise::call {
+namespace {
+
+/// In rough bytes.
+constexpr std::size_t kDeferredBudget = std::size_t{16} << 20U;
+
+// Never destroyed, since other threads may still be calling while the process exits.
+auto& checked_calls = *new LruCache<CheckedCall>(Lock::Deferred, kDeferredBudget);
+auto& fused_calls = *new LruCache<FusedCalls>(Lock::Deferred, kDeferredBudget);
+
+CheckedCall check_afresh(const Call& call) {
+  static constinit std::atomic<std::uint64_t> last_id = 0;
+  const CachedPlan planned = make_plan(call);
+  const std::size_t inputs = call.formula.parameters.size();
+  std::vector<CheckedCall::Slot> slots;
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    const plan::CallPlan::Slot& slot = planned.plan.slots[i];
+    slots.push_back(
+        {i >= inputs || call.operands[i].is_array(),
+         i < inputs ? call.operands[i].dtype : planned.program->lowered.output_dtype(i - inputs),
+         slot.layout, slot.extent.high});
+  }
+  return {copy_of(plan_key(call)),
+          ++last_id,
+          call.formula.shared_from_this(),
+          planned.program,
+          {call.dialect, call.config, call.threads, planned.place},
+          std::move(slots),
+          planned.plan.iteration.elements,
+          planned.can_fail};
+}
+
+std::vector<std::vector<graph::BufferId>> find_last_uses(const graph::Graph& graph) {
+  std::vector<std::vector<graph::BufferId>> last_uses(graph.nodes.size());
+  std::vector<bool> is_seen(graph.buffers.size());
+  for (std::size_t node = graph.nodes.size(); node-- > 0;) {
+    for (const graph::Argument& argument : graph.nodes[node].arguments) {
+      if (!(argument.reads() || argument.writes()) || is_seen[argument.view.buffer]) continue;
+      is_seen[argument.view.buffer] = true;
+      last_uses[node].push_back(argument.view.buffer);
+    }
+  }
+  return last_uses;
+}
+
+std::size_t rough_bytes(const FusedCalls& fused) {
+  std::size_t bytes = 4096 + 4 * fused.key.size() * sizeof(std::uint64_t);
+  for (const graph::Node& node : fused.graph.nodes)
+    bytes += sizeof(node) + node.arguments.size() * sizeof(graph::Argument);
+  return bytes;
+}
+
+}  // namespace
+
+std::shared_ptr<const CheckedCall> check(const Call& call) {
+  const auto key = plan_key(call);
+  const std::uint64_t hash = hash_of(key);
+  const auto matches = [&](const CheckedCall& known) { return equals(known.key, key); };
+  auto checked = checked_calls.find(hash, matches);
+  if (!checked) {
+    checked = checked_calls.insert(hash, matches, std::make_shared<CheckedCall>(check_afresh(call)),
+                                   1024 + 256 * call.operands.size());
+  }
+  const ops::Lowered& lowered = checked->program->lowered;
+  if (!lowered.checks.empty()) std::ignore = Uniforms(lowered, call.operands).values();
+  return checked;
+}
+
+void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Operand> operands,
+                   std::span<const Location> locations) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Storage* storage = locations[i].storage;
+    if (storage == nullptr) {
+      numbers_.push_back(operands[i].to_scalar());
+      continue;
+    }
+    if (!storage->is_used_) {
+      storage->buffer_ = static_cast<graph::BufferId>(storages_.size());
+      storages_.push_back(storage->shared_from_this());
+      storage->is_used_ = true;
+    }
+    storage->is_written_ = storage->is_written_ || i >= call->formula->parameters.size();
+    arrays_.push_back({storage->buffer_, locations[i].offset});
+  }
+  calls_.push_back(std::move(call));
+}
+
+std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {
+  try {
+    for (const auto& storage : storages_) {
+      if (storage->address == nullptr && storage->is_needed()) storage->allocate();
+    }
+    auto fused = find_fused();
+    launch(*fused, frontend);
+    forget(true);
+    return fused;
+  } catch (const std::exception&) {
+    forget(false);
+    throw;
+  }
+}
+
+graph::Buffer Deferred::describe(const Storage& storage) {
+  const bool has_memory = storage.address != nullptr;
+  return {storage.place, has_memory ? 0 : storage.bytes,
+          has_memory && (!storage.is_written_ || storage.is_needed())};
+}
+
+std::shared_ptr<const FusedCalls> Deferred::find_fused() {
+  // The calls say how many arrays there are, and the arrays how many buffers.
+  const auto key = [&](auto&& word) {
+    word(calls_.size());
+    for (const auto& call : calls_) word(call->id);
+    for (const Use& use : arrays_) {
+      word(use.buffer);
+      word(static_cast<std::uint64_t>(use.offset));
+    }
+    for (const auto& storage : storages_) {
+      const graph::Buffer buffer = describe(*storage);
+      word(static_cast<std::uint64_t>(buffer.bytes) << 1U | (buffer.is_kept ? 1U : 0U));
+    }
+  };
+  const std::uint64_t hash = hash_of(key);
+  const auto matches = [&](const FusedCalls& known) { return equals(known.key, key); };
+  if (auto found = fused_calls.find(hash, matches)) return found;
+  ++misses_;
+  StoredKey stored = copy_of(key);
+  auto fused = std::make_shared<FusedCalls>(fuse());
+  fused->key = std::move(stored);
+  return fused_calls.insert(hash, matches, fused, rough_bytes(*fused));
+}
+
+FusedCalls Deferred::fuse() const {
+  graph::Graph graph;
+  for (const auto& storage : storages_) graph.add_buffer(describe(*storage));
+  auto use = arrays_.begin();
+  std::uint32_t numbers = 0;
+  for (const auto& call : calls_) {
+    std::vector<graph::Argument> arguments;
+    arguments.reserve(call->slots.size());
+    for (const CheckedCall::Slot& slot : call->slots) {
+      if (!slot.is_array) {
+        arguments.push_back(graph::Argument::of(numbers_[numbers], numbers + 1));
+        ++numbers;
+        continue;
+      }
+      const graph::View view{use->buffer, slot.dtype, use->offset, graph.intern(slot.layout)};
+      ++use;
+      const bool is_input = arguments.size() < call->formula->parameters.size();
+      arguments.push_back(is_input ? graph::Argument::read(view) : graph::Argument::write(view));
+    }
+    graph.add_call(*call->formula, call->program->lowered, call->can_fail, call->settings,
+                   std::move(arguments));
+  }
+  graph::fuse(graph);
+  auto last_uses = find_last_uses(graph);
+  return {{}, std::move(graph), std::move(last_uses)};
+}
+
+void Deferred::launch(const FusedCalls& fused, Frontend& frontend) {
+  const graph::Graph& graph = fused.graph;
+  std::vector<std::shared_ptr<char>> temporaries(graph.buffers.size());
+  const auto address_of = [&](graph::BufferId id) {
+    const graph::Buffer& buffer = graph.buffers[id];
+    if (buffer.bytes == 0) return storages_[id]->address;
+    if (!temporaries[id])
+      temporaries[id] = backends::make_buffer(buffer.place, static_cast<std::size_t>(buffer.bytes));
+    return temporaries[id].get();
+  };
+  std::array<Operand, kMaxOperands> room;  // NOLINT(*-member-init): written as far as it is used.
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    const graph::Node& node = graph.nodes[i];
+    const std::span<Operand> operands = graph::operands_of(graph, node, address_of, room);
+    for (Operand& operand : operands) {
+      if (operand.stand_in != 0) operand = Operand::scalar(numbers_[operand.stand_in - 1]);
+    }
+    const graph::Settings& settings = node.settings;
+    call::run({*node.formula, operands, settings.dialect, settings.config, settings.threads},
+              frontend);
+    for (const graph::BufferId id : fused.last_uses[i]) temporaries[id].reset();
+  }
+}
+
+void Deferred::forget(bool has_run) {
+  for (const auto& storage : storages_) {
+    storage->is_incomplete = storage->is_incomplete || (storage->is_written_ && !has_run);
+    storage->is_used_ = storage->is_written_ = false;
+  }
+  calls_.clear();
+  arrays_.clear();
+  numbers_.clear();
+  storages_.clear();
+}
+
+}  // namespace lanewise::call

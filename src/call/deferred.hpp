@@ -1,0 +1,127 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "call/call.hpp"
+#include "call/plan_cache.hpp"
+#include "graph/graph.hpp"
+
+// Calls that are noted now, and run later as fused kernels. Noting a call costs one cache lookup,
+// and a graph is built and fused only for a sequence of calls that has not been seen before.
+namespace lanewise::call {
+
+/// Memory that deferred calls use. No other Storage may share a byte with it while it is written.
+/// It must be owned by a shared pointer, and serve one Deferred at a time.
+class Storage : public std::enable_shared_from_this<Storage> {
+ public:
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  /// Whether anything but the pending calls can still read it.
+  virtual bool is_needed() const = 0;
+  /// Sets `address`. Storage that is not needed is never asked.
+  virtual void allocate() = 0;
+
+  /// By a pending call.
+  bool is_used() const { return is_used_; }
+  bool is_written() const { return is_written_; }
+
+  Place place{};
+  /// What offsets count from. Null until it has memory, which is to be of `bytes`.
+  char* address = nullptr;
+  std::int64_t bytes = 0;
+  /// A failed run left out a store to it.
+  bool is_incomplete = false;
+
+ private:
+  friend class Deferred;
+
+  graph::BufferId buffer_ = 0;
+  bool is_used_ = false;
+  bool is_written_ = false;
+};
+
+/// Where an operand's first element lies. A number has no storage.
+struct Location {
+  Storage* storage = nullptr;
+  std::int64_t offset = 0;
+};
+
+/// All that follows from a call's formula, settings, dtypes and layouts.
+struct CheckedCall {
+  struct Slot {
+    bool is_array;
+    DType dtype;
+    /// For an output that was not given, as the framework would lay it out.
+    plan::Layout layout;
+    std::int64_t bytes;
+  };
+
+  StoredKey key;
+  /// Never reused in a process.
+  std::uint64_t id;
+  std::shared_ptr<const ops::Formula> formula;
+  std::shared_ptr<const LoweredFormula> program;
+  graph::Settings settings;
+  /// One for each operand.
+  std::vector<Slot> slots;
+  std::int64_t elements;
+  bool can_fail;
+};
+
+/// Refuses what `run` would, but for what depends on addresses: an output that is read-only or
+/// overlaps another operand. It compiles nothing.
+std::shared_ptr<const CheckedCall> check(const Call& call);
+
+/// A sequence of calls after fusion. It holds no address and no number, so it serves every
+/// sequence with the same structure.
+struct FusedCalls {
+  StoredKey key;
+  graph::Graph graph;
+  /// For each node, the buffers that no later node touches.
+  std::vector<std::vector<graph::BufferId>> last_uses;
+};
+
+/// Not thread-safe.
+class Deferred {
+ public:
+  /// The call must have elements. `locations` has one entry for each operand, the new outputs too.
+  void add(std::shared_ptr<const CheckedCall> call, std::span<const Operand> operands,
+           std::span<const Location> locations);
+  /// Of pending calls.
+  std::size_t size() const { return calls_.size(); }
+
+  /// Runs the pending calls, and returns what ran. The `origins` of its nodes count those calls.
+  /// Even if it throws, nothing is left pending. `frontend` is never asked to allocate. On a
+  /// device, the frontend must have each kernel waited for, since temporaries are freed at once.
+  std::shared_ptr<const FusedCalls> run(Frontend& frontend);
+
+  /// How many runs had to fuse their calls afresh.
+  std::uint64_t misses() const { return misses_; }
+
+ private:
+  struct Use {
+    graph::BufferId buffer;
+    std::int64_t offset;
+  };
+
+  static graph::Buffer describe(const Storage& storage);
+  std::shared_ptr<const FusedCalls> find_fused();
+  FusedCalls fuse() const;
+  void launch(const FusedCalls& fused, Frontend& frontend);
+  void forget(bool has_run);
+
+  std::vector<std::shared_ptr<const CheckedCall>> calls_;
+  /// The operands of all the calls, in order.
+  std::vector<Use> arrays_;
+  std::vector<Scalar> numbers_;
+  /// Indexed by BufferId.
+  std::vector<std::shared_ptr<Storage>> storages_;
+  std::uint64_t misses_ = 0;
+};
+
+}  // namespace lanewise::call
