@@ -13,6 +13,7 @@ nav:
   - Home: index.md
   - Guide:
       - formulas.md
+      - fuse.md
       - pytorch.md
       - ops.md
       - running.md

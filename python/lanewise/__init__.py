@@ -11,6 +11,7 @@ from lanewise._enable import disable, enable, use
 from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
 from lanewise._formula.draws import rand, randn
+from lanewise._fuse.decorator import fuse
 from lanewise._launch.programs import Context, Program, prepare
 from lanewise._launch.streams import Event, Graph, Stream, capture
 from lanewise._launch.submit_trace import Trace
@@ -41,6 +42,7 @@ __all__ = [
     "disable",
     "empty_pool",
     "enable",
+    "fuse",
     "grad",
     "index",
     "load_bundle",

@@ -25,6 +25,13 @@ void bind_streams(nanobind::module_& module);
 /// Contexts, programs, and the recorder that `prepare` makes them with.
 void bind_programs(nanobind::module_& module);
 
+namespace lazy {
+
+/// The stand-ins of `lanewise.fuse`, and what Python writes their methods with.
+void bind_lazy_arrays(nanobind::module_& module);
+
+}  // namespace lazy
+
 namespace torch {
 
 /// What makes a formula one of PyTorch's ops.

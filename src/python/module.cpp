@@ -103,6 +103,7 @@ void bind(nb::module_& module) {
   module.attr("Pointwise") = make_pointwise_type();
   module.def("stats", stats_dict);
   module.def("empty_pool", empty_pool);
+  lazy::bind_lazy_arrays(module);
   torch::bind_tensors(module);
   torch::bind_graphs(module);
   torch::bind_takeover(module);

@@ -88,10 +88,10 @@ def argument_write(name: str) -> str:
     if not name.isidentifier():
         return (
             f"it writes in place to '{name}', which is outside the function. Return the new value, "
-            "and let the caller store it with `out=`"
+            "and let the caller store it with `out=`. Or use @lw.fuse, which allows such writes"
         )
     return (
         f"it writes in place to '{name}', which is the caller's array. Make a new value, as in "
         f"`{name} = {name} - step`, and return it; the caller can store it with `out={name}`. "
-        "For a module, use inplace=False"
+        "For a module, use inplace=False. Or use @lw.fuse, which allows such writes"
     )

@@ -1,14 +1,13 @@
 #include "python/arrays/numpy.hpp"
 
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <nanobind/nanobind.h>
-#include <numpy/arrayobject.h>
 
 #include <algorithm>
 #include <cstring>
 
+#define LANEWISE_DEFINES_NUMPY_API
 #include "base/error.hpp"
+#include "python/arrays/numpy_api.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::python::numpy {
@@ -41,18 +40,6 @@ nb::object find_error_variable() {
   const nb::object context = nb::module_::import_("contextvars").attr("Context")();
   context.attr("run")(nb::module_::import_("numpy").attr("seterr"), "ignore");
   return nb::list(context)[0];
-}
-
-int type_number(DType dtype) {
-  int& number = type_numbers[static_cast<std::size_t>(dtype)];
-  if (number != NPY_NOTYPE) return number;
-  const nb::object module = nb::steal(PyImport_ImportModule("ml_dtypes"));
-  if (!module.is_valid()) {
-    PyErr_Clear();
-    refuse(ErrorKind::Type, "NumPy needs the package ml_dtypes, which cannot be imported");
-  }
-  const nb::object type = module.attr(std::string(name(dtype)).c_str());
-  return number = nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(type).attr("num"));
 }
 
 std::optional<DType> find_dtype(const PyArray_Descr& descriptor) {
@@ -113,6 +100,34 @@ void initialise() {
   error_variable = find_error_variable().release().ptr();
   pool_handler = PyCapsule_New(&handler, "mem_handler", nullptr);
   if (pool_handler == nullptr) throw nb::python_error();
+}
+
+int type_number(DType dtype) {
+  int& number = type_numbers[static_cast<std::size_t>(dtype)];
+  if (number != NPY_NOTYPE) return number;
+  const nb::object module = nb::steal(PyImport_ImportModule("ml_dtypes"));
+  if (!module.is_valid()) {
+    PyErr_Clear();
+    refuse(ErrorKind::Type, "NumPy needs the package ml_dtypes, which cannot be imported");
+  }
+  const nb::object type = module.attr(std::string(name(dtype)).c_str());
+  return number = nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(type).attr("num"));
+}
+
+bool has_plain_dtype(PyObject* array) {
+  const PyArray_Descr& descriptor = *fields_of(array).descr;
+  const int number = descriptor.type_num;
+  const bool is_long_double = number == NPY_LONGDOUBLE || number == NPY_CLONGDOUBLE;
+  return PyTypeNum_ISNUMBER(number) && !is_long_double && PyArray_ISNBO(descriptor.byteorder);
+}
+
+char* give_memory(PyObject* array, std::size_t bytes) {
+  PyArrayObject_fields& fields = fields_of(array);
+  fields.data = cpu::make_buffer(bytes).release();
+  // PyDataMem_SetHandler would do the same, at the cost of two context-variable updates a call.
+  fields.mem_handler = Py_NewRef(pool_handler);
+  PyArray_ENABLEFLAGS(as_array(array), NPY_ARRAY_OWNDATA);
+  return fields.data;
 }
 
 bool is_array(PyObject* object) {

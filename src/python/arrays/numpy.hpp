@@ -6,10 +6,16 @@
 
 #include "python/arrays/frontend.hpp"
 
-/// The only part of Lanewise that uses NumPy's C API.
+/// NumPy's arrays and scalars, for code that does not include its C API.
 namespace lanewise::python::numpy {
 
 void initialise();
+
+int type_number(DType dtype);
+/// Whether it is one of NumPy's own dtypes that kernels have, in this machine's byte order.
+bool has_plain_dtype(PyObject* array);
+/// Makes an array that has no memory the owner of some from the pool, and returns its address.
+char* give_memory(PyObject* array, std::size_t bytes);
 
 /// False for a subclass other than numpy.memmap, since a subclass may change what arithmetic means.
 bool is_array(PyObject* object);

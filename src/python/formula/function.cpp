@@ -12,6 +12,8 @@
 #include "python/formula/shortcut.hpp"
 #include "python/launch/current_stream.hpp"
 #include "python/launch/recorder.hpp"
+#include "python/lazy/hand_over.hpp"
+#include "python/lazy/session.hpp"
 #include "python/torch/torch.hpp"
 #include "runtime/retirement.hpp"
 
@@ -55,6 +57,14 @@ nb::object take_results(PythonFrontend& frontend, const Trace& trace) {
     PyTuple_SET_ITEM(tuple.ptr(), i, take(static_cast<std::size_t>(i)));
   }
   return tuple;
+}
+
+bool has_lazy_array(const Arguments& arguments) {
+  if (std::ranges::any_of(arguments.values(), lazy::as_lazy)) return true;
+  PyObject* out = arguments.out;
+  if (out == nullptr || !PyTuple_Check(out)) return out != nullptr && lazy::as_lazy(out) != nullptr;
+  return std::any_of(PySequence_Fast_ITEMS(out), PySequence_Fast_ITEMS(out) + PyTuple_GET_SIZE(out),
+                     lazy::as_lazy);
 }
 
 }  // namespace
@@ -103,6 +113,10 @@ nb::list Function::bind(PyObject* const* args, std::size_t count, PyObject* keyw
 nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* keywords) {
   Arguments arguments;
   signature_.bind(args, count, keywords, false, arguments);
+  if (has_lazy_array(arguments)) [[unlikely]] {
+    nb::object deferred = defer(arguments);
+    return deferred.is_valid() ? deferred : call_on_real_arrays(args, count, keywords);
+  }
   Found found;
   find(arguments.values(), found);
   const Traces::Entry* entry = found.entry.get();
@@ -136,6 +150,50 @@ nb::object Function::divert(const Arguments& arguments, const Found& found) cons
   return source_.attr("divert")(values_of(arguments), entry != nullptr ? entry->traced : nb::none(),
                                 entry != nullptr ? list_of(found.operands()) : nb::list(),
                                 or_none(arguments.out), or_none(arguments.config));
+}
+
+[[gnu::noinline]] nb::object Function::defer(const Arguments& arguments) {
+  const std::span<PyObject* const> given = arguments.values();
+  std::ranges::for_each(given, lazy::claim);
+  if (arguments.out != nullptr) lazy::claim(arguments.out);
+  lazy::Session* session = lazy::Session::current();
+  if (session == nullptr || arguments.config != nullptr || current_stream() ||
+      call::this_thread.recorder != nullptr) {
+    return {};
+  }
+  // A trace depends on the form of an argument, and never on its elements. So it is found with an
+  // array of that form whose elements are safe to read.
+  std::vector<nb::object> kept;
+  std::vector<PyObject*> forms;
+  for (PyObject* value : given) forms.push_back(kept.emplace_back(lazy::form_of(value)).ptr());
+  Found found;
+  find(forms, found);
+  const Traces::Entry* entry = found.entry.get();
+  if (entry == nullptr || !entry->trace.formula || entry->sets_errstate) return {};
+  const ops::Formula& formula = *entry->trace.formula;
+  if (arguments.out != nullptr && formula.results.size() != 1) return {};
+  for (PyObject*& operand : std::span(found.room).first(entry->operands.size())) {
+    const auto form = std::ranges::find(forms, operand);
+    if (form != forms.end()) {
+      operand = given[static_cast<std::size_t>(form - forms.begin())];
+    } else if (lazy::is_made_from_form(operand)) {
+      return {};
+    }
+    lazy::claim(operand);
+  }
+  nb::object results = session->defer(formula, found.operands(), arguments.out);
+  if (!results.is_valid()) return {};
+  if (entry->trace.returns_tuple && formula.results.size() == 1) results = nb::make_tuple(results);
+  return entry->rebuild != nullptr ? nb::handle(entry->rebuild)(results) : results;
+}
+
+nb::object Function::call_on_real_arrays(PyObject* const* args, std::size_t count,
+                                         PyObject* keywords) {
+  nb::dict named;
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
+    named[PyTuple_GET_ITEM(keywords, i)] = nb::handle(args[count + static_cast<std::size_t>(i)]);
+  return lazy::hand_over(signature_.name().c_str(), lazy::Use::Write, source_.attr("formula")(),
+                         nb::tuple(list_of({args, count})), named);
 }
 
 Plan Function::explain(PyObject* const* args, std::size_t count, PyObject* keywords) {

@@ -46,6 +46,10 @@ class Function {
   void find(std::span<PyObject* const> arguments, Found& found);
   /// Gives Python a call that is not plainly on arrays. NotImplemented hands it back.
   nanobind::object divert(const Arguments& arguments, const Found& found) const;
+  /// For a call on the stand-ins of `lanewise.fuse`. Null if it cannot be deferred.
+  nanobind::object defer(const Arguments& arguments);
+  nanobind::object call_on_real_arrays(PyObject* const* args, std::size_t count,
+                                       PyObject* keywords);
   /// For `explain` and the probes, which need a kernel.
   void find_kernel(const Arguments& arguments, Found& found);
   /// Returns the outputs if `action` made them. With `may_defer`, the call that it is given has

@@ -27,16 +27,6 @@ Pointwise& as_pointwise(PyObject* self) {
   return *reinterpret_cast<Pointwise*>(self);
 }
 
-template <class Work>
-PyObject* at_boundary(Work work) {
-  try {
-    return work().release().ptr();
-  } catch (const std::exception& exception) {
-    raise(exception);
-    return nullptr;
-  }
-}
-
 PyObject* call(PyObject* self, PyObject* const* args, std::size_t count, PyObject* keywords) {
   return at_boundary([&] {
     const auto positional = static_cast<std::size_t>(PyVectorcall_NARGS(count));

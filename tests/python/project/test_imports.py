@@ -16,7 +16,7 @@ LAYERS = [
     ["_base", "_report"],
     ["_trace", "_tuning"],
     ["_formula"],
-    ["_launch", "_ops", "_pickling"],
+    ["_launch", "_fuse", "_ops", "_pickling"],
     ["_deploy"],
     ["_torch"],
     ["_enable", "_hooks"],

@@ -1,0 +1,1 @@
+"""`lw.fuse`: runs a function on lazy arrays, whose operations become fused kernels."""

@@ -1,0 +1,192 @@
+"""`lw.fuse`."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import inspect
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._fuse import array, payoff
+from lanewise._fuse.explanation import Explanation, Observer
+from lanewise._fuse.reach import Followed, Obstacle, Reach
+from lanewise._fuse.scope import Scope
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class Fused(Followed, Generic[_P, _R]):
+    """A function made by `lanewise.fuse`."""
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(self, function: Callable[_P, _R]) -> None:
+        self.__name__ = self.__qualname__ = type(function).__name__
+        functools.update_wrapper(self, function, updated=())
+        self._verdicts = payoff.Verdicts()
+
+    def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        function: Callable[_P, _R] = self.__wrapped__
+        verdict = self._verdicts[payoff.sizes_of((*args, *kwargs.values()) if kwargs else args)]
+        if verdict.plain_calls > 0:
+            start = time.perf_counter()
+            result = function(*args, **kwargs)
+            verdict.note_plain_call(time.perf_counter() - start)
+            return result
+        if not _core.Session.may_open():
+            return function(*args, **kwargs)
+        try:
+            reach = Reach(function, (*args, *kwargs.values()))
+        except Obstacle:
+            verdict.note_trial(None)
+        else:
+            session = _core.Session(payoff.LEAST_ELEMENTS, None)
+            result = _run(session, payoff.LEAST_ELEMENTS, reach, function, args, kwargs)
+            verdict.note_trial(session)
+            return result
+        return function(*args, **kwargs)
+
+    def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> Explanation:
+        """Run the function on copies of the arguments, and return what became of its work."""
+        function, explanation = self.__wrapped__, Explanation(self.__name__)
+        try:
+            if not _core.Session.may_open():
+                raise Obstacle("it is called inside a fused function, `prepare` or a stream")
+            Reach(function, (*args, *kwargs.values()))
+            given, named = _copies_of((args, kwargs))
+            reach = Reach(function, (*given, *named.values()))
+        except Obstacle as obstacle:
+            explanation.notes.append(f"It runs as it is, since {obstacle}.")
+            return explanation
+        least = payoff.LEAST_ELEMENTS
+        if reach.arrays and all(x.size < least for x in reach.arrays.values()):
+            explanation.notes.append(f"A call leaves ops on under {least} elements to NumPy.")
+            least = 1
+        session = _core.Session(least, Observer(explanation))
+        with _putting_back(reach):
+            _run(session, least, reach, function, given, named)
+        if least != 1 and not payoff.should_defer(session, is_warm=False):
+            explanation.notes.append("Deferring does not pay here, so later calls run it as it is.")
+        return explanation
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else _Method(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<fused function {self.__qualname__}>"
+
+    def __deepcopy__(self, memo: object) -> Fused[_P, _R]:
+        return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name where another process can import it, and otherwise by value."""
+        found: object = sys.modules.get(self.__module__)
+        for name in self.__qualname__.split("."):
+            found = getattr(found, name, None)
+        if (found is self and self.__module__ != "__main__") or vars(self).get("_is_pickling"):
+            return self.__qualname__
+        import cloudpickle  # It is slow to import, and seldom needed.
+
+        vars(self)["_is_pickling"] = True  # A function that calls itself refers to this object.
+        try:
+            return _unpickled, (cloudpickle.dumps(self.__wrapped__),)
+        finally:
+            vars(self)["_is_pickling"] = False
+
+
+class _Method(functools.partial[Any]):
+    """A fused function with its instance."""
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
+        return self.func.explain(*self.args, *args, **kwargs)  # type: ignore[attr-defined, no-any-return]
+
+
+def fuse(function: Callable[_P, _R]) -> Fused[_P, _R]:
+    """Make array code faster, by running its elementwise work as fused kernels.
+
+    The function runs at every call, and may do anything: slice, assign, loop, branch on values and
+    call other libraries. It gives what it gives without the decorator.
+
+    >>> import numpy as np
+    >>> import lanewise as lw
+    >>> @lw.fuse
+    ... def smooth(a):
+    ...     a[1:-1] = (a[:-2] + a[1:-1] + a[2:]) / 3
+    ...     return a.max()
+    >>> float(smooth(np.arange(100_000.0) % 2))
+    1.0
+    """
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(fuse(function.__func__))  # type: ignore[return-value]
+    if inspect.ismethod(function):
+        return _Method(fuse(function.__func__), function.__self__)  # type: ignore[return-value]
+    if not callable(function) or inspect.isclass(function):
+        raise TypeError(f"fuse: expected a function, but got {function!r}")
+    return function if isinstance(function, Fused) else Fused(function)
+
+
+def _unpickled(data: bytes) -> Fused[..., Any]:
+    return fuse(pickle.loads(data))
+
+
+def _run(
+    session: _core.Session, least: int, reach: Reach, function: Any, args: Any, kwargs: Any
+) -> Any:
+    array.complete_the_type()
+    scope, result = None, None
+    try:
+        session.open()
+        scope = Scope(reach, session, least)
+        scope.swap_in()
+        named = {name: scope.argument(x) for name, x in kwargs.items()}
+        result = scope.function(function)(*map(scope.argument, args), **named)
+        del named
+    finally:
+        try:
+            session.leave()
+        finally:
+            result = scope.restore(result) if scope is not None else None
+    return result
+
+
+def _copies_of(arguments: tuple[Any, dict[str, Any]]) -> Any:
+    """Arrays that overlap have copies that overlap alike."""
+    memo: dict[int, Any] = {}
+    for group in Reach(None, (*arguments[0], *arguments[1].values())).groups():
+        lows, highs = zip(*map(_core.bounds_of, group.arrays), strict=True)
+        memory = np.empty(max(highs) - min(lows), np.uint8)
+        for x in group.arrays:
+            offset = x.__array_interface__["data"][0] - min(lows)
+            made = memo[id(x)] = np.ndarray(x.shape, x.dtype, memory, offset, x.strides)
+            made[...] = x
+            made.flags.writeable = x.flags.writeable
+
+    def copied(value: Any) -> Any:
+        try:
+            return copy.deepcopy(value, memo)
+        except (TypeError, copy.Error):  # Its arrays are put back after the call.
+            return value
+
+    return tuple(map(copied, arguments[0])), {name: copied(x) for name, x in arguments[1].items()}
+
+
+@contextlib.contextmanager
+def _putting_back(reach: Reach) -> Iterator[None]:
+    """For the arrays that are not copies, such as a global that is also an argument."""
+    saved = [(x, x.copy()) for x in reach.arrays.values() if x.flags.writeable]
+    try:
+        yield
+    finally:
+        for x, values in saved:
+            if x.tobytes() != values.tobytes():
+                x[...] = values

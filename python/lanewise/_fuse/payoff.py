@@ -1,0 +1,86 @@
+"""Whether deferring pays for a call, judged by what it did for an earlier one like it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from lanewise._core import Session
+from lanewise._fuse import formulas
+
+#: An op on fewer elements is left to NumPy, which takes about as long as a launch does.
+LEAST_ELEMENTS = 2048
+
+# In nanoseconds. They need only be right within a factor of two.
+_SAVED_FOR_AN_ELEMENT = 0.3
+_COST_OF_A_CALL = 25_000
+_COST_OF_A_DEFERRED_OP, _COST_OF_A_RUN, _COST_OF_A_MISS = 200, 1_500, 40_000
+_COST_OF_A_DIRECT_OP, _COST_OF_A_HAND_OVER = 60, 1_200
+
+#: After this many calls as it is, a function gets another trial.
+_CALLS_BETWEEN_TRIALS = 256
+_MOST_VERDICTS = 256
+
+
+@dataclasses.dataclass
+class Verdict:
+    """For calls with arguments of the same sizes."""
+
+    #: How many more calls are to run the function as it is.
+    plain_calls: int = 0
+    trials: int = 0
+    #: Of the fastest call since the last trial.
+    seconds: float = float("inf")
+
+    def note_trial(self, session: Session | None) -> None:
+        """With no session, the function could not run on stand-ins."""
+        self.trials += 1
+        self.seconds = float("inf")
+        if session is None:
+            # The first call may have imported what the second then finds.
+            self.plain_calls = min(self.trials**4 - 1, _CALLS_BETWEEN_TRIALS)
+        elif not should_defer(session, is_warm=self.trials > 1):
+            self.plain_calls = _CALLS_BETWEEN_TRIALS
+
+    def note_plain_call(self, seconds: float) -> None:
+        """A call that takes much longer has other data, perhaps in a global."""
+        self.plain_calls = 0 if seconds > 8 * self.seconds + 1e-3 else self.plain_calls - 1
+        if seconds < self.seconds:
+            self.seconds = seconds
+
+
+def should_defer(session: Session, *, is_warm: bool) -> bool:
+    # A later call must give the same bits, which NumPy's own functions might not.
+    if session.has_complex_numbers() or not formulas.inexact.isdisjoint(session.ops()):
+        return True
+    deferred, elements, runs, misses, direct, hand_overs = session.counts()
+    return _SAVED_FOR_AN_ELEMENT * elements > (
+        _COST_OF_A_CALL
+        + _COST_OF_A_DEFERRED_OP * deferred
+        + _COST_OF_A_RUN * runs
+        + _COST_OF_A_MISS * misses * is_warm
+        + _COST_OF_A_DIRECT_OP * direct
+        + _COST_OF_A_HAND_OVER * hand_overs
+    )
+
+
+class Verdicts(dict[Hashable, Verdict]):
+    def __missing__(self, key: Hashable) -> Verdict:
+        if len(self) >= _MOST_VERDICTS:
+            self.clear()
+        return self.setdefault(key, Verdict())
+
+
+def sizes_of(arguments: Iterable[object]) -> Hashable:
+    """What is cheap to see of how much work a call is."""
+    return tuple([x.size if type(x) is np.ndarray else _size_of(x) for x in arguments])
+
+
+def _size_of(value: object) -> Hashable:
+    if type(value) is int:
+        return value.bit_length()
+    if type(value) is tuple or type(value) is list:
+        return sizes_of(value[:2]) if not value or type(value[0]) is not list else len(value)
+    return id(value) if hasattr(value, "__dict__") else type(value)

@@ -1,0 +1,252 @@
+"""Puts stand-ins where a call will find them, and puts the caller's arrays back afterwards."""
+
+from __future__ import annotations
+
+import builtins
+import types
+import weakref
+from typing import Any
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._core import LazyArray, Use, hand_over
+from lanewise._fuse import functions
+from lanewise._fuse.code import uses_of
+from lanewise._fuse.handing import Function, to_numpy
+from lanewise._fuse.packages import Kind, kind_of, module_of
+from lanewise._fuse.reach import Followed, Reach, is_copyable, is_replaceable, is_tuple, values_of
+
+#: An array with fewer elements is cheaper to copy than to stand in for.
+_LEAST_ELEMENTS = 32
+#: How far into a result the caller's arrays are put back. Any deeper, they are views of those.
+_DEEPEST = 4
+#: What the interpreter and `warnings` read straight from a function's globals.
+_MODULE_FACTS = ("__name__", "__builtins__", "__package__", "__spec__", "__loader__", "__file__")
+_TAKING_STAND_INS = (np.ufunc, type(np.concatenate), _core.Pointwise)
+_ROUTINES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
+
+
+class Scope:
+    def __init__(self, reach: Reach, session: _core.Session, least_elements: int) -> None:
+        self._reach = reach
+        #: By the id of what they replace.
+        self._replacements: dict[int, Any] = {}
+        self._stand_ins: dict[int, Any] = {}
+        self._originals: list[tuple[weakref.ref[Any], Any]] = []
+        self._globals: list[_Globals] = []
+        for group in reach.groups():
+            if max(x.size for x in group.arrays) >= min(_LEAST_ELEMENTS, least_elements):
+                made = session.stand_ins_for(group.arrays, group.owner)
+                self._stand_ins |= zip(map(id, group.arrays), made, strict=True)
+                self._originals += zip(map(weakref.ref, made), group.arrays, strict=True)
+
+    def swap_in(self) -> None:
+        for holder in self._reach.holders if self._stand_ins else ():
+            _replace_items(holder, self._stand_ins)
+
+    def argument(self, value: Any) -> Any:
+        if is_tuple(value):
+            return _rebuilt(value, [self.argument(x) for x in value])
+        return self._stand_ins.get(id(value), value)
+
+    def stop(self, reason: str) -> None:
+        """The rest of the call runs on real arrays."""
+        _core.Session.close_current(reason)
+        self._forget()
+
+    def _forget(self) -> None:
+        for names in self._globals:
+            names.replaced.clear()
+        self._stand_ins.clear()
+        self._replacements.clear()
+
+    def restore(self, result: Any) -> Any:
+        """A stand-in for the caller's array has become a view of it, and now gives way to it."""
+        self._forget()
+        left = {id(x): array for ref, array in self._originals if (x := ref()) is not None}
+        if not left:
+            return result
+        alive = [ref() for ref, _ in self._originals]  # So that no id is reused.
+        for holder in self._reach.written:
+            _replace_items(holder, left)
+        result = _restored(result, left, _DEEPEST)
+        del alive
+        return result
+
+    def function(self, function: Any) -> Any:
+        """A copy whose globals give stand-ins, so that no other code sees a change."""
+        if not is_copyable(function):
+            return function
+        if (known := self._replacements.get(id(function))) is not None:
+            return known
+        uses = uses_of(function.__code__)
+        names = _Globals(function.__globals__, uses.globals)
+        self._globals.append(names)
+        copy = types.FunctionType(
+            function.__code__, names, None, function.__defaults__, function.__closure__
+        )
+        copy.__kwdefaults__ = function.__kwdefaults__
+        self._replacements[id(function)] = copy
+        for name in uses.globals:
+            value = function.__globals__.get(name)
+            if value is not None and is_replaceable(value, name, uses):
+                shown = self._global(value)
+                if shown is not value:
+                    names.replaced[name] = (value, shown)
+        if uses.asks_for_types:
+            names.replaced["type"] = (type, _type_of)
+        return copy
+
+    def _global(self, value: Any) -> Any:
+        if issubclass(type(value), Followed):
+            return self._global(value.__wrapped__)
+        if isinstance(value, types.ModuleType):
+            kind = self._reach.kind_of(getattr(value, "__name__", ""))
+            return value if kind in (Kind.USERS, Kind.STANDARD) else _Module(self, value, kind)
+        if not callable(value) or isinstance(value, type):
+            return self._stand_ins.get(id(value), value)
+        if type(value) is types.FunctionType:
+            kind = self._reach.kind_of(value.__globals__.get("__name__"))
+            return self.function(value) if kind is Kind.USERS else self.callable(value, kind)
+        if type(value) is types.BuiltinFunctionType:
+            kind = kind_of(str(value.__module__ or "builtins"))
+            return self.callable(value, Kind.OTHER if kind is Kind.USERS else kind)
+        return self.callable(value, self._reach.kind_of(module_of(type(value))))
+
+    def callable(self, function: Any, kind: Kind) -> Any:
+        """A library's function gets real arrays, and those that it makes get stand-ins."""
+        if kind in (Kind.USERS, Kind.STANDARD) or type(function) in _TAKING_STAND_INS:
+            return function
+        return _Foreign(self, function, kind)
+
+
+class _Globals(dict[str, Any]):
+    """Each read goes to the module's own globals, so a name that is bound anew is never stale."""
+
+    __slots__ = ("_real", "replaced")
+
+    def __init__(self, real: dict[str, Any], used: set[str]) -> None:
+        super().__init__({name: real[name] for name in (*_MODULE_FACTS, *used) if name in real})
+        self._real = real
+        self.replaced: dict[str, tuple[Any, Any]] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        real = self._real
+        value = real[name] if name in real else vars(builtins)[name]
+        pair = self.replaced.get(name)
+        return pair[1] if pair is not None and pair[0] is value else value
+
+
+class _Module:
+    """A library's module, to code that only takes its attributes."""
+
+    def __init__(self, scope: Scope, module: types.ModuleType, kind: Kind) -> None:
+        self.__source = (scope, module, kind)
+
+    def __getattr__(self, name: str) -> Any:
+        scope, module, kind = self.__source
+        value = getattr(module, name)
+        if isinstance(value, types.ModuleType):
+            value = _Module(scope, value, kind) if kind is not Kind.LANEWISE else value
+        elif isinstance(value, _ROUTINES) or "cython" in type(value).__name__:
+            value = scope.callable(value, kind)
+        elif (
+            kind is not Kind.ARRAYS and not _is_data(value) and type(value) not in _TAKING_STAND_INS
+        ):
+            scope.stop(f"{module.__name__}.{name} may need real arrays")
+        vars(self)[name] = value
+        return value
+
+
+class _Foreign:
+    """A library's function, which it compares equal to."""
+
+    def __init__(self, scope: Scope, function: Function, kind: Kind) -> None:
+        self._scope, self._function, self._kind = scope, function, kind
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        function = self._function
+        name = getattr(function, "__name__", type(function).__name__)
+        if self._kind is Kind.ARRAYS:
+            if vars(np).get(name) is not function:
+                return hand_over(name, Use.WRITE, function, args, kwargs)
+            if (written := functions.MAKERS.get(function)) is not None:
+                return functions.call(written, name, function, args, kwargs)
+            return to_numpy(name, function, args, kwargs)
+        if any(map(_hides_stand_ins, (*args, *kwargs.values()))):
+            self._scope.stop(f"{name} is given arrays in a container")
+        result = hand_over(name, Use.ANYTHING, function, args, kwargs)
+        if not _is_data(result):
+            self._scope.stop(f"{name} gave a {type(result).__name__}, which may need real arrays")
+        return result
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._function, name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._function == (other._function if type(other) is _Foreign else other))
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _itself, (self._function,)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _type_of(*args: Any, **kwargs: Any) -> Any:
+    kind = type(*args, **kwargs)
+    return np.ndarray if kind is LazyArray else kind
+
+
+def _is_data(value: Any) -> bool:
+    """Whether it has no method that could need a real array."""
+    if type(value) in (tuple, list, dict):
+        return all(map(_is_data, values_of(value)))
+    return (
+        value is None or functions.is_number(value) or type(value) in (str, np.ndarray, LazyArray)
+    )
+
+
+def _hides_stand_ins(value: Any) -> bool:
+    """Whether it may hold one that a hand-over does not replace."""
+    if type(value) is tuple:
+        return any(map(_hides_stand_ins, value))
+    if type(value) in (list, dict):
+        return any(type(x) is LazyArray or _hides_stand_ins(x) for x in values_of(value))
+    return not _is_data(value) and not isinstance(value, type | np.dtype)
+
+
+def _replace_items(holder: Any, table: dict[int, Any]) -> None:
+    if table.keys().isdisjoint(map(id, values_of(holder))):
+        return
+    if type(holder) is types.CellType:
+        holder.cell_contents = table[id(holder.cell_contents)]
+        return
+    for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        if id(value) in table:
+            holder[key] = table[id(value)]
+
+
+def _rebuilt(original: Any, items: list[Any]) -> Any:
+    if all(new is old for new, old in zip(items, original, strict=True)):
+        return original
+    return tuple(items) if type(original) is tuple else original._make(items)
+
+
+def _restored(value: Any, table: dict[int, Any], depth: int) -> Any:
+    if id(value) in table or depth == 0:
+        return table.get(id(value), value)
+    if is_tuple(value):
+        return _rebuilt(value, [_restored(x, table, depth - 1) for x in value])
+    is_own = kind_of(module_of(type(value))) is Kind.USERS or type(value) is types.SimpleNamespace
+    holder = getattr(value, "__dict__", None) if is_own else value
+    if type(holder) in (list, dict):
+        items = list(values_of(holder))
+        changed = {id(x): new for x in items if (new := _restored(x, table, depth - 1)) is not x}
+        _replace_items(holder, changed)
+    return value

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "call/deferred.hpp"
+
+// The stand-ins that `lanewise.fuse` gives a function, and the memory behind them.
+namespace lanewise::python::lazy {
+
+class Memory;
+class Session;
+
+/// A stand-in for a NumPy array. It is no subclass of ndarray, since C code would then read its
+/// elements unasked.
+struct LazyArray {
+  PyObject base;
+  /// Zeros, so that the object is large enough to be turned into an ndarray where it is.
+  std::array<char, 112> room;
+  /// An ndarray with its dtype, shape and strides, which nothing else refers to. Its elements may
+  /// be stale, and if the memory is not allocated, its address is one that faults.
+  PyObject* real;
+  std::shared_ptr<Memory> memory;
+  /// Among the memory's stand-ins.
+  std::size_t position;
+};
+
+/// Set at import.
+inline constinit PyTypeObject* lazy_type = nullptr;
+
+inline LazyArray* as_lazy(PyObject* object) {
+  return Py_TYPE(object) == lazy_type ? reinterpret_cast<LazyArray*>(object) : nullptr;
+}
+
+/// A stand-in's real array, and any other object itself.
+inline PyObject* real_of(PyObject* object) {
+  const LazyArray* lazy = as_lazy(object);
+  return lazy != nullptr ? lazy->real : object;
+}
+
+/// Whether the NumPy that is installed lays an array out so that a stand-in can become one.
+bool can_become_arrays();
+void destroy_lazy_array(PyObject* self);
+
+/// Throws if `made` is null.
+nanobind::object checked(PyObject* made);
+/// A new array like `model`, which keeps `base` alive, and has its elements at `data`.
+nanobind::object array_like(PyObject* model, char* data, PyObject* base);
+
+/// For a stand-in, a read-only array of its dtype and shape whose elements are all one zero. Any
+/// other object is returned as it is.
+nanobind::object form_of(PyObject* object);
+/// Whether it is such an array, or a view of one.
+bool is_made_from_form(PyObject* object);
+
+/// The memory of an array and of its views. Used under the GIL.
+///
+/// NumPy makes each view refer to the root array. So any reference to the root beyond those of the
+/// stand-ins is a way to the memory that goes around them.
+class Memory final : public call::Storage {
+ public:
+  /// `root` owns its elements, or has a base that is no array. For the caller's memory, `owner` is
+  /// the base that its views are to have in the end.
+  Memory(Session& session, nanobind::object root, nanobind::object owner = {});
+  ~Memory() override;
+
+  /// A stand-in for a new dense array, which gets memory only if its elements are ever needed.
+  static nanobind::object make_unallocated(Session& session, DType dtype,
+                                           std::span<const std::int64_t> shape,
+                                           const std::int64_t* strides);
+
+  /// `real` is the root or a view of it.
+  nanobind::object make_stand_in(nanobind::object real);
+  void forget(LazyArray& stand_in);
+
+  bool is_needed() const override { return !stand_ins_.empty() || owner_.is_valid(); }
+  void allocate() override;
+
+  /// Null once it is released.
+  Session* session() const { return session_; }
+  PyObject* root() const { return root_.ptr(); }
+  /// No pending call may touch memory that is exposed.
+  bool is_exposed() const { return Py_REFCNT(root_.ptr()) > 1 + std::ssize(stand_ins_); }
+  /// A failed run left elements of an array that the function made without their values.
+  bool is_lost() const { return is_incomplete && !owner_.is_valid(); }
+  call::Location locate(PyObject* real);
+
+  /// Turns each stand-in into an ndarray, unless the memory is lost. No pending call may use it.
+  void release();
+
+ private:
+  void leave_session();
+
+  Session* session_;
+  std::list<Memory*>::iterator in_session_;
+  nanobind::object root_;
+  nanobind::object owner_;
+  std::vector<LazyArray*> stand_ins_;
+};
+
+}  // namespace lanewise::python::lazy

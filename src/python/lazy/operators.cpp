@@ -1,0 +1,371 @@
+#include "python/lazy/operators.hpp"
+
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "python/arrays/numpy_api.hpp"
+#include "python/errors.hpp"
+#include "python/formula/traces.hpp"
+#include "python/lazy/hand_over.hpp"
+#include "python/lazy/session.hpp"
+
+namespace lanewise::python::lazy {
+namespace {
+
+namespace nb = nanobind;
+using numpy::as_array;
+using numpy::fields_of;
+using Objects = std::span<PyObject* const>;
+
+// These are set once at import, and what they refer to is never released.
+auto& ufunc_formulas = *new std::unordered_map<PyObject*, const ops::Formula*>;
+auto& named_formulas = *new std::unordered_map<std::string_view, const ops::Formula*>;
+constinit std::array<const ops::Formula*, NPY_NTYPES_LEGACY> cast_formulas{};
+PyObject* python_fallback = nullptr;
+
+/// A string as a template's argument.
+template <std::size_t kSize>
+struct Name {
+  // NOLINTNEXTLINE(*-explicit-constructor, *-avoid-c-arrays)
+  constexpr Name(const char (&given)[kSize]) { std::copy_n(given, kSize, text.begin()); }
+  std::array<char, kSize> text{};
+};
+
+/// Null for a ufunc that has no kernel.
+template <Name kUfunc>
+const ops::Formula* formula_of() {
+  static const ops::Formula* const formula = named_formulas[kUfunc.text.data()];
+  return formula;
+}
+
+nb::object tuple_of(Objects objects) {
+  nb::list items;
+  for (PyObject* object : objects) items.append(nb::handle(object));
+  return nb::tuple(items);
+}
+
+/// NumPy gives some exponents exact ops of their own, which are also many times as fast.
+nb::object defer_power(Session& session, Objects inputs, PyObject* out) {
+  PyObject* base = real_of(inputs[0]);
+  if (PyArray_CheckExact(base) && (PyFloat_CheckExact(inputs[1]) || PyLong_CheckExact(inputs[1]))) {
+    // Whether the dtype of a bool's square is that of its power depends on NumPy's version.
+    if (PyArray_ISBOOL(as_array(base))) return {};
+    int overflow = 0;
+    const double exponent =
+        PyFloat_CheckExact(inputs[1])
+            ? PyFloat_AS_DOUBLE(inputs[1])
+            : static_cast<double>(PyLong_AsLongAndOverflow(inputs[1], &overflow));
+    const ops::Formula* exact = nullptr;
+    if (exponent == 2) exact = formula_of<"square">();
+    if (exponent == 0.5) exact = formula_of<"sqrt">();
+    if (exponent == -1 && overflow == 0) exact = formula_of<"reciprocal">();
+    if (exact != nullptr && !PyArray_ISINTEGER(as_array(base)))
+      return session.defer(*exact, inputs.first(1), out);
+  }
+  return session.defer(*formula_of<"power">(), inputs, out);
+}
+
+nb::object try_to_defer(const ops::Formula* formula, Objects inputs, PyObject* out) {
+  Session* session = Session::current();
+  if (formula == nullptr || session == nullptr) return {};
+  if (formula == formula_of<"power">()) return defer_power(*session, inputs, out);
+  return session->defer(*formula, inputs, out);
+}
+
+void note_hand_over(const char* name, Objects objects) {
+  if (Session* session = Session::current()) session->note_hand_over(name, objects);
+}
+
+/// `native` is the operator itself, which is given real arrays unless the op is deferred.
+nb::object operate(const char* name, const ops::Formula* formula, Objects operands,
+                   bool is_in_place, FunctionRef<PyObject*(PyObject* const*)> native) {
+  std::ranges::for_each(operands, claim);
+  PyObject* out = is_in_place ? operands[0] : nullptr;
+  if (nb::object result = try_to_defer(formula, operands, out); result.is_valid()) return result;
+  if (std::ranges::all_of(operands, is_operand)) {
+    note_hand_over(name, operands);
+    return call_directly(name, operands, out, native);
+  }
+  const nb::object function = nb::cpp_function(
+      [&](const nb::args& reals) { return checked(native(PySequence_Fast_ITEMS(reals.ptr()))); });
+  return hand_over(name, Use::Write, function, tuple_of(operands));
+}
+
+template <Name kUfunc, unaryfunc kNative>
+PyObject* unary(PyObject* self) {
+  return at_boundary([&] {
+    return operate(kUfunc.text.data(), formula_of<kUfunc>(), {&self, 1}, false,
+                   [](PyObject* const* reals) { return kNative(reals[0]); });
+  });
+}
+
+template <Name kUfunc, binaryfunc kNative, bool kIsInPlace = false>
+PyObject* binary(PyObject* left, PyObject* right) {
+  return at_boundary([&] {
+    return operate(kUfunc.text.data(), formula_of<kUfunc>(), std::array{left, right}, kIsInPlace,
+                   [](PyObject* const* reals) { return kNative(reals[0], reals[1]); });
+  });
+}
+
+template <ternaryfunc kNative>
+PyObject* without_modulus(PyObject* base, PyObject* exponent) {
+  return kNative(base, exponent, Py_None);
+}
+
+template <ternaryfunc kNative, bool kIsInPlace>
+PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+  return binary<"power", without_modulus<kNative>, kIsInPlace>(base, exponent);
+}
+
+template <int kRelation>
+PyObject* related(PyObject* left, PyObject* right) {
+  return PyObject_RichCompare(left, right, kRelation);
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int relation) {
+  switch (relation) {
+    case Py_LT: return binary<"less", related<Py_LT>>(self, other);
+    case Py_LE: return binary<"less_equal", related<Py_LE>>(self, other);
+    case Py_EQ: return binary<"equal", related<Py_EQ>>(self, other);
+    case Py_NE: return binary<"not_equal", related<Py_NE>>(self, other);
+    case Py_GT: return binary<"greater", related<Py_GT>>(self, other);
+    default: return binary<"greater_equal", related<Py_GE>>(self, other);
+  }
+}
+
+// Indexing.
+
+enum class Index : std::uint8_t { Element, View, Advanced };
+
+bool is_integer(PyObject* object) {
+  return PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer);
+}
+
+bool is_plain_slice(PyObject* object) {
+  if (!PySlice_Check(object)) return false;
+  const auto& slice = *reinterpret_cast<PySliceObject*>(object);
+  return std::ranges::all_of(std::array{slice.start, slice.stop, slice.step},
+                             [](PyObject* part) { return part == Py_None || is_integer(part); });
+}
+
+Index classify(PyObject* index, PyObject* real) {
+  const Objects parts =
+      PyTuple_CheckExact(index)
+          ? Objects(PySequence_Fast_ITEMS(index), static_cast<std::size_t>(PyTuple_GET_SIZE(index)))
+          : Objects(&index, 1);
+  bool is_element = std::ssize(parts) == fields_of(real).nd;
+  for (PyObject* part : parts) {
+    if (part == Py_None || part == Py_Ellipsis || is_plain_slice(part)) {
+      is_element = false;
+    } else if (!is_integer(part)) {
+      return Index::Advanced;
+    }
+  }
+  return is_element ? Index::Element : Index::View;
+}
+
+nb::object subscript(PyObject* self, PyObject* index) {
+  claim(self);
+  const LazyArray* lazy = as_lazy(self);
+  if (lazy == nullptr) return checked(PyObject_GetItem(self, index));
+  const Index kind = classify(index, lazy->real);
+  if (kind == Index::Advanced)
+    return nb::handle(python_fallback).attr("gather")(nb::handle(self), nb::handle(index));
+  Session& session = *lazy->memory->session();
+  ++session.counts.direct_calls;
+  if (kind == Index::View)
+    return lazy->memory->make_stand_in(checked(PyObject_GetItem(lazy->real, index)));
+  session.settle(*lazy->memory, false, "a read of one element");
+  return checked(PyObject_GetItem(real_of(self), index));
+}
+
+bool are_same_elements(PyObject* a, PyObject* b) {
+  const PyArrayObject_fields& x = fields_of(a);
+  const PyArrayObject_fields& y = fields_of(b);
+  return x.data == y.data && x.descr == y.descr && x.nd == y.nd &&
+         std::equal(x.dimensions, x.dimensions + x.nd, y.dimensions) &&
+         std::equal(x.strides, x.strides + x.nd, y.strides);
+}
+
+/// The number as NumPy would store it in the array. Null if NumPy refuses it.
+nb::object as_element_of(PyObject* array, PyObject* number) {
+  std::array<std::uint64_t, 2> element{};
+  if (PyArray_Pack(fields_of(array).descr, element.data(), number) >= 0)
+    return checked(PyArray_Scalar(element.data(), fields_of(array).descr, nullptr));
+  PyErr_Clear();
+  return {};
+}
+
+/// NumPy warns when it drops an imaginary part. What it makes of a float that no integer holds
+/// depends on the processor.
+bool is_left_to_numpy(PyArrayObject* from, PyArrayObject* to) {
+  return (PyArray_ISCOMPLEX(from) && !PyArray_ISCOMPLEX(to)) ||
+         (PyArray_ISFLOAT(from) && PyArray_ISINTEGER(to));
+}
+
+/// `target[...] = value`. Returns whether that was deferred, and otherwise does nothing.
+bool defer_assignment(PyObject* target, PyObject* value) {
+  const LazyArray* lazy = as_lazy(target);
+  if (lazy == nullptr) return false;
+  PyObject* real = lazy->real;
+  Session& session = *lazy->memory->session();
+  // `a[i] += b` ends by assigning a view to itself.
+  if (const LazyArray* source = as_lazy(value);
+      source != nullptr && source->memory == lazy->memory &&
+      are_same_elements(real, source->real) && PyArray_ISWRITEABLE(as_array(real))) {
+    return true;
+  }
+  if (!session.is_worth_deferring(PyArray_SIZE(as_array(real))) || !is_operand(value)) return false;
+  const ops::Formula& cast = *cast_formulas[static_cast<std::size_t>(PyArray_TYPE(as_array(real)))];
+  nb::object source = nb::borrow(value);
+  if (!PyArray_CheckExact(real_of(value))) {
+    source = as_element_of(real, value);
+  } else if (is_left_to_numpy(as_array(real_of(value)), as_array(real))) {
+    return false;
+  }
+  return source.is_valid() && session.defer(cast, std::array{source.ptr()}, target).is_valid();
+}
+
+void store_directly(PyObject* target, PyObject* index, PyObject* value) {
+  call_directly("an assignment", std::array{target, value}, target, [&](PyObject* const* reals) {
+    return PyObject_SetItem(reals[0], index, reals[1]) < 0 ? nullptr : Py_NewRef(Py_None);
+  });
+}
+
+nb::object assign(PyObject* self, PyObject* index, PyObject* value) {
+  if (value == nullptr) refuse(ErrorKind::Value, "cannot delete array elements");
+  claim(self);
+  claim(value);
+  const Index kind = classify(index, real_of(self));
+  if (kind == Index::Advanced || !is_operand(value)) {
+    return nb::handle(python_fallback)
+        .attr("scatter")(nb::handle(self), nb::handle(index), nb::handle(value));
+  }
+  if (kind == Index::Element || as_lazy(self) == nullptr ||
+      !Session::current()->is_worth_deferring(PyArray_SIZE(as_array(real_of(self))))) {
+    store_directly(self, index, value);
+    return nb::none();
+  }
+  const nb::object target = subscript(self, index);
+  if (!defer_assignment(target.ptr(), value)) {
+    note_hand_over("an assignment", std::array{target.ptr()});
+    store_directly(target.ptr(), Py_Ellipsis, value);
+  }
+  return nb::none();
+}
+
+PyObject* get_item(PyObject* self, PyObject* index) {
+  return at_boundary([&] { return subscript(self, index); });
+}
+
+int set_item(PyObject* self, PyObject* index, PyObject* value) {
+  return nb::steal(at_boundary([&] { return assign(self, index, value); })).is_valid() ? 0 : -1;
+}
+
+/// It makes a stand-in a sequence, to code that asks.
+PyObject* get_position(PyObject* self, Py_ssize_t position) {
+  return at_boundary([&] { return subscript(self, nb::int_(position).ptr()); });
+}
+
+Py_ssize_t length(PyObject* self) {
+  return PyObject_Length(real_of(self));
+}
+
+nb::object call_ufunc(Objects args, PyObject* keywords) {
+  const Py_ssize_t named = keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0;
+  PyObject* const* values = args.data() + args.size();
+  const Objects inputs = args.subspan(3);
+  const auto known = ufunc_formulas.find(args[1]);
+  const bool has_out = named == 1 && PyTuple_CheckExact(values[0]) &&
+                       PyTuple_GET_SIZE(values[0]) == 1 &&
+                       PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "out") == 0;
+  PyObject* out = has_out ? PyTuple_GET_ITEM(values[0], 0) : nullptr;
+  if (known == ufunc_formulas.end() || (named != 0 && !(has_out && is_operand(out))) ||
+      PyUnicode_CompareWithASCIIString(args[2], "__call__") != 0 ||
+      !std::ranges::all_of(inputs, is_operand)) {
+    const nb::object fallback = nb::handle(python_fallback).attr("call_ufunc");
+    return checked(PyObject_Vectorcall(fallback.ptr(), &args[1], args.size() - 1, keywords));
+  }
+  std::array<PyObject*, kMostDirectOperands> room{};
+  *std::ranges::copy(inputs, room.begin()).out = out;
+  const Objects objects(room.data(), inputs.size() + (has_out ? 1 : 0));
+  std::ranges::for_each(objects, claim);
+  if (nb::object result = try_to_defer(known->second, inputs, out); result.is_valid())
+    return result;
+  const char* name = known->second->name.c_str();
+  note_hand_over(name, objects);
+  return call_directly(name, objects, out, [&](PyObject* const* reals) {
+    return PyObject_Vectorcall(args[1], reals, inputs.size(), keywords);
+  });
+}
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+}  // namespace
+
+void set_formulas(const nb::dict& formulas, nb::handle fallback) {
+  formulas.inc_ref();
+  python_fallback = fallback.inc_ref().ptr();
+  for (const auto [key, trace] : formulas) {
+    const ops::Formula* formula = nb::cast<const Trace&>(trace).formula.get();
+    if (PyArray_DescrCheck(key.ptr())) {
+      cast_formulas.at(nb::cast<std::size_t>(key.attr("num"))) = formula;
+    } else {
+      ufunc_formulas[key.ptr()] = formula;
+      named_formulas[formula->name] = formula;
+    }
+  }
+}
+
+PyObject* get_class(PyObject* self, void* /*unused*/) {
+  return PyObject_CallMethod(python_fallback, "class_of", "(O)", self);
+}
+
+PyObject* array_ufunc(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,
+                      PyObject* keywords) {
+  return at_boundary([&] {
+    if (count < 4)
+      refuse(ErrorKind::Type, "__array_ufunc__ takes a ufunc, a method and its inputs");
+    return call_ufunc({args, static_cast<std::size_t>(count)}, keywords);
+  });
+}
+
+std::vector<PyType_Slot> operator_slots() {
+// NOLINTNEXTLINE(*-macro-usage)
+#define LANEWISE_OPERATOR(id, Native, ufunc)          \
+  slot(Py_nb_##id, binary<ufunc, PyNumber_##Native>), \
+      slot(Py_nb_inplace_##id, binary<ufunc, PyNumber_InPlace##Native, true>)
+  return {
+      LANEWISE_OPERATOR(add, Add, "add"),
+      LANEWISE_OPERATOR(subtract, Subtract, "subtract"),
+      LANEWISE_OPERATOR(multiply, Multiply, "multiply"),
+      LANEWISE_OPERATOR(true_divide, TrueDivide, "divide"),
+      LANEWISE_OPERATOR(floor_divide, FloorDivide, "floor_divide"),
+      LANEWISE_OPERATOR(remainder, Remainder, "remainder"),
+      LANEWISE_OPERATOR(and, And, "bitwise_and"),
+      LANEWISE_OPERATOR(or, Or, "bitwise_or"),
+      LANEWISE_OPERATOR(xor, Xor, "bitwise_xor"),
+      LANEWISE_OPERATOR(lshift, Lshift, "left_shift"),
+      LANEWISE_OPERATOR(rshift, Rshift, "right_shift"),
+      LANEWISE_OPERATOR(matrix_multiply, MatrixMultiply, "matmul"),
+      slot(Py_nb_power, power<PyNumber_Power, false>),
+      slot(Py_nb_inplace_power, power<PyNumber_InPlacePower, true>),
+      slot(Py_nb_negative, unary<"negative", PyNumber_Negative>),
+      slot(Py_nb_positive, unary<"positive", PyNumber_Positive>),
+      slot(Py_nb_absolute, unary<"absolute", PyNumber_Absolute>),
+      slot(Py_nb_invert, unary<"invert", PyNumber_Invert>),
+      slot(Py_tp_richcompare, compare),
+      slot(Py_mp_subscript, get_item),
+      slot(Py_mp_ass_subscript, set_item),
+      slot(Py_mp_length, length),
+      slot(Py_sq_length, length),
+      slot(Py_sq_item, get_position),
+  };
+#undef LANEWISE_OPERATOR
+}
+
+}  // namespace lanewise::python::lazy

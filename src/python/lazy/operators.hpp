@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <vector>
+
+// What a stand-in does for Python's operators, for indexing and for ufuncs.
+namespace lanewise::python::lazy {
+
+/// `formulas` has a Trace for each of NumPy's ufuncs that a kernel can compute, and for each
+/// dtype's cast. `fallback` is `lanewise._fuse.array`, which gets the unusual cases.
+void set_formulas(const nanobind::dict& formulas, nanobind::handle fallback);
+
+std::vector<PyType_Slot> operator_slots();
+
+/// `__class__`, which `isinstance` goes by.
+PyObject* get_class(PyObject* self, void* unused);
+
+/// `__array_ufunc__`, as a vectorcall whose first argument is the stand-in.
+PyObject* array_ufunc(PyObject* module, PyObject* const* args, Py_ssize_t count,
+                      PyObject* keywords);
+
+}  // namespace lanewise::python::lazy

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <list>
+#include <memory>
+#include <span>
+
+#include "call/deferred.hpp"
+#include "python/lazy/memory.hpp"
+
+namespace lanewise::python::lazy {
+
+/// One call of a fused function: its pending work, and the memory that has stand-ins. It belongs to
+/// the thread that opened it. Used under the GIL.
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  /// What the call did, from which Python judges whether deferring paid.
+  struct Counts {
+    std::int64_t deferred_calls = 0;
+    std::int64_t deferred_elements = 0;
+    std::int64_t runs = 0;
+    /// Of plans and of fused sequences.
+    std::int64_t cache_misses = 0;
+    /// Indexing and operators that went straight to NumPy.
+    std::int64_t direct_calls = 0;
+    std::int64_t hand_overs = 0;
+    /// Of the calls that were deferred, each once.
+    std::vector<std::shared_ptr<const ops::Formula>> formulas;
+    bool has_complex_numbers = false;
+  };
+
+  /// A call with fewer elements than `least_elements` is left to NumPy. `observer` is None, or a
+  /// `lanewise._fuse.explanation.Observer`.
+  Session(std::int64_t least_elements, nanobind::object observer);
+
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// This thread's, from `open` until `leave`, even if it is closed. Null if there is none.
+  static Session* current() { return current_; }
+  void open();
+  void leave();
+  /// Runs what is pending, and turns every stand-in into an ndarray. Any thread may.
+  void close(const char* reason);
+  bool is_open() const { return is_open_; }
+
+  /// Notes a call on stand-ins, arrays and numbers, and returns its result, or a tuple of several.
+  /// Null if NumPy is to make the call, as for one that is small or would fail. `out` may be null.
+  nanobind::object defer(const ops::Formula& formula, std::span<PyObject* const> inputs,
+                         PyObject* out);
+  bool is_worth_deferring(std::int64_t elements) const { return elements >= least_elements_; }
+
+  /// Lets NumPy read the memory, and with `may_write` change it.
+  void settle(Memory& memory, bool may_write, const char* reason) {
+    if (may_write ? memory.is_used() : memory.is_written()) run(reason);
+    if (memory.address == nullptr) memory.allocate();
+  }
+  void run(const char* reason);
+
+  /// A stand-in for an array that nothing else can reach, and otherwise the object itself.
+  nanobind::object adopt(nanobind::object made);
+  /// Tells the observer of work that NumPy does on these, if some of it is large.
+  void note_hand_over(const char* name, std::span<PyObject* const> objects);
+  /// Memory that only pending calls keep alive.
+  void note_held(std::int64_t bytes) { held_bytes_ += bytes; }
+
+  Counts counts;
+  std::list<Memory*> memories;
+
+ private:
+  /// A line of the function, down to the instruction.
+  using Site = std::pair<const void*, int>;
+  friend void claim_from_other_thread(PyObject* object);
+
+  std::shared_ptr<const call::CheckedCall> check(const ops::Formula& formula,
+                                                 std::span<PyObject* const> inputs, PyObject* out,
+                                                 std::span<Operand> operands);
+  nanobind::object record(std::shared_ptr<const call::CheckedCall> call,
+                          std::span<PyObject* const> inputs, PyObject* out,
+                          std::span<Operand> operands);
+  void run_if_long();
+
+  static inline constinit thread_local Session* current_ = nullptr;
+
+  std::int64_t least_elements_;
+  nanobind::object observer_;
+  call::Deferred pending_;
+  int threads_;
+  std::int64_t held_bytes_ = 0;
+  Site first_site_{};
+  bool ends_in_assignment_ = false;
+  bool is_open_ = false;
+  /// Kernels are running, perhaps without the GIL.
+  bool is_running_ = false;
+  /// Why the latest call was not deferred, if it was large enough.
+  std::string refusal_;
+};
+
+void claim_from_other_thread(PyObject* object);
+
+/// Must come before any use of an object that may be a stand-in. One of another thread's becomes an
+/// ndarray. Throws for one whose elements are lost.
+inline void claim(PyObject* object) {
+  const LazyArray* lazy = as_lazy(object);
+  if (lazy == nullptr) return;
+  const Memory& memory = *lazy->memory;
+  if (memory.session() != Session::current() || memory.is_lost()) claim_from_other_thread(object);
+}
+
+/// Whether a kernel can take it: a stand-in, a plain ndarray or a number.
+bool is_operand(PyObject* object);
+
+}  // namespace lanewise::python::lazy
