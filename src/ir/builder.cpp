@@ -27,10 +27,20 @@ Id Builder::apply(Primitive primitive, DType dtype, std::initializer_list<Id> ar
   ensure(args.size() == arity(primitive), "a primitive has the wrong number of arguments");
   Node node{primitive, dtype, {}, bits};
   std::copy(args.begin(), args.end(), node.args.begin());
+  return add(node);
+}
+
+Id Builder::copy(Node node, const Builder& source) {
+  if (node.primitive == Primitive::Call)
+    node.bits = ir::intern(program_, source.program_.routines[node.bits]);
+  return arity(node.primitive) == 0 ? intern(node) : add(node);
+}
+
+Id Builder::add(const Node& node) {
   if (const auto same = identity(node)) return *same;
   if (!well_typed(node)) {
-    throw InternalError(fmt::format("'{}' from {} to {} is ill-typed", name(primitive),
-                                    (*this)[node.args[0]].dtype, dtype));
+    throw InternalError(fmt::format("'{}' from {} to {} is ill-typed", name(node.primitive),
+                                    (*this)[node.args[0]].dtype, node.dtype));
   }
   if (const auto constant = fold(node)) return *constant;
   return intern(node);

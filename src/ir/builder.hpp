@@ -15,9 +15,17 @@ namespace lanewise::ir {
 /// and drops operations that change no bit. It never reassociates.
 class Builder {
  public:
+  Builder() = default;
+  /// Each Value points to its builder, which therefore stays where it is.
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  virtual ~Builder() = default;
+
   Id leaf(Primitive primitive, DType dtype, std::uint64_t bits);
   Id apply(Primitive primitive, DType dtype, std::initializer_list<Id> args,
            std::uint64_t bits = 0);
+  /// A node of `source`, whose arguments have been replaced by nodes of this builder.
+  Id copy(Node node, const Builder& source);
   /// The same value, as one that counts as varying, so that nothing is folded or specialised for
   /// it. If it does not in truth vary, `split` leaves it to the host.
   Id opaque(Id id);
@@ -37,6 +45,7 @@ class Builder {
     std::size_t operator()(const Node& node) const { return hash(node); }
   };
 
+  Id add(const Node& node);
   bool well_typed(const Node& node) const;
   std::optional<Id> fold(const Node& node);
   std::optional<Id> identity(const Node& node) const;

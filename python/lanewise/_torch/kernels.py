@@ -1,4 +1,4 @@
-"""One trace of a formula, as a function of its operands alone, and its backward."""
+"""One trace of a formula, as a function of its operands alone, and its derivatives."""
 
 from __future__ import annotations
 
@@ -10,7 +10,14 @@ from typing import Any
 from lanewise import _core
 from lanewise._base.config import Config
 from lanewise._trace.bare import bare
-from lanewise._trace.traced import CustomGradient, Gradients, Sink, gradients_of
+from lanewise._trace.traced import (
+    NO_SECOND_DERIVATIVE,
+    CustomGradient,
+    Gradients,
+    Sink,
+    gradients_of,
+    zeros_like,
+)
 
 #: Of the text that stands for a kernel in a graph, which users store with `torch.export.save`.
 _KEY_VERSION = 1
@@ -30,10 +37,12 @@ class Kernel:
         self.is_tensor = is_tensor
         self.config = config
         self.gradients = gradients
-        #: The name of the formula whose backward it is.
+        #: The name of the formula whose backward it is, if that has custom gradients.
         self.backward_of: str | None = None
+        self.has_tangents = gradients is None or gradients.has_tangents
         self._formula = bare(trace)
         self._backwards: dict[object, tuple[Kernel | None, list[int]]] = {}
+        self._forwards: dict[object, Kernel] = {}
 
     @functools.cached_property
     def key(self) -> str:
@@ -45,6 +54,7 @@ class Kernel:
             "config": self.config and self.config.__getstate__(),
             "gradients": self.gradients,
             "backward_of": self.backward_of,
+            "has_tangents": self.has_tangents,
         }
         return json.dumps(fields, default=_written, separators=(",", ":"))
 
@@ -59,6 +69,10 @@ class Kernel:
     def is_tracked(self, result: int) -> bool:
         return self.gradients is None or self.gradients.are_tracked[result]
 
+    def has_sources(self, result: int) -> bool:
+        """Whether a gradient can pass between the result and a tensor, even one that needs none."""
+        return self.gradients is None or self.gradients.results[result] != 0
+
     def backward(
         self, seeded: tuple[int, ...], wanted: tuple[int, ...], widened: tuple[int, ...]
     ) -> tuple[Kernel | None, list[int]]:
@@ -67,11 +81,9 @@ class Kernel:
         It takes the same operands and then the gradients of the results at `seeded`, and gives each
         element's gradient of those tensors. That is float32 for the tensors at `widened`.
         """
-        if self.backward_of is not None:
-            raise NotImplementedError(
-                f"{self.backward_of}: a formula has no second derivative; write this part with "
-                "PyTorch's own ops"
-            )
+        if self.backward_of is not None or (self.gradients and self.gradients.is_final):
+            name = self.backward_of or self.trace.name
+            raise NotImplementedError(f"{name}: {NO_SECOND_DERIVATIVE}")
         if (key := (seeded, wanted, widened)) not in self._backwards:
             self._backwards[key] = self._trace_backward(*key)
         return self._backwards[key]
@@ -98,8 +110,48 @@ class Kernel:
         outputs = [_unrounded(builder, step) if i in widened else step for i, step in found.items()]
         is_tensor = self.is_tensor + (True,) * len(seeded)
         kernel = Kernel(builder.finish(outputs, True), is_tensor, self.config)
-        kernel.backward_of = self.trace.name
+        kernel.backward_of = self.trace.name if flow.customs else None
+        kernel.has_tangents = self.has_tangents
         return kernel, list(found)
+
+    def forward(self, moved: tuple[int, ...], wanted: tuple[int, ...]) -> Kernel:
+        """A kernel that gives the tangents of the results at `wanted`.
+
+        It takes the same operands and then the tangents of the tensors at `moved`.
+        """
+        if not self.has_tangents:
+            raise NotImplementedError(
+                f"{self.trace.name}: an argument has a forward gradient, and a formula cannot take "
+                "that through no_grad, an autograd.Function or a write to a detached tensor; use "
+                "detach, or move that part outside"
+            )
+        if (key := (moved, wanted)) not in self._forwards:
+            self._forwards[key] = self._trace_forward(*key)
+        return self._forwards[key]
+
+    def _trace_forward(self, moved: Sequence[int], wanted: Sequence[int]) -> Kernel:
+        """The backward is linear in its seeds, so its gradient with respect to them is forward."""
+        count = len(self.is_tensor)
+        places = [place for place, is_tensor in enumerate(self.is_tensor) if is_tensor]
+        names = [*self.trace.parameters]
+        names += [f"the tangent of {names[places[i]]}" for i in moved]
+        builder = _core.Builder(f"the tangent of {self.trace.name}", names)
+        results, offset = builder.call(self.trace, range(count)), len(names)
+        seeds = [zeros_like(builder, results[i]) for i in wanted]
+        gradients = gradients_of(
+            builder,
+            (),
+            [(Sink(results[i], -1), seed) for i, seed in zip(wanted, seeds, strict=True)],
+            [Sink(places[i] + offset, -1) for i in moved],
+        )
+        tangents = gradients_of(
+            builder,
+            (),
+            [(Sink(x, -1), count + at) for at, x in enumerate(gradients) if x is not None],
+            [Sink(seed, -1) for seed in seeds],
+        )
+        trace = builder.finish([x for x in tangents if x is not None], True)
+        return Kernel(trace, self.is_tensor + (True,) * len(moved), self.config)
 
 
 def _unrounded(builder: _core.Builder, step: int) -> int:
@@ -113,12 +165,16 @@ def _written(trace: _core.Trace) -> tuple[str, str, list[str], bool]:
     return trace.spell(), trace.name, trace.parameters, trace.returns_tuple
 
 
-def _read_gradients(parameters: Any, results: Any, are_tracked: Any, customs: Any) -> Gradients:
+def _read_gradients(
+    parameters: Any, results: Any, are_tracked: Any, customs: Any, *flags: bool
+) -> Gradients:
     def read(outputs: Any, inputs: Any, backward: Any, captured: Any) -> CustomGradient:
         sinks = (tuple(Sink(*x) for x in each) for each in (outputs, inputs))
         return CustomGradient(next(sinks), next(sinks), _core.read_trace(*backward), (*captured,))
 
-    return Gradients((*parameters,), (*results,), (*are_tracked,), tuple(read(*x) for x in customs))
+    return Gradients(
+        (*parameters,), (*results,), (*are_tracked,), tuple(read(*x) for x in customs), *flags
+    )
 
 
 @functools.lru_cache(1024)
@@ -133,6 +189,11 @@ def kernel_of(key: str) -> Kernel:
         fields["gradients"] and _read_gradients(*fields["gradients"]),
     )
     kernel.backward_of = fields["backward_of"]
+    kernel.has_tangents = fields.get("has_tangents", False)
+    if "has_tangents" not in fields and (flow := kernel.gradients):
+        # Such a key does not say whether `lw.grad` went through a custom gradient.
+        is_final = bool(flow.customs) and "; grad " in fields["formula"][0]
+        kernel.gradients = flow._replace(is_final=is_final)
     return kernel
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -67,8 +67,10 @@ def _is_recorded(tensors: Sequence[Tensor]) -> bool:
     if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         return True
     dual = torch.autograd.forward_ad
+    # The old kind of batch cannot be asked. Its own rule asks the tensor inside.
+    is_batched = torch._C._functorch.is_legacy_batchedtensor
     return dual._current_level >= 0 and any(
-        dual.unpack_dual(x).tangent is not None for x in tensors
+        not is_batched(x) and dual.unpack_dual(x).tangent is not None for x in tensors
     )
 
 
@@ -91,13 +93,16 @@ def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None
     ctx.kernel, ctx.numbers, *tensors = inputs
     ctx.save_for_backward(*tensors)
     ctx.set_materialize_grads(False)
-    ctx.mark_non_differentiable(
-        *(
-            x
-            for i, x in enumerate(output)
-            if not (x.is_floating_point() or x.is_complex()) or not ctx.kernel.is_tracked(i)
-        )
-    )
+    is_dual = torch.autograd.forward_ad._current_level >= 0
+    if is_dual:
+        ctx.save_for_forward(*tensors)
+    ctx.are_differentiable = [
+        (x.is_floating_point() or x.is_complex())
+        and (ctx.kernel.is_tracked(i) or (is_dual and ctx.kernel.has_sources(i)))
+        for i, x in enumerate(output)
+    ]
+    pairs = zip(output, ctx.are_differentiable, strict=True)
+    ctx.mark_non_differentiable(*(x for x, is_differentiable in pairs if not is_differentiable))
 
 
 class _Recorded(torch.autograd.Function):
@@ -131,11 +136,19 @@ class _Recorded(torch.autograd.Function):
         return None, None, *gradients
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Any) -> NoReturn:
-        raise NotImplementedError(
-            f"{ctx.kernel.trace.name}: an argument has a forward gradient, and a formula has only "
-            "reverse-mode ones"
-        )
+    def jvp(ctx: Any, *tangents: Tensor | None) -> Any:
+        dual = torch.autograd.forward_ad
+        given = {i: x for i, x in enumerate(tangents[2:]) if x is not None}
+        wanted = tuple(i for i, is_wanted in enumerate(ctx.are_differentiable) if is_wanted)
+        found = {}
+        if given and (wanted or not ctx.kernel.has_tangents):
+            kernel = ctx.kernel.forward(tuple(given), wanted)
+            # Autograd has turned forward mode off, which would hide this call from an outer `jvp`.
+            with dual._set_fwd_grad_enabled(True):
+                tensors = [dual.unpack_dual(x).primal for x in ctx.saved_tensors]
+                results = apply(kernel, [*tensors, *given.values()], ctx.numbers)
+            found = dict(zip(wanted, results, strict=True))
+        return tuple(found.get(i) for i in range(len(ctx.are_differentiable)))
 
 
 class _Transformable(_Recorded):

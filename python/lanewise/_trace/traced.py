@@ -12,6 +12,11 @@ from lanewise._trace.reads import Step
 #: For each result of a call on Series: the operands that name it, or None for a plain array.
 Names = tuple[tuple[int, ...] | None, ...]
 
+NO_SECOND_DERIVATIVE = (
+    "a custom backward, or a write that autograd does not see, has no second derivative in a "
+    "formula; move it outside"
+)
+
 
 class Sink(NamedTuple):
     """A step that a gradient can be given to. Sets of sources are bit masks: see `Gradients`."""
@@ -53,6 +58,10 @@ class Gradients(NamedTuple):
     #: For each result: whether it depends on a tensor that requires a gradient.
     are_tracked: tuple[bool, ...]
     customs: tuple[CustomGradient, ...] = ()
+    #: Whether forward mode stops just where gradients do. It passes through `no_grad`.
+    has_tangents: bool = True
+    #: Whether a result comes from `lw.grad` of a custom gradient, which has no derivative.
+    is_final: bool = False
 
 
 @dataclasses.dataclass(eq=False)

@@ -21,7 +21,13 @@ from lanewise._trace.bare import bare
 from lanewise._trace.frameworks import Form, Type
 from lanewise._trace.reads import Read, Reads
 from lanewise._trace.recording import Recording, dtype_name, refuse_escaped
-from lanewise._trace.traced import CustomGradient, Gradients, Sink, gradients_of
+from lanewise._trace.traced import (
+    NO_SECOND_DERIVATIVE,
+    CustomGradient,
+    Gradients,
+    Sink,
+    gradients_of,
+)
 from lanewise._trace.values import Array, Memory, Number, PosingArray, Value
 from lanewise._trace.watched import Watched, parts
 
@@ -90,6 +96,10 @@ class TypedRecording(Recording):
         self._bits = 0
         #: Of the first array, which decides whose rules hold.
         self.form = Form(np.ndarray, Type("float64", "0-d"))
+        #: False once a gradient has been stopped or redirected by anything but `detach`.
+        self.has_tangents = True
+        #: The bit of a source that stands for each result of `lw.grad` of a custom gradient.
+        self._final = self.new_bit()
         #: The first refusal, which stands even if the function catches it.
         self.refusal: Exception | None = None
 
@@ -215,7 +225,7 @@ class TypedRecording(Recording):
                 made._sources |= x._sources * flows
                 made._is_tracked |= x._is_tracked and flows
             if own.is_inexact and not flows:
-                step = self.scope.builder.detach(step)
+                step, self.has_tangents = self.scope.builder.detach(step), False
         made._scope, made._step = self.scope, step
         return made
 
@@ -352,6 +362,7 @@ class TypedRecording(Recording):
         """The new value, whose gradient goes to the old one, since autograd saw no write."""
         made = self.cut(new)
         if old._sources:
+            self.has_tangents = False
             made._sources, made._is_tracked = self.new_bit(), old._is_tracked
             custom = CustomGradient((self.sink(made),), (self.sink(old),), _identity(), ())
             self.scope.customs.append(lambda: custom)
@@ -371,12 +382,24 @@ class TypedRecording(Recording):
         ]
         wanted = [Sink(self.step_of(x), -1) for x in inputs]
         customs = [custom() for custom in self.scope.customs]
+        if self._is_final(given[: len(outputs)], customs):
+            self.refuse(f"grad: {NO_SECOND_DERIVATIVE}")
         steps = gradients_of(self.scope.builder, customs, seeded, wanted)
-        return [
+        found = [
             self.value(step, self.dtypes(_gradient, None, [given[0], x])[0], [x, *given])
             for step, x in zip(steps, inputs, strict=True)
             if step is not None
         ]
+        if _passes_through(customs, given[: len(outputs)]):
+            for x in found:
+                x._sources |= self._final
+        return found
+
+    def _is_final(self, values: Sequence[object], customs: Sequence[CustomGradient]) -> bool:
+        """Whether a gradient of these may reach a result of `lw.grad` of a custom gradient."""
+        sources = [x._sources for x in values if isinstance(x, Value)]
+        sources += [x.sources for custom in customs for x in custom.inputs]
+        return any(x & self._final for x in sources)
 
     @contextlib.contextmanager
     def inner_scope(self, name: str, outer: Scope, parameters: Sequence[str]) -> Iterator[Scope]:
@@ -410,8 +433,15 @@ class TypedRecording(Recording):
             tuple(x._sources if isinstance(x, Value) else 0 for x in given),
             are_tracked,
             tuple(custom.moved(moved) for custom in customs),
+            self.has_tangents,
+            self._is_final(given, customs),
         )
         return self.builder.finish(steps, returns_tuple), gradients
+
+
+def _passes_through(customs: Sequence[CustomGradient], outputs: Sequence[object]) -> bool:
+    sources = [x._sources for x in outputs if isinstance(x, Value)]
+    return any(x & sink.sources for x in sources for each in customs for sink in each.outputs)
 
 
 def type_of(operand: object) -> Type | None:

@@ -54,7 +54,7 @@ constexpr auto kActivation = std::to_array<Op>({
      [](V x, V lambd) { return select(abs(x) <= lambd, 0, x - times_sign_of(x, lambd)); },
      [](G g, V x, V lambd) { return shrink_backward(g, x, lambd); }, "`input`, moved toward 0 by up to `lambd`."},
     {"tanhshrink", {"input"}, Float, Any | Complex, Term,
-     [](V x) { return x - any::tanh(x); }, [](G g, V x) { return g * (any::tanh(x) * any::tanh(x)); },
+     [](V x) { return x - tanh(x); }, [](G g, V x) { return g * (tanh(x) * tanh(x)); },
      "`input - tanh(input)`."},
     {"softsign", {"input"}, Float, Any, Term,
      [](V x) { return x / (1 + abs(x)); }, [](G g, V x) { return g / ((1 + abs(x)) * (1 + abs(x))); },

@@ -109,7 +109,7 @@ inline Values clamped_gate_backward(V g, V x, V y, V limit) {
 }
 
 inline V smooth_l1_backward(V g, V error, V beta) {
-  return g * select(abs(error) >= beta, any::direction(error), error / beta);
+  return g * select(abs(error) >= beta, direction(error), error / beta);
 }
 
 inline V weighted(V value, V weight) {

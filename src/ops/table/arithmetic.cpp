@@ -23,13 +23,13 @@ V subtract(V a, V b, V alpha) {
 V sign(X x) {
   const V a = x[0];
   if (a.dtype() == DType::Bool) return a;
-  const V step = any::direction(a);
+  const V step = direction(a);
   return x.rules.steps_keep_nan && is_float(a.dtype()) ? select(is_nan(a), a, step) : step;
 }
 
 V sign_gradient(G g, V a) {
   if (!is_complex(a.dtype())) return g.constant(0);
-  const V turn = complex(0, imag(g * g.result)) * any::conj(g.result) / any::magnitude(a);
+  const V turn = complex(0, imag(g * g.result)) * any::conj(g.result) / magnitude(a);
   return select(equal(a, 0), 0, turn);
 }
 
@@ -40,15 +40,19 @@ V heaviside(X x) {
 }
 
 V power(X x) {
-  if (is_inexact(x[0])) return any::pow(x[0], x[1]);
+  if (is_inexact(x[0])) return pow(x[0], x[1]);
   const V result = integers::power(x[0], x[1]);
   if (x.rules.negative_powers_truncate && x[1].varies()) return result;
   return x.guard(x[1] < 0, result, ir::Fault::NegativePower);
 }
 
 Values power_gradients(G g, V a, V b) {
-  return {select(equal(b, 0), 0, g * (b * any::pow(a, b - 1))),
-          g * select(equal(a, 0) & (real(b) >= 0), 0, g.result * any::log(a))};
+  return {select(equal(b, 0), 0, g * (b * pow(a, b - 1))),
+          g * select(equal(a, 0) & (real(b) >= 0), 0, g.result * log(a))};
+}
+
+V negated_if(V condition, V a) {
+  return select(condition, -a, a);
 }
 
 V times(V g, V alpha) {
@@ -57,7 +61,7 @@ V times(V g, V alpha) {
 
 /// From the nearer end, so that weights of 0 and 1 give the ends exactly.
 V lerp(V start, V end, V weight) {
-  const V near = any::magnitude(weight) < 0.5;
+  const V near = magnitude(weight) < 0.5;
   return fma(select(near, weight, weight - 1), end - start, select(near, start, end));
 }
 
@@ -84,18 +88,18 @@ constexpr auto kArithmetic = std::to_array<Op>({
     {"positive", {"input"}, Promote, Signed | Complex, Term,
      [](V a) { return a; }, [](G g) -> V { return g; }, "`input` itself."},
     {"abs", {"input"}, Promote, Arithmetic | Complex, Term,
-     [](V a) { return a.dtype() == DType::Bool ? a : any::magnitude(a); },
-     [](G g, V a) { return g * any::conj(any::direction(a)); },
+     [](V a) { return a.dtype() == DType::Bool ? a : magnitude(a); },
+     [](G g, V a) { return g * any::conj(direction(a)); },
      "The magnitude."},
     {"fabs", {"input"}, Float, Any, Term,
-     [](V a) { return abs(a); }, [](G g, V a) { return g * any::direction(a); },
+     [](V a) { return abs(a); }, [](G g, V a) { return g * direction(a); },
      "The magnitude, as a float."},
     {"sign", {"input"}, Promote, Arithmetic | Complex, Term,
      [](X x) { return sign(x); }, [](G g, V a) { return sign_gradient(g, a); },
      "`input / abs(input)`, or 0. For a real NaN, NaN in an array and 0 in a tensor."},
     {"copysign", {"input", "other"}, Float, Any, Term,
      [](V a, V b) { return with_sign_of(b, abs(a)); },
-     [](G g, V a, V b) { return Values{times_sign_of(b, g * any::direction(a)), g.constant(0)}; },
+     [](G g, V a, V b) { return Values{negated_if(sign_bit(b), g * direction(a)), g.constant(0)}; },
      "The magnitude of `input` with the sign of `other`."},
     {"heaviside", {"input", "values"}, Step, Any, Term,
      [](X x) { return heaviside(x); },
@@ -123,7 +127,7 @@ constexpr auto kArithmetic = std::to_array<Op>({
      [](X x) { return power(x); }, [](G g, V a, V b) { return power_gradients(g, a, b); },
      "`input` to the power `exponent`."},
     {"float_power", {"input", "exponent"}, Double, Any | Complex, Term,
-     [](V a, V b) { return any::pow(a, b); }, [](G g, V a, V b) { return power_gradients(g, a, b); },
+     [](V a, V b) { return pow(a, b); }, [](G g, V a, V b) { return power_gradients(g, a, b); },
      "`pow` in float64 or complex128."},
     {"deg2rad", {"input"}, Float, Any, Term,
      [](V a) { return a * (pi / 180); }, [](G g) { return g * (pi / 180); }, "Degrees as radians."},

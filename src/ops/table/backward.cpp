@@ -3,14 +3,33 @@
 namespace lanewise::ops::table {
 namespace {
 
-/// Their own derivatives would be second derivatives, which are refused.
-constexpr Op row(std::string_view name, std::array<Parameter, kMostParameters> parameters,
-                 Body body, std::string_view summary, Takes takes = Any, Typing typing = Float) {
-  return {name, parameters, typing, takes, Term, body, [](G) { return V{}; }, summary};
+/// Each operand's gradient, for a body that can be differentiated as it is written.
+template <class Lambda>
+Values gradients_of_body(V g, const Values& operands) {
+  const Rule body = [](std::span<const V> given) {
+    Values all{};
+    std::copy(given.begin(), given.end(), all.begin());
+    return call_with<Lambda>(all);
+  };
+  Values gradients{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i].present() || !is_inexact(operands[i])) continue;
+    const Share share = pull_back(body, operands, i, g);
+    if (share.is_known) gradients[i] = share.value.present() ? share.value : g.constant(0);
+  }
+  return gradients;
 }
 
-V elu_backward(X x) {
-  const auto [g, alpha, scale, input_scale, is_result, value] = x.values;
+template <class Lambda>
+constexpr Op row(std::string_view name, std::array<Parameter, kMostParameters> parameters,
+                 Lambda body, std::string_view summary, Takes takes = Any, Typing typing = Float) {
+  const auto derivative = [](G g, V a, V b, V c, V d, V e, V f) {
+    return gradients_of_body<Lambda>(g, {a, b, c, d, e, f});
+  };
+  return {name, parameters, typing, takes, Term, body, derivative, summary};
+}
+
+V elu_backward(V g, V alpha, V scale, V input_scale, V is_result, V value) {
   const V inner = g * input_scale;
   const V below = select(equal(is_result, 0), inner * (alpha * scale) * exp(value * input_scale),
                          inner * (value + alpha * scale));
@@ -48,7 +67,8 @@ constexpr auto kBackward = std::to_array<Op>({
     row("log_sigmoid_backward", {"grad_output", "input"},
         [](V g, V x) { return g * sigmoid(-x); }, "Of `logsigmoid`."),
     row("elu_backward", {"grad_output", "alpha=", "scale=", "input_scale=", "is_result=", "self_or_result"},
-        [](X x) { return elu_backward(x); }, "Of `elu`, `celu` and `selu`, from the input or the result."),
+        [](V g, V alpha, V scale, V input_scale, V is_result, V x) { return elu_backward(g, alpha, scale, input_scale, is_result, x); },
+        "Of `elu`, `celu` and `selu`, from the input or the result."),
     row("gelu_backward", {"grad_output", "input"},
         [](V g, V x) { return gelu_backward(g, x); }, "Of `gelu`."),
     row("gelu_backward/approximate=tanh", {"grad_output", "input"},

@@ -10,8 +10,8 @@ V is_infinity(V a, double sign) {
 V is_close(X x) {
   const V a = x[0];
   const V b = x[1];
-  const V error = any::magnitude(a - b);
-  const V close = (error <= real(x[3]) + real(x[2]) * any::magnitude(b)) & is_finite(error);
+  const V error = magnitude(a - b);
+  const V close = (error <= real(x[3]) + real(x[2]) * magnitude(b)) & is_finite(error);
   if (is_integer(x.given[0].dtype()) && is_integer(x.given[1].dtype()) && is_single(error)) {
     // Integers that differ may be the same float32.
     const V same = equal(cast(x.given[0], DType::Int64), cast(x.given[1], DType::Int64));

@@ -13,7 +13,7 @@ V log_of_sum(V a, V b, Rest rest) {
 }
 
 Values to_each_term(V g, V excess) {
-  return {g * any::sigmoid(excess), g * any::sigmoid(-excess)};
+  return {g * sigmoid(excess), g * sigmoid(-excess)};
 }
 
 Values times_log_gradients(V g, V a, V argument, V logarithm) {
@@ -28,7 +28,7 @@ Values angle_gradients(V g, V y, V x) {
 
 /// The root of 1 - a^2, on the side of the cut that the inverse sine takes.
 V cosine_of_arc(V a) {
-  return is_complex(a.dtype()) ? any::root(1 - a * a) : sqrt(fma(-a, a, 1));
+  return is_complex(a.dtype()) ? root(1 - a * a) : sqrt(fma(-a, a, 1));
 }
 
 V times_unless_zero(V a, V b, V logarithm) {
@@ -42,9 +42,9 @@ V clamped_logit(V a, V eps) {
 // clang-format off
 constexpr auto kElementary = std::to_array<Op>({
     {"sqrt", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::root(a); }, [](G g) { return g / (g.result * 2); }, "The square root."},
+     [](V a) { return root(a); }, [](G g) { return g / (g.result * 2); }, "The square root."},
     {"rsqrt", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return 1 / any::root(a); }, [](G g) { return g * -0.5 * (g.result * g.result * g.result); },
+     [](V a) { return 1 / root(a); }, [](G g) { return g * -0.5 * (g.result * g.result * g.result); },
      "`1 / sqrt(input)`."},
     {"cbrt", {"input"}, Float, Any, Term,
      [](V a) { return cbrt(a); }, [](G g) { return g / (g.result * g.result * 3); }, "The cube root."},
@@ -54,22 +54,22 @@ constexpr auto kElementary = std::to_array<Op>({
      "The root of the sum of their squares, with no overflow on the way."},
 
     {"exp", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::exp(a); }, [](G g) { return g * g.result; }, "e to the power `input`."},
+     [](V a) { return exp(a); }, [](G g) { return g * g.result; }, "e to the power `input`."},
     {"exp2", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::exp2(a); }, [](G g) { return g * g.result * ln2; }, "2 to the power `input`."},
     {"expm1", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::expm1(a); }, [](G g, V a) { return g * any::exp(a); }, "`exp(input) - 1`."},
+     [](V a) { return expm1(a); }, [](G g, V a) { return g * exp(a); }, "`exp(input) - 1`."},
     {"log", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::log(a); }, [](G g, V a) { return g / a; }, "The natural logarithm."},
+     [](V a) { return log(a); }, [](G g, V a) { return g / a; }, "The natural logarithm."},
     {"log2", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::log2(a); }, [](G g, V a) { return g / (a * ln2); }, "The logarithm to base 2."},
     {"log10", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::log10(a); }, [](G g, V a) { return g / (a * std::numbers::ln10); },
      "The logarithm to base 10."},
     {"log1p", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::log1p(a); }, [](G g, V a) { return g / (a + 1); }, "`log(1 + input)`."},
+     [](V a) { return log1p(a); }, [](G g, V a) { return g / (a + 1); }, "`log(1 + input)`."},
     {"logaddexp", {"input", "other"}, Float, Any | Complex, Term,
-     [](V a, V b) { return log_of_sum(a, b, [](V d) { return any::log1p(any::exp(d)); }); },
+     [](V a, V b) { return log_of_sum(a, b, [](V d) { return log1p(exp(d)); }); },
      [](G g, V a, V b) { return to_each_term(g, a - b); },
      "`log(exp(input) + exp(other))`."},
     {"logaddexp2", {"input", "other"}, Float, Any, Term,
@@ -89,16 +89,16 @@ constexpr auto kElementary = std::to_array<Op>({
      [](G g, V a) { return -g * (1 + log(a)); },
      "`-xlogy(input, input)`, and minus infinity below 0."},
     {"sigmoid", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::sigmoid(a); }, [](G g) { return sigmoid_backward(g, g.result); },
+     [](V a) { return sigmoid(a); }, [](G g) { return sigmoid_backward(g, g.result); },
      "`1 / (1 + exp(-input))`."},
     {"logit", {"input", "eps=None"}, Float, Any, Term,
      [](V a, V eps) { return clamped_logit(a, eps); }, [](G g, V a, V eps) { return logit_backward(g, a, eps); },
      "The inverse of `sigmoid`, of `input` clamped to `eps` from 0 and 1."},
 
     {"sin", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::sin(a); }, [](G g, V a) { return g * any::cos(a); }, "The sine."},
+     [](V a) { return sin(a); }, [](G g, V a) { return g * cos(a); }, "The sine."},
     {"cos", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::cos(a); }, [](G g, V a) { return -g * any::sin(a); }, "The cosine."},
+     [](V a) { return cos(a); }, [](G g, V a) { return -g * sin(a); }, "The cosine."},
     {"tan", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::tan(a); }, [](G g) { return g * fma(g.result, g.result, 1); }, "The tangent."},
     {"sinc", {"input"}, Quotient, Any | Complex, Term,
@@ -115,16 +115,16 @@ constexpr auto kElementary = std::to_array<Op>({
      "The angle of the point (`other`, `input`)."},
 
     {"sinh", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::sinh(a); }, [](G g, V a) { return g * any::cosh(a); }, "The hyperbolic sine."},
+     [](V a) { return sinh(a); }, [](G g, V a) { return g * cosh(a); }, "The hyperbolic sine."},
     {"cosh", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::cosh(a); }, [](G g, V a) { return g * any::sinh(a); }, "The hyperbolic cosine."},
+     [](V a) { return cosh(a); }, [](G g, V a) { return g * sinh(a); }, "The hyperbolic cosine."},
     {"tanh", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::tanh(a); }, [](G g) { return tanh_backward(g, g.result); }, "The hyperbolic tangent."},
+     [](V a) { return tanh(a); }, [](G g) { return tanh_backward(g, g.result); }, "The hyperbolic tangent."},
     {"asinh", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::asinh(a); }, [](G g, V a) { return g / any::root(fma(a, a, 1)); },
+     [](V a) { return any::asinh(a); }, [](G g, V a) { return g / root(fma(a, a, 1)); },
      "The inverse of `sinh`."},
     {"acosh", {"input"}, Float, Any | Complex, Term,
-     [](V a) { return any::acosh(a); }, [](G g, V a) { return g / (any::root(a - 1) * any::root(a + 1)); },
+     [](V a) { return any::acosh(a); }, [](G g, V a) { return g / (root(a - 1) * root(a + 1)); },
      "The inverse of `cosh`."},
     {"atanh", {"input"}, Float, Any | Complex, Term,
      [](V a) { return any::atanh(a); }, [](G g, V a) { return g / fma(-a, a, 1); }, "The inverse of `tanh`."},
@@ -144,7 +144,7 @@ V sinc_slope(V u, V ratio) {
       terms[k] = -terms[k - 1] / static_cast<double>(2 * k * (2 * k + 3));
     return terms;
   }();
-  return select(any::magnitude(u) < 1, u * polynomial(u * u, kTaylor), (any::cos(u) - ratio) / u);
+  return select(magnitude(u) < 1, u * polynomial(u * u, kTaylor), (cos(u) - ratio) / u);
 }
 
 Family elementary() {

@@ -54,6 +54,13 @@ V gaussian(V error, V variance, V full) {
   return select(equal(full, 0), loss, loss + 0.5 * std::log(2 * pi));
 }
 
+V raised_to_least(V x, V least) {
+  return clamp(x, least, {});
+}
+
+/// Gradients of every order pass straight through it.
+constexpr Symbolic kStraightClamp{"positive", raised_to_least};
+
 Values gaussian_gradients(G g, V error, V variance) {
   const V ratio = error / variance;
   return {g * ratio, -g * ratio, g * 0.5 * (1 / variance - ratio * ratio)};
@@ -67,7 +74,7 @@ Values ranking_gradients(G g, V gap, V target, V margin) {
 // clang-format off
 constexpr auto kLosses = std::to_array<Op>({
     {"l1_loss", {"input", "target"}, Float, Any, Term,
-     [](V x, V t) { return abs(x - t); }, [](G g, V x, V t) { return opposed(g * any::direction(x - t)); },
+     [](V x, V t) { return abs(x - t); }, [](G g, V x, V t) { return opposed(g * direction(x - t)); },
      "`abs(input - target)`."},
     {"mse_loss", {"input", "target"}, Float, Any, Term,
      [](V x, V t) { return (x - t) * (x - t); }, [](G g, V x, V t) { return opposed((x - t) * 2 * g); },
@@ -104,7 +111,7 @@ constexpr auto kLosses = std::to_array<Op>({
      "Minus the log likelihood of a Poisson count."},
     {"gaussian_nll_loss", {"input", "target", "var", "full=False", "eps=1e-06"}, Float, Any, Term,
      [](V x, V t, V var, V full, V eps) { return gaussian(x - t, clamp(var, eps, {}), full); },
-     [](G g, V x, V t, V var, V, V eps) { return gaussian_gradients(g, x - t, clamp(var, eps, {})); },
+     [](G g, V x, V t, V var, V, V eps) { return gaussian_gradients(g, x - t, kStraightClamp(var, eps)); },
      "Minus the log likelihood of a normal sample, with a variance of at least `eps`."},
     {"hinge_embedding_loss", {"input", "target", "margin=1"}, Float, Any, Term,
      [](V x, V t, V margin) { return select(equal(t, 1), 0, at_least(margin - x, 0)) + select(equal(t, -1), 0, x); },

@@ -33,6 +33,8 @@ V times_power_of_two(V a, V exponent) {
   return select(is_finite(n), ldexp(mantissa * exp2(n - ceil(n)), ceil(n) + own), a * exp2(n));
 }
 
+constexpr Symbolic kTimesPowerOfTwo{"ldexp", times_power_of_two};
+
 V next_after(X x, V toward) {
   const V a = convert(x[0], x.dtype, x.rules);
   const V start = select(equal(a, 0), with_sign_of(toward, a.constant(0)), a);
@@ -81,12 +83,12 @@ constexpr auto kRounding = std::to_array<Op>({
      [](V a) { return trunc(a); }, kFlat, "the whole part, each with the sign of `input`"},
     {"frexp.mantissa", {"input"}, Float, Any, Term,
      [](X x) { return frexp(convert(x[0], x.dtype, x.rules)).mantissa; },
-     [](G g, V a) { return ldexp(g, -frexp(a).exponent); }, "a mantissa of size 1/2 to 1"},
+     [](G g, V a) { return kTimesPowerOfTwo(g, cast(-frexp(a).exponent, DType::Int32)); }, "a mantissa of size 1/2 to 1"},
     {"frexp.exponent", {"input"}, Float, Any, Term,
      [](X x) { return cast(frexp(convert(x[0], x.dtype, x.rules)).exponent, DType::Int32); }, kFlat,
      "its power of two, as int32"},
     {"ldexp", {"input", "other"}, Scale, Any, Term,
-     [](V a, V n) { return times_power_of_two(a, n); }, [](G g, V, V n) { return Values{times_power_of_two(g, n), g * g.result * ln2}; },
+     [](V a, V n) { return times_power_of_two(a, n); }, [](G g, V, V n) { return Values{kTimesPowerOfTwo(g, n), g * g.result * ln2}; },
      "`input * 2 ** other`."},
     {"nextafter", {"input", "other"}, Float, Any, Term,
      [](X x) { return next_after(x, convert(x[1], x.dtype, x.rules)); },

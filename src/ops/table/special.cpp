@@ -14,6 +14,11 @@ V over(V f, V x) {
   return select(abs(x) < 0x1p-60, 0.5, f / x);
 }
 
+/// `trigamma` is the faster, and `polygamma` has a derivative.
+V digamma_slope(V x) {
+  return is_sketched(x) ? polygamma(x.constant(1), x) : trigamma(x);
+}
+
 /// The plain formula cancels for a large x.
 V erfcx_slope(V x, V value) {
   const V wide = cast(x, DType::Float64);
@@ -32,7 +37,7 @@ V scaled_slope(V x, V value, V (*difference)(V)) {
 }
 
 V i0e_slope(V x) {
-  return bessel_i(1, x, true) - any::direction(x) * bessel_i(0, x, true);
+  return bessel_i(1, x, true) - direction(x) * bessel_i(0, x, true);
 }
 
 V i1e_slope(V x) {
@@ -83,7 +88,7 @@ constexpr auto kSpecial = std::to_array<Op>({
      [](V a) { return lgamma(a); }, [](G g, V a) { return g * digamma(a); },
      "The logarithm of the gamma function's magnitude."},
     {"digamma", {"input"}, Float, Any, Term,
-     [](V a) { return digamma(a); }, [](G g, V a) { return g * trigamma(a); }, "The derivative of `lgamma`."},
+     [](V a) { return digamma(a); }, [](G g, V a) { return g * digamma_slope(a); }, "The derivative of `lgamma`."},
     {"polygamma", {"n=", "input"}, Float, Any, Term,
      [](V n, V a) { return polygamma(n, a); }, [](G g, V n, V a) { return Values{V{}, g * polygamma(n + 1, a)}; },
      "The `n`th derivative of `digamma`."},

@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "ops/floats.hpp"
-#include "ops/math/complex.hpp"
 #include "ops/op.hpp"
+#include "ops/table/functions.hpp"
 
 /// The op table, a file for each family, and the short names that its rows are written in.
 namespace lanewise::ops::table {

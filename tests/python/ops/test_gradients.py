@@ -52,6 +52,9 @@ NO_AUTOGRAD = re.compile(
     "(fabs|divmod|rint|modf|spacing|cbrt|imag|heaviside|floor_divide|airy_ai)$"
     "|.*(bessel_[jyk]|polynomial)"
 )
+NO_SECOND = re.compile(
+    "(frexp|igammac?|multigammaln|airy_ai|i[01]e?)$|(?!spherical).*(bessel|polynomial)"
+)
 ON_INTEGERS = re.compile("bitwise|gcd|lcm")
 FORWARD = [op for op in ARITIES if FAMILIES[op] != "Backward ops" and not ON_INTEGERS.match(op)]
 TAKES_COMPLEX = {op for _, op, *_, takes_complex in _core.op_table() if takes_complex}
@@ -109,6 +112,83 @@ def test_each_derivative_is_the_slope(op, arity, function):
                 if (op, place) == ("gaussian_nll_loss", 2):
                     kept &= args[2] > 0.3  # Below `eps`, its gradient passes straight through.
                 torch.testing.assert_close(found[kept], expected[kept], rtol=1e-4, atol=1e-6)
+
+
+def backward_cases():
+    for op in (op for op in ARITIES if FAMILIES[op] == "Backward ops"):
+        yield pytest.param(op, ARITIES[op], by_name(op, {}), id=op)
+
+
+@pytest.mark.parametrize(("op", "arity", "function"), [*cases(), *backward_cases()])
+def test_each_second_derivative_is_the_slope_of_the_first(op, arity, function):
+    places = [place for place in range(arity) if (op, place) not in UNKNOWN]
+
+    def first(on, g, *xs):
+        """Every first derivative, each with another weight."""
+        result = one_result(function, 0)(on, *xs)
+        gradients = lw.grad(result, [xs[place] for place in places], g)
+        return sum(gradient * (i + 1) for i, gradient in enumerate(gradients))
+
+    generator = torch.Generator().manual_seed(0)
+    for dtype in [torch.float64] + [torch.complex128] * (op in TAKES_COMPLEX):
+        seed, *args = torch.randn(arity + 2, 100, dtype=dtype, generator=generator) * 1.5
+        if op in ("zeta", "gaussian_nll_loss"):
+            args = [x.abs() + 1.1 for x in args]
+        for place in [0] + [place + 1 for place in places]:
+            if place > 0 and NO_SECOND.match(op):
+                with pytest.raises(TypeError, match=f"{op} has no derivative of this order"):
+                    ours(first, args, seed, place)
+                continue
+            expected = slope(first, args, seed, place)
+            kept = expected.isfinite() & (expected.abs() < 1e4)
+            assert kept.sum() > 5
+            found = ours(first, args, seed, place)
+            torch.testing.assert_close(found[kept], expected[kept], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        "exp",
+        "log1p",
+        "rsqrt",
+        "tan",
+        "asin",
+        "erf",
+        "sigmoid",
+        "tanh",
+        "gelu",
+        "mish",
+        "logsigmoid",
+    ],
+)
+def test_the_fourth_derivative_is_the_functions_and_not_its_polynomials(op):
+    @lw.pointwise
+    def fourth(x):
+        y = getattr(lw, op)(x)
+        for _ in range(4):
+            y = lw.grad(y, x)
+        return y
+
+    x = torch.tensor([0, 1e-30, 0.01, 0.3, 0.74, 0.76, 0.9], dtype=torch.float64)
+    x = (x + (op == "rsqrt")).requires_grad_()
+    # PyTorch's own `logsigmoid` has no third derivative at 0.
+    expected = x.sigmoid().log() if op == "logsigmoid" else torch_function(op)(x)
+    for _ in range(4):
+        (expected,) = torch.autograd.grad(expected.sum(), x, create_graph=True)
+    torch.testing.assert_close(interpret(fourth, x.detach()), expected, rtol=1e-11, atol=1e-12)
+    found = interpret(fourth, x.detach().float()).double()
+    torch.testing.assert_close(found, expected, rtol=1e-5, atol=2e-6)
+
+
+def test_a_second_derivative_tells_equal_values_apart():
+    @lw.pointwise
+    def curvatures(x):
+        y = x * x * x.detach()
+        return lw.grad(lw.grad(y, x), x), lw.grad(lw.grad(lw.grad(x**2, x), x), x)
+
+    x = torch.tensor([-1.5, 0, 2])
+    torch.testing.assert_close(curvatures(x), (2 * x, torch.zeros(3)))
 
 
 def slope(function, args, seed, place, step=1e-7):
@@ -233,12 +313,6 @@ def test_a_gradient_has_its_inputs_dtype_and_can_be_used_at_once():
             TypeError,
             "softplus has no derivative with respect to 'beta'",
         ),
-        (
-            lambda x: lw.grad(lw.silu_backward(1.0, x), x),
-            TypeError,
-            "silu_backward has no derivative",
-        ),
-        (lambda x: lw.grad(lw.grad(x * x, x), x), TypeError, "a gradient has no gradient"),
         (lambda x: (lambda n: lw.grad(n * x, n))(x.long()), TypeError, "an input has dtype int64"),
         (lambda x: lw.grad(x, 2.0), TypeError, "an input is a constant"),
         (lambda x: lw.grad((x, x), x, x), ValueError, "2 outputs and 1 grad_outputs"),

@@ -34,13 +34,6 @@ def test_gradients_are_summed_back_over_broadcasts(shapes):
     assert gradcheck(gate, inputs, check_batched_grad=True)
 
 
-def test_a_second_derivative_is_refused():
-    x = leaf(3)
-    (first,) = torch.autograd.grad(split(x, 2)[0].sum(), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="split: a formula has no second derivative"):
-        first.sum().backward()
-
-
 def test_several_results_of_which_one_has_no_gradient():
     x, y = leaf(5), leaf(5)
     assert [result.requires_grad for result in split(x, y)] == [True, False, True]
@@ -80,14 +73,6 @@ def test_out_is_refused_where_a_gradient_is_due():
     with pytest.raises(RuntimeError, match="a call with 'out' records none"):
         gate(leaf(3), 1, out=out)
     assert not out.any()
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_forward_gradient_is_refused():
-    with torch.autograd.forward_ad.dual_level():
-        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
-        with pytest.raises(NotImplementedError, match="has a forward gradient"):
-            lw.neg(dual)
 
 
 @pytest.mark.parametrize(

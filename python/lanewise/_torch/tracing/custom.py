@@ -54,11 +54,12 @@ class Context:
         """The backward gets zeros for an output that has no gradient."""
 
     def save_for_forward(self, *_: object) -> None:
-        """A formula has no forward-mode gradient."""
+        """A formula that applies a Function refuses forward mode."""
 
 
 def apply(watcher: Any, kind: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     tracing = watcher.tracing
+    tracing.has_tangents = False
     if kwargs:
         tracing.refuse(f"{kind.__name__}.apply is given keywords; pass each argument by position")
     for device in {torch.device(x._form.device).type for x in args if isinstance(x, Array)} - {
