@@ -10,6 +10,7 @@ from pathlib import Path
 from bench import (
     deploying,
     functions,
+    fusing,
     launcher,
     overhead,
     pytorch_report,
@@ -76,6 +77,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "overheads": lambda: _overheads(rounds),
         "elementary functions": lambda: _elementary(rounds),
         "prepared programs": lambda: _programs(rounds),
+        "the fuser": lambda: {"The fuser": fusing.section(rounds)},
         "PyTorch under enable": lambda: {
             "PyTorch under `enable()`": pytorch_report.enable_section(rounds, output)
         },

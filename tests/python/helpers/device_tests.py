@@ -12,6 +12,7 @@ from lanewise._base import devices
 from lanewise._command import main
 from lanewise._torch import tuner
 
+from random_calls import check_fused_against_calls
 from support import assert_same, counting, tensor_values
 
 RAMP = torch.linspace(-3, 3, 64 * 80).view(64, 80)
@@ -60,6 +61,10 @@ class AnyDevice:
         assert_same(out.cpu(), -(given * 2))
         with pytest.raises(ValueError, match="overlaps"):
             lw.neg(x[1:], out=x[:-1])
+
+    def test_a_fused_program_gives_the_bits_of_its_calls(self):
+        launches = [check_fused_against_calls(seed, self.there, length=8) for seed in range(3)]
+        assert sum(launches) < 3 * 8
 
     def test_a_division_by_zero_is_raised(self):
         x = self.there(torch.arange(5))
