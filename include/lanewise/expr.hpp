@@ -70,6 +70,22 @@ LANEWISE_API std::vector<Expr> promote(std::initializer_list<Expr> values,
 /// the last. With none, it is the element's position in row-major order.
 LANEWISE_API Expr index(std::optional<int> dimension = std::nullopt);
 
+/// A random float for each element, uniform in [0, 1). It depends only on the integer `seed`, the
+/// element's row-major position, and how many draws the formula has made.
+LANEWISE_API Expr rand(const Expr& seed, DType dtype);
+/// As `rand`, from the standard normal distribution.
+LANEWISE_API Expr randn(const Expr& seed, DType dtype);
+
+template <Element T>
+Expr rand(const Expr& seed) {
+  return rand(seed, dtype_of<T>());
+}
+
+template <Element T>
+Expr randn(const Expr& seed) {
+  return randn(seed, dtype_of<T>());
+}
+
 /// The gradient of `input` for each element, where that of `output` is `grad_output`.
 LANEWISE_API Expr grad(const Expr& output, const Expr& input, const Expr& grad_output = 1.0);
 

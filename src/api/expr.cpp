@@ -50,12 +50,26 @@ class Tracer {
     return found;
   }
 
+  Expr random(bool is_normal, const Expr& seed, DType dtype) {
+    const ops::StepId key = steps({&seed, 1}).front();
+    return expr(builder_.random({is_normal, draws_++}, dtype, key, builder_.index(std::nullopt)));
+  }
+
+  /// Each call of a formula makes draws of its own.
+  std::vector<Expr> call(const ops::Formula& formula, std::span<const Expr> args) {
+    const std::vector<ops::StepId> results = builder_.call(formula, steps(args), draws_);
+    for (const ops::Step& step : formula.steps)
+      draws_ += step.kind == ops::Step::Kind::Random ? 1 : 0;
+    return exprs(results);
+  }
+
  private:
   static inline thread_local Tracer* innermost = nullptr;
   static inline std::atomic<std::uint64_t> last_id = 0;
 
   ops::FormulaBuilder builder_;
   Tracer* outer_;
+  std::uint32_t draws_ = 0;
   std::uint64_t id_ = ++last_id;
 };
 
@@ -82,6 +96,14 @@ std::vector<Expr> promote(std::initializer_list<Expr> values, Category at_least)
 Expr index(std::optional<int> dimension) {
   Tracer& tracer = Tracer::current();
   return tracer.expr(tracer.builder().index(dimension));
+}
+
+Expr rand(const Expr& seed, DType dtype) {
+  return Tracer::current().random(false, seed, dtype);
+}
+
+Expr randn(const Expr& seed, DType dtype) {
+  return Tracer::current().random(true, seed, dtype);
 }
 
 Expr grad(const Expr& output, const Expr& input, const Expr& grad_output) {
@@ -114,8 +136,7 @@ FormulaPointer trace(std::string name, std::size_t inputs, const Function& funct
 }
 
 std::vector<Expr> call_traced(const ops::Formula& formula, std::span<const Expr> args) {
-  Tracer& tracer = Tracer::current();
-  return tracer.exprs(tracer.builder().call(formula, tracer.steps(args)));
+  return Tracer::current().call(formula, args);
 }
 
 }  // namespace detail

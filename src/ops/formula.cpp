@@ -134,6 +134,17 @@ StepId FormulaBuilder::index(std::optional<int> dimension) {
   return append({.kind = Step::Kind::Index, .dimension = dimension});
 }
 
+StepId FormulaBuilder::random(Draw draw, DType dtype, StepId seed, StepId position) {
+  if (!is_float(dtype) || is_float8(dtype)) {
+    refuse(ErrorKind::Type, "{}: 'dtype' is {}; expected float16, bfloat16, float32 or float64",
+           draw.is_normal ? "randn" : "rand", dtype);
+  }
+  return append({.kind = Step::Kind::Random,
+                 .dtype = dtype,
+                 .args = step_ids({seed, position}),
+                 .draw = draw});
+}
+
 StepId FormulaBuilder::gradient(StepId output, StepId input, StepId seed) {
   return append({.kind = Step::Kind::Gradient, .args = step_ids({output, input, seed})});
 }
@@ -145,7 +156,8 @@ StepId FormulaBuilder::seam(StepId value, DType dtype, bool is_zero_dim) {
                  .args = step_ids({value})});
 }
 
-std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args) {
+std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args,
+                                         std::uint32_t earlier_draws) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
   std::vector<StepId> moved;
   for (const StepId arg : args) moved.push_back(alias(arg));
@@ -153,6 +165,7 @@ std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const 
     for (StepId& arg : step.args) {
       if (arg != kOmitted) arg = moved[static_cast<std::size_t>(arg)];
     }
+    if (step.kind == Step::Kind::Random) step.draw.ordinal += earlier_draws;
     moved.push_back(append(step));
   }
   std::vector<StepId> results = callee.results;
@@ -183,7 +196,7 @@ StepId FormulaBuilder::append(const Step& step) {
     if (arg != kOmitted) check_recorded(arg);
   }
   const bool counts = step.kind == Step::Kind::Apply || step.kind == Step::Kind::Cast ||
-                      step.kind == Step::Kind::Gradient;
+                      step.kind == Step::Kind::Gradient || step.kind == Step::Kind::Random;
   if (counts && ++operations_ > kMaxOperations) {
     refuse(ErrorKind::Value, "{}: the formula is past the limit of {} operations", formula_.name,
            kMaxOperations);

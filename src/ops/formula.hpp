@@ -29,6 +29,14 @@ constexpr StepIds step_ids(std::initializer_list<StepId> given) {
   return all;
 }
 
+/// One of a formula's random numbers.
+struct Draw {
+  /// From the standard normal distribution. Otherwise uniform in [0, 1).
+  bool is_normal = false;
+  /// Tells it from the formula's other draws.
+  std::uint32_t ordinal = 0;
+};
+
 struct Step {
   enum class Kind : std::uint8_t {
     /// The argument of the call with this step's number. These steps come first.
@@ -49,6 +57,8 @@ struct Step {
     Link,
     /// The element's index along `dimension`.
     Index,
+    /// `draw` in `dtype`, for the seed `args[0]` and the position `args[1]`.
+    Random,
     /// The gradient of `args[1]`, where that of `args[0]` is `args[2]`.
     Gradient,
     /// `args[0]`, as a later call would load it from an array of `dtype`. So it is rounded, and no
@@ -65,6 +75,7 @@ struct Step {
   StepIds args = step_ids({});
   const Op* op = nullptr;
   Scalar constant{};
+  Draw draw{};
 };
 
 /// What the strides of new results follow, in place of the formula's own steps.
@@ -115,11 +126,14 @@ class FormulaBuilder {
   StepId link(StepId value, StepId previous, Category least);
   /// With no dimension, the element's position in row-major order.
   StepId index(std::optional<int> dimension);
+  StepId random(Draw draw, DType dtype, StepId seed, StepId position);
   /// The gradient of `input`, where that of `output` is `seed`.
   StepId gradient(StepId output, StepId input, StepId seed);
   StepId seam(StepId value, DType dtype, bool is_zero_dim);
-  /// Copies in the steps of another formula, and returns its results.
-  std::vector<StepId> call(const Formula& callee, std::span<const StepId> args);
+  /// Copies in the steps of another formula, and returns its results. The ordinals of its draws
+  /// rise by `earlier_draws`.
+  std::vector<StepId> call(const Formula& callee, std::span<const StepId> args,
+                           std::uint32_t earlier_draws = 0);
 
   void take_strides_from(StridesFrom source);
 

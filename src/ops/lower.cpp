@@ -7,6 +7,7 @@
 #include "ir/split.hpp"
 #include "lanewise/limits.hpp"
 #include "ops/convert.hpp"
+#include "ops/random.hpp"
 #include "ops/tape.hpp"
 #include "ops/typing.hpp"
 
@@ -64,6 +65,7 @@ class Lowering {
       case Step::Kind::Detach:
       case Step::Kind::Link: define(term(step.args[0]), array(step.args[0])); break;
       case Step::Kind::Index: lower_index(step.dimension); break;
+      case Step::Kind::Random: lower_random(step); break;
       case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
       case Step::Kind::Seam: lower_seam(step); break;
@@ -143,6 +145,17 @@ class Lowering {
     define(
         {leaf(ir::Primitive::Input, DType::Int64, operand), {DType::Int64, Standing::Dimensioned}},
         Dataflow::kScalar);
+  }
+
+  void lower_random(const Step& step) {
+    const Term seed = term(step.args[0]);
+    if (!is_integer(seed.value.dtype())) {
+      refuse(ErrorKind::Type, "{}: 'seed' must be an integer of up to 64 bits, or an array of them",
+             step.draw.is_normal ? "randn" : "rand");
+    }
+    const ir::Value value = draw(step.draw, step.dtype, seed.value, term(step.args[1]).value);
+    define(typer_.cast({value, {step.dtype, Standing::Dimensioned}}, step.dtype),
+           array_as(step.args[0], step.dtype));
   }
 
   void lower_gradient(StepId output, StepId input, StepId seed) {

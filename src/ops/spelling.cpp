@@ -39,9 +39,14 @@ std::string clause_of(const Step& step) {
       return with_args(fmt::format("link {}", name_in(kCategories, step.least)), 2);
     case Step::Kind::Index:
       return step.dimension ? fmt::format("index {}", *step.dimension) : "index _";
+    case Step::Kind::Random:
+      return with_args(fmt::format("{} {} {}", step.draw.is_normal ? "randn" : "rand", step.dtype,
+                                   step.draw.ordinal),
+                       2);
     case Step::Kind::Gradient: return with_args("grad", 3);
     case Step::Kind::Seam:
-      return with_args(fmt::format("seam {} {}", step.dtype, kStandings[step.is_zero_dim ? 1 : 0]), 1);
+      return with_args(fmt::format("seam {} {}", step.dtype, kStandings[step.is_zero_dim ? 1 : 0]),
+                       1);
     case Step::Kind::Parameter: break;
   }
   throw InternalError("a parameter has no clause");
@@ -111,10 +116,18 @@ Scalar read_constant(Clause& clause) {
   return value;
 }
 
+StepId read_random(bool is_normal, Clause& clause, FormulaBuilder& builder) {
+  const DType dtype = find_dtype(clause.word());
+  const Draw draw{is_normal, clause.integer<std::uint32_t>()};
+  const StepId seed = clause.step();
+  return builder.random(draw, dtype, seed, clause.step());
+}
+
 StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder) {
   if (verb == "const") return builder.constant(read_constant(clause));
   if (verb == "alias") return builder.alias(clause.step());
   if (verb == "detach") return builder.detach(clause.step());
+  if (verb == "rand" || verb == "randn") return read_random(verb == "randn", clause, builder);
   if (verb == "index")
     return builder.index(clause.omitted() ? std::nullopt : std::optional(clause.integer<int>()));
   if (verb == "op") {

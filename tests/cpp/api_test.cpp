@@ -58,6 +58,24 @@ TEST(Api, HasIndicesPromotionAndGradients) {
   EXPECT_THAT(elements<std::int8_t>(rest), ElementsAre(0, -3, 0, 1));
 }
 
+TEST(Api, DrawsPhiloxsWordsAndANestedFormulaDrawsTheNextOnes) {
+  const auto two = pointwise([](auto, auto seed) {
+    const Expr first = rand<float>(seed);
+    return std::tuple(first, rand<float>(seed));
+  });
+  const auto one = pointwise([](auto seed) { return rand<float>(seed); });
+  const auto nested = pointwise([&](auto, auto seed) {
+    const Expr first = one(seed);
+    return std::tuple(first, one(seed));
+  });
+  const std::vector<float> x(1);
+  for (const auto& [first, second] : {two(x, 0), nested(x, 0)}) {
+    // The leading bits of the published answer for a counter and a key of zeros.
+    EXPECT_THAT(elements<float>(first), ElementsAre(0x0.6627e8p0F));
+    EXPECT_THAT(elements<float>(second), ElementsAre(0x0.e169c5p0F));
+  }
+}
+
 /// It has the size and the members of a complex number, as Eigen's vector of two doubles does.
 struct Vector2 {
   using value_type = double;

@@ -74,6 +74,11 @@ void bind_builder(nb::module_& module) {
              self.take_strides_from({is_copy, std::move(parameters)});
            })
       .def("index", &FormulaBuilder::index, nb::arg().none())
+      .def("random",
+           [](FormulaBuilder& self, bool is_normal, std::uint32_t ordinal, std::string_view dtype,
+              StepId seed, StepId position) {
+             return self.random({is_normal, ordinal}, find_dtype(dtype), seed, position);
+           })
       .def("assign", &FormulaBuilder::assign)
       .def("alias", &FormulaBuilder::alias)
       .def("detach", &FormulaBuilder::detach)

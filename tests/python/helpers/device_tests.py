@@ -72,6 +72,14 @@ class AnyDevice:
             lw.floor_divide(x, x)
         assert lw.floor_divide(x, x + 1).tolist() == [0] * 5
 
+    def test_it_draws_the_numbers_that_the_cpu_does(self):
+        both = lw.pointwise(lambda x, seed: (x + lw.rand(seed=seed), lw.randn(seed=seed)))
+        x, seed = RAMP[:9].T, torch.tensor(2**40 + 7)
+        for found, expected in zip(
+            both(self.there(x), self.there(seed)), both(x, seed), strict=True
+        ):
+            assert_same(found.cpu(), expected)
+
     def test_it_runs_on_pytorchs_current_stream(self):
         x, side = self.there(torch.zeros(1 << 12)), self.module.Stream()
         for _ in range(10):
