@@ -26,7 +26,7 @@ KERNEL_TESTS := $(call test-files,complex division layouts math narrow_floats op
 # Those that a processor or its page size can affect, and that are not too slow under an emulator.
 # PyTorch 2.9 turns what overflows a float8 into NaN, so its ties are left out.
 EMULATED_TESTS := $(KERNEL_TESTS) -k 'not promotion and not compiles and not tie_in_tensors' \
-                  $(call test-files,instruction_sets memory memos overlap scalars)
+                  $(call test-files,instruction_sets memory overlap stages scalars)
 LOWER_ISAS = $(shell $(BIN)/python -c 'from lanewise import _core; \
   print(*[isa for isa, runs in _core.isa_table().items() if runs][1:])')
 

@@ -16,6 +16,7 @@ from bench import (
     pytorch_report,
     report,
     scaling,
+    stages,
     survey_report,
     throughput,
 )
@@ -76,6 +77,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "scaling": lambda: {"Scaling": scaling.section(rounds)},
         "overheads": lambda: _overheads(rounds),
         "elementary functions": lambda: _elementary(rounds),
+        "hoisted stages": lambda: {"Costly work on broadcast inputs": stages.section(rounds)},
         "prepared programs": lambda: _programs(rounds),
         "the fuser": lambda: {"The fuser": fusing.section(rounds)},
         "PyTorch under enable": lambda: {

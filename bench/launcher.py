@@ -52,6 +52,31 @@ class PreparedAdamW:
             self.program(*self.arguments(self.steps))
 
 
+class LoopedAdamW(PreparedAdamW):
+    """The same calls, made one by one."""
+
+    def step(self) -> None:
+        self.steps += 1
+        with torch.no_grad():
+            adamw_step(*self.arguments(self.steps))
+
+
+def after_a_product(step: Callable[[], object]) -> Timer:
+    """Times only the steps. PyTorch's threads still spin when each starts, as in training."""
+    matrix = torch.ones(256, 256)
+
+    def timer(calls: int) -> float:
+        total = 0.0
+        for _ in range(calls):
+            torch.mm(matrix, matrix)
+            start = time.perf_counter()
+            step()
+            total += time.perf_counter() - start
+        return total / calls
+
+    return timer
+
+
 def parameters(least: int, most: int) -> list[torch.Tensor]:
     generator = torch.Generator().manual_seed(0)
     sizes = torch.randint(least, most + 1, (TENSORS,), generator=generator).tolist()
@@ -67,6 +92,7 @@ def adamw_times(least: int, most: int, rounds: int) -> dict[str, float]:
     )
     makers: dict[str, Callable[[list[torch.Tensor]], Any]] = {
         "Lanewise": PreparedAdamW,
+        "loop": LoopedAdamW,
         "foreach": functools.partial(peer, foreach=True),
         "fused": functools.partial(peer, fused=True),
     }
@@ -76,7 +102,7 @@ def adamw_times(least: int, most: int, rounds: int) -> dict[str, float]:
         for _ in range(3):
             step()
         torch.testing.assert_close(params[name], params["Lanewise"], rtol=1e-6, atol=1e-6)
-    return interleave({name: timer_of(step) for name, step in steps.items()}, rounds)
+    return interleave({name: after_a_product(step) for name, step in steps.items()}, rounds)
 
 
 def queued(stream: lw.Stream, submit: Callable[[], object]) -> Timer:
@@ -103,8 +129,14 @@ def submit_times(rounds: int) -> dict[str, float]:
         graph.replay()
         stream.synchronize()
 
+    def submit_and_wait() -> None:
+        with stream:
+            empty()
+        stream.synchronize()
+
     timers = {
-        "submit, and wait for it": timer_of(empty),
+        "launch, with no stream": timer_of(empty),
+        "submit, and wait for it": timer_of(submit_and_wait),
         "submits back to back": queued(stream, empty),
         "replay, and wait for it": timer_of(replay_and_wait),
         "replays back to back": queued(stream, graph.replay),
@@ -118,7 +150,10 @@ def independent(arrays: list[Any]) -> None:
 
 
 def kernel_times(rounds: int) -> dict[str, dict[int, float]]:
-    """Seconds for a launch of 16-element kernels: each on an array of its own, or all on one."""
+    """Seconds for a launch of 16-element kernels: each on an array of its own, or all on one.
+
+    Beside them are the independent calls made one by one.
+    """
     timers: dict[str, Timer] = {}
     for count in KERNELS:
         rows, one = np.ones((count, 16), np.float32), np.ones(16, np.float32)
@@ -127,10 +162,11 @@ def kernel_times(rounds: int) -> dict[str, dict[int, float]]:
             program(arrays)
             assert all((x == (-1) ** (1 if kind == "independent" else count)).all() for x in arrays)
             timers[f"{kind} {count}"] = timer_of(program, arrays)
+        timers[f"one by one {count}"] = timer_of(independent, list(rows))
     seconds = interleave(timers, rounds)
     return {
         kind: {count: seconds[f"{kind} {count}"] for count in KERNELS}
-        for kind in ("independent", "chained")
+        for kind in ("independent", "chained", "one by one")
     }
 
 

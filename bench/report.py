@@ -118,16 +118,18 @@ def elementary(dtypes: Iterable[str], ratios: dict[str, list[float | None]]) -> 
 def optimiser(seconds: dict[str, dict[str, float]]) -> str:
     rows = [
         [
-            f"{size}, `{peer}=True`",
+            f"{size}, {title}",
             *(f"{time[name] * 1e3:.2f}" for name in ("Lanewise", peer)),
             *verdict(time[peer] / time["Lanewise"], target),
         ]
         for size, time in seconds.items()
-        for peer, target in (("foreach", 3.0), ("fused", 1.0))
+        for peer, title, target in (
+            ("loop", "its calls one by one", 1.0),
+            ("foreach", "`foreach=True`", 3.0),
+            ("fused", "`fused=True`", 1.0),
+        )
     ]
-    return table(
-        ["Elements in each", "Lanewise, ms", "PyTorch, ms", "Its ÷ ours", "Target", ""], rows
-    )
+    return table(["Elements in each", "Program, ms", "Peer, ms", "Its ÷ ours", "Target", ""], rows)
 
 
 def submits(

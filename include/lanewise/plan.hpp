@@ -31,7 +31,8 @@ struct Plan {
   int threads = 1;
   /// Why this addressing was chosen.
   std::string reason;
-  /// The kernel as the target's compiler receives it. For a target with no code generator, `ir`.
+  /// The kernel of the last stage, as the target's compiler receives it. For a target with no code
+  /// generator, `ir`.
   std::string source;
   /// The typed formula, the same for every target.
   std::string ir;
@@ -39,7 +40,8 @@ struct Plan {
   std::vector<std::int64_t> shape;
   /// The dtype of each output.
   std::vector<DType> dtypes;
-  /// All of the above but `source` and `ir`, and how each operand is read, for people to read.
+  /// All of the above but `source` and `ir`, and how each stage reads its operands, for people to
+  /// read.
   std::string summary;
 };
 

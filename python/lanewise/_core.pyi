@@ -155,7 +155,14 @@ class Recorder:
 
 class Recipe:
     def __init__(
-        self, formula: str, framework: str, default_float: str, operands: Sequence[str], /
+        self,
+        formula: str,
+        framework: str,
+        default_float: str,
+        operands: Sequence[str],
+        hoisted: Sequence[Sequence[int]],
+        stage: int,
+        /,
     ) -> None: ...
     def keys(self, access: str, target: str, /) -> list[bytes]: ...
     def compile(self, access: str, target: str, which: int, /) -> bytes: ...

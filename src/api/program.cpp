@@ -187,11 +187,19 @@ void Program::launch(std::span<const ProgramArgument> arguments) const {
   const std::shared_ptr<Prepared> prepared = handle_->prepared;
   lock.unlock();
   if (!prepared) runtime::check(Status::ProgramClosed, "program");
-  stream::Stream* synchronous = call::naming_errors(prepared->program.recording().name, [&] {
+  const std::string& name = prepared->program.recording().name;
+  std::optional<Status> ran;
+  stream::Stream* synchronous = nullptr;
+  call::naming_errors(name, [&] {
     const auto slot = prepared->launches.take(prepared);
     prepared->bind(arguments, *slot);
-    return prepared->program.submit(*slot, *prepared->launches.holder_for(*slot), current_stream);
+    backends::Caller caller;
+    if (current_stream == nullptr) ran = prepared->program.run_directly(*slot, caller);
+    if (!ran)
+      synchronous =
+          prepared->program.submit(*slot, *prepared->launches.holder_for(*slot), current_stream);
   });
+  if (ran) runtime::check(*ran, name);
   if (synchronous != nullptr) synchronous->synchronize();
 }
 

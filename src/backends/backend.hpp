@@ -4,6 +4,7 @@
 
 #include "backends/program_work.hpp"
 #include "binder/callable.hpp"
+#include "plan/stages.hpp"
 #include "runtime/device.hpp"
 
 namespace lanewise::backends {
@@ -49,6 +50,21 @@ struct Workload {
   bool can_fail = false;
 };
 
+/// A program that a caller runs on its own threads, with no submit.
+class DirectProgram {
+ public:
+  DirectProgram() = default;
+  DirectProgram(const DirectProgram&) = delete;
+  DirectProgram& operator=(const DirectProgram&) = delete;
+  virtual ~DirectProgram() = default;
+
+  /// The sum of its kernels' efforts.
+  virtual double nanoseconds() const = 0;
+  /// `arguments` are as ProgramArguments lays them out. It allocates nothing, and stops soon after
+  /// the first error, which it returns. Runs of one program must not overlap.
+  virtual Status run(const std::byte* arguments, const Venue& venue) const = 0;
+};
+
 /// A kind of device. It has no state, and `registry.hpp` finds it.
 class Backend {
  public:
@@ -80,6 +96,8 @@ class Backend {
 
   /// It compiles nothing. Null for a job that is only to be explained, if the target lacks a dtype.
   virtual std::shared_ptr<Executable> make_executable(Job job) const = 0;
+  /// What decides whether the job is cut into stages. Nothing if it must not be.
+  virtual std::optional<plan::StagePrices> stage_prices(const Job& job) const = 0;
   /// Gives `launch` the venue that suits the caller, and waits for the kernels where the caller
   /// expects that. Returns the faults that it has not thrown.
   virtual Faults run(const Workload& workload, Caller& caller,
@@ -105,6 +123,10 @@ class Backend {
   /// The scheduler and the workers, for each blueprint that names no others.
   virtual binder::Entries entries() const { return {}; }
   virtual binder::Blueprint make_blueprint(const ProgramWork& work) const = 0;
+  /// Null if this program can only be submitted.
+  virtual std::unique_ptr<DirectProgram> make_direct(const ProgramWork& /*work*/) const {
+    return nullptr;
+  }
 
  protected:
   ~Backend() = default;

@@ -118,19 +118,20 @@ struct DeviceModule final : LoadedCode {
 
 }  // namespace
 
-FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader) {
+FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader, Reach reach) {
   const CodeSearch best(candidates.front(), loader);
-  if (Loaded code = best.in_memory()) return {std::move(code), 0};
+  if (Loaded code = reach != Reach::Bundles ? best.in_memory() : nullptr)
+    return {std::move(code), 0};
   if (Loaded code = best.in_bundles()) return {std::move(code), 0};
-  if (Loaded code = best.on_disk()) return {std::move(code), 0};
+  if (Loaded code = reach != Reach::Bundles ? best.on_disk() : nullptr) return {std::move(code), 0};
   for (std::size_t i = 1; i < candidates.size(); ++i) {
     if (Loaded code = CodeSearch(candidates[i], loader).in_bundles()) return {std::move(code), i};
   }
-  return {best.from_compiler(), 0};
+  return {reach == Reach::Compiler ? best.from_compiler() : nullptr, 0};
 }
 
 FoundModule find_module(runtime::Device& device, std::span<const CodeSource> candidates,
-                        std::span<const char* const> symbols) {
+                        std::span<const char* const> symbols, Reach reach) {
   const auto load = [&](const store::Code& code) -> Loaded {
     constexpr std::string_view kAction = "loading a kernel";
     runtime::ModuleHandle handle = nullptr;
@@ -140,7 +141,8 @@ FoundModule find_module(runtime::Device& device, std::span<const CodeSource> can
       runtime::check(device.find(handle, symbol, module->functions.emplace_back()), kAction);
     return module;
   };
-  const FoundCode found = find_code(candidates, {&device, load});
+  const FoundCode found = find_code(candidates, {&device, load}, reach);
+  if (!found.code) return {};
   return {static_cast<const DeviceModule&>(*found.code).functions, found.source};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/executable.hpp"
 #include "base/function_ref.hpp"
 #include "runtime/device.hpp"
 #include "store/entry.hpp"
@@ -48,6 +49,7 @@ struct Loader {
 };
 
 struct FoundCode {
+  /// Null if it is out of reach.
   std::shared_ptr<const LoadedCode> code;
   /// Its place among the candidates.
   std::size_t source;
@@ -55,17 +57,17 @@ struct FoundCode {
 
 /// The first candidate, from memory, a bundle or the disk cache. Failing that, a later candidate
 /// from a bundle, and last the first from the compiler.
-FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader);
+FoundCode find_code(std::span<const CodeSource> candidates, const Loader& loader, Reach reach);
 
 struct FoundModule {
-  /// For each symbol. They last as long as the process.
+  /// For each symbol. They last as long as the process. Empty if the code is out of reach.
   std::span<const FunctionHandle> functions;
   std::size_t source;
 };
 
 /// `find_code`, for a module that the device's driver loads.
 FoundModule find_module(runtime::Device& device, std::span<const CodeSource> candidates,
-                        std::span<const char* const> symbols);
+                        std::span<const char* const> symbols, Reach reach = Reach::Compiler);
 
 /// How many pieces of code are in memory.
 std::size_t loaded_kernels();

@@ -77,6 +77,15 @@ struct Venue {
   std::uint32_t* report = nullptr;
 };
 
+/// How far a search for code goes.
+enum class Reach : std::uint8_t {
+  Bundles,
+  /// Memory, bundles and the disk cache.
+  Stored,
+  /// Those, and then the compiler. The search succeeds or throws.
+  Compiler,
+};
+
 /// How a back end carries out a job. Once loaded it never changes, and any threads may launch it.
 class Executable {
  public:
@@ -123,8 +132,8 @@ class Executable {
   /// For a record: how it steps through its operands, and how it would at other sizes.
   std::vector<Accesses> recorded_accesses() const;
 
-  /// Finds or compiles the kernel's code.
-  virtual void load() = 0;
+  /// Gets the kernel's code. False if it is out of reach.
+  virtual bool load(Reach reach) = 0;
   /// Computes the outputs and returns their faults, or queues that on the venue's stream and
   /// returns none. If it throws, nothing was written or queued.
   virtual Faults launch(const Arguments& arguments, const Venue& venue) const = 0;

@@ -50,6 +50,12 @@ void LongMutex::lock() {
   mutex_.lock();
 }
 
+bool LongMutex::try_lock() {
+  if (!mutex_.try_lock()) return false;
+  depth_.store(depth, std::memory_order_relaxed);
+  return true;
+}
+
 std::uint32_t fork_depth() {
   return depth;
 }

@@ -38,6 +38,7 @@ std::uint32_t fork_depth();
 class LongMutex {
  public:
   void lock();
+  bool try_lock();
   void unlock() { mutex_.unlock(); }
 
  private:

@@ -209,6 +209,20 @@ Submitted Context::submit(const Callable& callable, StreamHandle caller,
   return result;
 }
 
+bool Context::run_if_idle(FunctionRef<void()> run) {
+  const std::unique_lock entry(entry_, std::try_to_lock);
+  if (!entry || check_open() != Status::Ok ||
+      check_captures(nullptr, runtime::kNoCapture) != Status::Ok)
+    return false;
+  if (previous_caller_ != nullptr) {
+    if (device_.query(handles_.events.serial_tail) != Status::Ok) return false;
+    previous_caller_ = nullptr;
+  }
+  freeze();
+  run();
+  return true;
+}
+
 Status Context::follow_eager_runs(StreamHandle stream) {
   const std::lock_guard entry(entry_);
   // A close drops the event only after it has waited for those runs.

@@ -61,6 +61,11 @@ class Context final : public Owner {
   Submitted submit(const Callable& callable, StreamHandle caller, std::span<std::byte> packet,
                    runtime::Resource& held, Trace* trace = nullptr, EventHandle after = nullptr,
                    Keeper keeper = Keeper::Stream);
+  /// Calls `run` on this thread in place of a submit, if the context is open and has no run queued,
+  /// no capture open and no other thread inside. It then freezes, and holds off submits and `close`
+  /// until `run` returns. It never waits, and returns whether it called `run`. The thread must not
+  /// be capturing.
+  bool run_if_idle(FunctionRef<void()> run);
   /// Has `stream`, which is not capturing, wait for every eager run that was submitted so far.
   Status follow_eager_runs(StreamHandle stream);
 

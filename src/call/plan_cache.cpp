@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "backends/bundles.hpp"
 #include "backends/counters.hpp"
 #include "backends/places.hpp"
 #include "backends/registry.hpp"
 #include "base/exact_floats.hpp"
-#include "call/stages.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 
@@ -29,6 +29,7 @@ std::size_t bytes_held(const LoweredFormula& program) {
 /// A plan keeps its lowered formula and its code alive, so they count against it.
 std::size_t bytes_held(const CachedPlan& plan) {
   std::size_t bytes = 4 * plan.key.size() * sizeof(std::uint64_t) + bytes_held(*plan.program);
+  if (plan.cut) bytes += plan.program->lowered.kernel.nodes.size() * sizeof(ir::Node);
   for (const Stage& stage : plan.stages) bytes += stage.executable->bytes_held();
   return bytes;
 }
@@ -132,7 +133,20 @@ void load_stages(CachedPlan& plan) {
   if (plan.stages.empty()) return;
   const ExactFloats exact;
   plan.backend->check_usable(plan.place);
-  for (const Stage& stage : plan.stages) stage.executable->load();
+  std::optional<Stage> unstaged = std::exchange(plan.unstaged, std::nullopt);
+  using backends::Reach;
+  const auto load_all = [&](Reach reach) {
+    return std::ranges::all_of(plan.stages,
+                               [&](const Stage& x) { return x.executable->load(reach); });
+  };
+  if (unstaged && (backends::first_bundle() || !backends::may_compile())) {
+    if (load_all(Reach::Stored)) return;
+    if (unstaged->executable->load(backends::may_compile() ? Reach::Bundles : Reach::Compiler)) {
+      static_cast<StageList&>(plan) = StageList(std::move(*unstaged));
+      return;
+    }
+  }
+  load_all(Reach::Compiler);
 }
 
 std::size_t weight_of(const CachedPlan& plan) {

@@ -5,6 +5,7 @@
 #include "base/lru_cache.hpp"
 #include "call/call.hpp"
 #include "call/keys.hpp"
+#include "call/stages.hpp"
 #include "plan/planner.hpp"
 
 namespace lanewise::call {
@@ -24,24 +25,9 @@ struct LoweredFormula {
   const Rules* rules;
 };
 
-/// One kernel of a plan. All the stages of a plan take the call's uniforms.
-struct Stage {
-  std::shared_ptr<backends::Executable> executable;
-  /// For each operand of its iteration: an operand of the call's iteration, or past those, one of
-  /// the plan's temporaries.
-  std::vector<std::uint32_t> operands;
-};
-
-/// A dense array in a plan's scratch memory, which one stage writes and later stages read.
-struct Temporary {
-  DType dtype;
-  std::int64_t elements;
-  /// In bytes.
-  std::size_t offset;
-};
-
-/// All that a launch needs but addresses and scalars.
-struct CachedPlan {
+/// All that a launch needs but addresses and scalars. It has no stage if the call has no elements,
+/// or only binds.
+struct CachedPlan : StageList {
   StoredKey key;
   std::shared_ptr<const LoweredFormula> program;
   plan::CallPlan plan;
@@ -53,13 +39,8 @@ struct CachedPlan {
   Place place{};
   const backends::Backend* backend = nullptr;
 
-  /// In the order that they run. Only the last writes the call's outputs. There is none if the call
-  /// has no elements, or only binds.
-  std::vector<Stage> stages;
-  std::vector<Temporary> temporaries;
-  std::size_t scratch_bytes = 0;
-  /// The sum of the stages' efforts.
-  double nanoseconds = 0;
+  /// The whole formula as one kernel, while the plan has several stages whose code is not loaded.
+  std::optional<Stage> unstaged;
 
   bool has_elements() const { return plan.iteration.elements != 0; }
   backends::Workload workload() const { return {place, nanoseconds, can_fail}; }
@@ -70,7 +51,9 @@ std::shared_ptr<const LoweredFormula> find_program(Call call, Target target);
 /// A plan for a chosen target, or else for where the arrays are, whose stages have no code yet.
 /// Nothing is cached but the lowered formula.
 CachedPlan make_plan(const Call& call, std::optional<Target> chosen = std::nullopt);
-/// Finds or compiles the code of a plan that is for where its arrays are.
+/// Finds or compiles the code of a plan that is for where its arrays are. It falls back to one
+/// stage where a stage would need a compile, if a bundle has the whole kernel or compiling is not
+/// allowed.
 void load_stages(CachedPlan& plan);
 std::size_t weight_of(const CachedPlan& plan);
 

@@ -43,11 +43,21 @@ bool is_recording() {
 
 void record_kernels(const Call& call, const CachedPlan& plan) {
   if (plan.stages.empty() || !is_recording()) return;
-  const std::string line =
-      store::record_line(call.formula, call.operands, call.dialect, plan.program->lowered,
-                         plan.stages.back().executable->recorded_accesses());
+  const ops::Lowered& lowered = plan.program->lowered;
+  std::vector<std::string> lines;
+  const auto add = [&](const ir::Stages& cut, std::span<const Stage> stages) {
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      lines.push_back(store::record_line(call.formula, call.operands, call.dialect, lowered, cut, i,
+                                         stages[i].executable->recorded_accesses()));
+    }
+  };
+  add(ir::Stages(lowered.kernel), {plan.unstaged ? &*plan.unstaged : plan.stages.data(), 1});
+  if (plan.cut) add(*plan.cut, plan.stages);
+  if (const auto large = stages_when_large(plan, call)) add(*large->cut, large->stages);
   const std::lock_guard lock(mutex(Lock::Records));
-  for (auto& [number, record] : records) record.add(line);
+  for (auto& [number, record] : records) {
+    for (const std::string& line : lines) record.add(line);
+  }
 }
 
 }  // namespace lanewise::call

@@ -17,7 +17,8 @@ std::uint32_t open_record(const std::string& path);
 void close_record(std::uint32_t number);
 
 bool is_recording();
-/// Adds the plan's kernel to each record, with those that other sizes would need.
+/// Adds the kernels of a plan whose code is not loaded yet to each record, with the whole formula
+/// as one kernel, and the kernels that other sizes would need.
 void record_kernels(const Call& call, const CachedPlan& plan);
 
 /// The number of the last record that was opened. It is part of every plan's key, so that a call

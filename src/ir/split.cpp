@@ -46,20 +46,6 @@ Program extract(const Program& program, std::span<const Id> roots) {
   return extract(program, roots, std::vector<bool>(program.nodes.size()), no_cuts);
 }
 
-std::vector<std::uint32_t> renumber_inputs(Program& program) {
-  std::vector<std::uint32_t> inputs;
-  for (const Node& node : program.nodes) {
-    if (node.primitive == Primitive::Input) inputs.push_back(static_cast<std::uint32_t>(node.bits));
-  }
-  std::ranges::sort(inputs);
-  for (Node& node : program.nodes) {
-    if (node.primitive != Primitive::Input) continue;
-    const auto place = std::lower_bound(inputs.begin(), inputs.end(), node.bits);
-    node.bits = static_cast<std::uint64_t>(place - inputs.begin());
-  }
-  return inputs;
-}
-
 /// Numbers them in an order that is the same on every machine, and returns `sources` in that order.
 std::vector<Id> renumber_uniforms(Program& program, const std::vector<Id>& sources) {
   std::vector<Id> ordered;
@@ -76,6 +62,20 @@ std::vector<Id> renumber_uniforms(Program& program, const std::vector<Id>& sourc
 
 Program prune(const Program& program) {
   return extract(program, program.results);
+}
+
+std::vector<std::uint32_t> renumber_inputs(Program& program) {
+  std::vector<std::uint32_t> inputs;
+  for (const Node& node : program.nodes) {
+    if (node.primitive == Primitive::Input) inputs.push_back(static_cast<std::uint32_t>(node.bits));
+  }
+  std::ranges::sort(inputs);
+  for (Node& node : program.nodes) {
+    if (node.primitive != Primitive::Input) continue;
+    const auto place = std::lower_bound(inputs.begin(), inputs.end(), node.bits);
+    node.bits = static_cast<std::uint64_t>(place - inputs.begin());
+  }
+  return inputs;
 }
 
 Split split(const Program& program, std::size_t host_results) {

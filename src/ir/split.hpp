@@ -19,6 +19,9 @@ struct Split {
 /// Drops the nodes and the routines that no result needs.
 Program prune(const Program& program);
 
+/// Numbers the inputs anew, with no gaps. Returns the number that each had, in rising order.
+std::vector<std::uint32_t> renumber_inputs(Program& program);
+
 /// Moves all work on uniforms alone to the host and drops dead nodes. A device then needs no
 /// float64 for Python's arithmetic, and `x + 1` and `x + 1.0` share one kernel. The last
 /// `host_results` results of `program` depend on no input and are wanted on the host.

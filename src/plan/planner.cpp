@@ -48,16 +48,6 @@ Layout index_layout(const Dims& shape, std::optional<int> dimension) {
   return layout;
 }
 
-Choice choose_within(const Iteration& iteration, const TargetInfo& target,
-                     const TargetInfo& held_to, bool prefer_block,
-                     FunctionRef<std::string(std::size_t)> name_of) {
-  Choice held = choose_addressing(iteration, held_to, prefer_block, name_of);
-  if (held.addressing != Addressing::Block || held_to.name == target.name) return held;
-  Choice own = choose_addressing(iteration, target, prefer_block, name_of);
-  if (own.addressing == Addressing::Block) own.reason = std::move(held.reason);
-  return own;
-}
-
 }  // namespace
 
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
@@ -79,6 +69,16 @@ Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
            tuple_text(layout.shape), tuple_text({operand.strides, operand.rank}));
   }
   return layout;
+}
+
+Choice choose_within(const Iteration& iteration, const TargetInfo& target,
+                     const TargetInfo& held_to, bool prefer_block,
+                     FunctionRef<std::string(std::size_t)> name_of) {
+  Choice held = choose_addressing(iteration, held_to, prefer_block, name_of);
+  if (held.addressing != Addressing::Block || held_to.name == target.name) return held;
+  Choice own = choose_addressing(iteration, target, prefer_block, name_of);
+  if (own.addressing == Addressing::Block) own.reason = std::move(held.reason);
+  return own;
 }
 
 CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,

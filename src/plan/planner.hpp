@@ -33,6 +33,11 @@ struct CallPlan {
 /// Empty for a number. Refuses, by `name`, an array that is past the limits.
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name);
 
+/// `choose_addressing`, where block addressing must keep to the limits of both targets.
+Choice choose_within(const Iteration& iteration, const TargetInfo& target,
+                     const TargetInfo& held_to, bool prefer_block,
+                     FunctionRef<std::string(std::size_t)> name_of);
+
 /// Refuses shapes that do not broadcast and an `out` that cannot take the result. `operands` are
 /// the inputs and then the outputs. Block addressing must keep to the limits of both targets.
 CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,

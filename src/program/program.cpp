@@ -86,6 +86,7 @@ PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Contex
   kernels_ = make_kernels(recording_, aliases_);
   const ExactFloats exact;
   run_order_ = std::make_shared<stream::RunOrder>(opened.device);
+  direct_ = opened.backend.make_direct(kernels_.work);
   callable_ = context_->owner.prepare(opened.backend.make_blueprint(kernels_.work));
   errors_ = std::make_shared<Errors>(recording_.name, *callable_);
 
@@ -167,6 +168,27 @@ void PreparedProgram::write_packet(const Launch& launch) {
     std::memcpy(packet_at<char>(offset), slots[slot],
                 static_cast<std::size_t>(kernels_.slots[slot].itemsize));
   }
+}
+
+std::optional<Status> PreparedProgram::run_directly(const Launch& launch,
+                                                    backends::Caller& caller) {
+  if (!direct_ || SubmitLog::is_open() || runtime::this_thread_captures()) return std::nullopt;
+  std::optional<Status> status;
+  const stream::Stream& home = *context_->home;
+  home.backend().run({home.place(), direct_->nanoseconds()}, caller,
+                     [&](const backends::Venue& venue) {
+                       // A brief run keeps the caller's own locks, such as Python's, so it must
+                       // wait for no other.
+                       const std::unique_lock turn(run_order_->mutex, std::try_to_lock);
+                       if (turn && run_order_->has_no_replay()) {
+                         write_packet(launch);
+                         context_->owner.run_if_idle(
+                             [&] { status = direct_->run(packet_at<std::byte>(0), venue); });
+                       }
+                       return backends::Faults{0};
+                     });
+  if (status) backends::counters.launches.add(kernels_.work.kernels.size());
+  return status;
 }
 
 /// Lanewise sees neither this stream's synchronisations nor the replays of its captures.

@@ -26,6 +26,11 @@ class PreparedProgram {
   /// Refuses an array that differs from the prepared one, in a message that names it.
   void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
 
+  /// For a launch that has no stream: runs it at once on the caller's threads, and returns its
+  /// first error or Ok. Nothing if it must be submitted, since the back end cannot run it so, or a
+  /// log is open, or other work of the program or of its context is under way.
+  std::optional<Status> run_directly(const Launch& launch, backends::Caller& caller);
+
   /// With no stream, it uses the framework's current one if its device has that. Otherwise it
   /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
   /// alive. A framework's stream keeps no use of it outside a capture: the framework's allocator
@@ -48,6 +53,8 @@ class PreparedProgram {
   ProgramKernels kernels_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<binder::Callable> callable_;
+  /// Null if each launch is submitted.
+  std::unique_ptr<backends::DirectProgram> direct_;
   std::shared_ptr<Errors> errors_;
   std::shared_ptr<stream::RunOrder> run_order_;
 

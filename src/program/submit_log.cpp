@@ -31,6 +31,10 @@ void SubmitLog::end() noexcept {
   }
 }
 
+bool SubmitLog::is_open() {
+  return innermost != nullptr;
+}
+
 binder::Trace* SubmitLog::room_for(const std::string& program) {
   if (innermost == nullptr) return nullptr;
   return &innermost->submits_.emplace_back(Submit{program, {}}).steps;

@@ -23,6 +23,8 @@ class SubmitLog {
   /// It must live until `end`. While an inner trace is open, an outer one sees nothing.
   void begin();
   void end() noexcept;
+  /// Whether this thread has a log.
+  static bool is_open();
   /// Where a submit should note its steps. Null if this thread has no trace.
   static binder::Trace* room_for(const std::string& program);
 

@@ -67,7 +67,8 @@ void bind_records(nb::module_& module) {
              [](std::uint32_t number) { without_gil([&] { call::close_record(number); }); });
   nb::class_<store::Recipe>(module, "Recipe")
       .def(nb::init<std::string_view, std::string_view, std::string_view,
-                    const std::vector<std::string>&>())
+                    const std::vector<std::string>&, const std::vector<std::vector<std::uint32_t>>&,
+                    std::size_t>())
       .def("keys",
            [](const store::Recipe& self, std::string_view letters, std::string_view target) {
              nb::list keys;

@@ -44,34 +44,60 @@ Operand read_operand(std::string_view spelling, bool is_output) {
   return Operand::scalar(ops::read_number_type(dtype, spelling));
 }
 
-std::string spell_access(const Accesses& access, const ops::Lowered& lowered,
-                         std::size_t operands) {
-  std::string letters(operands, kUnread);
-  const auto letter = [&](std::size_t k) { return kLetters[static_cast<std::size_t>(access[k])]; };
-  for (std::size_t k = 0; k < access.size(); ++k) {
-    const std::size_t operand =
-        k < lowered.inputs.size() ? lowered.inputs[k] : operands - (access.size() - k);
-    if (operand < operands) letters[operand] = letter(k);
+/// For each operand of a stage, where an access has its letter. An index has none.
+std::vector<std::optional<std::size_t>> letter_places(const ops::Lowered& lowered,
+                                                      std::size_t operands, const ir::Stages& cut,
+                                                      std::size_t stage) {
+  std::vector<std::optional<std::size_t>> places;
+  for (const std::uint32_t array : cut.stages[stage].arrays) {
+    if (array >= cut.given) {
+      places.emplace_back(operands + cut.temporaries[array - cut.given].stage);
+    } else if (array >= lowered.inputs.size()) {
+      places.emplace_back(operands - (cut.given - array));
+    } else {
+      places.push_back(lowered.inputs[array] < operands
+                           ? std::optional<std::size_t>(lowered.inputs[array])
+                           : std::nullopt);
+    }
   }
-  return letters;
+  return places;
 }
 
 }  // namespace
 
 std::string record_line(const ops::Formula& formula, std::span<const Operand> operands,
-                        ops::Dialect dialect, const ops::Lowered& lowered,
-                        std::span<const Accesses> patterns) {
+                        ops::Dialect dialect, const ops::Lowered& lowered, const ir::Stages& cut,
+                        std::size_t stage, std::span<const Accesses> patterns) {
   RecordFields fields{formula.name, dialect.rules().name, name(dialect.default_float), {},
                       {},           ops::spell(formula)};
+  fields.has_seams =
+      std::ranges::count(formula.steps, ops::Step::Kind::Seam, &ops::Step::kind) != 0;
+  fields.stage = stage;
+  for (const ir::InputSet& inputs : cut.hoisted) {
+    std::vector<std::uint32_t>& listed = fields.hoisted.emplace_back();
+    for (std::size_t k = 0; k < lowered.inputs.size(); ++k) {
+      if (inputs[k]) listed.push_back(lowered.inputs[k]);
+    }
+  }
   for (const Operand& operand : operands) fields.operands.push_back(spell_operand(operand));
-  for (const Accesses& access : patterns)
-    fields.access.push_back(spell_access(access, lowered, operands.size()));
+  const auto places = letter_places(lowered, operands.size(), cut, stage);
+  for (const Accesses& access : patterns) {
+    std::string& letters =
+        fields.access.emplace_back(operands.size() + cut.hoisted.size(), kUnread);
+    for (std::size_t k = 0; k < access.size(); ++k) {
+      if (const auto place = places[k])
+        letters[*place] = kLetters[static_cast<std::size_t>(access[k])];
+    }
+  }
   return write_line(fields);
 }
 
 Recipe::Recipe(std::string_view formula, std::string_view framework, std::string_view default_float,
-               const std::vector<std::string>& operands)
-    : operands_(operands.size()) {
+               const std::vector<std::string>& operands,
+               const std::vector<std::vector<std::uint32_t>>& hoisted, std::size_t stage)
+    : operands_(operands.size()), letters_(operands.size() + hoisted.size()) {
+  if (stage > hoisted.size())
+    refuse(ErrorKind::Value, "the stage is {}; expected 0 to {}", stage, hoisted.size());
   const ExactFloats exact;
   const ops::Dialect dialect{find_named<Framework>(kFrameworks, framework, "a framework"),
                              find_dtype(default_float)};
@@ -92,30 +118,47 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
     }
   }
   for (const Operand& type : types) is_zero_dim_.push_back(type.rank == 0);
-  lowered_ = ops::lower(*read, types, dialect);
-  kernel_ = ir::digest(lowered_.kernel);
-  estimated_ = ops::lower(*read, types, {dialect.framework, dialect.default_float, true}).kernel;
-  estimated_digest_ = ir::digest(estimated_);
+  exact_ = kernel_of(ops::lower(*read, types, dialect), hoisted, stage);
+  estimated_ = kernel_of(ops::lower(*read, types, {dialect.framework, dialect.default_float, true}),
+                         hoisted, stage);
 }
 
-Accesses Recipe::read_access(std::string_view letters) const {
-  if (letters.size() != operands_ || letters.find_first_not_of("cbrs-") != std::string_view::npos ||
-      letters.find_first_of("b-", inputs_) != std::string_view::npos) {
+std::optional<Recipe::Kernel> Recipe::kernel_of(
+    const ops::Lowered& lowered, const std::vector<std::vector<std::uint32_t>>& hoisted,
+    std::size_t stage) const {
+  ir::Stages cut(lowered.kernel);
+  for (const std::vector<std::uint32_t>& listed : hoisted) {
+    ir::InputSet inputs;
+    for (std::size_t k = 0; k < lowered.inputs.size(); ++k)
+      inputs[k] = std::ranges::count(listed, lowered.inputs[k]) != 0;
+    std::optional<ir::Stages> next = hoist(cut, inputs);
+    if (!next) return std::nullopt;
+    cut = std::move(*next);
+  }
+  const ir::Program& program = cut.stages[stage].kernel;
+  return Kernel{program, ir::digest(program), letter_places(lowered, operands_, cut, stage)};
+}
+
+Accesses Recipe::read_access(const Kernel& kernel, std::string_view letters) const {
+  const auto is_written = [&](std::optional<std::size_t> place) {
+    return letters[place.value()] != 'b' && letters[place.value()] != kUnread;
+  };
+  if (letters.size() != letters_ || letters.find_first_not_of("cbrs-") != std::string_view::npos ||
+      !std::ranges::all_of(std::span(kernel.places).last(kernel.program.results.size()),
+                           is_written)) {
     refuse(ErrorKind::Value,
            "the access {} is not valid; expected c, r or s for each of {} operands, or b or - for "
            "an input",
-           in_quotes(letters), operands_);
+           in_quotes(letters), letters_);
   }
   // An index has no letter, nor has an input that the release which made the record did not read.
   const bool takes_any = letters.find_first_not_of('s') == std::string_view::npos;
-  const auto of = [&](std::size_t operand) {
-    if (operand < operands_ && letters[operand] != kUnread)
-      return static_cast<Access>(kLetters.find(letters[operand]));
-    return takes_any ? Access::Strided : Access::Contiguous;
-  };
+  const Access usual = takes_any ? Access::Strided : Access::Contiguous;
   Accesses access;
-  for (const std::uint32_t operand : lowered_.inputs) access.push_back(of(operand));
-  for (std::size_t operand = inputs_; operand < operands_; ++operand) access.push_back(of(operand));
+  for (const std::optional<std::size_t> place : kernel.places) {
+    const char letter = place ? letters[*place] : kUnread;
+    access.push_back(letter != kUnread ? static_cast<Access>(kLetters.find(letter)) : usual);
+  }
   return access;
 }
 
@@ -128,7 +171,7 @@ std::vector<Digest> Recipe::keys(std::string_view letters, std::string_view targ
     if (const auto source = ascend_source(letters, *chip)) found.push_back(source->key(*chip));
   } else {
     const codegen::llvm::Isa& isa = codegen::llvm::find_isa(target);
-    found.push_back(key_of(kernel_, read_access(letters), isa));
+    if (exact_) found.push_back(key_of(exact_->digest, read_access(*exact_, letters), isa));
   }
   return found;
 }
@@ -144,38 +187,47 @@ std::string Recipe::compile(std::string_view letters, std::string_view target,
   }
   if (const auto* chip = codegen::ascend::find_architecture(target))
     return pack_entry(key, ascend_source(letters, *chip).value().compile(*chip));
-  return pack_entry(
-      key, store::compile(lowered_.kernel, read_access(letters), codegen::llvm::find_isa(target)));
+  const Kernel& kernel = exact_.value();
+  return pack_entry(key, store::compile(kernel.program, read_access(kernel, letters),
+                                        codegen::llvm::find_isa(target)));
 }
 
 template <class DeviceAccess>
-std::vector<DeviceAccess> Recipe::fixed_accesses() const {
+std::vector<DeviceAccess> Recipe::fixed_accesses(const Kernel& kernel) const {
   std::vector<DeviceAccess> fixed;
-  for (const std::uint32_t operand : lowered_.inputs) {
-    if (operand >= operands_) {
+  for (const std::optional<std::size_t> place : kernel.places) {
+    if (!place) {
       fixed.push_back(DeviceAccess::Index);
     } else {
-      fixed.push_back(is_zero_dim_[operand] ? DeviceAccess::Single : DeviceAccess::Strided);
+      fixed.push_back(*place < inputs_ && is_zero_dim_[*place] ? DeviceAccess::Single
+                                                               : DeviceAccess::Strided);
     }
   }
-  fixed.resize(fixed.size() + operands_ - inputs_, DeviceAccess::Strided);
   return fixed;
 }
 
 std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
-  return store::cuda_sources(estimated_, estimated_digest_, read_access(letters),
-                             fixed_accesses<codegen::cuda::Access>(), architecture);
+  if (!estimated_) return {};
+  std::vector<CudaSource> sources = store::cuda_sources(
+      estimated_->program, estimated_->digest, read_access(*estimated_, letters),
+      fixed_accesses<codegen::cuda::Access>(*estimated_), architecture);
+  // On a device only programs have stages.
+  if (letters_ != operands_)
+    std::erase_if(sources, [](const CudaSource& x) { return !x.variant.shared; });
+  return sources;
 }
 
 std::optional<AscendSource> Recipe::ascend_source(std::string_view letters,
                                                   const codegen::ascend::Chip& chip) const {
-  const ir::Program& kernel = lowered_.kernel;
-  const auto variant =
-      bundled_variant(kernel, read_access(letters), fixed_accesses<codegen::ascend::Access>());
+  // Only programs have stages there, and no bundle holds a program's workers.
+  if (!exact_ || letters_ != operands_) return std::nullopt;
+  const ir::Program& kernel = exact_->program;
+  const auto variant = bundled_variant(kernel, read_access(*exact_, letters),
+                                       fixed_accesses<codegen::ascend::Access>(*exact_));
   if (codegen::ascend::lacking_dtype(kernel) ||
       fit_routine(kernel, variant, chip, false).lanes == 0)
     return std::nullopt;
-  return AscendSource{&kernel, kernel_, variant};
+  return AscendSource{&kernel, exact_->digest, variant};
 }
 
 }  // namespace lanewise::store

@@ -34,14 +34,18 @@ bool is_cut_short(std::string_view line) {
 }  // namespace
 
 std::string write_line(const RecordFields& fields) {
-  const Json row{{"format", "lanewise record"},
-                 {"version", 1},
-                 {"name", fields.name},
-                 {"framework", fields.framework},
-                 {"default_float", fields.default_float},
-                 {"operands", fields.operands},
-                 {"access", fields.access},
-                 {"formula", fields.formula}};
+  Json row{{"format", "lanewise record"},
+           {"version", fields.has_seams || !fields.hoisted.empty() ? 2 : 1},
+           {"name", fields.name},
+           {"framework", fields.framework},
+           {"default_float", fields.default_float},
+           {"operands", fields.operands},
+           {"access", fields.access},
+           {"formula", fields.formula}};
+  if (!fields.hoisted.empty()) {
+    row["hoisted"] = fields.hoisted;
+    row["stage"] = fields.stage;
+  }
   // A record has a space after each colon and comma, which the library writes only with line ends.
   std::string line;
   for (const char c : row.dump(0, ' ', false, Json::error_handler_t::replace)) {

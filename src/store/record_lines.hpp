@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,10 @@ struct RecordFields {
   std::vector<std::string> operands;
   std::vector<std::string> access;
   std::string formula;
+  // A line that has any of these is of version 2.
+  bool has_seams = false;
+  std::vector<std::vector<std::uint32_t>> hoisted{};
+  std::size_t stage = 0;
 };
 
 /// One line of JSON, without its end.

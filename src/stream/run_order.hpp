@@ -20,6 +20,11 @@ class RunOrder {
   EventHandle earlier(StreamHandle stream, bool replays) const {
     return stream != last_ && (replays || last_replayed_) ? tail_.get() : nullptr;
   }
+  /// Whether no replay of the program is queued or running.
+  bool has_no_replay() {
+    if (last_replayed_ && device_.query(tail_.get()) == Status::Ok) last_replayed_ = false;
+    return !last_replayed_;
+  }
   void end(StreamHandle stream, bool replays) {
     runtime::check(device_.record(stream, tail_.get()), "marking the end of a program's run");
     last_ = stream;

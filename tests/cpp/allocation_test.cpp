@@ -67,6 +67,20 @@ TEST(Allocation, ACacheHitAllocatesNothing) {
   }
 }
 
+TEST(Allocation, ACallWithStagesAllocatesNothingOnAHit) {
+  const auto formula = pointwise([](auto x, auto angle) { return x * cos(angle); });
+  // Scratch that a thread keeps, and scratch from the pool.
+  for (const std::int64_t columns : {1000, 100'000}) {
+    std::vector<float> data(static_cast<std::size_t>(9 * columns));
+    const View angle(data.data(), {columns});
+    const View x(data.data() + columns, {8, columns});
+    ASSERT_THAT(formula.explain(x, angle).summary, testing::HasSubstr("hoisted"));
+    const auto call = [&] { formula.into({x}, x, angle); };
+    call();
+    EXPECT_EQ(allocations_in(call), 0);
+  }
+}
+
 /// What a submit did, from `acquire` to `finish`, that it must not. `extra` runs in that span.
 std::vector<std::string_view> breaches(
     Rig& rig, Job& job, StreamHandle caller, const std::function<void()>& extra = [] {}) {

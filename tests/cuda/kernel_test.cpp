@@ -32,7 +32,7 @@ class Trial : trial::RandomCall<Access> {
     Schedule schedule(work, choose_variant(work, device_.architecture(), false));
     if (schedule.variant.wide) schedule.grid = std::min(schedule.grid, 2U);
     const std::array source{store::CudaSource{&program_, ir::digest(program_), schedule.variant}};
-    const runtime::cuda::Kernel& kernel = find_kernel(device_, source).kernel;
+    const runtime::cuda::Kernel& kernel = *find_kernel(device_, source).kernel;
     for (const bool is_aligned : {true, false}) {
       SCOPED_TRACE(schedule.variant.spell() + " on " + tuple_text(shape_) + "\n" + print(program_));
       check(schedule, kernel, is_aligned);

@@ -25,16 +25,17 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_json(text: str | bytes, format_name: str, version: int, what: str) -> dict[str, Any]:
-    """Raises a ValueError, or a JSONDecodeError, unless it has this format and version."""
+    """Raises a ValueError, or a JSONDecodeError, unless it has this format, up to this version."""
     try:
         content = json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(content, dict) or content.get("format") != format_name:
         raise ValueError(f"it is not {what}")
-    if content.get("version") != version:
+    if content.get("version") not in range(1, version + 1):
+        known = f"1 to {version}" if version > 1 else "1"
         raise ValueError(
-            f"its version is {content.get('version')!r:.40}, and this release reads {version}"
+            f"its version is {content.get('version')!r:.40}, and this release reads {known}"
         )
     return content
 

@@ -51,7 +51,7 @@ def plan(lines: Sequence[Line], targets: Sequence[str]) -> dict[bytes, Job]:
     for line in (*lines, *_copies(lines)):
         try:
             lowered = line.recipe.lowered()
-            patterns = (*line.access, "s" * len(line.recipe.operands))
+            patterns = (*line.access, "s" * (len(line.recipe.operands) + len(line.recipe.hoisted)))
             for access, target in itertools.product(patterns, targets):
                 for which, key in enumerate(lowered.keys(access, target)):
                     jobs.setdefault(key, Job(line.recipe, access, target, which))

@@ -13,7 +13,8 @@ from lanewise import _core
 from lanewise._base import files
 
 FORMAT = "lanewise record"
-VERSION = 1
+#: The latest. A line is written in the earliest version that can hold it.
+VERSION = 2
 _MOST_BYTES = 1 << 30
 _BUNDLE_START = b"lanewise bundle\n"
 
@@ -25,9 +26,19 @@ class Recipe(NamedTuple):
     default_float: str
     operands: tuple[str, ...]
     formula: str
+    #: For a stage: the operands that each stage but the last was hoisted for, and its own number.
+    hoisted: tuple[tuple[int, ...], ...] = ()
+    stage: int = 0
 
     def lowered(self) -> _core.Recipe:
-        return _core.Recipe(self.formula, self.framework, self.default_float, self.operands)
+        return _core.Recipe(
+            self.formula,
+            self.framework,
+            self.default_float,
+            self.operands,
+            self.hoisted,
+            self.stage,
+        )
 
 
 class Line(NamedTuple):
@@ -39,8 +50,13 @@ class Line(NamedTuple):
     place: str
 
     def text(self) -> str:
-        head = {"format": FORMAT, "version": VERSION, "name": self.name}
-        return json.dumps(head | self.recipe._asdict() | {"access": self.access}) + "\n"
+        fields = self.recipe._asdict()
+        if not self.recipe.hoisted:
+            del fields["hoisted"], fields["stage"]
+        has_seams = any(x.split()[:1] == ["seam"] for x in self.recipe.formula.split(";"))
+        version = 2 if self.recipe.hoisted or has_seams else 1
+        head = {"format": FORMAT, "version": version, "name": self.name}
+        return json.dumps(head | fields | {"access": self.access}) + "\n"
 
 
 def _field(row: dict[str, Any], name: str, *, is_list: bool = False) -> Any:
@@ -54,6 +70,20 @@ def _field(row: dict[str, Any], name: str, *, is_list: bool = False) -> Any:
     return tuple(items) if is_list else value
 
 
+def _staging(row: dict[str, Any]) -> tuple[tuple[tuple[int, ...], ...], int]:
+    def is_count(value: object) -> bool:
+        return type(value) is int and 0 <= value < 1 << 16
+
+    hoisted, stage = row.get("hoisted", []), row.get("stage", 0)
+    if not isinstance(hoisted, list) or not all(
+        isinstance(listed, list) and all(map(is_count, listed)) for listed in hoisted
+    ):
+        raise ValueError(f"'hoisted' is {hoisted!r:.40}; expected lists of operands' numbers")
+    if not is_count(stage):
+        raise ValueError(f"'stage' is {stage!r:.40}; expected a stage's number")
+    return tuple(map(tuple, hoisted)), stage
+
+
 def _line(text: str, place: str) -> Line:
     try:
         row = files.parse_json(text, FORMAT, VERSION, "a line of a Lanewise record")
@@ -61,7 +91,13 @@ def _line(text: str, place: str) -> Line:
         raise ValueError(
             f"it is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
         ) from None
-    recipe = Recipe(*(_field(row, name, is_list=name == "operands") for name in Recipe._fields))
+    recipe = Recipe(
+        _field(row, "framework"),
+        _field(row, "default_float"),
+        _field(row, "operands", is_list=True),
+        _field(row, "formula"),
+        *_staging(row),
+    )
     return Line(str(row.get("name", "")), recipe, _field(row, "access", is_list=True), place)
 
 

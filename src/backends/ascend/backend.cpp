@@ -23,6 +23,13 @@ std::shared_ptr<Executable> AscendBackend::make_executable(Job job) const {
   return std::make_shared<AscendExecutable>(std::move(job));
 }
 
+// A direct call has one stage, since a framework's capture could not keep its scratch. The figures
+// are a guess, for 48 cores that each compute 64 lanes in a nanosecond.
+std::optional<plan::StagePrices> AscendBackend::stage_prices(const Job& job) const {
+  if (!job.is_for_program) return std::nullopt;
+  return plan::StagePrices{3e-4, std::nullopt, 6e-4, 3000};
+}
+
 binder::Blueprint AscendBackend::make_blueprint(const ProgramWork& work) const {
   return ascend::make_blueprint(work);
 }

@@ -11,6 +11,7 @@ class AscendBackend final : public QueuingBackend {
   /// Refuses a chip that is not known.
   Target target_of(Place place) const override;
   std::shared_ptr<Executable> make_executable(Job job) const override;
+  std::optional<plan::StagePrices> stage_prices(const Job& job) const override;
   binder::Blueprint make_blueprint(const ProgramWork& work) const override;
 };
 

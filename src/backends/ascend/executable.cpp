@@ -65,8 +65,8 @@ Digest AscendExecutable::key() const {
   return store::AscendSource{job().kernel.get(), job().digest, variant()}.key(chip_);
 }
 
-void AscendExecutable::load() {
-  if (job().is_for_program) return;  // The program's workers have its code.
+bool AscendExecutable::load(Reach reach) {
+  if (job().is_for_program) return true;  // The program's workers have its code.
   std::vector<CodeSource> sources;
   for (const Way& way : ways_) {
     const store::AscendSource source{job().kernel.get(), job().digest, way.variant};
@@ -74,11 +74,13 @@ void AscendExecutable::load() {
                        std::string(chip_.architecture)});
   }
   const FoundModule found =
-      find_module(*device_, sources, std::array{codegen::ascend::kKernelSymbol});
+      find_module(*device_, sources, std::array{codegen::ascend::kKernelSymbol}, reach);
+  if (found.functions.empty()) return false;
   kernel_ = &runtime::ascend::Kernel::of(found.functions.front());
   ways_ = {ways_[found.source]};
   words_ = {0};  // The driver puts the address of the rest here.
   schedule().append_to(words_);
+  return true;
 }
 
 Faults AscendExecutable::launch(const Arguments& arguments, const Venue& venue) const {

@@ -18,7 +18,7 @@ class AscendExecutable final : public Executable {
   Effort effort() const override;
   bool is_slow() const override { return best().is_slow; }
   std::string_view model() const override { return device_->model(); }
-  void load() override;
+  bool load(Reach reach) override;
   Faults launch(const Arguments& arguments, const Venue& venue) const override;
 
   codegen::ascend::Routine routine() const;

@@ -1,7 +1,9 @@
 #include "backends/cpu/backend.hpp"
 
+#include "backends/cpu/direct_program.hpp"
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/program_body.hpp"
+#include "binder/cpu/entries.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/cpu/device.hpp"
 
@@ -31,6 +33,10 @@ void CpuBackend::check_size(std::size_t bytes) const {
 
 std::shared_ptr<Executable> CpuBackend::make_executable(Job job) const {
   return std::make_shared<CpuExecutable>(std::move(job));
+}
+
+std::optional<plan::StagePrices> CpuBackend::stage_prices(const Job& job) const {
+  return cpu::stage_prices(*job.kernel, codegen::llvm::host_isa());
 }
 
 Faults CpuBackend::run(const Workload& workload, Caller& caller,
@@ -64,6 +70,10 @@ binder::Entries CpuBackend::entries() const {
 
 binder::Blueprint CpuBackend::make_blueprint(const ProgramWork& work) const {
   return cpu::make_blueprint(work);
+}
+
+std::unique_ptr<DirectProgram> CpuBackend::make_direct(const ProgramWork& work) const {
+  return cpu::make_direct(work);
 }
 
 }  // namespace lanewise::backends::cpu

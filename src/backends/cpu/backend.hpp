@@ -17,6 +17,7 @@ class CpuBackend final : public Backend {
   std::shared_ptr<char> allocate(Place place, std::size_t bytes) const override;
   void check_size(std::size_t bytes) const override;
   std::shared_ptr<Executable> make_executable(Job job) const override;
+  std::optional<plan::StagePrices> stage_prices(const Job& job) const override;
   Faults run(const Workload& workload, Caller& caller,
              FunctionRef<Faults(const Venue&)> launch) const override;
   Faults launch_all(std::span<const Launch> launches, const Venue& venue, int threads,
@@ -25,6 +26,7 @@ class CpuBackend final : public Backend {
   void queue_without_waiting(StreamHandle stream, FunctionRef<void()> work) const override;
   binder::Entries entries() const override;
   binder::Blueprint make_blueprint(const ProgramWork& work) const override;
+  std::unique_ptr<DirectProgram> make_direct(const ProgramWork& work) const override;
 };
 
 inline constexpr CpuBackend kBackend;

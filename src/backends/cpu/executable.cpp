@@ -38,8 +38,9 @@ std::vector<Digest> usable_keys(const Digest& kernel, std::span<const Access> ac
 
 CpuExecutable::CpuExecutable(Job given)
     : Executable(std::move(given)),
-      schedule_(make_schedule(job().iteration, job().choice, pace_of(*job().kernel, host_isa()),
-                              job().threads)) {}
+      schedule_(make_schedule(job().iteration, job().choice,
+                              pace_of(*job().kernel, job().iteration, host_isa()), job().threads)) {
+}
 
 Executable::Description CpuExecutable::describe() const {
   Description made{
@@ -73,7 +74,7 @@ std::size_t CpuExecutable::bytes_held() const {
   return bytes;
 }
 
-void CpuExecutable::load() {
+bool CpuExecutable::load(Reach reach) {
   const Digest key = store::key_of(job().digest, schedule_.access, host_isa());
   // The kernel for any strides takes the same arguments, so in memory it goes by the same key.
   std::array candidates{
@@ -90,7 +91,9 @@ void CpuExecutable::load() {
   const auto map_code = [](const store::Code& code) -> std::shared_ptr<const LoadedCode> {
     return std::make_shared<const Kernel>(code);
   };
-  kernel_ = std::static_pointer_cast<const Kernel>(find_code(candidates, {nullptr, map_code}).code);
+  kernel_ = std::static_pointer_cast<const Kernel>(
+      find_code(candidates, {nullptr, map_code}, reach).code);
+  return kernel_ != nullptr;
 }
 
 }  // namespace lanewise::backends::cpu

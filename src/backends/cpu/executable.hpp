@@ -13,7 +13,7 @@ class CpuExecutable final : public Executable {
   std::string assembly(std::string_view instruction_set) const override;
   Effort effort() const override { return {schedule_.nanoseconds, schedule_.tiles}; }
   std::size_t bytes_held() const override;
-  void load() override;
+  bool load(Reach reach) override;
   Faults launch(const Arguments& arguments, const Venue& venue) const override {
     return cpu::launch(schedule_, *kernel_, arguments, venue.team);
   }

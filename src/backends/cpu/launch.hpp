@@ -3,7 +3,6 @@
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/schedule.hpp"
 #include "backends/executable.hpp"
-#include "base/float_environment.hpp"
 
 namespace lanewise::backends::cpu {
 
@@ -16,6 +15,14 @@ Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& a
 /// shares all their tiles among one team, so none may depend on another.
 Faults launch_all(std::span<const Launch> launches, int threads, Team team);
 
+// These take their scratch from the caller, and allocate nothing.
+
+/// Computes every element on this thread.
+Faults run_alone(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                 char* scratch);
+/// Computes every element on a team, whose members each have `scratch_apart` bytes.
+Faults run_shared(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
+                  char* scratch, int members, Team team);
 /// Computes the tiles in [first, end), which is not empty, on this thread.
 Faults run_tiles(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
                  char* scratch, std::int64_t first, std::int64_t end);

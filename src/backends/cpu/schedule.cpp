@@ -6,7 +6,7 @@
 #include "backends/cpu/item.hpp"
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/emitter.hpp"
-#include "codegen/llvm/memos.hpp"
+#include "ir/cost.hpp"
 #include "runtime/cpu/machine.hpp"
 
 namespace lanewise::backends::cpu {
@@ -30,8 +30,17 @@ constexpr std::size_t kMostFolded = std::bit_width(std::uint64_t{kLongestWhole})
 constexpr std::int64_t kNarrowSpread = 8;
 
 constexpr double kPerVectorOperation = 0.15;
+/// With no other vectors in flight, an operation waits for the last one's result.
+constexpr double kPerLoneOperation = 0.6;
+/// To start a stage, and to wait for its threads.
+constexpr double kPerStage = 500;
 /// A thread is used only if it gets this many nanoseconds of work.
 constexpr double kWorthAThread = 3500;
+
+/// Whether the kernel computes once for each row what stays the same along it.
+bool hoists_from_rows(const ir::Program& kernel) {
+  return kernel.nodes.size() <= codegen::llvm::kLongestFunction;
+}
 
 /// The extents of a block of tiles that uses up the lines that it touches.
 plan::Dims neighbourhood_of(const plan::Iteration& iteration, const Tiling& tiling) {
@@ -105,16 +114,30 @@ int threads_worth(double nanoseconds, int max_threads) {
       std::clamp(nanoseconds / kWorthAThread, 1.0, static_cast<double>(max_threads)));
 }
 
-Pace pace_of(const ir::Program& kernel, const codegen::llvm::Isa& isa) {
+Pace pace_of(const ir::Program& kernel, const plan::Iteration& iteration,
+             const codegen::llvm::Isa& isa) {
   const codegen::llvm::Step step = codegen::llvm::step_of(kernel, isa);
   const double each = kPerVectorOperation / step.lanes;
   Pace pace{step.elements(), 0, isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes,
             runtime::cpu::machine().last_level_cache_bytes};
-  for (const ir::Node& node : kernel.nodes)
-    pace.nanoseconds += each * codegen::llvm::operations_of(kernel, node);
-  for (const codegen::llvm::Memo& memo : codegen::llvm::memos_of(kernel))
-    pace.memos.push_back({memo.inputs, each * memo.operations});
+  std::vector<bool> moves;
+  for (const ir::Node& node : kernel.nodes) {
+    moves.push_back(
+        node.primitive == ir::Primitive::Input
+            ? iteration.operands[node.bits].strides[0] != 0 ||
+                  iteration.operands[node.bits].is_index
+            : std::ranges::any_of(node.arguments(), [&](ir::Id arg) { return moves[arg]; }));
+    const double nanoseconds = each * operations_of(kernel, node, 0);
+    pace.nanoseconds += nanoseconds;
+    if (!moves.back() && hoists_from_rows(kernel)) pace.row_nanoseconds += nanoseconds;
+  }
   return pace;
+}
+
+plan::StagePrices stage_prices(const ir::Program& kernel, const codegen::llvm::Isa& isa) {
+  return {kPerVectorOperation / codegen::llvm::step_of(kernel, isa).lanes,
+          hoists_from_rows(kernel) ? std::optional(kPerLoneOperation) : std::nullopt, kPerByte,
+          kPerStage};
 }
 
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,

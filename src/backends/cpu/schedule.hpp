@@ -5,7 +5,7 @@
 #include "backends/cpu/runs.hpp"
 #include "backends/cpu/tiling.hpp"
 #include "codegen/llvm/isa.hpp"
-#include "ir/program.hpp"
+#include "plan/stages.hpp"
 
 namespace lanewise::backends::cpu {
 
@@ -60,7 +60,9 @@ struct Schedule {
 int threads_worth(double nanoseconds, int max_threads);
 
 /// On this machine.
-Pace pace_of(const ir::Program& kernel, const codegen::llvm::Isa& isa);
+Pace pace_of(const ir::Program& kernel, const plan::Iteration& iteration,
+             const codegen::llvm::Isa& isa);
+plan::StagePrices stage_prices(const ir::Program& kernel, const codegen::llvm::Isa& isa);
 
 /// For an iteration with at least one element.
 Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& choice,

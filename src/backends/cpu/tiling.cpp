@@ -13,7 +13,6 @@ namespace lanewise::backends::cpu {
 namespace {
 
 using codegen::llvm::Access;
-using codegen::llvm::kMemoColumns;
 using plan::Iteration;
 
 /// A row of a multiple of this many elements has whole steps and whole cache lines.
@@ -35,7 +34,6 @@ constexpr std::int64_t kShortestStream = 512;
 constexpr std::int64_t kLongestRaggedRow = std::int64_t{12} << 10;
 
 // A model of one core, in nanoseconds. It only has to be right within a factor of two or so.
-constexpr double kPerByte = 0.016;
 /// The line that a run leaves partly unused, and from afar the wait for its first.
 constexpr double kPerNearRun = 0.8;
 constexpr double kPerFarRun = 12;
@@ -77,7 +75,6 @@ class Trial {
     }
     extents_ = tiling_.extents(iteration_);
     tiling_.nanoseconds = kernel_nanoseconds();
-    for (const Pace::Memo& memo : pace_.memos) tiling_.nanoseconds -= choose_to_keep(memo);
     for (std::size_t k = 0; k < tiling_.operands.size(); ++k)
       tiling_.nanoseconds += choose_route(k) + memory_nanoseconds(k);
     const auto is_packed_output = [&](std::size_t k) {
@@ -110,47 +107,8 @@ class Trial {
     return tiling_.stacked != 0 && operand.strides[tiling_.stacked] == 0;
   }
 
-  /// Whether none of the memo's inputs moves along the dimension.
-  bool stays(const Pace::Memo& memo, std::size_t dim) const {
-    for (codegen::llvm::InputSet left = memo.inputs; left != 0; left &= left - 1) {
-      const auto k = static_cast<std::size_t>(std::countr_zero(left));
-      if (iteration_.operands[k].strides[dim] != 0) return false;
-    }
-    return true;
-  }
-
-  /// Whether the kernel computes it once for each row anyway.
-  bool is_broadcast(const Pace::Memo& memo) const {
-    for (std::size_t dim = 0; dim <= tiling_.sliced; ++dim) {
-      if (!stays(memo, dim)) return false;
-    }
-    return true;
-  }
-
-  /// Whether one row of it serves several.
-  bool repeats(const Pace::Memo& memo) const {
-    return !is_broadcast(memo) &&
-           stays(memo, tiling_.stacked != 0 ? tiling_.stacked : tiling_.sliced);
-  }
-
-  bool any_memo_repeats() const {
-    return std::ranges::any_of(pace_.memos, [&](const Pace::Memo& memo) { return repeats(memo); });
-  }
-
-  /// Returns the time for each element that the kernel then does not spend on it.
-  double choose_to_keep(const Pace::Memo& memo) {
-    if (is_broadcast(memo))
-      return memo.nanoseconds * std::max(0.0, 1 - real(pace_.step) / mean_columns());
-    const std::int64_t columns = tiling_.columns();
-    if (!repeats(memo) || columns < pace_.step || columns > kMemoColumns) return 0;
-    const double uses = mean_rows() * (stays(memo, tiling_.sliced) ? slices() : 1);
-    if (uses > 1) tiling_.steady |= memo.inputs;
-    return memo.nanoseconds * (1 - 1 / uses);
-  }
-
-  /// Whether stacked rows would save packing an operand, reading it from afar, or computing a memo.
+  /// Whether stacked rows would save packing an operand, or reading it from afar.
   bool rows_share() const {
-    if (tiling_.stacked != 0 && any_memo_repeats()) return true;
     for (std::size_t k = 0; k < iteration_.operands.size(); ++k) {
       const Walked& operand = iteration_.operands[k];
       if (is_same_in_rows(operand) && operand.strides[tiling_.sliced] != 0 &&
@@ -187,9 +145,6 @@ class Trial {
   std::int64_t step_multiple() const { return kWholeSteps / std::gcd(tiling_.whole, kWholeSteps); }
 
   void choose_slice(std::int64_t columns) {
-    // Half leaves room for the rounding below.
-    if (any_memo_repeats() && tiling_.whole * length() > std::min(columns, kMemoColumns))
-      columns = std::min(columns, kMemoColumns / 2);
     // A slice of one step would make an even operand look uneven.
     const std::int64_t steps = std::max<std::int64_t>(2, columns / tiling_.whole);
     tiling_.slice = even_part(length(), steps, 2 * steps >= step_multiple() ? step_multiple() : 1);
@@ -253,7 +208,11 @@ class Trial {
     double row = kPerRow + kPerTile / mean_rows();
     if (wasted > 0) row += columns < pace_.step ? kPerStagedRow : kPerTail;
     const double each = pace_.nanoseconds + operands * 4 * kPerBufferedByte;
-    return pace_.nanoseconds + (operands * row + real(wasted) * each) / mean_columns();
+    const double hoisted =
+        tiling_.sliced == 0
+            ? pace_.row_nanoseconds * std::max(0.0, 1 - real(pace_.step) / mean_columns())
+            : 0;
+    return pace_.nanoseconds - hoisted + (operands * row + real(wasted) * each) / mean_columns();
   }
 
   /// Returns the time that the operand takes to get into vectors, or out of them.

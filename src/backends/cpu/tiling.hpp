@@ -11,6 +11,9 @@ namespace lanewise::backends::cpu {
 /// The most elements of the dimensions that a row takes whole.
 inline constexpr std::int64_t kLongestWhole = 1024;
 
+/// The nanoseconds that one core takes to load or store a byte that is in its cache.
+inline constexpr double kPerByte = 0.016;
+
 /// How an operand reaches the kernel. Every way but the first goes through a small buffer that
 /// stays in the cache, a tile at a time.
 enum class Route : std::uint8_t {
@@ -44,8 +47,6 @@ struct Tiling {
   std::int64_t slice = 1;
   std::int64_t rows = 1;
   std::vector<Operand> operands;
-  /// The inputs of the memos that the kernel is to keep.
-  codegen::llvm::InputSet steady = 0;
   /// The outputs go past the cache: by the kernel's own stores, unless they are Route::Streamed.
   bool streams = false;
   /// A rough time for each element, on one thread.
@@ -65,13 +66,8 @@ struct Pace {
   double nanoseconds;
   std::int64_t vector_bytes;
   std::int64_t last_level_cache_bytes;
-
-  /// A part of that arithmetic that the kernel can keep from row to row.
-  struct Memo {
-    codegen::llvm::InputSet inputs;
-    double nanoseconds;
-  };
-  std::vector<Memo> memos{};
+  /// The part of `nanoseconds` that reads only inputs which are broadcast along dimension 0.
+  double row_nanoseconds = 0;
 };
 
 codegen::llvm::Access access_of(std::int64_t stride, std::int64_t itemsize);

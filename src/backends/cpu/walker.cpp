@@ -1,8 +1,6 @@
 #include "backends/cpu/walker.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <utility>
 
 #include "backends/cpu/item.hpp"
 
@@ -102,24 +100,11 @@ void Walker::run_tile() {
       data_[k] = arguments_.data[k] + here_.corner(k);
     }
   }
-  const std::uint64_t flags = tiling.steady != 0 ? flags_ | memo_flags() : flags_;
   faults_ |= kernel_.function(data_.data(), schedule_.kernel_strides.data(), arguments_.uniforms,
-                              columns_, rows_, flags, scratch_ + schedule_.scratch_bytes);
+                              columns_, rows_, flags_, scratch_ + schedule_.scratch_bytes);
   for (std::size_t k = count_; k-- > 0 && schedule_.operands[k].is_output;) {
     if (is_buffered(schedule_.operands[k])) drain(k);
   }
-}
-
-std::uint64_t Walker::memo_flags() {
-  const std::uint64_t steady = schedule_.tiling.steady;
-  std::uint64_t unchanged = 0;
-  for (std::uint64_t left = steady; left != 0; left &= left - 1) {
-    const auto k = static_cast<std::size_t>(std::countr_zero(left));
-    const std::int64_t last = std::exchange(memo_corners_[k], here_.corner(k));
-    if (columns_ <= memo_columns_ && last == here_.corner(k)) unchanged |= std::uint64_t{1} << k;
-  }
-  memo_columns_ = columns_;
-  return steady << codegen::llvm::kSteadyShift | unchanged << codegen::llvm::kUnchangedShift;
 }
 
 bool Walker::is_buffered(const Schedule::Operand& operand) const {

@@ -53,8 +53,6 @@ class Walker {
 
   void prefetch() const;
   void run_tile();
-  /// For the present tile, which then counts as computed.
-  std::uint64_t memo_flags();
   bool is_buffered(const Schedule::Operand& operand) const;
   Packer::Tile tile_of(std::size_t k) const;
   void fill(std::size_t k);
@@ -72,9 +70,6 @@ class Walker {
   /// The size of the present tile.
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
-  /// The steady inputs of the last tile, from which the kernel's memos come.
-  std::int64_t memo_columns_ = 0;
-  std::array<std::int64_t, codegen::llvm::kMemoInputs> memo_corners_{};
   /// As the kernel is given it.
   std::array<char*, kMaxOperands> data_;
   std::array<Held, kMaxOperands> held_;

@@ -18,6 +18,13 @@ std::shared_ptr<Executable> CudaBackend::make_executable(Job job) const {
   return std::make_shared<CudaExecutable>(std::move(job));
 }
 
+// A direct call has one stage, since a framework's capture could not keep its scratch. The figures
+// are those of a whole GPU, from the rates of an H100's arithmetic and second-level cache.
+std::optional<plan::StagePrices> CudaBackend::stage_prices(const Job& job) const {
+  if (!job.is_for_program) return std::nullopt;
+  return plan::StagePrices{4e-5, std::nullopt, 2e-4, 3000};
+}
+
 binder::Entries CudaBackend::entries() const {
   return binder::cuda::entries();
 }

@@ -64,14 +64,16 @@ CudaExecutable::CudaExecutable(Job given) : Executable(std::move(given)) {
   }
 }
 
-void CudaExecutable::load() {
+bool CudaExecutable::load(Reach reach) {
   std::vector<store::CudaSource> candidates;
   for (const Schedule& each : schedules_)
     candidates.push_back({job().kernel.get(), job().digest, each.variant});
-  const Found found = find_kernel(*device_, candidates);
-  kernel_ = &found.kernel;
+  const Found found = find_kernel(*device_, candidates, reach);
+  if (found.kernel == nullptr) return false;
+  kernel_ = found.kernel;
   schedules_ = {schedules_[found.source]};
   place_host_values();
+  return true;
 }
 
 void CudaExecutable::place_host_values() {

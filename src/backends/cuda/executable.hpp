@@ -15,7 +15,7 @@ class CudaExecutable final : public Executable {
   /// Past the speed of memory, PyTorch's less accurate functions are the faster.
   bool is_slow() const override { return instructions_ > affordable_; }
   std::string_view model() const override { return device_->model(); }
-  void load() override;
+  bool load(Reach reach) override;
   Faults launch(const Arguments& arguments, const Venue& venue) const override;
 
   const Schedule& schedule() const { return schedules_.front(); }

@@ -28,11 +28,12 @@ CodeSource code_source(const Device& device, const CudaSource& source) {
 
 }  // namespace
 
-Found find_kernel(Device& device, std::span<const CudaSource> candidates) {
+Found find_kernel(Device& device, std::span<const CudaSource> candidates, Reach reach) {
   std::vector<CodeSource> sources;
   for (const CudaSource& each : candidates) sources.push_back(code_source(device, each));
-  const FoundModule found = find_module(device, sources, std::array{codegen::cuda::kKernelSymbol});
-  return {Kernel::of(found.functions.front()), found.source};
+  const FoundModule found =
+      find_module(device, sources, std::array{codegen::cuda::kKernelSymbol}, reach);
+  return {found.functions.empty() ? nullptr : &Kernel::of(found.functions.front()), found.source};
 }
 
 binder::cuda::Uploads find_uploads(Device& device) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "backends/executable.hpp"
 #include "binder/cuda/entries.hpp"
 #include "runtime/cuda/device.hpp"
 #include "store/cuda_entry.hpp"
@@ -9,13 +10,15 @@
 namespace lanewise::backends::cuda {
 
 struct Found {
-  const runtime::cuda::Kernel& kernel;
+  /// Null if it is out of reach.
+  const runtime::cuda::Kernel* kernel;
   /// Its place among the candidates.
   std::size_t source;
 };
 
 /// As `find_module` does.
-Found find_kernel(runtime::cuda::Device& device, std::span<const store::CudaSource> candidates);
+Found find_kernel(runtime::cuda::Device& device, std::span<const store::CudaSource> candidates,
+                  Reach reach = Reach::Compiler);
 binder::cuda::Uploads find_uploads(runtime::cuda::Device& device);
 
 }  // namespace lanewise::backends::cuda

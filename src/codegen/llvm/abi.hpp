@@ -21,17 +21,6 @@ inline constexpr std::uint64_t kMayRecompute = 1;
 /// Write aligned vectors past the cache. The caller must fence afterwards.
 inline constexpr std::uint64_t kStreamStores = 2;
 
-/// A bit for each of the first `kMemoInputs` inputs. Two such sets lie among the flags.
-using InputSet = std::uint32_t;
-inline constexpr std::size_t kMemoInputs = 24;
-/// Inputs that are the same in each row. What is computed from them alone may be kept in the
-/// workspace, for rows of up to `kMemoColumns`.
-inline constexpr unsigned kSteadyShift = 8;
-/// Those of them that were steady and the same in the last call on this workspace, which had at
-/// least as many columns.
-inline constexpr unsigned kUnchangedShift = kSteadyShift + kMemoInputs;
-inline constexpr std::int64_t kMemoColumns = 4096;
-
 inline constexpr std::int64_t kWorkspaceAlignment = 64;
 
 /// A program longer than this is cut into functions of this length. LLVM's time and stack use grow

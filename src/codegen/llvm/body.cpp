@@ -2,13 +2,24 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "codegen/llvm/primitives.hpp"
 #include "codegen/llvm/routines.hpp"
 
 namespace lanewise::codegen::llvm {
 
 using ir::Primitive;
+
+namespace {
+
+/// Calls `visit` with each node that the code of this one reads.
+void for_each_use(const ir::Program& program, const ir::Node& node, const auto& visit) {
+  for (const ir::Id arg : node.arguments()) visit(arg);
+  if (node.primitive != Primitive::Call) return;
+  // A call computes its condition again.
+  for (const ir::Id arg : program.nodes[node.args[0]].arguments()) visit(arg);
+}
+
+}  // namespace
 
 Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> access, int parts,
            std::int64_t workspace_offset)
@@ -26,7 +37,7 @@ Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> a
     for (const ir::Id arg : node.arguments()) level = std::max({level, Level::Row, levels_[arg]});
     levels_.push_back(level);
   }
-  is_cut() ? assign_slots() : place_memos();
+  if (is_cut()) assign_slots();
 }
 
 void Body::assign_slots() {
@@ -44,24 +55,9 @@ void Body::assign_slots() {
   for (const ir::Id result : program_.results) keep(result);
 }
 
-/// Each value has a row, with a step after it for a tail, and one before it for runs that keep
-/// none.
-void Body::place_memos() {
-  const std::int64_t step = std::int64_t{parts_} * writer_.lanes();
-  for (Memo& memo : memos_of(program_)) {
-    if (levels_[memo.nodes.front()] != Level::Step) continue;
-    Kept& kept = kept_.emplace_back(Kept{std::move(memo), {}, {}, {}, {}});
-    for (const ir::Id id : kept.memo.results) {
-      const std::int64_t size = itemsize(program_.nodes[id].dtype);
-      kept.offsets.push_back(workspace_end_ + step * size);
-      workspace_end_ += round_up((kMemoColumns + 2 * step) * size, kWorkspaceAlignment);
-    }
-  }
-}
-
-Cursor Body::in_workspace(ir::Id id, std::int64_t offset) const {
+Cursor Body::slot(ir::Id id) const {
   return {writer_, program_.nodes[id].dtype, Access::Contiguous,
-          writer_.value("getelementptr i8, ptr %workspace, i64 {}", offset)};
+          writer_.value("getelementptr i8, ptr %workspace, i64 {}", slots_[id])};
 }
 
 Name Body::use(ir::Id id, int part) {
@@ -101,41 +97,9 @@ void Body::load_if_input(ir::Id id, std::span<const Cursor> inputs) {
 
 void Body::compute(ir::Id id, std::span<const Cursor> inputs) {
   const ir::Node& node = program_.nodes[id];
-  if (levels_[id] != Level::Step || node.arguments().empty() || !names_[id].empty()) return;
+  if (levels_[id] != Level::Step || node.arguments().empty()) return;
   for_each_use(program_, node, [&](ir::Id used) { load_if_input(used, inputs); });
   define(id, parts_, inputs);
-}
-
-void Body::emit_memo(const Kept& kept, std::span<const Cursor> inputs) {
-  const std::vector<InputSet> read = inputs_of_nodes(program_);
-  for (ir::Id id = 0; id < read.size(); ++id) {
-    if (read[id] != kept.memo.inputs && (read[id] & ~kept.memo.inputs) == 0) compute(id, inputs);
-  }
-  const Name index = writer_.value("and i64 %index, {}", kept.index_mask);
-  std::vector<Cursor> places;
-  for (const Cursor& start : kept.starts) places.push_back(start.advanced(index));
-  const std::string computed = writer_.new_label();
-  const std::string after = writer_.new_label();
-  writer_.effect("br i1 {}, label %{}, label %{}", kept.is_read, after, computed);
-
-  writer_.block(computed);
-  const std::size_t named_before = named_.size();
-  for (const ir::Id id : kept.memo.nodes) compute(id, inputs);
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    for (int part = 0; part < parts_; ++part)
-      places[i].store(part, use(kept.memo.results[i], part));
-  }
-  writer_.effect("br label %{}", after);
-
-  writer_.block(after);
-  for (const ir::Id id : std::span(named_).subspan(named_before)) {
-    if (program_.nodes[id].primitive == Primitive::Input) names_[id].clear();
-  }
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    std::vector<Name>& names = names_[kept.memo.results[i]];
-    for (int part = 0; part < parts_; ++part)
-      names[static_cast<std::size_t>(part)] = places[i].load(part);
-  }
 }
 
 void Body::emit_functions() {
@@ -169,31 +133,6 @@ void Body::emit_row(std::span<const Cursor> inputs) {
   }
 }
 
-/// The first row fills a memo, and later ones read it. But a staged run computes it again, since
-/// its unused lanes must hold what its first one does.
-void Body::emit_run(const Name& column) {
-  Writer& w = writer_;
-  for (Kept& kept : kept_) {
-    const auto has_all = [&](unsigned shift) {
-      const std::uint64_t bits = std::uint64_t{kept.memo.inputs} << shift;
-      return w.value("icmp eq i64 {}, {}", w.value("and i64 %flags, {}", bits), bits);
-    };
-    const Name is_steady = has_all(kSteadyShift);
-    const Name is_later = w.value("icmp ne i64 %row_index, 0");
-    const Name is_filled = w.value("or i1 {}, {}", has_all(kUnchangedShift), is_later);
-    const Name passes_by = w.value("and i1 {}, %staged", is_filled);
-    const Name is_used = w.value("icmp ugt i1 {}, {}", is_steady, passes_by);
-    kept.is_read = w.value("and i1 {}, {}", is_used, is_filled);
-    kept.index_mask = w.value("sext i1 {} to i64", is_used);
-    const Name start =
-        w.value("select i1 {}, i64 {}, i64 {}", is_used, column, -parts_ * w.lanes());
-    for (std::size_t i = 0; i < kept.offsets.size(); ++i) {
-      const Cursor row = in_workspace(kept.memo.results[i], kept.offsets[i]);
-      kept.starts.push_back(row.advanced(start));
-    }
-  }
-}
-
 std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
   if (is_cut()) {
     for (ir::Id id = 0; id < levels_.size(); ++id) {
@@ -204,7 +143,6 @@ std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
       writer_.effect("call void @from{}(ptr %uniforms, ptr %workspace)", first);
     }
   } else {
-    for (const Kept& kept : kept_) emit_memo(kept, inputs);
     for (ir::Id id = 0; id < levels_.size(); ++id) compute(id, inputs);
     for (const ir::Id result : program_.results) load_if_input(result, inputs);
   }

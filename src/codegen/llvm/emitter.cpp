@@ -194,9 +194,7 @@ class KernelEmitter {
     w_.effect("%staged = icmp ugt i1 %partial, %may_overlap");
     const Name backs_up =
         w_.value("and i1 %may_overlap, {}", w_.value("icmp sgt i64 %done, %last_step"));
-    const Name start = w_.value("select i1 {}, i64 %last_step, i64 %done", backs_up);
-    body_.emit_run(start);
-    return all_advanced(row, start);
+    return all_advanced(row, w_.value("select i1 {}, i64 %last_step, i64 %done", backs_up));
   }
 
   std::vector<Cursor> stage_cursors() {

@@ -36,6 +36,30 @@ std::unique_ptr<program::PreparedProgram> prepare(
          nb::inst_name(object).c_str(), expected);
 }
 
+class LaunchCaller final : public backends::Caller {
+ public:
+  explicit LaunchCaller(bool has_tensors) : has_tensors_(has_tensors) {}
+
+  void blocking(FunctionRef<void()> work) override { without_gil(work); }
+  backends::Team team() const override {
+    return has_tensors_ ? torch::torch_team() : Caller::team();
+  }
+
+ private:
+  bool has_tensors_;
+};
+
+bool has_tensors(const ProgramSignature& signature) {
+  return std::ranges::any_of(signature.parts,
+                             [](const Part& part) {
+                               return part.kind == Part::Kind::Array &&
+                                      part.framework == Framework::PyTorch;
+                             }) ||
+         std::ranges::any_of(signature.pinned, [](const auto& pinned) {
+           return torch::is_tensor(pinned.held.array());
+         });
+}
+
 std::span<PyObject* const> items_of(PyObject* list) {
   return {PySequence_Fast_ITEMS(list), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(list))};
 }
@@ -213,6 +237,7 @@ class Program::Binding {
 Program::Program(program::PreparedCalls recording, ProgramSignature signature,
                  const std::shared_ptr<program::Context>& context)
     : signature_(std::move(signature)),
+      has_tensors_(has_tensors(signature_)),
       program_(prepare(recording, signature_, context)),
       launches_(program_->recording().arguments.size(), signature_.numbers.size()) {
   spare_values_.reserve(signature_.values);
@@ -223,12 +248,16 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
   const runtime::CollectAtExit collecting;
   const std::shared_ptr<stream::Stream> stream = current_stream();
   nb::object results;
+  std::optional<Status> ran;
   stream::Stream* synchronous = nullptr;
   call::naming_errors(self->program_->recording().name, [&] {
     const auto slot = self->launches_.take(self);
     Binding binding(*self, *slot, stream != nullptr);
     binding.bind(items_of(arguments.ptr()));
     results = binding.results();
+    LaunchCaller caller(self->has_tensors_);
+    if (!stream) ran = self->program_->run_directly(*slot, caller);
+    if (ran) return binding.mark_written();
     const auto holder = self->launches_.holder_for(*slot);
     std::function<void()> check;
     if (stream && !stream->backend().traits.queues_launches)
@@ -243,6 +272,7 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
     if (const auto capture = stream ? stream->capture() : nullptr) binding.guard_replays(*capture);
     binding.mark_written();
   });
+  if (ran) runtime::check(*ran, self->program_->recording().name);
   if (synchronous != nullptr) synchronize(*synchronous, runtime::kForever);
   return results;
 }

@@ -21,6 +21,8 @@ class Program {
   class Binding;
 
   ProgramSignature signature_;
+  /// A launch that runs at once then uses PyTorch's threads, as a direct call does.
+  bool has_tensors_;
   std::unique_ptr<program::PreparedProgram> program_;
   LaunchPool launches_;
   /// Room for a launch's values, unless one is using it.

@@ -7,6 +7,7 @@
 #include "call/batch.hpp"
 #include "program/kernels.hpp"
 #include "program/preparation.hpp"
+#include "program/program.hpp"
 #include "rig.hpp"
 
 namespace lanewise {
@@ -181,6 +182,48 @@ TEST(Tasks, SmallKernelsShareTasksThatWaitOnlyWhereTheyMust) {
   });
   EXPECT_EQ(chain.graph.size(), 1);
   EXPECT_EQ(chain.workers, 1);
+}
+
+TEST(Program, RunsOnTheCallersTeamUnlessItMustBeSubmitted) {
+  static int teams = 0;
+  struct Counting final : backends::Caller {
+    backends::Team team() const override {
+      return [](int /*members*/, FunctionRef<void(int)> work) {
+        ++teams;
+        work(1);
+      };
+    }
+  } caller;
+  std::vector<Floats> rows(200, Floats(1000, 1));
+  Floats large(1 << 20, 1);
+  program::Preparation recorder("test");
+  recorder.begin();
+  for (Floats& row : rows) axpy().into({row}, 1, row, row);
+  axpy().into({large}, 1, large, large);
+  recorder.end();
+  const auto prepared =
+      runtime::make_retiring<program::PreparedProgram>(std::move(recorder).take(), nullptr);
+  const auto run = [&] { return prepared->run_directly({}, caller); };
+
+  EXPECT_EQ(run(), Status::Ok);
+  EXPECT_EQ(teams, 2) << "the small kernels share one launch, and the large one has its own";
+  EXPECT_EQ(prepared->context()->owner.phase(), Phase::Ready);
+  {
+    const Trace trace;
+    EXPECT_EQ(run(), std::nullopt);
+  }
+  const auto queue = runtime::make_retiring<stream::Stream>(backends::open_device("cpu"));
+  Gate gate;
+  queue->call([&] { gate.pass(); });
+  prepared->submit({}, *runtime::use_of(prepared), queue.get());
+  EXPECT_EQ(run(), std::nullopt);
+  gate.open();
+  queue->synchronize();
+  EXPECT_EQ(run(), Status::Ok);
+  EXPECT_THAT(rows, Each(Each(8)));
+  EXPECT_EQ(std::ranges::count(large, 8), large.size());
+  prepared->context()->close();
+  EXPECT_EQ(run(), std::nullopt);
 }
 
 TEST(Batch, IsSharedAmongThreadsOnlyIfNoCallWritesWhatAnotherTouches) {

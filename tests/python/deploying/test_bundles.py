@@ -1,5 +1,6 @@
 """`lanewise precompile`, and processes that run from what it writes."""
 
+import json
 import os
 import re
 import struct
@@ -270,6 +271,47 @@ def test_a_model_recorded_under_enable_trains_from_its_bundle(tmp_path):
 def test_what_earlier_releases_stored_compiles_again(kept, tmp_path):
     precompile(kept, "-o", tmp_path / "new", "--target", "native")
     assert work(40, 70, **strictly(tmp_path / "new")).stdout == "0\n"
+
+
+STAGED = """
+    joint = lw.pointwise(lambda u, v: lw.ndtr(u) * lw.ndtr(v))
+    u, v = np.linspace(-2, 2, {0})[:, None], np.linspace(-1, 1, {0})
+    result = joint(u, v)
+    counts = lw.stats()
+    from lanewise._formula.probes import interpret
+    np.testing.assert_array_equal(result[::50], interpret(joint, u[::50], v))
+    print(counts["compiles"], counts["disk_hits"])
+"""
+
+
+@pytest.mark.parametrize("recorded", [2, 200], ids=["too small for stages", "with stages"])
+def test_a_bundle_has_the_stages_of_a_recorded_call(tmp_path, recorded):
+    record, bundle = tmp_path / "record", tmp_path / "bundle"
+    run_python(STAGED.format(recorded), LANEWISE_RECORD=record)
+    rows = [json.loads(line) for line in record.read_text().splitlines()]
+    assert [(x["version"], x.get("stage")) for x in rows] == [(1, None), (2, 0), (2, 1), (2, 2)]
+    precompile(record, "-o", bundle)
+    # The two hoisted stages have one kernel.
+    assert run_python(STAGED.format(300), **strictly(bundle)) == "0 2"
+
+
+def test_a_call_whose_stages_a_bundle_lacks_runs_as_one_kernel(tmp_path):
+    record, bundle = tmp_path / "record", tmp_path / "bundle"
+    run_python(STAGED.format(2), LANEWISE_RECORD=record)
+    record.write_text(record.read_text().splitlines()[0])
+    precompile(record, "-o", bundle)
+    assert run_python(STAGED.format(300), **strictly(bundle)) == "0 1"
+    assert run_python(STAGED.format(300), LANEWISE_BUNDLE=bundle, LANEWISE_CACHE_BYTES="0") == "0 1"
+
+
+def test_the_stages_in_a_kept_record_still_serve_and_keep_their_version(tmp_path):
+    precompile(KEPT / "record-2.jsonl", "-o", tmp_path / "new")
+    assert run_python(STAGED.format(300), **strictly(tmp_path / "new")) == "0 2"
+    rows = map(json.loads, _core.Bundle(bytes(tmp_path / "new")).record().splitlines())
+    assert {(x["version"], "stage" in x or "seam" in x["formula"]) for x in rows} == {
+        (1, False),
+        (2, True),
+    }
 
 
 def test_code_from_another_release_is_never_run():

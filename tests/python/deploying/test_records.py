@@ -226,7 +226,10 @@ def test_what_editors_do_changes_nothing(file, two_lines, edit):
     [
         ('"name"', "name", "it is not JSON: Expecting property name"),
         ("lanewise record", "other", "it is not a line of a Lanewise record"),
-        ('"version": 1', '"version": 2', "its version is 2, and this release reads 1"),
+        ('"version": 1', '"version": 3', "its version is 3, and this release reads 1 to 2"),
+        ('"formula"', '"hoisted": [0], "formula"', "'hoisted' is [0]; expected lists"),
+        ('"formula"', '"stage": -1, "formula"', "'stage' is -1; expected a stage's number"),
+        ('"formula"', '"stage": 1, "formula"', "the stage is 1; expected 0 to 0"),
         ('"formula"', '"f"', "'formula' is missing"),
         ('["cc"]', '"cc"', "'access' is 'cc'; expected a list of ASCII text"),
         ('["cc"]', '["cb"]', "the access 'cb' is not valid"),

@@ -119,6 +119,21 @@ class AnyDevice:
         step(self.there(torch.arange(1, 4)), total)
         assert total.tolist() == [6, 3, 2]
 
+    def test_a_program_hoists_costly_work_on_a_broadcast_input(self):
+        @lw.pointwise
+        def scaled(x, row, shift):
+            for _ in range(12):
+                row = lw.tanh(row) + shift
+            return x * row
+
+        x = self.there(torch.linspace(-1, 1, 1024 * 256).view(1024, 256))
+        row = self.there(torch.linspace(0, 3, 256))
+        step = lw.prepare(lambda *args: scaled(*args), x, row, torch.tensor(0.5))
+        with counting() as counts:
+            result = step(x, row, torch.tensor(0.25))
+        assert counts["launches"] == 2
+        assert_same(result.cpu(), scaled(x.cpu(), row.cpu(), torch.tensor(0.25)))
+
     def test_each_launch_has_results_of_its_own(self):
         x = self.full(1.0)
         step = lw.prepare(lambda x: lw.mul(x, 2), x)

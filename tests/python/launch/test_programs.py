@@ -475,6 +475,60 @@ def test_one_program_from_many_threads():
         assert all(pool.map(work, range(8)))
 
 
+def test_a_launch_waits_for_a_replay_of_its_program():
+    x, stream = np.ones(4), lw.Stream()
+    step = lw.prepare(lambda x, k: lw.add(lw.mul(x, 2), k, out=x), x, 0.0)
+    with lw.capture(stream) as graph:
+        step(x, 0.0)
+    with ThreadPoolExecutor(1) as pool:
+        with blocked(stream):
+            graph.replay()
+            launch = pool.submit(step, x, 1.0)
+            with pytest.raises(TimeoutError):
+                launch.result(0.05)
+        launch.result()
+    assert x[0] == 5
+    step(x, 1.0)
+    assert x[0] == 11
+
+
+@pytest.mark.parametrize("xp", [np, torch])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_launch_at_once_gives_what_a_submit_does(xp, threads):
+    """Kernels of each size: in a piece with others, in several pieces, and in a launch alone."""
+    sizes, config = [7] * 300 + [3000] * 9 + [50_000] * 3 + [1_000_000], lw.Config(threads=threads)
+
+    def work(arrays, k):
+        for x in arrays:
+            lw.add(lw.mul(x, k, config=config), x, out=x, config=config)
+
+    arrays = [xp.arange(size, dtype=xp.float64) for size in sizes]
+    step = lw.prepare(work, arrays, 1.0)
+    step(arrays, 2.0)
+    with lw.Trace():
+        step(arrays, 4.0)
+    assert all((x == 15 * xp.arange(len(x))).all() for x in arrays)
+
+
+def test_a_launch_at_once_raises_the_fault_of_any_kernel_and_stops():
+    def work(arrays, last):
+        quotients = [lw.floor_divide(6, x) for x in arrays]
+        lw.add(quotients[-1], 0, out=last)
+
+    arrays, last = (
+        [torch.ones(2000, dtype=torch.int64) for _ in range(40)],
+        torch.zeros(2000).long(),
+    )
+    step = lw.prepare(work, arrays, last)
+    arrays[-1][-1] = 0
+    with pytest.raises(RuntimeError, match=r"^work: .*ZeroDivisionError"):
+        step(arrays, last)
+    assert not last.any()
+    arrays[-1][-1] = 1
+    step(arrays, last)
+    assert (last == 6).all()
+
+
 def test_a_shared_context_grows_and_then_is_frozen():
     x = np.zeros(2)
     with lw.Context(programs=1, argument_bytes=0) as context:
