@@ -56,7 +56,7 @@ const void* View::address() const {
 }
 
 std::int64_t View::offset_of(std::span<const std::int64_t> index) const {
-  if (target_ != Target::Cpu)
+  if (!backends::backend_of(target_).traits.is_addressable)
     refuse(ErrorKind::Type, "View::at: the elements are on {}; copy them to the host", device());
   bool fits = index.size() == shape_.size();
   std::int64_t offset = 0;

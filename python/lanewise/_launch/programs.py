@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NoReturn, Self, get_args
 
 from lanewise import _core
 from lanewise._base import checks
@@ -61,12 +61,17 @@ class Context:
         self.close()
 
 
-class Program:
-    """Kernel calls that are submitted as one operator. `prepare` makes one."""
+class Program(_core.Launcher):
+    """Kernel calls that are launched as one operator. `prepare` makes one.
+
+    Call it to launch them, with new numbers or with arrays of the prepared layouts. It returns what
+    the function did. The outputs of calls without `out` are new arrays.
+    """
 
     def __init__(
-        self, native: _core.Program, rebuild: Rebuild, guard: Guard, context: Context | None
+        self, native: _core.Program, rebuild: Rebuild | None, guard: Guard, context: Context | None
     ) -> None:
+        """With no `rebuild`, a launch returns the extension's one value, or None."""
         self._native, self._rebuild, self._guard = native, rebuild, guard or None
         if context is None:
             context = Context.__new__(Context)
@@ -77,23 +82,16 @@ class Program:
     def context(self) -> Context:
         return self._context
 
-    def __call__(self, *args: object) -> Any:
-        """Launch it, with new numbers or with arrays of the prepared layouts.
-
-        It returns what the function did. The outputs of calls without `out` are new arrays.
-        """
-        rebuild, guard = self._rebuild, self._guard
-        if guard is not None and (changed := guard.change()):
-            raise RuntimeError(
-                f"{changed} has changed since the program was prepared, and a launch would use the "
-                "old one. Pass it as an argument, or prepare again"
-            )
-        return rebuild(self._native.launch(args))
+    def _refuse(self, guard: Guard, step: int) -> NoReturn:
+        raise RuntimeError(
+            f"{guard.path(step)} has changed since the program was prepared, and a launch would "
+            "use the old one. Pass it as an argument, or prepare again"
+        )
 
     def close(self) -> None:
         """Refuse further launches. Its code and memory go once no run or graph holds them."""
         self._native.close()
-        self._rebuild, self._guard = _constant(None), None
+        self._rebuild, self._guard = None, None
 
     def __enter__(self) -> Self:
         return self
@@ -183,15 +181,18 @@ class _Preparation:
         if depth > MAX_DEPTH:
             raise ValueError(f"{self.name}: {what} are nested past the limit of {MAX_DEPTH} lists")
 
-    def run(self, function: Callable[..., Any], args: Sequence[object]) -> Rebuild:
+    def run(self, function: Callable[..., Any], args: Sequence[object]) -> Rebuild | None:
+        """Returns None if the function's result is None or one value, which needs no rebuilding."""
         self.recorder.begin()
         try:
             names = _argument_names(function, len(args))
             stand_ins = [self.stand_in(x, name) for x, name in zip(args, names, strict=True)]
             watched = self.watcher.show(self.watcher.reads.constant(function, self.name))
-            rebuild = self.rebuild(watched(*stand_ins))
+            result = watched(*stand_ins)
+            rebuild = self.rebuild(result)
             self.watcher.restore_locals()
-            return rebuild
+            is_one_value = isinstance(result, Array | Number) and len(self.results) == 1
+            return None if result is None or is_one_value else rebuild
         except Exception as error:
             refusals.add_line(error, self.name)
             raise refusals.without_our_frames(error)  # noqa: B904

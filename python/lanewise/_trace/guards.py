@@ -64,6 +64,10 @@ class Guard:
         """Whether it holds anything that can change."""
         return any(step.kind != Kind.CONSTANT for step in self._steps)
 
+    def path(self, step: int) -> str:
+        """Names what a step reads."""
+        return self._paths[step]
+
     def change(self) -> str | None:
         """Names the first thing that is not as it was."""
         step = self._reads.first_change(())

@@ -138,8 +138,9 @@ class Program::Binding {
     for (const Held& held : slot_.held) held.guard_replays(capture);
   }
 
-  nb::object results() const {
+  nb::object results(bool as_list) const {
     if (signature_.results.empty()) return nb::none();
+    if (!as_list) return values_[signature_.results.front()];
     nb::list results;
     for (const std::uint32_t value : signature_.results) results.append(values_[value]);
     return results;
@@ -243,7 +244,8 @@ Program::Program(program::PreparedCalls recording, ProgramSignature signature,
   spare_values_.reserve(signature_.values);
 }
 
-nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle arguments) {
+nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle arguments,
+                           bool as_list) {
   call::check_may_queue("the launch of a program");
   const runtime::CollectAtExit collecting;
   const std::shared_ptr<stream::Stream> stream = current_stream();
@@ -254,7 +256,7 @@ nb::object Program::launch(const std::shared_ptr<Program>& self, nb::handle argu
     const auto slot = self->launches_.take(self);
     Binding binding(*self, *slot, stream != nullptr);
     binding.bind(items_of(arguments.ptr()));
-    results = binding.results();
+    results = binding.results(as_list);
     LaunchCaller caller(self->has_tensors_);
     if (!stream) ran = self->program_->run_directly(*slot, caller);
     if (ran) return binding.mark_written();

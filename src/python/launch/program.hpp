@@ -13,8 +13,10 @@ class Program {
 
   const program::PreparedProgram& engine() const { return *program_; }
 
-  /// Returns the signature's results. `self` is this program.
-  static nanobind::object launch(const std::shared_ptr<Program>& self, nanobind::handle arguments);
+  /// Returns the signature's results as a list, or else just the first, or None if it has none.
+  /// `self` is this program.
+  static nanobind::object launch(const std::shared_ptr<Program>& self, nanobind::handle arguments,
+                                 bool as_list);
 
  private:
   using LaunchPool = program::LaunchPool<Held>;

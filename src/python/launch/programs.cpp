@@ -2,7 +2,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/error.hpp"
 #include "python/bindings.hpp"
+#include "python/errors.hpp"
+#include "python/formula/reads.hpp"
 #include "python/gil.hpp"
 #include "python/launch/program.hpp"
 #include "python/launch/recorder.hpp"
@@ -35,6 +38,53 @@ ProgramHandle finish(Recorder& recorder, std::size_t arguments, std::vector<std:
   return {program->engine().recording().name, {program->engine().context()}, program};
 }
 
+/// Of the attributes that a Launcher's subclass sets. They are interned once, and never released.
+struct {
+  PyObject* native;
+  PyObject* guard;
+  PyObject* reads;
+  PyObject* rebuild;
+} attribute_names{};
+
+nb::object launch(nb::handle self, nb::handle arguments) {
+  const nb::object rebuild = nb::getattr(self, attribute_names.rebuild);
+  if (const nb::object guard = nb::getattr(self, attribute_names.guard); !guard.is_none()) {
+    auto& reads = nb::cast<Reads&>(nb::getattr(guard, attribute_names.reads));
+    Reads::Values values;
+    if (const std::size_t step = reads.follow({}, values); step != reads.size())
+      return self.attr("_refuse")(guard, step);
+  }
+  const auto& handle = nb::cast<const ProgramHandle&>(nb::getattr(self, attribute_names.native));
+  // A copy, since another thread may close it meanwhile.
+  const std::shared_ptr<Program> program = handle.shared;
+  if (!program) runtime::check(Status::ProgramClosed, handle.name);
+  const nb::object results = Program::launch(program, arguments, /*as_list=*/!rebuild.is_none());
+  return rebuild.is_none() ? results : rebuild(results);
+}
+
+PyObject* call_launcher(PyObject* self, PyObject* arguments, PyObject* keywords) {
+  try {
+    if (keywords != nullptr && PyDict_GET_SIZE(keywords) != 0)
+      refuse(ErrorKind::Type, "a program takes no keyword arguments");
+    return launch(self, arguments).release().ptr();
+  } catch (const std::exception& exception) {
+    raise(exception);
+    return nullptr;
+  }
+}
+
+/// The base of `lanewise.Program`, so that a launch runs no Python code of Lanewise's.
+nb::object make_launcher_type() {
+  attribute_names = {PyUnicode_InternFromString("_native"), PyUnicode_InternFromString("_guard"),
+                     PyUnicode_InternFromString("_reads"), PyUnicode_InternFromString("_rebuild")};
+  std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call_launcher)}, {}}};
+  PyType_Spec spec{"lanewise._core.Launcher", sizeof(PyObject), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots.data()};
+  PyObject* type = PyErr_Occurred() == nullptr ? PyType_FromSpec(&spec) : nullptr;
+  if (type == nullptr) throw nb::python_error();
+  return nb::steal(type);
+}
+
 void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__",
@@ -56,15 +106,9 @@ void bind_context(nb::module_& module) {
 
 void bind_programs(nb::module_& module) {
   bind_context(module);
+  module.attr("Launcher") = make_launcher_type();
   const nb::class_<StandIn> stand_in(module, "StandIn");
   nb::class_<ProgramHandle>(module, "Program")
-      .def("launch",
-           [](const ProgramHandle& self, const nb::tuple& arguments) {
-             // A copy, since another thread may close it meanwhile.
-             const std::shared_ptr<Program> program = self.shared;
-             if (!program) runtime::check(Status::ProgramClosed, self.name);
-             return Program::launch(program, arguments);
-           })
       .def("context", [](const ProgramHandle& self) { return self.context; })
       .def("close", [](ProgramHandle& self) {
         const runtime::CollectAtExit collecting;
