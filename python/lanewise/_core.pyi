@@ -278,6 +278,9 @@ def consuming_stream() -> int | None: ...
 
 class LazyArray: ...
 
+class Globals(dict[str, Any]):
+    def __init__(self, real: dict[str, Any], replaced: dict[str, tuple[Any, Any]], /) -> None: ...
+
 class Use(enum.Enum):
     FORM = 0
     READ = 1

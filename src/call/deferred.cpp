@@ -87,9 +87,10 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
       storage->buffer_ = static_cast<graph::BufferId>(storages_.size());
       storages_.push_back(storage->shared_from_this());
       storage->is_used_ = true;
+      storage->anchor_ = storage->address != nullptr ? locations[i].offset : 0;
     }
     storage->is_written_ = storage->is_written_ || i >= call->formula->parameters.size();
-    arrays_.push_back({storage->buffer_, locations[i].offset});
+    arrays_.push_back({storage->buffer_, locations[i].offset - storage->anchor_});
   }
   calls_.push_back(std::move(call));
 }
@@ -171,7 +172,7 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend) {
   std::vector<std::shared_ptr<char>> temporaries(graph.buffers.size());
   const auto address_of = [&](graph::BufferId id) {
     const graph::Buffer& buffer = graph.buffers[id];
-    if (buffer.bytes == 0) return storages_[id]->address;
+    if (buffer.bytes == 0) return storages_[id]->address + storages_[id]->anchor_;
     if (!temporaries[id])
       temporaries[id] = backends::make_buffer(buffer.place, static_cast<std::size_t>(buffer.bytes));
     return temporaries[id].get();

@@ -41,6 +41,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   friend class Deferred;
 
   graph::BufferId buffer_ = 0;
+  /// The offset that the pending calls count theirs from. It is that of the first use, so that the
+  /// steps of a loop over `a[i]` have one structure.
+  std::int64_t anchor_ = 0;
   bool is_used_ = false;
   bool is_written_ = false;
 };

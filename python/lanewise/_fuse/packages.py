@@ -8,6 +8,8 @@ import os
 import sys
 from collections.abc import Mapping
 
+from lanewise._core import Globals
+
 
 class Kind(enum.Enum):
     #: Its code is followed, to find the arrays that it can reach.
@@ -69,7 +71,7 @@ def takes_stand_ins(names: Mapping[str, object]) -> bool:
     """Whether the code with these globals can be told that a stand-in is an ndarray."""
     module = str(names.get("__name__"))
     return (
-        type(names) is not dict  # A copy of a function that was followed.
+        type(names) is Globals  # A copy of a function that was followed.
         or module.startswith("lanewise._fuse")
         or kind_of(module) in (Kind.USERS, Kind.STANDARD)
     )

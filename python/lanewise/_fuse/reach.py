@@ -101,7 +101,7 @@ class Reach:
             arrays = [self.arrays[key] for key in keys]
             owners = [_owner_of(x) for x in arrays]
             # A file can be mapped twice, and written by other means.
-            if not any(isinstance(x.base, mmap.mmap | memoryview) for x in owners):
+            if {mmap.mmap, memoryview}.isdisjoint([type(x.base) for x in owners]):
                 is_shared = all(x is owners[0] for x in owners)
                 yield Group(arrays, owners[0] if is_shared else tuple(owners))
 

@@ -34,7 +34,8 @@ class Scope:
         self._replacements: dict[int, Any] = {}
         self._stand_ins: dict[int, Any] = {}
         self._originals: list[tuple[weakref.ref[Any], Any]] = []
-        self._globals: list[_Globals] = []
+        #: For each copy of a function, the globals that it gets something else for.
+        self._replaced: list[dict[str, tuple[Any, Any]]] = []
         for group in reach.groups():
             if max(x.size for x in group.arrays) >= min(_LEAST_ELEMENTS, least_elements):
                 made = session.stand_ins_for(group.arrays, group.owner)
@@ -56,8 +57,8 @@ class Scope:
         self._forget()
 
     def _forget(self) -> None:
-        for names in self._globals:
-            names.replaced.clear()
+        for replaced in self._replaced:
+            replaced.clear()
         self._stand_ins.clear()
         self._replacements.clear()
 
@@ -81,21 +82,23 @@ class Scope:
         if (known := self._replacements.get(id(function))) is not None:
             return known
         uses = uses_of(function.__code__)
-        names = _Globals(function.__globals__, uses.globals)
-        self._globals.append(names)
+        real = function.__globals__
+        self._replaced.append(replaced := {})
+        names = _core.Globals(real, replaced)
+        names.update({name: real[name] for name in (*_MODULE_FACTS, *uses.globals) if name in real})
         copy = types.FunctionType(
             function.__code__, names, None, function.__defaults__, function.__closure__
         )
         copy.__kwdefaults__ = function.__kwdefaults__
         self._replacements[id(function)] = copy
         for name in uses.globals:
-            value = function.__globals__.get(name)
+            value = real.get(name)
             if value is not None and is_replaceable(value, name, uses):
                 shown = self._global(value)
                 if shown is not value:
-                    names.replaced[name] = (value, shown)
+                    replaced[name] = (value, shown)
         if uses.asks_for_types:
-            names.replaced["type"] = (type, _type_of)
+            replaced["type"] = (type, _type_of)
         return copy
 
     def _global(self, value: Any) -> Any:
@@ -119,23 +122,6 @@ class Scope:
         if kind in (Kind.USERS, Kind.STANDARD) or type(function) in _TAKING_STAND_INS:
             return function
         return _Foreign(self, function, kind)
-
-
-class _Globals(dict[str, Any]):
-    """Each read goes to the module's own globals, so a name that is bound anew is never stale."""
-
-    __slots__ = ("_real", "replaced")
-
-    def __init__(self, real: dict[str, Any], used: set[str]) -> None:
-        super().__init__({name: real[name] for name in (*_MODULE_FACTS, *used) if name in real})
-        self._real = real
-        self.replaced: dict[str, tuple[Any, Any]] = {}
-
-    def __getitem__(self, name: str) -> Any:
-        real = self._real
-        value = real[name] if name in real else vars(builtins)[name]
-        pair = self.replaced.get(name)
-        return pair[1] if pair is not None and pair[0] is value else value
 
 
 class _Module:

@@ -478,8 +478,8 @@ class Tracing(TypedRecording):
         if not _is_whole(key) and not _is_mask(key):
             self.refuse(
                 "an assignment to part of an array, as in y[0] = 1, is not elementwise. Assign "
-                "through a mask of its shape, as in y[y < 0] = 0, or use lw.where with lw.index. Or "
-                "use @lw.fuse, which takes any array code"
+                "through a mask of its shape, as in y[y < 0] = 0, or use lw.where with lw.index. "
+                "Or use @lw.fuse, which takes any array code"
             )
         given = self.operand(value, "the value that is stored")
         if isinstance(given, Array) and given._type.standing == "array" and not _is_whole(key):

@@ -8,6 +8,7 @@
 #include "python/errors.hpp"
 #include "python/formula/traces.hpp"
 #include "python/launch/current_stream.hpp"
+#include "python/lazy/globals_type.hpp"
 #include "python/lazy/hand_over.hpp"
 #include "python/lazy/operators.hpp"
 #include "python/lazy/session.hpp"
@@ -149,6 +150,7 @@ void bind_session(nb::module_& module) {
 
 void bind_lazy_arrays(nb::module_& module) {
   module.attr("LazyArray") = make_lazy_type();
+  module.attr("Globals") = make_globals_type();
   bind_session(module);
   nb::enum_<Use>(module, "Use")
       .value("FORM", Use::Form)

@@ -22,6 +22,7 @@ using numpy::fields_of;
 /// With this many calls pending, they run at the next point where a loop can be cut evenly.
 constexpr std::size_t kManyCalls = 96;
 constexpr std::size_t kMostCalls = 512;
+constexpr std::size_t kMostPieces = 16;
 constexpr std::int64_t kMostHeldBytes = std::int64_t{64} << 20U;
 /// A smaller array is unlikely to be broadcast to a size that is worth a kernel.
 constexpr std::int64_t kLeastAdopted = 32;
@@ -177,6 +178,7 @@ void Session::run(const char* reason) {
     const std::unique_ptr<Session, decltype(stop)> at_end(this);
     is_running_ = true;
     held_bytes_ = 0;
+    assignments_.clear();
     fused = pending_.run(frontend);
   }
   ++counts.runs;
@@ -193,7 +195,29 @@ void Session::run_if_long() {
        (ends_in_assignment_ || (calls >= 2 * kManyCalls && current_site() == first_site_)))) {
     run("much work is pending");
   }
+  if (ends_in_step_) run("a step of a loop ends");
   if (pending_.size() == 0) first_site_ = current_site();
+}
+
+/// Steps that write to different places, as in `a[i] = ...`, may meet in ever new ways, and each
+/// way would be a kernel of its own. So they run one by one.
+void Session::note_assignment(call::Location target) {
+  // The pieces of a new array, as from `concatenate`, are better computed together.
+  if (target.storage->address == nullptr && assignments_.size() < kMostPieces) {
+    assignments_.push_back({{}, target});
+    return;
+  }
+  const Site site = current_site();
+  ends_in_step_ = std::ranges::find(moving_sites_, site) != moving_sites_.end();
+  const auto has_moved = [&](const Assignment& earlier) {
+    return earlier.site == site && earlier.target.storage == target.storage &&
+           earlier.target.offset != target.offset;
+  };
+  if (!ends_in_step_ && std::ranges::any_of(assignments_, has_moved)) {
+    moving_sites_.push_back(site);
+    ends_in_step_ = true;
+  }
+  assignments_.push_back({site, target});
 }
 
 nb::object Session::defer(const ops::Formula& formula, std::span<PyObject* const> inputs,
@@ -283,6 +307,8 @@ nb::object Session::record(std::shared_ptr<const call::CheckedCall> call,
   }
   count(counts, *call);
   ends_in_assignment_ = out != nullptr;
+  ends_in_step_ = false;
+  if (out != nullptr) note_assignment(locations[inputs.size()]);
   const ops::Formula& formula = *call->formula;
   pending_.add(std::move(call), operands, locations);
   if (!observer_.is_none()) observer_.attr("deferred")(formula.name);

@@ -72,6 +72,10 @@ class Session : public std::enable_shared_from_this<Session> {
  private:
   /// A line of the function, down to the instruction.
   using Site = std::pair<const void*, int>;
+  struct Assignment {
+    Site site;
+    call::Location target;
+  };
   friend void claim_from_other_thread(PyObject* object);
 
   std::shared_ptr<const call::CheckedCall> check(const ops::Formula& formula,
@@ -81,6 +85,7 @@ class Session : public std::enable_shared_from_this<Session> {
                           std::span<PyObject* const> inputs, PyObject* out,
                           std::span<Operand> operands);
   void run_if_long();
+  void note_assignment(call::Location target);
 
   static inline constinit thread_local Session* current_ = nullptr;
 
@@ -90,7 +95,12 @@ class Session : public std::enable_shared_from_this<Session> {
   int threads_;
   std::int64_t held_bytes_ = 0;
   Site first_site_{};
+  /// Those that are pending.
+  std::vector<Assignment> assignments_;
+  /// Of assignments whose target moves from one step of a loop to the next.
+  std::vector<Site> moving_sites_;
   bool ends_in_assignment_ = false;
+  bool ends_in_step_ = false;
   bool is_open_ = false;
   /// Kernels are running, perhaps without the GIL.
   bool is_running_ = false;
