@@ -19,6 +19,7 @@ void fuse(Graph& graph) {
     run(drop_dead_calls);
     run(share_common_calls);
   }
+  run(copy_overwritten_broadcasts);
   // Temporaries first. Otherwise the first op of a statement might join the statement before it,
   // for the sake of one load, and leave its own result to be stored.
   run(join_calls, Joining::Temporaries);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fork.hpp"
+#include "graph/passes.hpp"
 #include "plan/overlap.hpp"
 
 namespace lanewise::graph {
@@ -62,6 +63,29 @@ void copy_overlapped_inputs(Graph& graph) {
     nodes.push_back(std::move(node));
   }
   graph.nodes = std::move(nodes);
+}
+
+bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies) {
+  std::vector<Node> nodes;
+  nodes.reserve(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    for (std::size_t i = 0; i < node.arguments.size() && !node.is_foreign(); ++i) {
+      Argument& argument = node.arguments[i];
+      if (!argument.reads()) continue;
+      const plan::Layout& layout = *argument.view.layout;
+      const NodeId writer = dependencies[dependencies.id_of(id, i)].overwritten_by;
+      if (writer != kNone && writer > id && !graph.nodes[writer].is_foreign() &&
+          graph.nodes[writer].shape() == layout.shape && layout.shape != plan::Dims{1} &&
+          std::ranges::count(layout.strides, 0) != 0) {
+        nodes.push_back(copy_of(graph, node, argument));
+      }
+    }
+    nodes.push_back(std::move(node));
+  }
+  const bool changed = nodes.size() != graph.nodes.size();
+  graph.nodes = std::move(nodes);
+  return changed;
 }
 
 bool is_in_place(const Node& call) {

@@ -18,6 +18,10 @@ bool share_common_calls(Graph& graph, const Dependencies& dependencies);
 /// broadcast, it gets its own copy of the producer, if that is cheaper than a store and a load.
 bool look_through_views(Graph& graph, const Dependencies& dependencies);
 
+/// Has a broadcast input copied first, if a later call of the same shape overwrites it, as in
+/// `a[:] = a[0] + a`. The copy is small, and lets the two calls join.
+bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies);
+
 enum class Joining : std::uint8_t {
   /// A call joins the producers of values that then need no store at all.
   Temporaries,

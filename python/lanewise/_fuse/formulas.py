@@ -39,13 +39,13 @@ def of_op(name: str, inputs: int) -> _core.Trace:
 
 
 @functools.cache
-def of_cast(dtype: str) -> _core.Trace:
+def of_cast(dtype: np.dtype[Any]) -> _core.Trace:
     builder = _core.Builder("copy", ["x"])
-    return builder.finish([builder.cast(0, dtype)], False)
+    return builder.finish([builder.cast(0, dtype.name)], False)
 
 
 def table() -> dict[Any, _core.Trace]:
     """For each ufunc that has a kernel, and for each dtype."""
     ufuncs = {x for x in vars(np).values() if isinstance(x, np.ufunc)}
     known = {x: of_op(x.__name__, x.nin) for x in ufuncs if library.own_name(x.__name__)}
-    return known | {np.dtype(code): of_cast(np.dtype(code).name) for code in "?bhilBHILefdFD"}
+    return known | {np.dtype(code): of_cast(np.dtype(code)) for code in "?bhilBHILefdFD"}

@@ -61,7 +61,11 @@ def _need_large(x: Any) -> None:
 
 
 def apply(name: str, *inputs: object, out: object = None) -> Any:
-    result = _core.defer(formulas.of_op(name, len(inputs)), inputs, out)
+    return _deferred(formulas.of_op(name, len(inputs)), inputs, out)
+
+
+def _deferred(formula: _core.Trace, inputs: tuple[object, ...], out: object) -> Any:
+    result = _core.defer(formula, inputs, out)
     _need(result is not None)
     return result
 
@@ -116,6 +120,9 @@ def astype(x: Any, dtype: Any, order: Any = "K", *, copy: bool = True) -> Any:
 
 
 def copy(a: Any, order: Any = "K") -> Any:
+    _need(type(a) is LazyArray)
+    if order == "K" or (order == "C" and _is_row_major(a)):  # The kernel's own order.
+        return _deferred(formulas.of_cast(a.dtype), (a,), None)
     return astype(a, a.dtype, order)
 
 

@@ -110,6 +110,14 @@ def test_writes_read_what_they_overlap_first():
     assert not check(shift, grid(), grid(1)).hand_overs
 
 
+def test_a_row_that_is_overwritten_is_copied_and_the_rest_is_written_in_place():
+    def centre(a):
+        a[:] = np.minimum(a, a[:, 3:4] + a[5])
+
+    shapes = [kernel.shape for kernel in check(centre, grid()).kernels]
+    assert shapes == [(60,), (70,), SHAPE]
+
+
 def test_deferring_goes_on_after_a_hand_over():
     def mixed(a, b):
         c = (a * 2 + 1) @ b.T
