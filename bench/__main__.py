@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import (
+    array_code,
     deploying,
     functions,
     fusing,
@@ -74,6 +75,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "random cases": lambda: {
             "Random cases": survey_report.section(options.seed, options.cases, output)
         },
+        "array code": lambda: {"Array code under `lw.fuse`": array_code.section(rounds)},
         "scaling": lambda: {"Scaling": scaling.section(rounds)},
         "overheads": lambda: _overheads(rounds),
         "elementary functions": lambda: _elementary(rounds),

@@ -1,4 +1,4 @@
-"""Two formulas on real-sized arrays: their plans, a check against NumPy, and the times.
+"""Two formulas and a stencil, at real sizes: their plans, a check against NumPy, and the times.
 
 Edit a formula, or add your own to `main`, and run `make demo` again.
 """
@@ -36,6 +36,16 @@ def bias_gelu(xp: Any) -> Function:
     return bias_gelu
 
 
+def diffuse(heat: Any, steps: int) -> Any:
+    """Plain NumPy, as it would be written without Lanewise."""
+    new = heat.copy()
+    for _ in range(steps):
+        around = heat[2:, 1:-1] + heat[:-2, 1:-1] + heat[1:-1, 2:] + heat[1:-1, :-2]
+        new[1:-1, 1:-1] = heat[1:-1, 1:-1] + 0.2 * (around - 4 * heat[1:-1, 1:-1])
+        heat, new = new, heat
+    return np.abs(heat - new).max()
+
+
 def milliseconds(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
     """The libraries take turns, and each turn waits for the last one's threads to rest."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
@@ -67,7 +77,20 @@ def show(formula: Callable[[Any], Function], *arrays: Any) -> None:
     print(f"\n  largest difference from NumPy: {difference:.1e}\n", flush=True)
     for name, call in calls.items():
         np.testing.assert_allclose(call(), expected, rtol=1e-5, atol=2e-6, err_msg=name)
+    show_times(calls)
 
+
+def show_program(function: Function, grid: Any, steps: int) -> None:
+    fused = lw.fuse(function)
+    print(fused.explain(grid, steps), flush=True)
+    ours, theirs = grid.copy(), grid.copy()
+    assert fused(ours, steps) == function(theirs, steps)
+    np.testing.assert_array_equal(ours, theirs)
+    print("\n  the same bits as NumPy\n", flush=True)
+    show_times({"Lanewise": lambda: fused(ours, steps), "NumPy": lambda: function(theirs, steps)})
+
+
+def show_times(calls: dict[str, Callable[[], Any]]) -> None:
     times = milliseconds(calls)
     for name, taken in times.items():
         bar = "#" * max(1, round(40 * taken / max(times.values())))
@@ -85,6 +108,8 @@ def main() -> None:
 
     activations = rng.standard_normal((1024, 3072), dtype=np.float32)
     show(bias_gelu, activations, rng.standard_normal(3072, dtype=np.float32))
+
+    show_program(diffuse, rng.random((700, 700)), 10)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import dis
-import itertools
 import weakref
 from collections.abc import Iterator
 from types import CodeType
@@ -37,6 +36,8 @@ class Uses:
     not_only_called: set[str] = dataclasses.field(default_factory=set)
     not_only_dotted: set[str] = dataclasses.field(default_factory=set)
     attributes: set[str] = dataclasses.field(default_factory=set)
+    #: Attributes that are used other than by being called straight from a global, as in `np.f(x)`.
+    kept_attributes: set[str] = dataclasses.field(default_factory=set)
     imports: set[str] = dataclasses.field(default_factory=set)
     #: It has instructions that go straight to the dictionary of its globals.
     needs_own_globals: bool = False
@@ -60,7 +61,7 @@ def uses_of(code: CodeType) -> Uses:
             or uses.attributes & _UNFOLLOWED_ATTRIBUTES
         ):
             uses.obstacle = f"uses {min(unfollowed)}"
-        if needing := uses.globals & {"nditer", "shuffle"}:
+        if needing := uses.globals & {"id", "nditer", "shuffle"}:
             uses.obstacle = f"uses {min(needing)}, which may need a real array"
         if "sys" in uses.globals | uses.imports and "modules" in uses.attributes:
             uses.obstacle = "uses sys.modules"
@@ -79,9 +80,11 @@ def _add(uses: Uses, code: CodeType) -> None:
     has_out = any(type(x) is tuple and "out" in x for x in code.co_consts)
     if flag := next((x for x in ("WRITEABLE", "OWNDATA") if x in code.co_consts), ""):
         uses.obstacle = f"uses the flag {flag}"
-    for step, following in itertools.pairwise(steps):
+    for step, following, third in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
             _add_global(uses, step, following)
+            is_of_self = following.argval in ("self", "cls") and "CALL" in third.opname
+            uses.asks_for_types |= step.argval == "type" and not is_of_self
         elif step.opname == "IMPORT_NAME":
             uses.imports.add(step.argval)
         elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
@@ -89,6 +92,8 @@ def _add(uses: Uses, code: CodeType) -> None:
         name = following.argval
         if following.opname in _ATTRIBUTE_LOADS:
             uses.attributes.add(name)
+            if not _is_called(step, following, third):
+                uses.kept_attributes.add(name)
             is_of_numpy = step.opname == "LOAD_GLOBAL" and step.argval in ("np", "numpy")
             is_strict = has_out and name in _STRICT_ABOUT_OUT and not is_of_numpy
             is_unbound = step.argval == "ndarray" and step.opname != "LOAD_FAST"
@@ -98,6 +103,14 @@ def _add(uses: Uses, code: CodeType) -> None:
             following.opname == "STORE_ATTR" and name in _CHANGING_ARRAYS and step.argval != "self"
         ):
             uses.obstacle = f"sets .{name}"
+
+
+def _is_called(owner: dis.Instruction, attribute: dis.Instruction, then: dis.Instruction) -> bool:
+    if owner.opname != "LOAD_GLOBAL":
+        return False
+    if attribute.opname == "LOAD_METHOD" or "NULL" in attribute.argrepr:
+        return True
+    return "NULL" in owner.argrepr and then.opname not in _ATTRIBUTE_LOADS
 
 
 def _add_global(uses: Uses, step: dis.Instruction, following: dis.Instruction) -> None:
@@ -110,4 +123,3 @@ def _add_global(uses: Uses, step: dis.Instruction, following: dis.Instruction) -
     if is_dotted or step.opname != "LOAD_GLOBAL" or not (step.arg or 0) & 1:
         uses.not_only_called.add(name)
     uses.needs_own_globals |= step.opname != "LOAD_GLOBAL"
-    uses.asks_for_types |= name == "type" and following.argval not in ("self", "cls")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import types
 import weakref
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
 from lanewise._fuse import functions
-from lanewise._fuse.code import uses_of
+from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.reach import Followed, Reach, is_copyable, is_replaceable, is_tuple, values_of
@@ -83,7 +82,8 @@ class Scope:
             return known
         uses = uses_of(function.__code__)
         real = function.__globals__
-        self._replaced.append(replaced := {})
+        replaced: dict[str, tuple[Any, Any]] = {}
+        self._replaced.append(replaced)
         names = _core.Globals(real, replaced)
         names.update({name: real[name] for name in (*_MODULE_FACTS, *uses.globals) if name in real})
         copy = types.FunctionType(
@@ -94,19 +94,21 @@ class Scope:
         for name in uses.globals:
             value = real.get(name)
             if value is not None and is_replaceable(value, name, uses):
-                shown = self._global(value)
+                shown = self._global(value, uses)
                 if shown is not value:
                     replaced[name] = (value, shown)
         if uses.asks_for_types:
             replaced["type"] = (type, _type_of)
         return copy
 
-    def _global(self, value: Any) -> Any:
+    def _global(self, value: Any, uses: Uses) -> Any:
         if issubclass(type(value), Followed):
-            return self._global(value.__wrapped__)
+            return self._global(value.__wrapped__, uses)
         if isinstance(value, types.ModuleType):
             kind = self._reach.kind_of(getattr(value, "__name__", ""))
-            return value if kind in (Kind.USERS, Kind.STANDARD) else _Module(self, value, kind)
+            return (
+                value if kind in (Kind.USERS, Kind.STANDARD) else _Module(self, value, kind, uses)
+            )
         if not callable(value) or isinstance(value, type):
             return self._stand_ins.get(id(value), value)
         if type(value) is types.FunctionType:
@@ -127,14 +129,16 @@ class Scope:
 class _Module:
     """A library's module, to code that only takes its attributes."""
 
-    def __init__(self, scope: Scope, module: types.ModuleType, kind: Kind) -> None:
-        self.__source = (scope, module, kind)
+    def __init__(self, scope: Scope, module: types.ModuleType, kind: Kind, uses: Uses) -> None:
+        self.__source = (scope, module, kind, uses)
 
     def __getattr__(self, name: str) -> Any:
-        scope, module, kind = self.__source
+        scope, module, kind, uses = self.__source
         value = getattr(module, name)
         if isinstance(value, types.ModuleType):
-            value = _Module(scope, value, kind) if kind is not Kind.LANEWISE else value
+            value = _Module(scope, value, kind, uses) if kind is not Kind.LANEWISE else value
+        elif type(value) is np.ufunc:
+            value = value if name in uses.kept_attributes else _core.shortcut_to(value)
         elif isinstance(value, _ROUTINES) or "cython" in type(value).__name__:
             value = scope.callable(value, kind)
         elif (

@@ -163,6 +163,7 @@ void bind_lazy_arrays(nb::module_& module) {
     return hand_over(name, use, function, args, keywords);
   });
   module.def("defer", defer_formula, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("shortcut_to", shortcut_to);
   module.def("without_memory", without_memory);
   module.def("expose", [](nb::handle array, const char* reason) {
     claim(array.ptr());

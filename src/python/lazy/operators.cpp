@@ -2,7 +2,10 @@
 
 #include <unordered_map>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/names.hpp"
+#include "python/arrays/numpy.hpp"
 #include "python/arrays/numpy_api.hpp"
 #include "python/errors.hpp"
 #include "python/formula/traces.hpp"
@@ -20,7 +23,7 @@ using Objects = std::span<PyObject* const>;
 // These are set once at import, and what they refer to is never released.
 auto& ufunc_formulas = *new std::unordered_map<PyObject*, const ops::Formula*>;
 auto& named_formulas = *new std::unordered_map<std::string_view, const ops::Formula*>;
-constinit std::array<const ops::Formula*, NPY_NTYPES_LEGACY> cast_formulas{};
+constinit std::array<const ops::Formula*, kDTypeCount> cast_formulas{};
 PyObject* python_fallback = nullptr;
 
 /// A string as a template's argument.
@@ -59,8 +62,9 @@ nb::object defer_power(Session& session, Objects inputs, PyObject* out) {
     if (exponent == 2) exact = formula_of<"square">();
     if (exponent == 0.5) exact = formula_of<"sqrt">();
     if (exponent == -1 && overflow == 0) exact = formula_of<"reciprocal">();
-    if (exact != nullptr && !PyArray_ISINTEGER(as_array(base)))
-      return session.defer(*exact, inputs.first(1), out);
+    const bool keeps_dtype =
+        !PyArray_ISINTEGER(as_array(base)) || (exponent == 2 && PyLong_CheckExact(inputs[1]));
+    if (exact != nullptr && keeps_dtype) return session.defer(*exact, inputs.first(1), out);
   }
   return session.defer(*formula_of<"power">(), inputs, out);
 }
@@ -217,7 +221,7 @@ bool defer_assignment(PyObject* target, PyObject* value) {
     return true;
   }
   if (!session.is_worth_deferring(PyArray_SIZE(as_array(real))) || !is_operand(value)) return false;
-  const ops::Formula& cast = *cast_formulas[static_cast<std::size_t>(PyArray_TYPE(as_array(real)))];
+  const ops::Formula& cast = *cast_formulas[static_cast<std::size_t>(numpy::describe(real).dtype)];
   nb::object source = nb::borrow(value);
   if (!PyArray_CheckExact(real_of(value))) {
     source = as_element_of(real, value);
@@ -272,32 +276,52 @@ Py_ssize_t length(PyObject* self) {
   return PyObject_Length(real_of(self));
 }
 
+/// For a ufunc that has a formula, on operands. `keywords` names `out`, or else both are null.
+nb::object apply_ufunc(PyObject* ufunc, const ops::Formula& formula, Objects inputs, PyObject* out,
+                       PyObject* keywords) {
+  std::array<PyObject*, kMostDirectOperands> room{};
+  *std::ranges::copy(inputs, room.begin()).out = out;
+  const Objects objects(room.data(), inputs.size() + (out != nullptr ? 1 : 0));
+  std::ranges::for_each(objects, claim);
+  if (nb::object result = try_to_defer(&formula, inputs, out); result.is_valid()) return result;
+  note_hand_over(formula.name.c_str(), objects);
+  return call_directly(formula.name.c_str(), objects, out, [&](PyObject* const* reals) {
+    return PyObject_Vectorcall(ufunc, reals, inputs.size(), keywords);
+  });
+}
+
+/// Null unless the ufunc has a formula, and these are its operands.
+const ops::Formula* formula_for(PyObject* ufunc, Objects inputs) {
+  const auto known = ufunc_formulas.find(ufunc);
+  const bool fits = known != ufunc_formulas.end() &&
+                    known->second->parameters.size() == inputs.size() &&
+                    std::ranges::all_of(inputs, is_operand);
+  return fits ? known->second : nullptr;
+}
+
 nb::object call_ufunc(Objects args, PyObject* keywords) {
   const Py_ssize_t named = keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0;
   PyObject* const* values = args.data() + args.size();
-  const Objects inputs = args.subspan(3);
-  const auto known = ufunc_formulas.find(args[1]);
   const bool has_out = named == 1 && PyTuple_CheckExact(values[0]) &&
                        PyTuple_GET_SIZE(values[0]) == 1 &&
                        PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "out") == 0;
   PyObject* out = has_out ? PyTuple_GET_ITEM(values[0], 0) : nullptr;
-  if (known == ufunc_formulas.end() || (named != 0 && !(has_out && is_operand(out))) ||
-      PyUnicode_CompareWithASCIIString(args[2], "__call__") != 0 ||
-      !std::ranges::all_of(inputs, is_operand)) {
-    const nb::object fallback = nb::handle(python_fallback).attr("call_ufunc");
-    return checked(PyObject_Vectorcall(fallback.ptr(), &args[1], args.size() - 1, keywords));
+  const ops::Formula* formula = formula_for(args[1], args.subspan(3));
+  if (formula != nullptr && (named == 0 || (has_out && is_operand(out))) &&
+      PyUnicode_CompareWithASCIIString(args[2], "__call__") == 0) {
+    return apply_ufunc(args[1], *formula, args.subspan(3), out, keywords);
   }
-  std::array<PyObject*, kMostDirectOperands> room{};
-  *std::ranges::copy(inputs, room.begin()).out = out;
-  const Objects objects(room.data(), inputs.size() + (has_out ? 1 : 0));
-  std::ranges::for_each(objects, claim);
-  if (nb::object result = try_to_defer(known->second, inputs, out); result.is_valid())
-    return result;
-  const char* name = known->second->name.c_str();
-  note_hand_over(name, objects);
-  return call_directly(name, objects, out, [&](PyObject* const* reals) {
-    return PyObject_Vectorcall(args[1], reals, inputs.size(), keywords);
-  });
+  const nb::object fallback = nb::handle(python_fallback).attr("call_ufunc");
+  return checked(PyObject_Vectorcall(fallback.ptr(), &args[1], args.size() - 1, keywords));
+}
+
+PyObject* call_ufunc_unasked(PyObject* ufunc, PyObject* const* args, Py_ssize_t count,
+                             PyObject* keywords) {
+  const Objects inputs(args, static_cast<std::size_t>(count));
+  const bool has_stand_in = keywords == nullptr && std::ranges::any_of(inputs, as_lazy);
+  const ops::Formula* formula = has_stand_in ? formula_for(ufunc, inputs) : nullptr;
+  if (formula == nullptr) return PyObject_Vectorcall(ufunc, args, inputs.size(), keywords);
+  return at_boundary([&] { return apply_ufunc(ufunc, *formula, inputs, nullptr, nullptr); });
 }
 
 template <class Function>
@@ -313,12 +337,20 @@ void set_formulas(const nb::dict& formulas, nb::handle fallback) {
   for (const auto [key, trace] : formulas) {
     const ops::Formula* formula = nb::cast<const Trace&>(trace).formula.get();
     if (PyArray_DescrCheck(key.ptr())) {
-      cast_formulas.at(nb::cast<std::size_t>(key.attr("num"))) = formula;
+      const DType dtype = find_dtype(nb::str(key).c_str());
+      cast_formulas.at(static_cast<std::size_t>(dtype)) = formula;
     } else {
       ufunc_formulas[key.ptr()] = formula;
       named_formulas[formula->name] = formula;
     }
   }
+}
+
+nb::object shortcut_to(nb::handle ufunc) {
+  static PyMethodDef method{
+      "ufunc", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_ufunc_unasked)),
+      METH_FASTCALL | METH_KEYWORDS, nullptr};
+  return checked(PyCFunction_New(&method, ufunc.ptr()));
 }
 
 PyObject* get_class(PyObject* self, void* /*unused*/) {

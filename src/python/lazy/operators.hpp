@@ -13,6 +13,10 @@ void set_formulas(const nanobind::dict& formulas, nanobind::handle fallback);
 
 std::vector<PyType_Slot> operator_slots();
 
+/// A function that does what calling the ufunc does. It skips NumPy's search for an override, which
+/// costs as much as noting the op.
+nanobind::object shortcut_to(nanobind::handle ufunc);
+
 /// `__class__`, which `isinstance` goes by.
 PyObject* get_class(PyObject* self, void* unused);
 

@@ -72,6 +72,11 @@ bool has_weak_references(PyObject* array) {
   return fields_of(array).weakreflist != nullptr;
 }
 
+bool is_past_int64(const Operand& operand) {
+  return operand.kind == Operand::Kind::Number && operand.number != Scalar::Kind::Typed &&
+         (operand.number == Scalar::Kind::Huge || operand.dtype == DType::UInt64);
+}
+
 bool is_private(const LazyArray* lazy) {
   return lazy != nullptr && !lazy->memory->is_exposed();
 }
@@ -155,16 +160,15 @@ void Session::leave() {
 void Session::close(const char* reason) {
   is_open_ = false;
   // Every memory must leave, whatever fails. The first error is the one to report.
-  std::exception_ptr failure;
   do {
     try {
       run(reason);
       while (!memories.empty()) memories.front()->release();
     } catch (const std::exception&) {
-      if (!failure) failure = std::current_exception();
+      if (!failure_) failure_ = std::current_exception();
     }
   } while (!memories.empty());
-  if (failure) std::rethrow_exception(failure);
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 void Session::run(const char* reason) {
@@ -173,14 +177,17 @@ void Session::run(const char* reason) {
   RunningFrontend frontend(is_own_thread);
   const std::uint64_t misses = pending_.misses();
   std::shared_ptr<const call::FusedCalls> fused;
-  {
-    const auto stop = [](Session* session) { session->is_running_ = false; };
-    const std::unique_ptr<Session, decltype(stop)> at_end(this);
-    is_running_ = true;
-    held_bytes_ = 0;
-    assignments_.clear();
+  held_bytes_ = 0;
+  assignments_.clear();
+  is_running_ = true;
+  try {
     fused = pending_.run(frontend);
+  } catch (const std::exception&) {
+    is_running_ = false;
+    if (!failure_) failure_ = std::current_exception();
+    throw;
   }
+  is_running_ = false;
   ++counts.runs;
   counts.cache_misses += static_cast<std::int64_t>(pending_.misses() - misses);
   if (!observer_.is_none()) observer_.attr("ran")(reason, describe_kernels(fused->graph));
@@ -253,6 +260,8 @@ std::shared_ptr<const call::CheckedCall> Session::check(const ops::Formula& form
       PyObject* real = real_of(input);
       return PyArray_CheckExact(real) ? numpy::describe(real) : describe_number(real);
     });
+    if (std::ranges::any_of(operands, is_past_int64))
+      return refused("NumPy has rules of its own for so large an integer");
     auto call = call::check({formula, operands, {Framework::NumPy, DType::Float64}, {}, threads_});
     if (call->can_fail) return refused("it can raise an error for some values");
     if (call->slots.back().bytes > kHugeBytes)

@@ -104,6 +104,8 @@ class Session : public std::enable_shared_from_this<Session> {
   bool is_open_ = false;
   /// Kernels are running, perhaps without the GIL.
   bool is_running_ = false;
+  /// Of a run whose writes are lost. The call ends with it, even if some code has caught it.
+  std::exception_ptr failure_;
   /// Why the latest call was not deferred, if it was large enough.
   std::string refusal_;
 };

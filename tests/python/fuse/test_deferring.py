@@ -9,6 +9,7 @@ import scipy.ndimage
 import scipy.special
 
 import lanewise as lw
+from lanewise._fuse import formulas, payoff
 
 from support import counting, run_python
 
@@ -100,6 +101,41 @@ def test_an_assignment_casts_as_numpy_does(dtype):
     check(store, np.zeros(SHAPE, dtype), grid(), grid(1, np.int32))
 
 
+def outcome_of(ufunc, operands):
+    """The results' dtypes, which need no kernel, or the type of the error."""
+    try:
+        results = ufunc(*operands)
+    except (TypeError, ValueError, OverflowError) as error:
+        return error.__class__
+    return [x.dtype for x in (results if ufunc.nout > 1 else [results])]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_ufunc_gives_numpys_dtypes_and_errors(monkeypatch):
+    def outcomes(ufunc, arrays):
+        others = [*arrays, True, 2, -1, 300, 2**70, 0.5, 2.0, 1j, np.float32(2), np.uint8(2)]
+        return [
+            outcome_of(ufunc, (x, y)[::order][: ufunc.nin])
+            for x in arrays
+            for y in (others if ufunc.nin == 2 else [x])
+            for order in (1, -1)
+        ]
+
+    monkeypatch.setattr(payoff, "LEAST_ELEMENTS", 1)
+    arrays = [np.ones(2, code) for code in "?bBhiqLefdF"]
+    for ufunc in filter(lambda x: isinstance(x, np.ufunc), formulas.table()):
+        assert lw.fuse(outcomes)(ufunc, arrays) == outcomes(ufunc, arrays), ufunc
+
+
+def test_an_array_of_long_long_is_assigned_to():
+    def program(a):
+        made = np.arange(a.size, dtype=np.longlong)
+        made[1:] = 3
+        return made
+
+    check(program, grid())
+
+
 def test_writes_read_what_they_overlap_first():
     def shift(a, b):
         a[1:] = a[:-1] + b[1:]
@@ -141,7 +177,9 @@ def test_explain_names_lines_and_reasons_and_writes_to_no_argument():
     a, b = grid(), grid(1)
     text = str(step.explain(a, b))
     assert np.array_equal([a, b], [grid(), grid(1)])
-    assert "kernel over (60, 70), 2 read and 1 written: multiply, add\n    test_deferring.py" in text
+    assert (
+        "kernel over (60, 70), 2 read and 1 written: multiply, add\n    test_deferring.py" in text
+    )
     assert "  a += b * 2\n  wait: a read of one element\n" in text
     assert "hand-over of power: it can raise an error for some values" in text
 

@@ -43,7 +43,7 @@ def assert_alike(got, wanted):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
-# Ways to an argument's memory. Each gives a function that reads its last element, and then zeroes it.
+# Ways to an argument's memory. Each gives a function that reads its last element and zeroes it.
 
 
 def take_last(array):
@@ -109,7 +109,7 @@ WAYS = {
     "a closure": lambda a: lambda: take_last(a),
     "a default": lambda a: lambda x=a[::-1][::-1]: take_last(x),
     "a partial": lambda a: functools.partial(take_last, a),
-    "a deque": lambda a: lambda x=collections.deque([a]): take_last(x[0]),  # noqa: B008
+    "a deque": lambda a: lambda x=collections.deque([a]): take_last(x[0]),
     "a weak reference": lambda a: lambda x=weakref.ref(a): take_last(x()),  # noqa: B008
     "a memoryview": lambda a: lambda x=a.data: take_last(np.asarray(x)),
     "a flat iterator": lambda a: functools.partial(take_last, a.flat),
@@ -174,7 +174,12 @@ def copies(a):
     made = a * 2
     file = io.BytesIO()
     np.save(file, made + 1)
-    return copy.copy(made), copy.deepcopy(made + 1), pickle.loads(pickle.dumps(made - 1)), file.getvalue()
+    return (
+        copy.copy(made),
+        copy.deepcopy(made + 1),
+        pickle.loads(pickle.dumps(made - 1)),
+        file.getvalue(),
+    )
 
 
 LIBRARY_CALLS = [
@@ -183,10 +188,21 @@ LIBRARY_CALLS = [
     with_a_real_operand,
     rebinding,
     copies,
-    lambda a: (type(a + 1) is np.ndarray, isinstance(a + 1, np.ndarray), (a + 1).__class__.__name__),
+    lambda a: (
+        type(a + 1) is np.ndarray,
+        isinstance(a + 1, np.ndarray),
+        (a + 1).__class__.__name__,
+    ),
     lambda a: (f"{a * 2}", repr(a + 1), 4.0 in a * 2, sum(a * 2), max(a * 2), divmod(a, 7)),
     lambda a: (a[1:].base is a, (a * 2).flags.owndata),
-    lambda a: ((a * 2).flags.c_contiguous, (a * 2).flat[3], (a * 2).view(np.int64), (a + 1).tolist()),
+    lambda a: (
+        (a * 2).flags.c_contiguous,
+        (a * 2).flat[3],
+        (a * 2).view(np.int64),
+        (a + 1).tolist(),
+    ),
+    lambda a: (np.add(a, 1), np.add.reduce(a * 2), np.add.__name__, isinstance(np.sin, np.ufunc)),
+    lambda a: (np.add if len(a) else np.sin)(a, np.multiply(a, 2, a)),
     lambda a: np.ndarray.sum(a * 2),
     lambda a: [*np.nditer(a[:3] * 2)][1],
     lambda a: np.random.default_rng(0).random(out=a * 2),
@@ -404,6 +420,31 @@ def test_an_error_is_numpys_own_and_earlier_writes_are_kept(mistake):
     assert mistake.__code__ in [frame.f_code for frame in frames]
     assert repr([frame.f_locals for frame in frames])
     assert_alike(a, ramp() + 1)
+
+
+def test_a_kernel_that_fails_ends_the_call_even_if_the_error_is_caught():
+    code = """
+import numpy as np, lanewise as lw
+
+@lw.fuse
+def program(a):
+    global made
+    made = a * 2
+    a += 1
+    try:
+        a.sum()
+    except Exception:
+        pass
+
+for attempt in (lambda: program(np.ones(5000)), lambda: made + 1):
+    try:
+        attempt()
+    except RuntimeError as error:
+        print(error)
+"""
+    failure, later = run_python(code, LANEWISE_STRICT="1", LANEWISE_CACHE_BYTES="0").splitlines()
+    assert "LANEWISE_STRICT" in failure
+    assert later.startswith("this array has no values")
 
 
 def test_no_memory_is_kept_after_a_call():
