@@ -43,6 +43,9 @@ def scatter(*args: Any) -> None:
 
 def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     name = ufunc.__name__
+    if ufunc in formulas.LENIENT and method == "__call__":
+        written = functools.partial(functions.where_numpy_agrees, ufunc)
+        return functions.call(written, name, ufunc, inputs, kwargs)
     if not kwargs and all(map(functions.is_array, inputs)):
         if method == "outer" and ufunc.signature is None:
             return ufunc(inputs[0][(..., *[None] * inputs[1].ndim)], inputs[1])

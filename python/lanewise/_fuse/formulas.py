@@ -16,6 +16,8 @@ _PARTS = {
     "frexp": ("frexp.mantissa", "frexp.exponent"),
     "modf": ("modf.fraction", "modf.whole"),
 }
+#: Lanewise's ops of these names also take dtypes that NumPy refuses or treats differently.
+LENIENT = (np.conjugate, np.gcd, np.lcm, np.ldexp, np.logaddexp, np.sign)
 #: On real numbers, these give NumPy's very bits.
 _EXACT = frozenset(
     """absolute add bitwise_and bitwise_count bitwise_or bitwise_xor ceil clip conjugate copysign
@@ -45,7 +47,7 @@ def of_cast(dtype: np.dtype[Any]) -> _core.Trace:
 
 
 def table() -> dict[Any, _core.Trace]:
-    """For each ufunc that has a kernel, and for each dtype."""
-    ufuncs = {x for x in vars(np).values() if isinstance(x, np.ufunc)}
+    """For each ufunc whose op takes just what it does, and for each dtype."""
+    ufuncs = {x for x in vars(np).values() if isinstance(x, np.ufunc)} - {*LENIENT}
     known = {x: of_op(x.__name__, x.nin) for x in ufuncs if library.own_name(x.__name__)}
     return known | {np.dtype(code): of_cast(np.dtype(code)) for code in "?bhilBHILefdFD"}

@@ -220,6 +220,15 @@ def of_floats(name: str, x: Any) -> Any:
     return apply(name, x)
 
 
+def where_numpy_agrees(ufunc: np.ufunc, *inputs: Any) -> Any:
+    """For a ufunc whose op may take other dtypes. NumPy is asked about arrays with no elements."""
+    _need(all(is_array(x) or is_number(x) for x in inputs))
+    sample = ufunc(*(np.empty(0, x.dtype) if is_array(x) else x for x in inputs))
+    result = apply(ufunc.__name__, *inputs)
+    _need(result.dtype == sample.dtype)
+    return result
+
+
 def round_(a: Any, decimals: int = 0) -> Any:
     _need(type(decimals) is int and decimals == 0)
     return of_floats("rint", a)

@@ -47,6 +47,7 @@ ONE_KERNEL = {
     "a broadcast": lambda a, b: a[:, :1] * b[0] + 1,
     "where and clip": lambda a, b: np.where(a > 5, np.clip(b, 2, 3), a.clip(4)),
     "select": lambda a, b: np.select([a > 5, b > 5], [a, b], 1.5) * 2,
+    "sign": lambda a, b: np.sign(a - b) * np.ldexp(a, 2),
     "casts": lambda a, b: (a > b).astype(np.int8) + a.astype("f4"),
     "out": lambda a, b: np.add(np.multiply(a, b, a), 1, out=a),
     "outer": lambda a, b: np.outer(a[0], b[1]) + np.add.outer(b[0], a[2]),
@@ -123,7 +124,7 @@ def test_every_ufunc_gives_numpys_dtypes_and_errors(monkeypatch):
 
     monkeypatch.setattr(payoff, "LEAST_ELEMENTS", 1)
     arrays = [np.ones(2, code) for code in "?bBhiqLefdF"]
-    for ufunc in filter(lambda x: isinstance(x, np.ufunc), formulas.table()):
+    for ufunc in [*(x for x in formulas.table() if isinstance(x, np.ufunc)), *formulas.LENIENT]:
         assert lw.fuse(outcomes)(ufunc, arrays) == outcomes(ufunc, arrays), ufunc
 
 
