@@ -153,7 +153,7 @@ test-install: build
 	! nm -DC --defined-only build/installed/lib*/liblanewise.so | grep -E ' (LLVM|llvm::)'
 	cmake -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"
 	cmake --build build/example
-	for example in axpy decay binder_alone; do build/example/$$example || exit; done
+	for example in axpy decay steps binder_alone; do build/example/$$example || exit; done
 	LANEWISE_RECORD=build/example/service.jsonl build/example/service_to_record
 	$(BIN)/lanewise precompile build/example/service.jsonl -o build/example/service.lwb
 	build/example/service build/example/service.lwb

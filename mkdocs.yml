@@ -18,7 +18,7 @@ nav:
       - ops.md
       - running.md
       - streams.md
-      - fusing.md
+      - fuser.md
       - deploying.md
       - cpp.md
   - Back ends:

@@ -8,6 +8,9 @@ target_link_libraries(axpy PRIVATE lanewise::lanewise)
 add_executable(decay decay.cpp)
 target_link_libraries(decay PRIVATE lanewise::lanewise)
 
+add_executable(steps steps.cpp)
+target_link_libraries(steps PRIVATE lanewise::lanewise)
+
 add_executable(binder_alone binder_alone.cpp)
 target_link_libraries(binder_alone PRIVATE lanewise::binder)
 

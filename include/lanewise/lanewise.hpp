@@ -2,6 +2,7 @@
 
 #include "lanewise/bundle.hpp"
 #include "lanewise/error.hpp"
+#include "lanewise/fuse.hpp"
 #include "lanewise/ops.hpp"
 #include "lanewise/pointwise.hpp"
 #include "lanewise/program.hpp"

@@ -22,6 +22,8 @@ namespace lanewise {
 namespace detail {
 
 struct ArgumentReader;
+class Deferral;
+class WatchedMemory;
 
 /// What a value stands for while `prepare` records. `recorder` is 0 for an ordinary value.
 struct StandIn {
@@ -89,6 +91,7 @@ class LANEWISE_API View {
  private:
   friend class Array;
   friend struct detail::ArgumentReader;
+  friend class detail::Deferral;
 
   /// A huge unsigned index must not become a negative one, which would count from the end.
   template <std::integral Index>
@@ -114,6 +117,8 @@ class LANEWISE_API View {
   detail::StandIn stand_in_;
   /// Null unless the memory is an Array's.
   std::shared_ptr<void> owner_;
+  /// Not null if a fused function may have calls pending on its memory.
+  std::shared_ptr<detail::WatchedMemory> watched_;
 };
 
 /// An output that a call allocated. Copies and views share its memory, and the last one frees it.

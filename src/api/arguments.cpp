@@ -1,11 +1,18 @@
 #include "api/arguments.hpp"
 
+#include "api/deferral.hpp"
 #include "base/error.hpp"
 #include "program/preparation.hpp"
 
 namespace lanewise::detail {
 
 Operand ArgumentReader::read(const Argument& argument) {
+  const Operand operand = peek(argument);
+  if (operand.is_array()) Deferral::expose(argument.view_);
+  return operand;
+}
+
+Operand ArgumentReader::peek(const Argument& argument) {
   switch (argument.kind_) {
     case Argument::Kind::Absent: return Operand::absent();
     case Argument::Kind::Scalar: {

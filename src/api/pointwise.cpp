@@ -2,6 +2,7 @@
 
 #include "api/arguments.hpp"
 #include "api/current_stream.hpp"
+#include "api/deferral.hpp"
 #include "backends/registry.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -85,11 +86,11 @@ DType default_float_for(const ops::Formula& formula, std::span<const Operand> op
 /// Outputs past the end of `outputs` are allocated. The call borrows `operands`.
 call::Call make_call(const ops::Formula& formula, const Config& config,
                      std::span<const Argument> inputs, std::span<const Argument> outputs,
-                     Operands& operands) {
+                     Operands& operands, bool touches_elements) {
   std::size_t count = 0;
   const auto read = [&](const Argument& argument) {
     try {
-      return ArgumentReader::read(argument);
+      return touches_elements ? ArgumentReader::read(argument) : ArgumentReader::peek(argument);
     } catch (const Error& error) {
       refuse(error.kind(), "{}: {} {}", formula.name, formula.operand_name(count), error.what());
     }
@@ -122,17 +123,21 @@ namespace detail {
 void run(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
          std::span<const Argument> outputs, std::span<std::optional<Array>> made) {
   Operands operands;
+  Deferral* deferral = Deferral::current;
+  const bool defers = deferral != nullptr && current_stream == nullptr &&
+                      call::this_thread.recorder == nullptr && deferral->watches(inputs) &&
+                      deferral->watches(outputs);
   const call::Call call =
-      call::send_to(current_stream, make_call(formula, config, inputs, outputs, operands));
+      call::send_to(current_stream, make_call(formula, config, inputs, outputs, operands, !defers));
   if (call.sink != nullptr) runtime::collect();
   ArrayFrontend frontend(call, inputs, outputs, made);
-  call::run(call, frontend);
+  defers ? deferral->add(call, frontend, inputs, outputs, made) : call::run(call, frontend);
 }
 
 Plan explain(const ops::Formula& formula, const Config& config, std::span<const Argument> inputs,
              std::optional<Target> target) {
   Operands operands;
-  return call::explain(make_call(formula, config, inputs, {}, operands), target);
+  return call::explain(make_call(formula, config, inputs, {}, operands, false), target);
 }
 
 }  // namespace detail

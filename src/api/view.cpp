@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/deferral.hpp"
 #include "backends/registry.hpp"
 #include "base/error.hpp"
 #include "graph/views.hpp"
@@ -37,6 +38,7 @@ View View::on(std::string_view device) const {
   check_access(dtype_, false);
   const Place place = backends::find_place(device);
   View moved = *this;
+  moved.watched_ = nullptr;
   moved.target_ = place.target;
   moved.device_index_ = place.index;
   return moved;
@@ -132,6 +134,7 @@ void View::check_access(DType dtype, bool writes) const {
   }
   if (dtype != dtype_) refuse(ErrorKind::Type, "View: the dtype is {}, not {}", dtype_, dtype);
   if (writes && !writable_) refuse(ErrorKind::Value, "View: the data is read-only");
+  call::naming_errors("View", [&] { detail::Deferral::expose(this); });
 }
 
 }  // namespace lanewise

@@ -19,6 +19,7 @@ from lanewise._fuse import array, payoff
 from lanewise._fuse.explanation import Explanation, Observer
 from lanewise._fuse.reach import Followed, Obstacle, Reach
 from lanewise._fuse.scope import Scope
+from lanewise._trace import frameworks
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -34,10 +35,14 @@ class Fused(Followed, Generic[_P, _R]):
         self.__name__ = self.__qualname__ = type(function).__name__
         functools.update_wrapper(self, function, updated=())
         self._verdicts = payoff.Verdicts()
+        self._compiled: Callable[_P, _R] | None = None
 
     def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         function: Callable[_P, _R] = self.__wrapped__
-        verdict = self._verdicts[payoff.sizes_of((*args, *kwargs.values()) if kwargs else args)]
+        values = (*args, *kwargs.values()) if kwargs else args
+        if "torch" in sys.modules and _are_pytorchs(function, values):
+            return self._on_tensors()(*args, **kwargs)
+        verdict = self._verdicts[payoff.sizes_of(values)]
         if verdict.plain_calls > 0:
             start = time.perf_counter()
             result = function(*args, **kwargs)
@@ -46,7 +51,7 @@ class Fused(Followed, Generic[_P, _R]):
         if not _core.Session.may_open():
             return function(*args, **kwargs)
         try:
-            reach = Reach(function, (*args, *kwargs.values()))
+            reach = Reach(function, values)
         except Obstacle:
             verdict.note_trial(None)
         else:
@@ -56,12 +61,23 @@ class Fused(Followed, Generic[_P, _R]):
             return result
         return function(*args, **kwargs)
 
+    def _on_tensors(self) -> Callable[_P, _R]:
+        """A compiled graph runs at once, so a stream or a program would not get its kernels."""
+        if sys.modules["torch"].compiler.is_compiling() or not _core.Session.may_open():
+            return self.__wrapped__  # type: ignore[no-any-return]
+        if self._compiled is None:
+            self._compiled = frameworks.load_pytorch().fused().compiled(self.__wrapped__)
+        return self._compiled
+
     def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> Explanation:
         """Run the function on copies of the arguments, and return what became of its work."""
         function, explanation = self.__wrapped__, Explanation(self.__name__)
         try:
             if not _core.Session.may_open():
                 raise Obstacle("it is called inside a fused function, `prepare` or a stream")
+            if "torch" in sys.modules and _are_pytorchs(function, (*args, *kwargs.values())):
+                frameworks.load_pytorch().fused().explain(function, explanation, args, kwargs)
+                return explanation
             Reach(function, (*args, *kwargs.values()))
             given, named = _copies_of((args, kwargs))
             reach = Reach(function, (*given, *named.values()))
@@ -133,6 +149,23 @@ def fuse(function: Callable[_P, _R]) -> Fused[_P, _R]:
     if not callable(function) or inspect.isclass(function):
         raise TypeError(f"fuse: expected a function, but got {function!r}")
     return function if isinstance(function, Fused) else Fused(function)
+
+
+def _are_pytorchs(function: object, values: tuple[object, ...]) -> bool:
+    """Whether a tensor or a module is among them. A container is judged by its first item."""
+    torch = sys.modules["torch"]
+    kinds = torch.Tensor, torch.nn.Module
+    for value in (function, *values):
+        if type(value) is np.ndarray:
+            continue
+        for _ in range(2):
+            if type(value) is dict:
+                value = next(iter(value.values()), None)
+            elif isinstance(value, list | tuple) and value:
+                value = value[0]
+        if isinstance(value, kinds):
+            return True
+    return False
 
 
 def _unpickled(data: bytes) -> Fused[..., Any]:

@@ -6,7 +6,7 @@ from lanewise._torch.bridge import connect
 from lanewise._torch.tracing.calls import autocast, call
 from lanewise._torch.tracing.stand_in import fact, new_stand_in
 
-__all__ = ["autocast", "call", "connect", "dispatch", "fact", "new_stand_in"]
+__all__ = ["autocast", "call", "connect", "dispatch", "fact", "fused", "new_stand_in"]
 
 
 def dispatch(*args: Any) -> Any:
@@ -14,3 +14,10 @@ def dispatch(*args: Any) -> Any:
     from lanewise._torch import formulas
 
     return formulas.call(*args)
+
+
+def fused() -> Any:
+    """The module that serves `lw.fuse`, which imports PyTorch's compiler."""
+    from lanewise._torch import fused
+
+    return fused

@@ -10,11 +10,20 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-from lanewise._torch.fusion.rewrite import fuse
+from lanewise._torch.fusion.rewrite import Step, fuse
 
 
 def _compile_aten(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
-    return make_boxed_func(fuse(module).forward)
+    return make_boxed_func(fuse(module)[0].forward)
+
+
+def _backend(compile_forward: Callable[..., Any]) -> Callable[..., Any]:
+    # The backward computes cheap ops again, where they fuse, in place of reading saved results.
+    return aot_autograd(
+        fw_compiler=compile_forward,
+        bw_compiler=_compile_aten,
+        partition_fn=min_cut_rematerialization_partition,
+    )
 
 
 def compile_graph(
@@ -28,10 +37,21 @@ def compile_graph(
 
     `mode` and `options` come from `torch.compile`. They tune Inductor, and have no effect here.
     """
-    # The backward computes cheap ops again, where they fuse, in place of reading saved results.
-    backend = aot_autograd(
-        fw_compiler=_compile_aten,
-        bw_compiler=_compile_aten,
-        partition_fn=min_cut_rematerialization_partition,
-    )
-    return backend(module, example_inputs)
+    return _backend(_compile_aten)(module, example_inputs)  # type: ignore[no-any-return]
+
+
+def compile_observed(
+    observe: Callable[[Sequence[Step]], None], module: fx.GraphModule, example_inputs: Sequence[Any]
+) -> Any:
+    """As `compile_graph`, and `observe` gets the forward graph's steps each time that it runs."""
+
+    def compile_forward(module: fx.GraphModule, _: Sequence[Any]) -> Any:
+        fused, steps = fuse(module)
+
+        def forward(*inputs: Any) -> Any:
+            observe(steps)
+            return fused.forward(*inputs)
+
+        return make_boxed_func(forward)
+
+    return _backend(compile_forward)(module, example_inputs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import fx
@@ -14,6 +14,18 @@ from lanewise._torch import bridge
 from lanewise._torch.fusion.schedule import Kernel, Schedule
 from lanewise._torch.fusion.sizes import Size, Sizes, size_of
 from lanewise._torch.fusion.survey import Survey
+
+
+class Launch(NamedTuple):
+    """A kernel, by the nodes of the old graph."""
+
+    ops: list[fx.Node]
+    loads: int
+    results: list[fx.Node]
+
+
+#: A kernel, or a node that PyTorch runs.
+Step = Launch | fx.Node
 
 
 def _launcher(region: _core.Region, name: str) -> Callable[..., tuple[torch.Tensor, ...]]:
@@ -31,6 +43,7 @@ def _launcher(region: _core.Region, name: str) -> Callable[..., tuple[torch.Tens
 class _Rewriter:
     def __init__(self, old: fx.Graph) -> None:
         self.graph = fx.Graph()
+        self.steps: list[Step] = []
         #: The nodes of the old graph whose values the new one has.
         self._made: dict[fx.Node, Any] = {}
         self._places = {node: place for place, node in enumerate(old.nodes)}
@@ -76,6 +89,7 @@ class _Rewriter:
                 self._launch(Kernel(survey.ops[node].trace.name, [node]))
             else:
                 made[node] = self.graph.node_copy(node, lambda x: made[self._original(x)])
+                self.steps.append(node)
 
     def _sources(self, node: fx.Node) -> Sequence[fx.Node]:
         """What a kernel computes it from. Nothing for a tensor that the kernel loads."""
@@ -94,6 +108,8 @@ class _Rewriter:
         region = listing.finish(results, self._original)
         inputs = *(self._made[x] for x in loaded), *map(self._sizes.node, listing.symbols)
         call = self.graph.call_function(_launcher(region, kernel.name), inputs)
+        ops = [x for x in nodes if x in self._survey.ops and x not in self._made]
+        self.steps.append(Launch(ops, len(loaded), results))
         for place, node in enumerate(results):
             self._made[node] = self.graph.call_function(operator.getitem, (call, place))
 
@@ -148,10 +164,11 @@ def _is_symbol(argument: object) -> bool:
     return not isinstance(argument, fx.Node | int | float | complex)
 
 
-def fuse(module: fx.GraphModule) -> fx.GraphModule:
+def fuse(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Step]]:
     """The graph must be functional, and each node must have its fake value."""
     bridge.connect()
     # Real strides may differ from the fake ones, and a reshape takes any.
     for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
         node.target = torch.ops.aten.reshape.default
-    return fx.GraphModule(module, _Rewriter(module.graph).graph)
+    rewriter = _Rewriter(module.graph)
+    return fx.GraphModule(module, rewriter.graph), rewriter.steps
