@@ -100,8 +100,14 @@ class Backend {
   virtual std::optional<plan::StagePrices> stage_prices(const Job& job) const = 0;
   /// Gives `launch` the venue that suits the caller, and waits for the kernels where the caller
   /// expects that. Returns the faults that it has not thrown.
-  virtual Faults run(const Workload& workload, Caller& caller,
-                     FunctionRef<Faults(const Venue&)> launch) const = 0;
+  template <class Work>
+  Faults run(const Workload& workload, Caller& caller, const Work& launch) const {
+    // A shorter launch is not worth letting the caller's other threads run.
+    constexpr double kBlockingNanoseconds = 10'000;
+    if (!traits.queues_launches && workload.nanoseconds < kBlockingNanoseconds)
+      return launch(Venue{caller.team()});
+    return run_blocking(workload, caller, launch);
+  }
   /// Gives the results of making the launches in order. If `are_independent` says so, they may run
   /// side by side, on up to `threads` threads.
   virtual Faults launch_all(std::span<const Launch> launches, const Venue& venue, int threads,
@@ -130,6 +136,10 @@ class Backend {
 
  protected:
   ~Backend() = default;
+
+  /// `run`, inside `caller.blocking`.
+  virtual Faults run_blocking(const Workload& workload, Caller& caller,
+                              FunctionRef<Faults(const Venue&)> launch) const = 0;
 };
 
 }  // namespace lanewise::backends

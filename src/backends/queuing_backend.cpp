@@ -16,8 +16,8 @@ std::shared_ptr<char> QueuingBackend::allocate(Place place, std::size_t bytes) c
   return {memory, static_cast<char*>(memory->get())};
 }
 
-Faults QueuingBackend::run(const Workload& workload, Caller& caller,
-                           FunctionRef<Faults(const Venue&)> launch) const {
+Faults QueuingBackend::run_blocking(const Workload& workload, Caller& caller,
+                                    FunctionRef<Faults(const Venue&)> launch) const {
   const std::optional<StreamHandle> theirs = caller.stream_on(workload.place);
   const bool should_wait = !theirs || (workload.can_fail && caller.waits_for_faults());
   const auto launch_and_wait = [&] {

@@ -17,8 +17,8 @@ class QueuingBackend : public Backend {
   std::shared_ptr<char> allocate(Place place, std::size_t bytes) const final;
   /// It waits if the caller has no stream. It also waits for a kernel that can fail, unless a
   /// capture is in the way, since nothing later could raise that error.
-  Faults run(const Workload& workload, Caller& caller,
-             FunctionRef<Faults(const Venue&)> launch) const final;
+  Faults run_blocking(const Workload& workload, Caller& caller,
+                      FunctionRef<Faults(const Venue&)> launch) const final;
   Faults launch_all(std::span<const Launch> launches, const Venue& venue, int threads,
                     FunctionRef<bool()> are_independent) const final;
 

@@ -153,7 +153,9 @@ std::size_t weight_of(const CachedPlan& plan) {
   return std::max(kLeastWeight, bytes_held(plan));
 }
 
-std::shared_ptr<const CachedPlan> find_plan(const Call& call, backends::Caller& caller) {
+// Flattened, so that the key is hashed and compared with no call.
+[[gnu::flatten]] std::shared_ptr<const CachedPlan> find_plan(const Call& call,
+                                                             backends::Caller& caller) {
   if (call.config.plan_cache) {
     if (auto found = plans.find(hash_of(plan_key(call)), has_key_of(call))) {
       backends::counters.plan_hits.add();

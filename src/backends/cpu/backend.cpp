@@ -8,12 +8,6 @@
 #include "runtime/cpu/device.hpp"
 
 namespace lanewise::backends::cpu {
-namespace {
-
-/// A shorter launch is not worth letting the caller's other threads run.
-constexpr double kBlockingNanoseconds = 10'000;
-
-}  // namespace
 
 runtime::Device& CpuBackend::open(Place /*place*/) const {
   return runtime::cpu::device();
@@ -39,10 +33,9 @@ std::optional<plan::StagePrices> CpuBackend::stage_prices(const Job& job) const 
   return cpu::stage_prices(*job.kernel, codegen::llvm::host_isa());
 }
 
-Faults CpuBackend::run(const Workload& workload, Caller& caller,
-                       FunctionRef<Faults(const Venue&)> launch) const {
+Faults CpuBackend::run_blocking(const Workload& /*workload*/, Caller& caller,
+                                FunctionRef<Faults(const Venue&)> launch) const {
   const Venue venue{caller.team()};
-  if (workload.nanoseconds < kBlockingNanoseconds) return launch(venue);
   Faults faults = 0;
   caller.blocking([&] { faults = launch(venue); });
   return faults;

@@ -18,8 +18,8 @@ class CpuBackend final : public Backend {
   void check_size(std::size_t bytes) const override;
   std::shared_ptr<Executable> make_executable(Job job) const override;
   std::optional<plan::StagePrices> stage_prices(const Job& job) const override;
-  Faults run(const Workload& workload, Caller& caller,
-             FunctionRef<Faults(const Venue&)> launch) const override;
+  Faults run_blocking(const Workload& workload, Caller& caller,
+                      FunctionRef<Faults(const Venue&)> launch) const override;
   Faults launch_all(std::span<const Launch> launches, const Venue& venue, int threads,
                     FunctionRef<bool()> are_independent) const override;
   bool await_room(StreamHandle stream, runtime::Timeout timeout) const override;

@@ -67,6 +67,10 @@ std::string CpuExecutable::assembly(std::string_view instruction_set) const {
   return compile(emitted.text, isa, codegen::llvm::Output::Assembly);
 }
 
+Faults CpuExecutable::launch(const Arguments& arguments, const Venue& venue) const {
+  return cpu::launch(schedule_, *kernel_, arguments, venue.team);
+}
+
 std::size_t CpuExecutable::bytes_held() const {
   std::size_t bytes = kernel_ ? kernel_->bytes() : 0;
   for (const auto& operand : schedule_.operands)

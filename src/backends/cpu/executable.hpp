@@ -14,9 +14,7 @@ class CpuExecutable final : public Executable {
   Effort effort() const override { return {schedule_.nanoseconds, schedule_.tiles}; }
   std::size_t bytes_held() const override;
   bool load(Reach reach) override;
-  Faults launch(const Arguments& arguments, const Venue& venue) const override {
-    return cpu::launch(schedule_, *kernel_, arguments, venue.team);
-  }
+  Faults launch(const Arguments& arguments, const Venue& venue) const override;
 
   const Schedule& schedule() const { return schedule_; }
   const Kernel& kernel() const { return *kernel_; }

@@ -6,7 +6,7 @@
 namespace lanewise::ops {
 namespace {
 
-Value plus(Value a, Value b) {
+Value add_unless_zero(Value a, Value b) {
   if (a.is(0) || a.is(-0.0)) return b;
   return b.is(0) || b.is(-0.0) ? a : a + b;
 }
@@ -23,11 +23,11 @@ Wide normal(Wide x) {
 
 Wide loose_sum(Wide a, Wide b) {
   const auto [high, low] = exact_sum(a.high, b.high);
-  return {high, plus(low, plus(a.low, b.low))};
+  return {high, add_unless_zero(low, add_unless_zero(a.low, b.low))};
 }
 
 Value rounded(Wide x) {
-  return x.fine() ? plus(x.high, x.low) : x.high;
+  return x.fine() ? add_unless_zero(x.high, x.low) : x.high;
 }
 
 }  // namespace
@@ -57,7 +57,8 @@ Wide operator*(Wide a, Wide b) {
 Wide operator/(Wide a, Wide b) {
   const Value quotient = a.high / b.high;
   if (!a.fine()) return {quotient, {}};
-  const Value rest = plus_product(-quotient, b.low, plus(fma(-quotient, b.high, a.high), a.low));
+  const Value rest =
+      plus_product(-quotient, b.low, add_unless_zero(fma(-quotient, b.high, a.high), a.low));
   return {quotient, a.high.is(1) ? rest * quotient : rest / b.high};
 }
 
@@ -77,7 +78,7 @@ Wide scale(Wide x, ir::Arg factor) {
 
 Wide sqrt(Wide x) {
   const Value root = sqrt(x.high);
-  return {root, x.fine() ? plus(fma(-root, root, x.high), x.low) / (root * 2) : Value{}};
+  return {root, x.fine() ? add_unless_zero(fma(-root, root, x.high), x.low) / (root * 2) : Value{}};
 }
 
 Wide log(Wide x) {

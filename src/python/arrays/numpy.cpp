@@ -46,8 +46,10 @@ std::optional<DType> find_dtype(const PyArray_Descr& descriptor) {
   int number = descriptor.type_num;
   if (number == NPY_LONGLONG) number = NPY_INT64;
   if (number == NPY_ULONGLONG) number = NPY_UINT64;
-  const auto* found = std::find(type_numbers.cbegin(), type_numbers.cend(), number);
-  if (found != type_numbers.cend()) return static_cast<DType>(found - type_numbers.cbegin());
+  // From the end, where the floats are.
+  for (std::size_t i = type_numbers.size(); i-- > 0;) {
+    if (type_numbers[i] == number) return static_cast<DType>(i);
+  }
   if (!std::string_view(descriptor.typeobj->tp_name).starts_with("ml_dtypes.")) return std::nullopt;
   for (const DType dtype : {DType::BFloat16, DType::Float8E4M3FN, DType::Float8E5M2}) {
     if (type_number(dtype) == number) return dtype;
