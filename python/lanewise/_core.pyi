@@ -152,6 +152,26 @@ class Recorder:
     def add_part(self, name: str, part: object, /) -> tuple[Any, int | None]: ...
     def add_value(self, function: object, sources: Sequence[int], /) -> int: ...
     def add_number(self, value: int, name: str, sample: object, /) -> StandIn: ...
+    def add_fixed(self, array: object, /) -> StandIn: ...
+    def add_temporary(
+        self,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        is_tensor: bool,
+        device: str,
+        /,
+    ) -> StandIn: ...
+    def view(
+        self,
+        whole: StandIn,
+        offset: int,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        writable: bool,
+        /,
+    ) -> StandIn: ...
     def add_result(self, temporary: StandIn, /) -> int: ...
     def finish(
         self, arguments: int, results: Sequence[int], context: Context | None, /

@@ -14,6 +14,8 @@ namespace {
 /// Past any address that a process can have.
 constexpr std::uintptr_t kFirstTemporary = std::uintptr_t{1} << 60U;
 
+constexpr const char* kFixedName = "an array that is not an argument";
+
 constinit std::atomic<std::uint64_t> last_id = 0;
 
 }  // namespace
@@ -87,6 +89,30 @@ Operand Preparation::add_temporary(const call::NewOutput& output) {
       true);
 }
 
+Operand Preparation::add_fixed(const Operand& array) {
+  const plan::Layout layout = plan::checked_layout(array, [] { return std::string(kFixedName); });
+  return stand_in(array_for(Role::Fixed, kFixedName, array.dtype, layout, array.data, array.place),
+                  array.writable);
+}
+
+Operand Preparation::view(const Operand& whole, std::int64_t offset, DType dtype,
+                          const plan::Layout& layout) {
+  const PreparedCalls::Array& known = recording_.arrays[whole.stand_in - 1];
+  const std::optional<plan::Extent> extent = plan::extent_of(layout);
+  if (!extent || (extent->low != extent->high && (offset + extent->low < known.extent.low ||
+                                                  offset + extent->high > known.extent.high))) {
+    refuse(ErrorKind::Value, "a view reaches outside the memory of {}", known.name);
+  }
+  const plan::Layout& kept = view_layouts_.emplace_back(layout);
+  const std::uintptr_t address =
+      reinterpret_cast<std::uintptr_t>(known.address) + static_cast<std::uintptr_t>(offset);
+  Operand operand =
+      Operand::array(reinterpret_cast<char*>(address),  // NOLINT(performance-no-int-to-ptr)
+                     dtype, kept.shape, kept.strides.data(), 1, whole.writable, known.place);
+  operand.stand_in = whole.stand_in;
+  return operand;
+}
+
 void Preparation::add_result(const Operand& temporary) {
   PreparedCalls::Array& buffer = recording_.arrays[temporary.stand_in - 1];
   ensure(buffer.role == Role::Temporary, "only a temporary can become a result");
@@ -117,10 +143,10 @@ graph::Argument Preparation::argument_for(const call::BoundCall& bound, std::siz
   char* data = is_output ? bound.data()[cached.program->lowered.inputs.size() + operand - inputs]
                          : given.data;
   // A new output is found by its address too, since `add_temporary` has made it.
-  const std::uint32_t id =
-      given.stand_in != 0 ? given.stand_in - 1
-                          : array_for(Role::Fixed, "an array that is not an argument", dtype,
-                                      layout, data, given.is_array() ? given.place : cached.place);
+  const std::uint32_t id = given.stand_in != 0
+                               ? given.stand_in - 1
+                               : array_for(Role::Fixed, kFixedName, dtype, layout, data,
+                                           given.is_array() ? given.place : cached.place);
   PreparedCalls::Array& array = recording_.arrays[id];
   array.written = array.written || is_output;
   const graph::View view{id, dtype, plan::distance(array.address, data),

@@ -27,6 +27,10 @@ class Preparation final : public call::Interceptor {
   Operand add_argument(std::string name, const Operand& array);
   Operand add_number(std::string name, Scalar sample);
   Operand add_temporary(const call::NewOutput& output);
+  /// For an array that is not an argument, and that the caller keeps where it is.
+  Operand add_fixed(const Operand& array);
+  /// Other elements of the memory that `whole` stands for, from `offset` bytes past its first.
+  Operand view(const Operand& whole, std::int64_t offset, DType dtype, const plan::Layout& layout);
   /// The stand-in for a number again, from its `Operand::stand_in`.
   Operand number(std::uint32_t stand_in) const;
 
@@ -55,6 +59,8 @@ class Preparation final : public call::Interceptor {
   PreparedCalls recording_;
   std::uint64_t id_;
   std::map<Identity, std::uint32_t> buffers_;
+  /// Stand-ins point into it.
+  std::deque<plan::Layout> view_layouts_;
   std::uintptr_t next_address_;
 };
 

@@ -26,5 +26,10 @@ def in_pytorch(device: str) -> str:
     return KINDS[kind].in_pytorch + colon + index if kind in KINDS else device
 
 
+def from_pytorch(device: str) -> str:
+    kind, colon, index = device.partition(":")
+    return next((x for x in KINDS if KINDS[x].in_pytorch == kind), kind) + colon + index
+
+
 def is_architecture(name: str) -> bool:
     return any(name.startswith(kind.architecture_prefix) for kind in KINDS.values())

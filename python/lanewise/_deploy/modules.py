@@ -48,10 +48,11 @@ def _sample(parameter: inspect.Parameter) -> Any:
 
 def _stand_in(dtype: str, framework: str) -> prepared.Array:
     """A module that has not imported PyTorch cannot tell a tensor from an array."""
-    array = prepared.Array.__new__(prepared.Array)
+    array = prepared.Array()
     is_tensor = framework == "PyTorch" and "torch" in sys.modules
     array.shape, array.ndim = (1,), 1
     array.dtype = getattr(sys.modules["torch"], dtype) if is_tensor else dtype
+    array.device = sys.modules["torch"].device("cpu") if is_tensor else "cpu"
     return array
 
 

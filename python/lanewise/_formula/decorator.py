@@ -32,7 +32,7 @@ def _is_method(function: Callable[..., Any], source: Source) -> bool:
     return not is_bound and (is_in_a_class or source.names[:1] in (("self",), ("cls",)))
 
 
-def _formula_of(
+def formula_of(
     function: Callable[..., Any], *, name: str = "", is_op: bool = False
 ) -> _core.Pointwise:
     source = Source(function, name or getattr(function, "__name__", type(function).__name__), is_op)
@@ -49,7 +49,7 @@ def _formula_of(
 
 def op(function: Callable[..., Any], module: str = "lanewise._ops") -> _core.Pointwise:
     """One of Lanewise's own, which can be imported from that module."""
-    formula = _formula_of(function, is_op=True)
+    formula = formula_of(function, is_op=True)
     formula.__module__ = module
     return formula
 
@@ -76,7 +76,7 @@ def pointwise(function: Callable[..., Any]) -> _core.Pointwise:
     if libraries.is_instance(function, "torch.nn", "Module"):
         kind: Any = function.__class__
         return _as_instance_of(_fused_class(kind), function)  # type: ignore[no-any-return]
-    return _formula_of(function)
+    return formula_of(function)
 
 
 def _as_instance_of(kind: Any, module: Any) -> Any:
@@ -91,7 +91,7 @@ def _fused_class(kind: Any) -> Any:
     """The class of module, with a formula as its `forward`."""
     if isinstance(kind.forward, _core.Pointwise):
         return kind
-    forward = _formula_of(kind.forward, name=kind.__name__)
+    forward = formula_of(kind.forward, name=kind.__name__)
 
     members = {
         "__module__": kind.__module__,

@@ -17,7 +17,7 @@ from lanewise._base.libraries import is_tensor
 from lanewise._formula import containers, epochs
 from lanewise._formula.containers import ufuncs
 from lanewise._trace import frameworks, modes, run, typeless
-from lanewise._trace.prepared import derive, only_numbers
+from lanewise._trace.prepared import Array, derive, only_numbers
 from lanewise._trace.recording import DTypeOf, Tracer, active_recording
 from lanewise._trace.traced import Traced
 from lanewise._trace.tracing import Tracing
@@ -90,6 +90,8 @@ class Source:
             return self._hand_over(values, traced.hand_over, out)
         if out is None and only_numbers(operands):
             return self._derive(values)
+        if any(is_tensor(x) and isinstance(x, Array) for x in (*operands, *outs_of(out))):
+            return NotImplemented
         if self.is_op:
             if (results := self._as_numpy_takes(values, out, config)) is not NotImplemented:
                 return results

@@ -2,10 +2,12 @@
 
 Each is right for real arrays as well. One that raises, or meets a case that it lacks, has written
 to no array but its own, and NumPy's function is called in its place. So every error is NumPy's.
+They serve the stand-ins of both `fuse` and `prepare`, through a `Deferral`.
 """
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import itertools
 import operator
@@ -18,10 +20,31 @@ from lanewise import _core
 from lanewise._core import LazyArray, Session, Use
 from lanewise._fuse import formulas
 from lanewise._fuse.handing import Function, on_form, to_numpy
+from lanewise._trace import prepared
 
 #: Zeros past this size come from the system, which spends no memory on those that are never used.
 _MOST_FILLED_BYTES = 256 << 20
-_NUMBERS = (bool, int, float, complex, np.number, np.bool_)
+_NUMBERS = (bool, int, float, complex, np.number, np.bool_, prepared.Number)
+
+
+class Deferral:
+    """All that the functions need beyond a stand-in's operators. This one is for lazy arrays."""
+
+    #: The class of the stand-ins.
+    kind: type = LazyArray
+    defers: Function = staticmethod(Session.defers)
+    defer: Function = staticmethod(_core.defer)
+    without_memory: Function = staticmethod(_core.without_memory)
+    on_form: Function = staticmethod(on_form)
+
+    def reshaped(self, array: Any, sizes: Any) -> Any:
+        """A view, or else a ValueError. NumPy 2.0 lacks `copy`, and so raises a TypeError."""
+        options = {"copy": False}
+        return _core.hand_over("reshape", Use.FORM, np.ndarray.reshape, (array, sizes), options)
+
+
+_FOR_LAZY_ARRAYS = Deferral()
+deferral = contextvars.ContextVar("deferral", default=_FOR_LAZY_ARRAYS)
 
 
 class _Lacking(Exception):  # noqa: N818
@@ -49,15 +72,26 @@ def attempt(written: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 
 def is_array(x: object) -> bool:
-    return type(x) is LazyArray or (type(x) is np.ndarray and x.dtype.kind in "biufc")
+    return type(x) is deferral.get().kind or (type(x) is np.ndarray and x.dtype.kind in "biufc")
 
 
 def is_number(x: object) -> bool:
     return issubclass(type(x), _NUMBERS)
 
 
+def of_number(function: Function, number: object, *rest: object) -> Any:
+    """For the stand-in of a prepared program's number, each launch calls the function again."""
+    if type(number) is prepared.Number:
+        return prepared.derive(function, number, *rest)
+    return function(number, *rest)
+
+
+def _as_scalar(number: object) -> Any:
+    return np.array(number)[()]
+
+
 def _need_large(x: Any) -> None:
-    _need(is_array(x) and Session.defers(x.size))
+    _need(is_array(x) and deferral.get().defers(x.size))
 
 
 def apply(name: str, *inputs: object, out: object = None) -> Any:
@@ -65,7 +99,7 @@ def apply(name: str, *inputs: object, out: object = None) -> Any:
 
 
 def _deferred(formula: _core.Trace, inputs: tuple[object, ...], out: object) -> Any:
-    result = _core.defer(formula, inputs, out)
+    result = deferral.get().defer(formula, inputs, out)
     _need(result is not None)
     return result
 
@@ -78,15 +112,17 @@ def _along(axis: int, index: int | slice | None) -> tuple[Any, ...]:
 
 
 def empty(*args: Any, **kwargs: Any) -> Any:
-    return _core.without_memory(np.empty(*args, **kwargs))
+    return deferral.get().without_memory(np.empty(*args, **kwargs))
 
 
 def empty_like(*args: Any, **kwargs: Any) -> Any:
-    return _core.without_memory(on_form("empty_like", np.empty_like, args, kwargs))
+    return deferral.get().without_memory(
+        deferral.get().on_form("empty_like", np.empty_like, args, kwargs)
+    )
 
 
 def _filled(made: Any, value: object) -> Any:
-    _need(type(made) is LazyArray)
+    _need(type(made) is deferral.get().kind)
     copyto(made, value, "unsafe")
     return made
 
@@ -99,7 +135,7 @@ def zeros(*args: Any, **kwargs: Any) -> Any:
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
     _need(is_number(fill_value))
-    dtype = np.asarray(fill_value).dtype if dtype is None else dtype
+    dtype = of_number(_as_scalar, fill_value).__class__ if dtype is None else dtype
     return _filled(empty(shape, dtype, order), fill_value)
 
 
@@ -120,14 +156,14 @@ def astype(x: Any, dtype: Any, order: Any = "K", *, copy: bool = True) -> Any:
 
 
 def copy(a: Any, order: Any = "K") -> Any:
-    _need(type(a) is LazyArray)
+    _need(type(a) is deferral.get().kind)
     if order == "K" or (order == "C" and _is_row_major(a)):  # The kernel's own order.
         return _deferred(formulas.of_cast(a.dtype), (a,), None)
     return astype(a, a.dtype, order)
 
 
 def array(object: Any, dtype: Any = None, *, copy: bool | None = True) -> Any:
-    _need(type(object) is LazyArray)
+    _need(type(object) is deferral.get().kind)
     if copy is None and (dtype is None or np.dtype(dtype) == object.dtype):
         return object
     _need(copy is not False)
@@ -143,13 +179,14 @@ def _as_element(value: object, dtype: np.dtype[Any], casting: Any) -> Any:
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     _need_large(dst)
     if is_number(src):
-        src = _as_element(src, dst.dtype, casting)
+        src = of_number(_as_element, src, dst.dtype, casting)
     else:
         _need(is_array(src) and np.can_cast(src.dtype, dst.dtype, casting))
     if where is True:
         dst[...] = src
     else:
-        _need(is_array(where) and where.dtype == bool and src.dtype == dst.dtype)
+        _need(is_array(where) and where.dtype == bool)
+        src = src if is_number(src) or src.dtype == dst.dtype else astype(src, dst.dtype)
         apply("where", where, src, dst, out=dst)
 
 
@@ -158,19 +195,27 @@ def fill(x: Any, value: object, /) -> None:
     x[...] = value
 
 
+def _as_masked_element(number: object, dtype: np.dtype[Any]) -> Any:
+    element = np.empty(1, dtype)
+    element[np.ones(1, bool)] = number
+    return element[0]
+
+
 def store_where(x: Any, mask: Any, value: Any) -> None:
     """`x[mask] = value`, for one value."""
     _need_large(x)
-    _need(is_array(mask) and mask.dtype == bool and mask.ndim and is_number(value))
+    _need(is_array(mask) and mask.dtype == bool and mask.ndim)
     _need(mask.shape == x.shape[: mask.ndim])
-    element = np.empty(1, x.dtype)
-    element[np.ones(1, bool)] = value
-    copyto(x, element[0], where=mask[(..., *[None] * (x.ndim - mask.ndim))])
+    if is_number(value):
+        value = of_number(_as_masked_element, value, x.dtype)
+    else:
+        _need(is_array(value) and value.ndim == 0)
+    copyto(x, value, "unsafe", mask[(..., *[None] * (x.ndim - mask.ndim))])
 
 
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     _need(is_array(mask) and mask.shape == a.shape and a.dtype.kind == "f")
-    _need(type(values) in (int, float))
+    _need(values.__class__ in (int, float))
     store_where(a, mask, values)
 
 
@@ -187,14 +232,14 @@ def _is_row_major(x: Any) -> bool:
 
 
 def reshape(a: Any, /, *shape: Any) -> Any:
-    _need(type(a) is LazyArray)
+    _need(type(a) is deferral.get().kind)
     if _is_row_major(a):
-        return on_form("reshape", np.ndarray.reshape, (a, *shape), {})
+        return deferral.get().on_form("reshape", np.ndarray.reshape, (a, *shape), {})
     _need_large(a)
     sizes = shape[0] if len(shape) == 1 and type(shape[0]) in (tuple, list) else shape
     _need(all(type(size) is int for size in sizes))
-    try:  # NumPy 2.0 lacks `copy`, and so raises a TypeError.
-        return _core.hand_over("reshape", Use.FORM, np.ndarray.reshape, (a, sizes), {"copy": False})
+    try:
+        return deferral.get().reshaped(a, sizes)
     except ValueError:
         pass
     return reshape(copy(a, "C"), sizes)
@@ -274,14 +319,14 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
 
 def concatenate(arrays: Any, /, axis: int = 0, *, dtype: Any = None) -> Any:
     _need(type(arrays) in (list, tuple) and all(map(is_array, arrays)))
-    _need(Session.defers(max(x.size for x in arrays)))
+    _need(deferral.get().defers(max(x.size for x in arrays)))
     axis = normalize_axis_index(axis, arrays[0].ndim)
     (others,) = {(*x.shape[:axis], None, *x.shape[axis + 1 :]) for x in arrays}
     ends = list(itertools.accumulate((x.shape[axis] for x in arrays), initial=0))
     # NumPy's dtype and order of dimensions, from arrays of few elements that are laid out alike.
     sample = np.concatenate([_sample_of(x) for x in arrays], axis, dtype=dtype)
     made = empty_like(sample, shape=[ends[-1] if size is None else size for size in others])
-    _need(type(made) is LazyArray)
+    _need(type(made) is deferral.get().kind)
     for x, (start, stop) in zip(arrays, itertools.pairwise(ends), strict=True):
         made[_along(axis, slice(start, stop))] = x
     return made
@@ -342,7 +387,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> A
         middle = region[inner[axis]]
         _need(mode in ("constant", "edge") or max(low, high) < len(middle))
         if mode == "constant":
-            before = after = np.array(value)[()]
+            before = after = of_number(_as_scalar, value)
         elif mode == "edge":
             before, after = middle[:1], middle[-1:]
         elif mode == "wrap":

@@ -13,7 +13,7 @@ from lanewise._core import LazyArray, Use, hand_over
 Function = Callable[..., Any]
 
 #: Functions and methods that look at an array's form, or view it, and read no element.
-_OF_THE_FORM = frozenset(
+OF_THE_FORM = frozenset(
     """array_split atleast_1d atleast_2d atleast_3d broadcast_to can_cast diagonal dsplit empty_like
     expand_dims flip fliplr flipud hsplit imag iscomplexobj isrealobj isscalar iterable
     matrix_transpose moveaxis ndim real result_type rollaxis rot90 shape size split squeeze swapaxes
@@ -49,7 +49,7 @@ def on_form(name: str, function: Function, args: tuple[Any, ...], kwargs: dict[s
 
 
 def to_numpy(name: str, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if name in _OF_THE_FORM and function in (vars(np).get(name), vars(np.ndarray).get(name)):
+    if name in OF_THE_FORM and function in (vars(np).get(name), vars(np.ndarray).get(name)):
         return on_form(name, function, args, kwargs)
     only_reads = name in _READING and len(args) <= 2 and "out" not in kwargs
     return hand_over(name, Use.READ if only_reads else Use.WRITE, function, args, kwargs)

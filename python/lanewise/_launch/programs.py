@@ -10,9 +10,11 @@ from lanewise import _core
 from lanewise._base import checks
 from lanewise._formula.source import connect_for
 from lanewise._launch.closure import ProgramWatcher
+from lanewise._launch.stand_ins.base import StandIn
+from lanewise._launch.stand_ins.tape import ArrayTape
 from lanewise._trace import refusals
 from lanewise._trace.guards import Guard
-from lanewise._trace.prepared import Array, Number, Tape
+from lanewise._trace.prepared import Number
 
 #: How deep the lists among a program's arguments and results may be nested.
 MAX_DEPTH = 32
@@ -104,6 +106,11 @@ def _constant(value: object) -> Rebuild:
     return lambda _: value
 
 
+def _as_scalar(array: Any) -> Any:
+    """A launch that is queued has not computed the element yet, so it gives the 0-d array."""
+    return array if _core.calls_are_deferred() else array[()]
+
+
 def _maker_of(model: list[Any] | tuple[Any, ...]) -> Callable[[Iterator[Any]], Any]:
     """What makes a list, a tuple or a named tuple like `model`."""
     return getattr(model.__class__, "_make", list if isinstance(model, list) else tuple)
@@ -124,13 +131,11 @@ class _Preparation:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.recorder = _core.Recorder(name, Array)
-        self.tape = Tape(self.recorder)
-        self.watcher = ProgramWatcher()
-        self.arguments: set[Array] = set()
-        #: The values that a launch gives back, and those that temporaries have become.
+        self.tape = ArrayTape(name)
+        self.recorder = self.tape.recorder
+        self.watcher = ProgramWatcher(self.tape)
+        #: The values that a launch gives back.
         self.results: list[int] = []
-        self.returned: dict[Array, int] = {}
 
     def stand_in(self, argument: object, path: str, depth: int = 0) -> object:
         name = f"argument '{path}'"
@@ -141,8 +146,7 @@ class _Preparation:
             items = (self.stand_in(x, f"{path}[{i}]", depth + 1) for i, x in enumerate(argument))
             return _maker_of(argument)(items)
         if array is not None:
-            array._name, array._value = name, value
-            self.arguments.add(array)
+            array._memory.name, array._memory.value = name, value
             return array
         return argument if value is None else Number(self.tape, value, argument, name)
 
@@ -157,7 +161,7 @@ class _Preparation:
             return lambda values: {key: entry(values) for key, entry in entries.items()}
         if isinstance(result, Number):
             return self._given_back(self.tape.value_of(result))
-        if not isinstance(result, Array):
+        if not isinstance(result, StandIn):
             if not isinstance(result, int | float | complex | str | None) and not hasattr(
                 result, "dtype"
             ):
@@ -166,11 +170,12 @@ class _Preparation:
                     "make again; return arrays and numbers, or lists, tuples or dicts of them"
                 )
             return _constant(result)
-        if result._value is not None and result in self.arguments:
-            return self._given_back(result._value)
-        if result not in self.returned and result._operand is not None:
-            self.returned[result] = self.recorder.add_result(result._operand)
-        return self._given_back(self.returned[result])
+        if result._tape is not self.tape:
+            raise TypeError(f"{self.name}: it returns a stand-in of another prepare")
+        given_back = self._given_back(result._value_at_launch())
+        if getattr(result, "_is_scalar", False):
+            return lambda values: _as_scalar(given_back(values))
+        return given_back
 
     def _given_back(self, value: int) -> Rebuild:
         place = len(self.results)
@@ -190,33 +195,36 @@ class _Preparation:
             watched = self.watcher.show(self.watcher.reads.constant(function, self.name))
             result = watched(*stand_ins)
             rebuild = self.rebuild(result)
-            self.watcher.restore_locals()
-            is_one_value = isinstance(result, Array | Number) and len(self.results) == 1
+            self.watcher.write_back_stored()
+            if self.tape.refusal is not None:
+                raise self.tape.refusal
+            is_one_value = isinstance(result, StandIn | Number) and len(self.results) == 1
+            is_one_value = is_one_value and not getattr(result, "_is_scalar", False)
             return None if result is None or is_one_value else rebuild
         except Exception as error:
             refusals.add_line(error, self.name)
             raise refusals.without_our_frames(error)  # noqa: B904
         finally:
-            self.recorder.end()
-            self.tape.known.clear()
+            self.tape.end()
 
 
 def prepare(
     function: Callable[..., Any], /, *args: object, context: Context | None = None
 ) -> Program:
-    """Record the kernel calls that `function(*args)` makes, to launch them as one operator.
+    """Record the elementwise work of `function(*args)`, to launch it fused and as one operator.
 
     It is run once, on stand-ins, and writes to no array. `args` are arrays, numbers, lists or
     tuples of those, and strings, None or dtypes, which must be the same at each launch.
 
-    Only kernel calls are repeated, so NumPy's or PyTorch's own work on an array that `function`
-    closes over is refused. So is a launch after a variable that it read has changed.
+    It may call formulas, slice, assign, and use NumPy's or PyTorch's own elementwise ops. Only
+    kernels are repeated, so other work, such as a matrix product or `if` on an element, is refused.
+    So is a launch after a variable that it read has changed.
 
     >>> import numpy as np
     >>> import lanewise as lw
     >>> def decay(arrays, rate):
     ...     for x in arrays:
-    ...         lw.mul(x, 1 - rate, out=x)
+    ...         x *= 1 - rate
     >>> arrays = [np.ones(2), np.ones(3)]
     >>> step = lw.prepare(decay, arrays, 0.5)
     >>> step(arrays, 0.75)

@@ -3,10 +3,20 @@
 from typing import Any
 
 from lanewise._torch.bridge import connect
+from lanewise._torch.prepared import Tensor as PreparedTensor
 from lanewise._torch.tracing.calls import autocast, call
 from lanewise._torch.tracing.stand_in import fact, new_stand_in
 
-__all__ = ["autocast", "call", "connect", "dispatch", "fact", "fused", "new_stand_in"]
+__all__ = [
+    "PreparedTensor",
+    "autocast",
+    "call",
+    "connect",
+    "dispatch",
+    "fact",
+    "fused",
+    "new_stand_in",
+]
 
 
 def dispatch(*args: Any) -> Any:

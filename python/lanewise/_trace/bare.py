@@ -10,12 +10,11 @@ from lanewise._trace.traced import Traced
 class _BareSource:
     """Stands for a Source whose trace is already made."""
 
-    is_bare = True
     variadic = ""
     bind = None
 
-    def __init__(self, trace: _core.Trace, is_aten: bool) -> None:
-        self.is_aten = is_aten
+    def __init__(self, trace: _core.Trace, is_bare: bool, is_aten: bool) -> None:
+        self.is_bare, self.is_aten = is_bare, is_aten
         self.name = trace.name
         self.names = tuple(trace.parameters)
         self.defaults: dict[str, object] = {}
@@ -31,7 +30,15 @@ class _BareSource:
     def prepare_for(self, *_: object) -> None:
         pass
 
+    def divert(self, *_: object) -> object:
+        return NotImplemented
+
 
 def bare(trace: _core.Trace, *, is_aten: bool = False) -> _core.Pointwise:
     """It runs at once, whatever the current stream, and autograd does not see it."""
-    return _core.Pointwise(_BareSource(trace, is_aten))
+    return _core.Pointwise(_BareSource(trace, True, is_aten))
+
+
+def recorded(trace: _core.Trace) -> _core.Pointwise:
+    """For calls on the stand-ins of a prepared function."""
+    return _core.Pointwise(_BareSource(trace, False, False))

@@ -95,9 +95,7 @@ def form_of(array: Any) -> Form:
     is_tensor = type(dtype).__module__ == "torch"
     if isinstance(array, prepared.Array):
         kind = sys.modules["torch"].Tensor if is_tensor else np.ndarray
-        return Form(
-            kind, own, sys.modules["torch"].device("cpu") if is_tensor else "cpu", is_tensor
-        )
+        return Form(kind, own, array.device if is_tensor else "cpu", is_tensor)
     if is_tensor:
         return Form(type(array), own, array.device, True, array.requires_grad)
     return Form(type(array), own)

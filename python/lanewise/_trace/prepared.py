@@ -1,16 +1,16 @@
-"""What `prepare` gives a function in place of its arrays and numbers."""
+"""What `prepare` gives a function in place of its numbers, and what a formula sees of an array."""
 
 from __future__ import annotations
 
 import functools
 import operator
-import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from lanewise import _core
+from lanewise._trace.reads import leaves
 
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "divmod", "pow"]
 _BITS = ["and", "or", "xor", "lshift", "rshift"]
@@ -26,6 +26,9 @@ class Tape:
     def __init__(self, recorder: _core.Recorder) -> None:
         self.recorder = recorder
         self.known: dict[Hashable, Any] = {}
+
+    def call_torch(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
 
     def value_of(self, operand: object) -> int:
         if isinstance(operand, Number):
@@ -63,9 +66,18 @@ class Number:
         return derive(operator.methodcaller("conjugate"), self)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: object, **options: object) -> Any:
-        if method != "__call__" or options or not only_numbers(inputs):
+        if "out" in options or not only_numbers(inputs):
+            return NotImplemented  # An array's stand-in takes the call.
+        if method != "__call__" or options:
             self._refuse()
         return derive(ufunc, *inputs)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _: object, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        first = next(x for x in leaves((args, kwargs or {})) if type(x) is Number)
+        return first._tape.call_torch(function, args, kwargs or {})
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
@@ -113,46 +125,13 @@ def _recorded(name: str, *, reflected: bool = False) -> Callable[..., Any]:
 
 
 class Array:
-    """Stands for an array. It has a shape and a dtype, and only a Lanewise kernel can use it."""
+    """Stands for an array. The subclasses in `lanewise._launch.stand_ins` have the operations."""
 
-    __hash__ = object.__hash__
-    _operand: _core.StandIn | None = None
-    #: Which of a launch's values it is. None for a temporary.
-    _value: int | None = None
-    _name = "the result of a kernel"
-
-    def __init__(
-        self, operand: _core.StandIn, shape: tuple[int, ...], dtype: str, framework: str
-    ) -> None:
-        self._operand = operand
-        self.shape, self.ndim = shape, len(shape)
-        self.dtype = np.dtype(dtype) if framework == "NumPy" else vars(sys.modules["torch"])[dtype]
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError(
-            f"{self._name} is a stand-in, which only a Lanewise kernel can use. Move this "
-            "operation into a @lw.pointwise formula, or out of the prepared function."
-        )
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError(f"{self._name} is 0-d, and has no length")
-        return self.shape[0]
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(
-            f"{self._name} is a stand-in, which only a Lanewise kernel can use; it has no '{name}'"
-        )
-
-    @classmethod
-    def __torch_function__(cls, function: Any, *_: object, **__: object) -> NoReturn:
-        raise TypeError(
-            f"{getattr(function, '__name__', function)} is given a stand-in, which only a Lanewise "
-            "kernel can use"
-        )
-
-    def __repr__(self) -> str:
-        return f"<stand-in for {self._name}: {self.dtype} {self.shape}>"
+    shape: Any
+    ndim: int
+    dtype: Any
+    #: PyTorch's, for a tensor.
+    device: Any
 
 
 def _define_operators() -> None:
@@ -163,11 +142,6 @@ def _define_operators() -> None:
         setattr(Number, f"__r{name}__", _recorded(name, reflected=True))
     for name in [*_CONVERSIONS, "round", "trunc"]:
         setattr(Number, f"__{name}__", Number._refuse)
-
-    forms = [form + name for name in [*binary, "matmul"] for form in ("", "r", "i")]
-    others = ["getitem", "setitem", "iter", "array_ufunc", "array_function"]
-    for name in forms + others + _COMPARISONS + _UNARY + _CONVERSIONS:
-        setattr(Array, f"__{name}__", Array._refuse)
 
 
 _define_operators()

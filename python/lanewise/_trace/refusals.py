@@ -7,6 +7,7 @@ import traceback
 from types import CodeType, FrameType, TracebackType
 
 _LINE = " (at "
+NOT_ELEMENTWISE = "is not an elementwise op that Lanewise has"
 
 
 class WatchedNames(dict[str, object]):

@@ -21,7 +21,7 @@ from lanewise._trace import byte_order, frameworks, library, lists, ops, series
 from lanewise._trace.library import Function
 from lanewise._trace.reads import Expect, Reads, leaves, mapped
 from lanewise._trace.recording import ARITHMETIC, COMPARISONS, dtype_name
-from lanewise._trace.refusals import HandOver, NotElementwiseError
+from lanewise._trace.refusals import NOT_ELEMENTWISE, HandOver, NotElementwiseError
 from lanewise._trace.typed import TypedRecording
 from lanewise._trace.values import Array, Number, Value
 from lanewise._trace.watched import unwatched
@@ -170,7 +170,7 @@ class Tracing(TypedRecording):
         return self.dispatch(construct, function, None, args, {})
 
     def refuse_construct(self, construct: str, kind: type[Exception] = TypeError) -> NoReturn:
-        self.refuse(f"{construct} is not an elementwise op that Lanewise has. {_IN_KERNEL}", kind)
+        self.refuse(f"{construct} {NOT_ELEMENTWISE}. {_IN_KERNEL}", kind)
 
     # Calls.
 

@@ -2,7 +2,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends/registry.hpp"
 #include "base/error.hpp"
+#include "base/names.hpp"
 #include "python/bindings.hpp"
 #include "python/errors.hpp"
 #include "python/formula/reads.hpp"
@@ -85,6 +87,14 @@ nb::object make_launcher_type() {
   return nb::steal(type);
 }
 
+using Sizes = std::vector<std::int64_t>;
+
+plan::Layout layout_of(std::string_view dtype, const Sizes& shape, const Sizes& strides) {
+  if (shape.size() != strides.size()) refuse(ErrorKind::Value, "each dimension needs one stride");
+  return {
+      {shape.begin(), shape.end()}, {strides.begin(), strides.end()}, itemsize(find_dtype(dtype))};
+}
+
 void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__",
@@ -121,6 +131,20 @@ void bind_programs(nb::module_& module) {
       .def("add_part", &Recorder::add_part, nb::arg(), nb::arg().none())
       .def("add_value", &Recorder::add_value, nb::arg().none(), nb::arg())
       .def("add_number", &Recorder::add_number, nb::arg(), nb::arg(), nb::arg().none())
+      .def("add_fixed", &Recorder::add_fixed)
+      .def("add_temporary",
+           [](Recorder& self, std::string_view dtype, const Sizes& shape, const Sizes& strides,
+              bool is_tensor, std::string_view device) {
+             return self.add_temporary(find_dtype(dtype), layout_of(dtype, shape, strides),
+                                       is_tensor ? Framework::PyTorch : Framework::NumPy,
+                                       backends::find_place(device));
+           })
+      .def("view",
+           [](Recorder& self, const StandIn& whole, std::int64_t offset, std::string_view dtype,
+              const Sizes& shape, const Sizes& strides, bool writable) {
+             return self.view(whole, offset, find_dtype(dtype), layout_of(dtype, shape, strides),
+                              writable);
+           })
       .def("add_result", &Recorder::add_result)
       .def("finish", finish, nb::arg(), nb::arg(), nb::arg().none());
 }

@@ -70,6 +70,37 @@ StandIn Recorder::add_number(std::uint32_t value, const std::string& name, nb::h
   return {engine_.add_number(name, number.to_scalar()), std::nullopt, engine_.id()};
 }
 
+StandIn Recorder::add_fixed(nb::handle array) {
+  return naming("an array that the function closes over", [&] {
+    program::Preparation::of(engine_.id());
+    const std::optional<Framework> framework = framework_of(array.ptr());
+    if (!framework) refuse(ErrorKind::Type, "is neither a plain NumPy array nor a plain tensor");
+    const Operand operand = engine_.add_fixed(describe_array(array.ptr(), *framework, false));
+    pin(array.ptr(), false);
+    return StandIn{operand, framework, engine_.id(), array.ptr()};
+  });
+}
+
+StandIn Recorder::add_temporary(DType dtype, const plan::Layout& layout, Framework framework,
+                                Place place) {
+  naming("an array", [&] { return &program::Preparation::of(engine_.id()); });
+  const std::optional<plan::Extent> extent = plan::extent_of(layout);
+  if (!extent || extent->low != 0) refuse(ErrorKind::Value, "no new array can have this layout");
+  return {engine_.add_temporary({0, dtype, layout, static_cast<std::size_t>(extent->high), place}),
+          framework, engine_.id()};
+}
+
+StandIn Recorder::view(const StandIn& whole, std::int64_t offset, DType dtype,
+                       const plan::Layout& layout, bool writable) {
+  program::Preparation* engine =
+      naming("an array", [&] { return &program::Preparation::of(whole.recorder); });
+  if (!whole.framework) refuse(ErrorKind::Type, "a number has no views");
+  StandIn made = whole;
+  made.operand = engine->view(whole.operand, offset, dtype, layout);
+  made.operand.writable = made.operand.writable && writable;
+  return made;
+}
+
 std::uint32_t Recorder::add_result(const StandIn& temporary) {
   naming("a result", [&] { return &program::Preparation::of(temporary.recorder); });
   engine_.add_result(temporary.operand);
@@ -78,15 +109,23 @@ std::uint32_t Recorder::add_result(const StandIn& temporary) {
 }
 
 nb::object Recorder::wrap(const Operand& array, Framework framework) {
-  nb::list shape;
-  for (const std::int64_t size : array.shape()) shape.append(size);
-  return wrap_(StandIn{array, framework, engine_.id()}, nb::tuple(shape), name(array.dtype),
-               rules_of(framework).name);
+  const auto tuple_of = [&](const std::int64_t* dims) {
+    nb::list items;
+    for (const std::int64_t item : std::span(dims, array.rank)) items.append(item);
+    return nb::tuple(items);
+  };
+  return wrap_(StandIn{array, framework, engine_.id()}, tuple_of(array.sizes),
+               tuple_of(array.strides), array.writable, name(array.dtype), rules_of(framework).name,
+               name(array.place).c_str());
 }
 
 void Recorder::pin(PyObject* array, bool written) {
   const std::optional<Framework> framework = framework_of(array);
-  if (!framework) return;
+  if (!framework) {
+    const StandIn* stand_in = written ? find_stand_in(array) : nullptr;
+    if (stand_in != nullptr && stand_in->fixed != nullptr) pin(stand_in->fixed, true);
+    return;
+  }
   std::vector<ProgramSignature::Pinned>& all = signature_.pinned;
   const auto [entry, added] = pinned_.try_emplace(array, all.size());
   if (added) {

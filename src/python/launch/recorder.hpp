@@ -16,6 +16,9 @@ struct StandIn {
   /// Nothing for a number.
   std::optional<Framework> framework;
   std::uint64_t recorder = 0;
+  /// The array that it views, if that is neither an argument nor a temporary. The signature holds
+  /// it.
+  PyObject* fixed = nullptr;
 };
 
 /// Null if the object is no stand-in. Throws an Error, whose message continues the argument's name,
@@ -25,8 +28,8 @@ const StandIn* find_stand_in(PyObject* object);
 /// Records a Python function's kernel calls.
 class Recorder {
  public:
-  /// `wrap` makes a stand-in array from a StandIn, its shape, and its dtype's and framework's
-  /// names.
+  /// `wrap` makes a stand-in array from a StandIn, its shape, its strides in bytes, whether it is
+  /// writable, and the names of its dtype, framework and device.
   Recorder(std::string name, nanobind::object wrap)
       : engine_(std::move(name)), wrap_(std::move(wrap)) {}
 
@@ -42,6 +45,13 @@ class Recorder {
   std::uint32_t add_value(nanobind::object function, std::vector<std::uint32_t> sources);
   /// Makes a value one that kernels can take.
   StandIn add_number(std::uint32_t value, const std::string& name, nanobind::handle sample);
+  /// For an array that the function closes over.
+  StandIn add_fixed(nanobind::handle array);
+  /// Strides are in bytes, and leave no gaps.
+  StandIn add_temporary(DType dtype, const plan::Layout& layout, Framework framework, Place place);
+  /// `offset` is in bytes, from the first element of `whole`.
+  StandIn view(const StandIn& whole, std::int64_t offset, DType dtype, const plan::Layout& layout,
+               bool writable);
   /// Has each launch leave a temporary in a new array. Returns that value's number.
   std::uint32_t add_result(const StandIn& temporary);
 

@@ -54,6 +54,25 @@ def test_a_recorded_workload_compiles_nothing_at_any_size(bundle, size):
     assert (done.stdout, done.stderr) == ("0\n", "")
 
 
+def test_the_array_code_of_a_prepared_function_compiles_nothing(tmp_path):
+    script = tmp_path / "stencil.py"
+    script.write_text(
+        "import numpy as np, lanewise as lw\n"
+        "def smooth(u, rate):\n"
+        "    flow = np.zeros(u.shape)\n"
+        "    flow[1:] = np.tanh(u[1:] - u[:-1])\n"
+        "    u += rate * flow\n"
+        "    return np.concatenate([u, flow])\n"
+        "u = np.arange(900.0).reshape(30, 30) % 7\n"
+        "print(lw.prepare(smooth, u, 1.0)(u, 0.5).sum())\n"
+    )
+    first = python(script, LANEWISE_RECORD=tmp_path / "work.jsonl")
+    precompile(tmp_path / "work.jsonl", "-o", tmp_path / "work.lwb")
+    second = python(script, **strictly(tmp_path / "work.lwb"))
+    assert (second.returncode, second.stderr) == (0, "")
+    assert float(second.stdout) == float(first.stdout)
+
+
 def test_long_rows_get_their_own_kernel_though_short_ones_were_recorded(record):
     assert lines.read(record)[0][0].access == ("cc-c", "cb-c")
 

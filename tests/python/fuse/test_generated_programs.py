@@ -1,42 +1,19 @@
 """Generated programs do under `lw.fuse` just what they do in NumPy."""
 
 import functools
-import itertools
 import os
 import re
 
-import numpy as np
 import pytest
 
 import lanewise as lw
 from lanewise._fuse import payoff
 
-from array_programs import generate, outcome
+from array_programs import described, generate, outcome, sharing
 
 #: For a longer search: LANEWISE_TEST_PROGRAMS=5000.
 PROGRAMS = int(os.environ.get("LANEWISE_TEST_PROGRAMS", "120"))
 BATCH = 20
-
-
-def described(value, *, signed_zeros):
-    if not isinstance(value, np.ndarray | np.generic):
-        return value
-    strides = [step for size, step in zip(value.shape, value.strides, strict=True) if size > 1]
-    is_unsigned = value.dtype.kind == "f" and not signed_zeros
-    elements = repr((value + 0 if is_unsigned else value).tolist())
-    return (
-        type(value),
-        value.dtype,
-        value.shape,
-        value.size and strides,
-        value.flags.writeable,
-        elements,
-    )
-
-
-def sharing(values):
-    arrays = [x for x in values if isinstance(x, np.ndarray)]
-    return [(x is y, np.shares_memory(x, y)) for x, y in itertools.combinations(arrays, 2)]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -4,6 +4,8 @@ Each statement is tried on NumPy as it is made, so most programs are valid. They
 they read, get arguments that overlap each other or a global, let arrays escape, and raise.
 """
 
+import itertools
+import math
 import random
 import types
 
@@ -106,25 +108,32 @@ def world(seed):
     return names, (a, b, c, m, o, items, hidden.fill)
 
 
-def generate(seed):
+def generate(
+    seed,
+    make_world=world,
+    expressions=EXPRESSIONS,
+    statements=None,
+    slices=SLICES,
+    numbers=range(-2, 6),
+):
     rng = random.Random(seed)
-    names, arguments = world(seed)
+    names, arguments = make_world(seed)
     exec(PRELUDE + "    pass", names)
     names |= zip(["a", "b", "c", "m", "o", "items", "callback"], arguments, strict=True)
     variables, lines = ["a", "b", "c", "m", "o.u", "items[0]", "G"], []
-    statements = STATEMENTS + AROUND_THE_STAND_INS * rng.randrange(2)
+    statements = statements or STATEMENTS + AROUND_THE_STAND_INS * rng.randrange(2)
     length = rng.randrange(3, 16)
     while len(lines) < length:
         picks = [rng.choice(variables + variables[-2:] * 2) for _ in range(3)]
-        x, y = (name + rng.choice(SLICES) for name in picks[:2])
+        x, y = (name + rng.choice(slices) for name in picks[:2])
         parts = {
             "x": x,
             "y": y,
             "v": picks[2],
-            "k": rng.randrange(-2, 6),
+            "k": rng.choice(numbers),
             "new": f"t{rng.randrange(4)}",
         }
-        line = rng.choice(statements).replace("{e}", rng.choice(EXPRESSIONS))
+        line = rng.choice(statements).replace("{e}", rng.choice(expressions))
         line = line.format(**parts).replace("G +=", "G[...] +=")
         try:
             with np.errstate(all="ignore"):
@@ -135,9 +144,8 @@ def generate(seed):
                 break
             continue
         lines.append(line)
-        made = [
-            f"t{i}" for i in range(4) if np.ndim(names.get(f"t{i}")) and names[f"t{i}"].size < 999
-        ]
+        shapes = {f"t{i}": np.shape(names.get(f"t{i}")) for i in range(4)}
+        made = [name for name, shape in shapes.items() if shape and math.prod(shape) < 999]
         variables = variables[:7] + made
     returned = ", ".join(rng.sample(variables, 3))
     return PRELUDE + "".join(f"    {line}\n" for line in [*lines, f"return [{returned}]"])
@@ -155,3 +163,24 @@ def outcome(seed, source, decorator):
     seen = [x() if callable(x) else x for x in names["seen"]]
     kept = [*result, a, b, c, m, *vars(o).values(), *items, *(names[x] for x in "GHK")]
     return [*kept, callback.__self__], seen
+
+
+def described(value, *, signed_zeros):
+    if not isinstance(value, np.ndarray | np.generic):
+        return value
+    strides = [step for size, step in zip(value.shape, value.strides, strict=True) if size > 1]
+    is_unsigned = value.dtype.kind == "f" and not signed_zeros
+    elements = repr((value + 0 if is_unsigned else value).tolist())
+    return (
+        type(value),
+        value.dtype,
+        value.shape,
+        value.size and strides,
+        value.flags.writeable,
+        elements,
+    )
+
+
+def sharing(values):
+    arrays = [x for x in values if isinstance(x, np.ndarray)]
+    return [(x is y, np.shares_memory(x, y)) for x, y in itertools.combinations(arrays, 2)]

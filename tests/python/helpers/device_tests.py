@@ -66,6 +66,23 @@ class AnyDevice:
         launches = [check_fused_against_calls(seed, self.there, length=8) for seed in range(3)]
         assert sum(launches) < 3 * 8
 
+    def test_a_prepared_function_uses_pytorchs_own_ops(self):
+        def function(p, g, mean, rate):
+            mean.mul_(0.5).add_(g, alpha=2)
+            torch._foreach_sub_([p[1:], p[0]], [mean[:-1] * rate, g[-1].flip(0)])
+            edges = p.new_zeros(2, 40)
+            edges[:, 1:-1] = torch.where(p[:2, 2:] > p[:2, :-2], rate, g[0, 1:-1])
+            return torch.cat([edges, p.t()[::2].reshape(-1, 40)]).half()[1:]
+
+        given = [(torch.arange(240.0).reshape(6, 40) * k) % 7 for k in (1, 2, 3)]
+        moved = [self.there(x) for x in given]
+        with lw.prepare(function, *moved, 1.0) as step:
+            for rate in (0.5, 0.25):
+                assert_same(step(*moved, rate).cpu(), function(*given, rate))
+        assert_same(moved[0].cpu(), given[0])
+        with pytest.raises(TypeError, match="'cpu' works on argument 'x'"):
+            lw.prepare(lambda x: x.cpu(), moved[0])
+
     def test_a_division_by_zero_is_raised(self):
         x = self.there(torch.arange(5))
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):

@@ -3,7 +3,7 @@
 import pytest
 
 from lanewise import _core
-from lanewise._formula.decorator import _formula_of
+from lanewise._formula.decorator import formula_of
 from lanewise._formula.source import connect_for
 from lanewise._trace.recording import inline
 
@@ -53,4 +53,4 @@ def _formula(rows):
         return tuple(inline(_trace(row), [a, b, c])[0] for row in rows)
 
     batch.__name__ = ", ".join(rows)
-    return _formula_of(batch, is_op=True)
+    return formula_of(batch, is_op=True)

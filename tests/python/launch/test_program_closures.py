@@ -13,17 +13,16 @@ import lanewise as lw
 @pytest.mark.parametrize(
     "work",
     [
-        lambda c: c + 1,
-        lambda c: 2 * c[:1],
-        lambda c: c.sum(),
+        lambda c: c.argsort(),
+        lambda c: c @ c,
         lambda c: float(c[0]),
-        lambda c: max(c),
-        lambda c: c.__setitem__(0, 5) or c,
+        lambda c: c.tolist()[0],
+        lambda c: c.__setitem__([0, 2], 5) or c,
     ],
 )
-def test_the_frameworks_work_on_an_outside_array_is_refused(xp, work):
+def test_work_with_no_kernel_on_an_outside_array_is_refused(xp, work):
     c = xp.ones(3)
-    with pytest.raises(TypeError, match=r"works on c outside a kernel.*line \d+"):
+    with pytest.raises(TypeError, match=r"works on (an element of )?c outside a kernel.*line \d+"):
         lw.prepare(lambda x: lw.add(x, work(c)), xp.ones(3))
     assert c.tolist() == [1, 1, 1]
 
@@ -77,12 +76,12 @@ def test_what_a_launch_would_not_do_again_is_refused():
     def summed(x):
         kept = np.empty(2)
         lw.neg(x, out=kept)
-        return lw.mul(x, kept.sum())
+        return lw.mul(x, kept.argsort())
 
     rng = np.random.default_rng(0)
     for function, words in [
         (counted, r"state\.steps is different each time"),
-        (summed, r"'sum' works on the array from empty\(\)"),
+        (summed, r"'argsort' works on the array from empty\(\)"),
         (lambda x: lw.add(x, rng.random()), "draws random numbers"),
     ]:
         with pytest.raises(TypeError, match=words):

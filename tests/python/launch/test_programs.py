@@ -362,20 +362,10 @@ def test_a_steady_loop_reuses_the_memory_of_dropped_results(xp):
         lambda x, a: math.sqrt(a + 1),
         lambda x, a: 1 if a > 0 else 2,
         lambda x, a: max(a, 1),
-        lambda x, a: x + 1,
-        lambda x, a: a * x,
-        lambda x, a: x[0],
-        lambda x, a: x.T,
-        lambda x, a: x.fill(0),
-        lambda x, a: np.sin(x),
-        lambda x, a: np.sum(lw.neg(x)),
-        lambda x, a: np.asarray(x),
-        lambda x, a: np.ones(2) + x,
-        lambda x, a: torch.sin(x),
-        lambda x, a: bool(x),
+        lambda x, a: x.swapaxes(0, a),
     ],
 )
-def test_only_kernels_and_arithmetic_can_use_a_stand_in(misuse):
+def test_a_stand_in_number_has_no_value(misuse):
     with pytest.raises((TypeError, AttributeError), match="a stand-in"):
         lw.prepare(misuse, np.ones(2), 1.0)
     assert lw.neg(np.ones(1)) == -1
