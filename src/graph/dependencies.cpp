@@ -155,6 +155,10 @@ class Dependencies::Search {
 };
 
 Dependencies::Dependencies(const Graph& graph) {
+  std::size_t count = 0;
+  for (const Node& node : graph.nodes) count += node.arguments.size();
+  accesses_.reserve(count);
+  edges_.reserve(count);
   for (NodeId node = 0; node < graph.nodes.size(); ++node) {
     first_access_.push_back(static_cast<AccessId>(accesses_.size()));
     accesses_.resize(accesses_.size() + graph.nodes[node].arguments.size(), {.node = node});

@@ -47,6 +47,7 @@ class ThroughViews {
   }
 
   bool run() && {
+    made_.reserve(2 * graph_.nodes.size());
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) rewrite(id);
     graph_.nodes.clear();
     for (Made& each : made_) graph_.nodes.push_back(std::move(each.node));
@@ -110,6 +111,7 @@ class ThroughViews {
   void rewrite(NodeId id) {
     Made made{std::move(graph_.nodes[id]), {}};
     if (can_change_loop(made.node)) take_a_producers_loop(id, made.node);
+    made.links.reserve(made.node.arguments.size());
     for (std::size_t i = 0; i < made.node.arguments.size(); ++i)
       made.links.push_back(link(dependencies_.id_of(id, i), made.node.arguments[i]));
     places_.push_back(static_cast<NodeId>(made_.size()));
