@@ -208,3 +208,33 @@ def test_numbers_that_come_from_sizes_compile_nothing_new():
         gradient = step(12)
     torch.testing.assert_close(gradient, torch.full((12, 200), 0.1))
     assert (moved["compiles"], moved["launches"] > 0) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[0, :, None].exp() * x[0, None].exp(),
+        lambda x: (x.sin().sum(0), x[None].sin().sum(0)),
+        lambda x: ((x + 1).sin().cumsum(0), (x + 1).T.sin().cumsum(0)),
+        lambda x: ((x * len(x)).sum(0), (x * 4).sum(0)),
+        lambda x: (x[3].sin().sum(), x[-1].sin().sum()),
+    ],
+)
+def test_ops_that_are_alike_only_in_memory_or_at_the_traced_size_stay_apart(function):
+    ours = compiled(function, dynamic=True)
+    for rows in (4, 7):
+        kernels(ours, function, torch.arange(rows * 5.0).view(rows, 5) / 9)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_repeated_op_is_computed_once(dynamic):
+    def function(x):
+        return (x[1:] * len(x)).sin().sum(0), (x[1:] * len(x)).sin().cumsum(0)
+
+    assert kernels(compiled(function, dynamic=dynamic), function, torch.randn(4, 5)) == 1
+
+
+def test_equal_results_stay_apart_behind_a_view_that_its_schema_hides():
+    first, second = compiled(lambda x: [x.exp().unsafe_split(2)[0] for _ in "ab"])(torch.zeros(4))
+    first += 1
+    assert second.tolist() == [1, 1]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.utils._pytree import tree_leaves
 
 from lanewise import _core
 from lanewise._torch.fusion import views
@@ -42,11 +44,16 @@ class Schedule:
             else Kernel(name, [by_buffer[x] for x in written if x in by_buffer])
             for origin, name, written in steps
         ]
-        #: For each op, itself or an earlier one that gives the same.
-        self.originals = {
-            node: by_buffer.get(self._graph.replacement_of(buffer), node)
-            for buffer, node in by_buffer.items()
-        }
+        #: For an op that is not computed, the earlier op that gives the same at every size.
+        self.originals: dict[fx.Node, fx.Node] = {}
+        # The fuser compares memory at the traced sizes. To it `x.sin()` repeats `x[None].sin()`,
+        # and `x * 4` repeats `x * len(x)`. An op that it dropped for such a likeness is computed
+        # by the kernels that need it.
+        numbers = _value_numbers(graph, survey)
+        for buffer, node in by_buffer.items():
+            other = by_buffer.get(self._graph.replacement_of(buffer), node)
+            if numbers[other] == numbers[node]:
+                self.originals[node] = other
 
     def _number(self, number: Any) -> int:
         if isinstance(number, fx.Node):
@@ -84,9 +91,44 @@ class Schedule:
         return self._graph.add_foreign(reads, [self._values[node]] if node in self._values else [])
 
 
+def _value_numbers(graph: fx.Graph, survey: Survey) -> dict[fx.Node, int]:
+    """Nodes have one number if they apply the same ops and views to the same tensors."""
+    numbers: dict[fx.Node, int] = {}
+    known: dict[object, int] = {}
+    for node in graph.nodes:
+        key: object = node
+        if node in survey.views:
+            base, view = survey.views[node]
+            key = numbers[base], view
+        elif found := survey.ops.get(node):
+            # As numbers, 1 would equal 1.0, and 0.0 would equal -0.0.
+            operands = (numbers[x] if isinstance(x, fx.Node) else repr(x) for x in found.operands)
+            key = id(found.trace), found.result, *operands
+        elif isinstance(size := node.meta.get("val"), torch.SymInt):
+            key = size_of(size)
+        numbers[node] = known.setdefault(key, len(known))
+    return numbers
+
+
 def _may_alias(node: fx.Node) -> bool:
     """Whether the memory of its inputs may reach the graph's caller."""
     op = node.target
     if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
         return True
-    return bool(op.is_view or op.overloadpacket in views.RESHAPES)
+    if op.is_view or op.overloadpacket in views.RESHAPES:
+        return True
+    # The schemas of some views, such as `unsafe_split`, do not say so.
+    results = _tensors_of([node])
+    if any(x.layout != torch.strided for x in results):
+        return True
+    inputs = [x for x in _tensors_of(node.all_input_nodes) if x.layout == torch.strided]
+    return not _storages(results).isdisjoint(_storages(inputs))
+
+
+def _tensors_of(nodes: list[fx.Node]) -> list[torch.Tensor]:
+    values = tree_leaves([x.meta.get("val") for x in nodes])
+    return [x for x in values if isinstance(x, torch.Tensor)]
+
+
+def _storages(tensors: list[torch.Tensor]) -> set[StorageWeakRef]:
+    return {StorageWeakRef(x.untyped_storage()) for x in tensors}
