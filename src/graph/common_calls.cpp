@@ -8,6 +8,10 @@
 namespace lanewise::graph {
 namespace {
 
+/// Each copy of a call has its origins, so with no bound, repeats and views would take quadratic
+/// time.
+constexpr std::size_t kMostOrigins = 32;
+
 class CommonCalls {
  public:
   CommonCalls(Graph& graph, const Dependencies& dependencies)
@@ -99,7 +103,8 @@ class CommonCalls {
   void replace(NodeId later, NodeId earlier) {
     const Node& own = graph_.nodes[later];
     Node& other = graph_.nodes[earlier];
-    other.origins.insert(other.origins.end(), own.origins.begin(), own.origins.end());
+    if (other.origins.size() < kMostOrigins)
+      other.origins.insert(other.origins.end(), own.origins.begin(), own.origins.end());
     for (std::size_t i = 0; i < own.arguments.size(); ++i) {
       if (!own.arguments[i].writes()) continue;
       graph_.buffers[own.arguments[i].view.buffer].replaced_by = other.arguments[i].view.buffer;

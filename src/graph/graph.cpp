@@ -83,13 +83,15 @@ NodeId Graph::add_call(const ops::Formula& formula, const ops::Lowered& lowered,
     fit_to_loop(*argument.view.layout, shape, !lowered.indices.empty(), fitted);
     argument.view.layout = intern(fitted);
   }
-  return add(
-      {.formula = formula.shared_from_this(),
-       .settings = settings,
-       .arguments = std::move(arguments),
-       .length = static_cast<std::uint32_t>(lowered.kernel.nodes.size() - lowered.inputs.size()),
-       .indices = static_cast<std::uint8_t>(lowered.indices.size()),
-       .can_fail = can_fail});
+  // A copy has no primitive. Were its length 0, any number of copies would fit in one kernel.
+  const std::size_t length =
+      std::max<std::size_t>(lowered.kernel.nodes.size() - lowered.inputs.size(), 1);
+  return add({.formula = formula.shared_from_this(),
+              .settings = settings,
+              .arguments = std::move(arguments),
+              .length = static_cast<std::uint32_t>(length),
+              .indices = static_cast<std::uint8_t>(lowered.indices.size()),
+              .can_fail = can_fail});
 }
 
 NodeId Graph::add_foreign(std::vector<Argument> arguments) {

@@ -92,7 +92,7 @@ struct Node {
   Settings settings{};
   /// For a call: one for each parameter, then one for each result, and all views have one shape.
   std::vector<Argument> arguments{};
-  /// The nodes, as they were added, whose work this does.
+  /// The nodes, as they were added, whose work this does. Of many repeats of a call, the first few.
   std::vector<NodeId> origins{};
   /// About how many primitives its kernel has, not counting loads.
   std::uint32_t length = 0;

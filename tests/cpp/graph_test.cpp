@@ -130,6 +130,21 @@ TEST(Fuser, ACommonCallRunsOnceUnlessItsInputChanged) {
   }
 }
 
+// Work that is linear in a kernel's calls, or in a call's origins, is done once for each call.
+TEST(Fuser, NeitherCopiesNorRepeatsGrowANodeWithoutBound) {
+  Rig copies;
+  Array last = copies.input({3});
+  for (int i = 0; i < 1500; ++i) last = copies.call("inputs 1; return 0", {last})[0];
+  copies.keep(last);
+  EXPECT_EQ(copies.fused().size(), 3);
+
+  Rig repeats;
+  const Array a = repeats.input({3});
+  for (int i = 0; i < 200; ++i) repeats.keep(repeats.foreign(repeats.apply("neg", {a})));
+  EXPECT_EQ(repeats.fused().size(), 201);
+  EXPECT_LT(repeats.graph.nodes[0].origins.size(), 64);
+}
+
 TEST(Fuser, ASeamRoundsAndHidesConstants) {
   Rig rig(Framework::PyTorch);
   const Array half = rig.input({64}, DType::BFloat16);
