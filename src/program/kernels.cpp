@@ -1,7 +1,10 @@
 #include "program/kernels.hpp"
 
+#include <set>
+
 #include "backends/registry.hpp"
 #include "base/arithmetic.hpp"
+#include "call/records.hpp"
 #include "graph/dependencies.hpp"
 #include "graph/fuse.hpp"
 #include "graph/liveness.hpp"
@@ -89,16 +92,29 @@ class KernelMaker {
     }
   }
 
+  /// Calls fuse differently where a size is 1, or where arrays overlap in another way. A bundle
+  /// that has the calls' own kernels serves those programs too.
+  void record_unfused() {
+    std::set<std::vector<std::uint64_t>> recorded;
+    for (const graph::Node& node : graph_.nodes) {
+      const call::Call call = call_of(node);
+      if (!recorded.insert(call::copy_of(call::plan_key(call))).second) continue;
+      call::naming_errors(node.formula->name,
+                          [&] { call::record_kernels(call, call::make_plan(call)); });
+    }
+  }
+
   /// A fused kernel may be more than a device can hold, or be missing from a bundle that has the
   /// calls' own kernels. Those then run one by one, or give the error in the user's terms.
   void fuse_and_plan() {
+    graph::copy_overlapped_inputs(graph_);
+    if (call::is_recording()) record_unfused();
     std::vector<graph::Node> unfused = graph_.nodes;
     graph::fuse(graph_);
     try {
       plan_nodes();
     } catch (const Error&) {
       graph_.nodes = std::move(unfused);
-      graph::copy_overlapped_inputs(graph_);
       plan_nodes();
     }
   }

@@ -66,7 +66,7 @@ Operand Preparation::add_argument(std::string name, const Operand& array) {
   const plan::Layout layout = plan::checked_layout(array, [&] { return name; });
   const std::uint32_t buffer =
       array_for(Role::Argument, name, array.dtype, layout, array.data, array.place);
-  recording_.arguments.push_back({std::move(name), buffer});
+  recording_.arguments.push_back({std::move(name), buffer, array.writable});
   return stand_in(buffer, array.writable);
 }
 

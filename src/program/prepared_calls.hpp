@@ -41,6 +41,8 @@ struct PreparedCalls {
   struct Argument {
     std::string name;
     std::uint32_t buffer;
+    /// If not, any write to its array went through another argument.
+    bool was_writable;
   };
 
   std::string name;

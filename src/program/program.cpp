@@ -112,7 +112,8 @@ PreparedProgram::~PreparedProgram() {
 }
 
 bool PreparedProgram::writes(std::size_t argument) const {
-  return recording_.arrays[recording_.arguments[argument].buffer].written;
+  const PreparedCalls::Argument& own = recording_.arguments[argument];
+  return own.was_writable && recording_.arrays[own.buffer].written;
 }
 
 void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
@@ -135,7 +136,7 @@ void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Ope
     refuse(ErrorKind::Value, kDiffers, name, "another layout: its strides in bytes are",
            tuple_text(given.strides), tuple_text(buffer.layout.strides));
   }
-  if (buffer.written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name);
+  if (!array.writable && writes(argument)) refuse(ErrorKind::Value, "{} is read-only", name);
   backends::check_aligned(array, named);
   launch.addresses[argument] = array.data;
 }

@@ -122,7 +122,7 @@ std::shared_ptr<const call::LoweredFormula> UniformTable::lower_again(
                                  backends::target_of(use.place));
   } catch (const Error&) {  // The error to give is that a number differs.
   }
-  if (program && program->lowered.kernel == prepared.kernel &&
+  if (program && program->kernel_digest == use.program->kernel_digest &&
       program->lowered.inputs == prepared.inputs) {
     return program;
   }

@@ -45,6 +45,16 @@ def test_an_input_that_its_output_overlaps_is_copied_at_each_launch():
     assert_same(y, expected)
 
 
+def test_an_input_may_be_a_read_only_view_of_the_output():
+    x = np.ones(4)
+    frozen = np.broadcast_to(x, 4)
+    program = lw.prepare(lambda source, target: lw.add(source, 1, out=target), frozen, x)
+    program(frozen, x)
+    assert x.tolist() == [2] * 4
+    with pytest.raises(ValueError, match="'target' is read-only"):
+        program(x, frozen)
+
+
 def test_a_call_that_is_dropped_still_checks_its_numbers():
     def function(x, amount):
         lw.add(x, amount)
@@ -65,6 +75,16 @@ def test_a_call_that_can_raise_is_never_dropped():
         lw.prepare(function, torch.arange(3))(torch.arange(3))
 
 
+def test_a_number_of_another_kind_is_taken_if_the_fused_kernel_is_the_same():
+    noisy = lw.pointwise(lambda x, seed: x + lw.rand(seed=seed))
+
+    def function(x, rate, seed):
+        return noisy(lw.mul(lw.tanh(x), rate), seed)
+
+    x = values("float64", 9, 1)
+    assert_same(lw.prepare(function, x, 0.5, 1)(x, 3, 2**63), function(x, 3, 2**63))
+
+
 def test_a_number_may_not_change_the_dtype_of_a_value_that_is_fused_away():
     spread = lw.pointwise(lambda x, number: number)
     x = np.ones(4)
@@ -82,3 +102,12 @@ def test_a_bundle_serves_a_program_by_its_fused_kernel_or_by_its_calls(tmp_path)
         assert command("precompile", record, "-o", bundle).returncode == 0
         strictly = {"LANEWISE_BUNDLE": str(bundle), "LANEWISE_STRICT": "1"}
         assert run_python(start + prepared, **strictly) == f"-2.0 {launches}"
+
+
+def test_a_bundle_serves_a_program_whose_calls_fuse_otherwise_than_was_recorded(tmp_path):
+    start = "f = lambda u, v: lw.sub(lw.lgamma(u), v); "
+    code = start + "u, v = np.ones(({0}, 1)), np.ones({0}); print(lw.prepare(f, u, v)(u, v).sum())"
+    record, bundle = tmp_path / "work.jsonl", tmp_path / "work.lwb"
+    run_python(code.format(1), LANEWISE_RECORD=str(record))
+    assert command("precompile", record, "-o", bundle).returncode == 0
+    assert run_python(code.format(9), LANEWISE_BUNDLE=str(bundle), LANEWISE_STRICT="1") == "-81.0"
