@@ -28,6 +28,8 @@ PyObject* get_form(PyObject* self, void* name) {
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
   const nb::object view = nb::steal(at_boundary([&] {
     claim(self);
+    // Code that asks for bare bytes may keep the address past the loan, as `np.ndarray` does.
+    if ((flags & PyBUF_FORMAT) == 0) release(self, "a use of its bytes");
     return expose(self, "a conversion to a real array");
   }));
   return view.is_valid() ? PyObject_GetBuffer(view.ptr(), buffer, flags) : -1;

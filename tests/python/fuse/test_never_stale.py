@@ -151,6 +151,15 @@ def kept_by_a_buffer(a):
     return view[1], later, made
 
 
+def kept_by_its_address(a):
+    made = a * 2
+    alias = np.ndarray(made.shape, made.dtype, made)
+    made += 1
+    before = alias * 2
+    alias += 1
+    return before, made * 1
+
+
 def with_a_real_operand(a):
     small, large = np.ndarray(1), np.ndarray(SIZE)
     small[:], large[:] = 2, 3
@@ -185,6 +194,7 @@ def copies(a):
 LIBRARY_CALLS = [
     kept_by_a_library,
     kept_by_a_buffer,
+    kept_by_its_address,
     with_a_real_operand,
     rebinding,
     copies,
