@@ -22,8 +22,8 @@ _NEEDING_ARRAYS = frozenset(
 _CHANGING_ARRAYS = frozenset(("dtype", "shape", "strides", "writeable"))
 #: Methods, of a real array or of a random generator, whose `out` must be a true ndarray.
 _STRICT_ABOUT_OUT = frozenset(
-    """argmax argmin choose compress dot random round standard_exponential standard_gamma
-    standard_normal take trace""".split()  # noqa: SIM905
+    """argmax argmin choose compress cumprod cumsum dot random round standard_exponential
+    standard_gamma standard_normal take trace""".split()  # noqa: SIM905
 )
 
 
@@ -80,6 +80,10 @@ def _add(uses: Uses, code: CodeType) -> None:
     has_out = any(type(x) is tuple and "out" in x for x in code.co_consts)
     if flag := next((x for x in ("WRITEABLE", "OWNDATA") if x in code.co_consts), ""):
         uses.obstacle = f"uses the flag {flag}"
+    if code.co_name == "__array__":
+        uses.obstacle = "converts an object to an array, which must be a real one"
+    if _has_expression_of_variables(code):
+        uses.obstacle = "has pandas look variables up by name"
     for step, following, third in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
             _add_global(uses, step, following)
@@ -103,6 +107,14 @@ def _add(uses: Uses, code: CodeType) -> None:
             following.opname == "STORE_ATTR" and name in _CHANGING_ARRAYS and step.argval != "self"
         ):
             uses.obstacle = f"sets .{name}"
+
+
+def _has_expression_of_variables(code: CodeType) -> bool:
+    """pandas finds those of `eval` and `query` in its caller's frame."""
+    if "eval" in code.co_names and not {"pd", "pandas"}.isdisjoint(code.co_names):
+        return True
+    is_marked = any(type(x) is str and "@" in x for x in code.co_consts)
+    return is_marked and not {"eval", "query"}.isdisjoint(code.co_names)
 
 
 def _is_called(owner: dis.Instruction, attribute: dis.Instruction, then: dis.Instruction) -> bool:

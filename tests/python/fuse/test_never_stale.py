@@ -191,7 +191,19 @@ def copies(a):
     )
 
 
+class Wrapper:
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
 LIBRARY_CALLS = [
+    lambda a: np.add(Wrapper(a * 2), 1),
+    lambda a: pd.eval("a + 1"),
+    lambda a: pd.DataFrame({"x": a * 2}).query("x > @SIZE").to_numpy(),
+    lambda a: np.frombuffer(bytes(8 * SIZE)).cumsum(out=a),
     kept_by_a_library,
     kept_by_a_buffer,
     kept_by_its_address,
