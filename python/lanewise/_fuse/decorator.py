@@ -33,7 +33,9 @@ class Fused(Followed, Generic[_P, _R]):
 
     def __init__(self, function: Callable[_P, _R]) -> None:
         self.__name__ = self.__qualname__ = type(function).__name__
-        functools.update_wrapper(self, function, updated=())
+        # A callable object's attributes are its state, which a copy would not follow.
+        updated = ("__dict__",) if inspect.isfunction(function) else ()
+        functools.update_wrapper(self, function, updated=updated)
         self._verdicts = payoff.Verdicts()
         self._compiled: Callable[_P, _R] | None = None
 
@@ -121,7 +123,26 @@ class Fused(Followed, Generic[_P, _R]):
 
 
 class _Method(functools.partial[Any]):
-    """A fused function with its instance."""
+    """A fused function with its instance, which looks and compares as a bound method does."""
+
+    def __init__(self, function: Fused[..., Any], instance: object) -> None:
+        self.__doc__ = function.__doc__
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("__name__", "__qualname__"):
+            return getattr(self.func, name)
+        if name in ("__func__", "__self__"):
+            return self.func if name == "__func__" else self.args[0]
+        raise AttributeError(f"a fused method has no attribute {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is _Method and self.func is other.func and self.args[0] is other.args[0]
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.args[0])))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Method, (self.func, *self.args)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         return self.func.explain(*self.args, *args, **kwargs)  # type: ignore[attr-defined, no-any-return]

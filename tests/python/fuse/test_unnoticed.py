@@ -1,0 +1,42 @@
+"""The code around a fused function cannot tell that it is one."""
+
+import abc
+import collections
+import dataclasses
+import inspect
+import pickle
+import types
+import warnings
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+SIZE = 5000
+
+
+class Model:
+    @lw.fuse
+    def step(self, a):
+        """Its words."""
+        return a * 2
+
+
+def test_a_method_looks_and_compares_as_a_bound_one():
+    model = Model()
+    assert (model.step.__name__, model.step.__doc__) == ("step", "Its words.")
+    assert model.step.__self__ is model
+    assert model.step in {model.step}
+    assert model.step != Model().step
+    assert str(inspect.signature(model.step)) == "(a)"
+    assert pickle.loads(pickle.dumps(model.step))(3) == 6
+
+
+def test_a_function_keeps_its_attributes():
+    class Base(abc.ABC):
+        @lw.fuse
+        @abc.abstractmethod
+        def step(self): ...
+
+    assert Base.__abstractmethods__ == {"step"}
