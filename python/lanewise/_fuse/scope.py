@@ -86,6 +86,8 @@ class Scope:
         self._replaced.append(replaced)
         names = _core.Globals(real, replaced)
         names.update({name: real[name] for name in (*_MODULE_FACTS, *uses.globals) if name in real})
+        # With a registry of its own, each copy would repeat a warning that is to be shown once.
+        names["__warningregistry__"] = real.setdefault("__warningregistry__", {})
         copy = types.FunctionType(
             function.__code__, names, None, function.__defaults__, function.__closure__
         )

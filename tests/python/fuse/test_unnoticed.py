@@ -40,3 +40,16 @@ def test_a_function_keeps_its_attributes():
         def step(self): ...
 
     assert Base.__abstractmethods__ == {"step"}
+
+
+def test_a_warning_is_shown_once():
+    @lw.fuse
+    def program(a):
+        warnings.warn("once", stacklevel=1)
+        return np.exp(a)
+
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("default")
+        for _ in range(3):
+            program(np.ones(SIZE))
+    assert len(shown) == 1
