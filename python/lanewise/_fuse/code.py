@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import dis
+import sys
 import weakref
 from collections.abc import Iterator
 from types import CodeType
@@ -36,8 +37,10 @@ class Uses:
     not_only_called: set[str] = dataclasses.field(default_factory=set)
     not_only_dotted: set[str] = dataclasses.field(default_factory=set)
     attributes: set[str] = dataclasses.field(default_factory=set)
-    #: Attributes that are used other than by being called straight from a global, as in `np.f(x)`.
+    #: Attributes that are used other than by being called on the spot, as in `np.f(x)`.
     kept_attributes: set[str] = dataclasses.field(default_factory=set)
+    #: Attributes that are used other than for an attribute of their own.
+    final_attributes: set[str] = dataclasses.field(default_factory=set)
     imports: set[str] = dataclasses.field(default_factory=set)
     #: It has instructions that go straight to the dictionary of its globals.
     needs_own_globals: bool = False
@@ -96,6 +99,8 @@ def _add(uses: Uses, code: CodeType) -> None:
         name = following.argval
         if following.opname in _ATTRIBUTE_LOADS:
             uses.attributes.add(name)
+            if third.opname not in _ATTRIBUTE_LOADS:
+                uses.final_attributes.add(name)
             if not _is_called(step, following, third):
                 uses.kept_attributes.add(name)
             is_of_numpy = step.opname == "LOAD_GLOBAL" and step.argval in ("np", "numpy")
@@ -118,11 +123,13 @@ def _has_expression_of_variables(code: CodeType) -> bool:
 
 
 def _is_called(owner: dis.Instruction, attribute: dis.Instruction, then: dis.Instruction) -> bool:
-    if owner.opname != "LOAD_GLOBAL":
-        return False
-    if attribute.opname == "LOAD_METHOD" or "NULL" in attribute.argrepr:
+    """Each version of Python has its own way to prepare a call. A wrong no costs only speed."""
+    if attribute.opname == "LOAD_METHOD" or "NULL|self" in attribute.argrepr:
         return True
-    return "NULL" in owner.argrepr and then.opname not in _ATTRIBUTE_LOADS
+    if sys.version_info >= (3, 13):
+        return then.opname == "PUSH_NULL"
+    is_prepared = owner.opname == "LOAD_GLOBAL" and bool((owner.arg or 0) & 1)
+    return is_prepared and then.opname not in _ATTRIBUTE_LOADS
 
 
 def _add_global(uses: Uses, step: dis.Instruction, following: dis.Instruction) -> None:

@@ -137,7 +137,11 @@ class _Module:
     def __getattr__(self, name: str) -> Any:
         scope, module, kind, uses = self.__source
         value = getattr(module, name)
-        if isinstance(value, types.ModuleType):
+        is_module = isinstance(value, types.ModuleType)
+        is_kept = name in (uses.final_attributes if is_module else uses.kept_attributes)
+        if is_kept and kind is Kind.ARRAYS:
+            pass  # The code may compare it or store it, and it copes with stand-ins.
+        elif is_module:
             value = _Module(scope, value, kind, uses) if kind is not Kind.LANEWISE else value
         elif type(value) is np.ufunc:
             value = value if name in uses.kept_attributes else _core.shortcut_to(value)

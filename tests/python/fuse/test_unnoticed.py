@@ -53,3 +53,14 @@ def test_a_warning_is_shown_once():
         for _ in range(3):
             program(np.ones(SIZE))
     assert len(shown) == 1
+
+
+def test_numpys_functions_and_modules_are_themselves():
+    @lw.fuse
+    def program(a, make):
+        return make is np.zeros, np.linspace, np.fft
+
+    is_zeros, function, module = program(np.ones(SIZE), np.zeros)
+    assert is_zeros
+    assert function is np.linspace
+    assert module is np.fft
