@@ -197,20 +197,21 @@ def _run(
     session: _core.Session, least: int, reach: Reach, function: Any, args: Any, kwargs: Any
 ) -> Any:
     array.complete_the_type()
-    scope, result = None, None
+    scope, results = None, []
     try:
         session.open()
         scope = Scope(reach, session, least)
         scope.swap_in()
         named = {name: scope.argument(x) for name, x in kwargs.items()}
-        result = scope.function(function)(*map(scope.argument, args), **named)
+        results.append(scope.function(function)(*map(scope.argument, args), **named))
         del named
     finally:
         try:
             session.leave()
         finally:
-            result = scope.restore(result) if scope is not None else None
-    return result
+            if scope is not None:
+                scope.restore(results)
+    return results[0]
 
 
 def _copies_of(arguments: tuple[Any, dict[str, Any]]) -> Any:

@@ -29,7 +29,7 @@ from lanewise._fuse.packages import Kind, kind_of, module_of
 #: Looking at more objects than this would cost more than most calls can gain.
 _MOST_OBJECTS = 2000
 _HAS_REFERENTS = 1 << 14  # Py_TPFLAGS_HAVE_GC
-_LEAVES = frozenset(
+LEAVES = frozenset(
     {bool, bytes, complex, float, int, range, str, type(None), type(...), types.CodeType, Config}
     | {np.dtype(code).type for code in "?bhilqBHILQefdgFDGMm"}
 )
@@ -84,6 +84,9 @@ class Reach:
         kind = kind_of(name := str(module))
         return Kind.USERS if kind is Kind.OTHER and name.partition(".")[0] == self._home else kind
 
+    def objects(self) -> Iterator[object]:
+        return iter(self._seen.values())
+
     def groups(self) -> Iterator[Group]:
         """Of the arrays that can have stand-ins."""
         spans = [(*_core.bounds_of(x), id(x)) for x in self.arrays.values() if x.size]
@@ -119,7 +122,7 @@ class Reach:
         self._queue += [
             (x, is_open and not isinstance(x, types.ModuleType) and not _is_function(x))
             for x in values
-            if type(x) not in _LEAVES
+            if type(x) not in LEAVES
         ]
 
     def _drain(self) -> None:
@@ -174,7 +177,7 @@ class Reach:
             raise Obstacle("it can reach a very long list or dictionary")
         if is_open:
             self.written.append(holder)
-        if not _LEAVES.issuperset(map(type, items)):
+        if not LEAVES.issuperset(map(type, items)):
             if is_open and self._may_swap:
                 self.holders.append(holder)
             self._add_data(items, is_open and self._may_swap)
@@ -198,7 +201,7 @@ class Reach:
         if uses.needs_own_globals:
             self.written.append(names)
         for name in uses.globals:
-            if name in names and type(value := names[name]) not in _LEAVES:
+            if name in names and type(value := names[name]) not in LEAVES:
                 self._queue.append((value, is_copied and is_replaceable(value, name, uses)))
         self._queue += [(cell, True) for cell in function.__closure__ or ()]
         if function.__defaults__ or function.__kwdefaults__ or function.__dict__:

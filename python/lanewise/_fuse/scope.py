@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import types
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from lanewise._core import LazyArray, Use, hand_over
 from lanewise._fuse import functions
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
+from lanewise._fuse.holders import put_back, rebuilt, replace_items
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.reach import Followed, Reach, is_copyable, is_replaceable, is_tuple, values_of
 
 #: An array with fewer elements is cheaper to copy than to stand in for.
 _LEAST_ELEMENTS = 32
-#: How far into a result the caller's arrays are put back. Any deeper, they are views of those.
-_DEEPEST = 4
+#: How far into an object the caller's arrays are put back. Any deeper, they are views of those.
+_DEEPEST = 6
 #: What the interpreter and `warnings` read straight from a function's globals.
 _MODULE_FACTS = ("__name__", "__builtins__", "__package__", "__spec__", "__loader__", "__file__")
 _TAKING_STAND_INS = (np.ufunc, type(np.concatenate), _core.Pointwise)
@@ -33,6 +35,8 @@ class Scope:
         self._replacements: dict[int, Any] = {}
         self._stand_ins: dict[int, Any] = {}
         self._originals: list[tuple[weakref.ref[Any], Any]] = []
+        #: Tuples of stand-ins, each with the argument that it was made from.
+        self._tuples: list[tuple[Any, Any]] = []
         #: For each copy of a function, the globals that it gets something else for.
         self._replaced: list[dict[str, tuple[Any, Any]]] = []
         for group in reach.groups():
@@ -43,11 +47,13 @@ class Scope:
 
     def swap_in(self) -> None:
         for holder in self._reach.holders if self._stand_ins else ():
-            _replace_items(holder, self._stand_ins)
+            replace_items(holder, self._stand_ins)
 
     def argument(self, value: Any) -> Any:
         if is_tuple(value):
-            return _rebuilt(value, [self.argument(x) for x in value])
+            made = rebuilt(value, [self.argument(x) for x in value])
+            self._tuples.append((made, value))
+            return made
         return self._stand_ins.get(id(value), value)
 
     def stop(self, reason: str) -> None:
@@ -61,18 +67,19 @@ class Scope:
         self._stand_ins.clear()
         self._replacements.clear()
 
-    def restore(self, result: Any) -> Any:
+    def restore(self, results: list[Any]) -> None:
         """A stand-in for the caller's array has become a view of it, and now gives way to it."""
         self._forget()
-        left = {id(x): array for ref, array in self._originals if (x := ref()) is not None}
-        if not left:
-            return result
-        alive = [ref() for ref, _ in self._originals]  # So that no id is reused.
-        for holder in self._reach.written:
-            _replace_items(holder, left)
-        result = _restored(result, left, _DEEPEST)
-        del alive
-        return result
+        self._put_back(self._reach.written, 0)
+        self._put_back([results], _DEEPEST)
+        self._tuples.clear()
+        # Stand-ins are seldom left by now, so a call seldom pays for this search.
+        self._put_back(self._reach.objects(), _DEEPEST)
+
+    def _put_back(self, holders: Iterable[Any], depth: int) -> None:
+        pairs = [(x, array) for ref, array in self._originals if (x := ref()) is not None]
+        if pairs:
+            put_back(holders, [*pairs, *self._tuples], depth)
 
     def function(self, function: Any) -> Any:
         """A copy whose globals give stand-ins, so that no other code sees a change."""
@@ -215,34 +222,3 @@ def _hides_stand_ins(value: Any) -> bool:
     if type(value) in (list, dict):
         return any(type(x) is LazyArray or _hides_stand_ins(x) for x in values_of(value))
     return not _is_data(value) and not isinstance(value, type | np.dtype)
-
-
-def _replace_items(holder: Any, table: dict[int, Any]) -> None:
-    if table.keys().isdisjoint(map(id, values_of(holder))):
-        return
-    if type(holder) is types.CellType:
-        holder.cell_contents = table[id(holder.cell_contents)]
-        return
-    for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
-        if id(value) in table:
-            holder[key] = table[id(value)]
-
-
-def _rebuilt(original: Any, items: list[Any]) -> Any:
-    if all(new is old for new, old in zip(items, original, strict=True)):
-        return original
-    return tuple(items) if type(original) is tuple else original._make(items)
-
-
-def _restored(value: Any, table: dict[int, Any], depth: int) -> Any:
-    if id(value) in table or depth == 0:
-        return table.get(id(value), value)
-    if is_tuple(value):
-        return _rebuilt(value, [_restored(x, table, depth - 1) for x in value])
-    is_own = kind_of(module_of(type(value))) is Kind.USERS or type(value) is types.SimpleNamespace
-    holder = getattr(value, "__dict__", None) if is_own else value
-    if type(holder) in (list, dict):
-        items = list(values_of(holder))
-        changed = {id(x): new for x in items if (new := _restored(x, table, depth - 1)) is not x}
-        _replace_items(holder, changed)
-    return value

@@ -64,3 +64,36 @@ def test_numpys_functions_and_modules_are_themselves():
     assert is_zeros
     assert function is np.linspace
     assert module is np.fft
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Slotted:
+    array: object
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        (lambda a: [(1, {"u": a})], lambda x: x[0][1]["u"]),
+        (lambda a: collections.deque([a]), lambda x: x[0]),
+        (lambda a: collections.OrderedDict(u=a), lambda x: x["u"]),
+        (lambda a: lambda: a, lambda x: x()),
+        (Slotted, lambda x: x.array),
+    ],
+)
+@pytest.mark.parametrize("is_returned", [False, True])
+def test_an_argument_that_is_stored_is_the_callers_own(wrap, unwrap, is_returned):
+    @lw.fuse
+    def program(state, a):
+        a += 1
+        state.kept = None if is_returned else wrap(a)
+        return wrap(a) if is_returned else None
+
+    state, a = types.SimpleNamespace(), np.ones(SIZE)
+    result = program(state, a)
+    assert unwrap(result if is_returned else state.kept) is a
+
+
+def test_a_tuple_that_is_returned_is_the_callers_own():
+    pair = np.ones(SIZE), np.ones(SIZE)
+    assert lw.fuse(lambda given: given)(pair) is pair
