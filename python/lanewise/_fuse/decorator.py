@@ -93,6 +93,7 @@ class Fused(Followed, Generic[_P, _R]):
         session = _core.Session(least, Observer(explanation))
         with _putting_back(reach):
             _run(session, least, reach, function, given, named)
+        explanation.notes += _what_stays_real(function, reach, least)
         if least != 1 and not payoff.should_defer(session, is_warm=False):
             explanation.notes.append("Deferring does not pay here, so later calls run it as it is.")
         return explanation
@@ -214,10 +215,24 @@ def _run(
     return results[0]
 
 
+def _what_stays_real(function: object, reach: Reach, least: int) -> Iterator[str]:
+    """Work on such arrays alone is never seen, so no step tells of it."""
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        yield "The body of a generator or a coroutine runs after the call, as it is."
+    covered = {id(x) for group in reach.groups() for x in group.arrays}
+    real = (x for key, x in reach.arrays.items() if key not in covered and x.size >= least)
+    if forms := dict.fromkeys(f"{x.dtype} {x.shape}" for x in real):
+        yield (
+            "NumPy works on arrays that are of another kind, or can be reached without a "
+            f"stand-in: {', '.join(forms)}."
+        )
+
+
 def _copies_of(arguments: tuple[Any, dict[str, Any]]) -> Any:
     """Arrays that overlap have copies that overlap alike."""
     memo: dict[int, Any] = {}
-    for group in Reach(None, (*arguments[0], *arguments[1].values())).groups():
+    reach = Reach(None, (*arguments[0], *arguments[1].values()))
+    for group in reach.groups():
         lows, highs = zip(*map(_core.bounds_of, group.arrays), strict=True)
         memory = np.empty(max(highs) - min(lows), np.uint8)
         for x in group.arrays:
@@ -226,22 +241,39 @@ def _copies_of(arguments: tuple[Any, dict[str, Any]]) -> Any:
             made[...] = x
             made.flags.writeable = x.flags.writeable
 
-    def copied(value: Any) -> Any:
-        try:
-            return copy.deepcopy(value, memo)
-        except (TypeError, copy.Error):  # Its arrays are put back after the call.
-            return value
+    try:
+        return copy.deepcopy(arguments, dict(memo))
+    except (TypeError, copy.Error):
+        # The copies share what has no copy, such as an open file or a generator.
+        memo |= {id(x): x for x in reach.objects() if _is_unique(x)}
+    try:
+        return copy.deepcopy(arguments, memo)
+    except (TypeError, copy.Error):  # Their arrays are put back after the call.
+        return arguments
 
-    return tuple(map(copied, arguments[0])), {name: copied(x) for name, x in arguments[1].items()}
+
+def _is_unique(value: object) -> bool:
+    try:
+        copy.copy(value)
+    except (TypeError, copy.Error):
+        return True
+    return False
 
 
 @contextlib.contextmanager
 def _putting_back(reach: Reach) -> Iterator[None]:
     """For the arrays that are not copies, such as a global that is also an argument."""
     saved = [(x, x.copy()) for x in reach.arrays.values() if x.flags.writeable]
+    named = [
+        (holder, {name: x for name, x in holder.items() if id(x) in reach.arrays})
+        for holder in reach.written
+        if isinstance(holder, dict)
+    ]
     try:
         yield
     finally:
+        for holder, arrays in named:
+            holder.update(arrays)
         for x, values in saved:
             if x.tobytes() != values.tobytes():
                 x[...] = values
