@@ -59,7 +59,7 @@ class Fused(Followed, Generic[_P, _R]):
         else:
             session = _core.Session(payoff.LEAST_ELEMENTS, None)
             result = _run(session, payoff.LEAST_ELEMENTS, reach, function, args, kwargs)
-            verdict.note_trial(session)
+            verdict.note_trial(session, len(reach.arrays))
             return result
         return function(*args, **kwargs)
 
@@ -94,7 +94,7 @@ class Fused(Followed, Generic[_P, _R]):
         with _putting_back(reach):
             _run(session, least, reach, function, given, named)
         explanation.notes += _what_stays_real(function, reach, least)
-        if least != 1 and not payoff.should_defer(session, is_warm=False):
+        if least != 1 and not payoff.should_defer(session, len(reach.arrays), is_warm=False):
             explanation.notes.append("Deferring does not pay here, so later calls run it as it is.")
         return explanation
 

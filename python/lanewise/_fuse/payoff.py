@@ -15,13 +15,15 @@ LEAST_ELEMENTS = 2048
 
 # In nanoseconds. They need only be right within a factor of two.
 _SAVED_FOR_AN_ELEMENT = 0.3
-_COST_OF_A_CALL = 25_000
+_COST_OF_A_CALL, _COST_OF_A_REACHED_ARRAY = 15_000, 5_000
 _COST_OF_A_DEFERRED_OP, _COST_OF_A_RUN, _COST_OF_A_MISS = 200, 1_500, 40_000
 _COST_OF_A_DIRECT_OP, _COST_OF_A_HAND_OVER = 60, 1_200
 
 #: After this many calls as it is, a function gets another trial.
 _CALLS_BETWEEN_TRIALS = 256
 _MOST_VERDICTS = 256
+#: A history that grows makes each call dearer. Past this growth, speed comes before equal bits.
+_MOST_ADDED_ARRAYS = 32
 
 
 @dataclasses.dataclass
@@ -31,17 +33,25 @@ class Verdict:
     #: How many more calls are to run the function as it is.
     plain_calls: int = 0
     trials: int = 0
+    #: How many arrays the first trial could reach.
+    first_arrays: int = 0
     #: Of the fastest call since the last trial.
     seconds: float = float("inf")
 
-    def note_trial(self, session: Session | None) -> None:
+    def note_trial(self, session: Session | None, arrays: int = 0) -> None:
         """With no session, the function could not run on stand-ins."""
         self.trials += 1
         self.seconds = float("inf")
         if session is None:
             # The first call may have imported what the second then finds.
             self.plain_calls = min(self.trials**4 - 1, _CALLS_BETWEEN_TRIALS)
-        elif not should_defer(session, is_warm=self.trials > 1):
+            return
+        self.first_arrays = self.first_arrays or arrays
+        if arrays > self.first_arrays + _MOST_ADDED_ARRAYS:
+            defers = _pays(session, arrays, is_warm=True)
+        else:
+            defers = should_defer(session, arrays, is_warm=self.trials > 1)
+        if not defers:
             self.plain_calls = _CALLS_BETWEEN_TRIALS
 
     def note_plain_call(self, seconds: float) -> None:
@@ -51,13 +61,17 @@ class Verdict:
             self.seconds = seconds
 
 
-def should_defer(session: Session, *, is_warm: bool) -> bool:
+def should_defer(session: Session, arrays: int, *, is_warm: bool) -> bool:
     # A later call must give the same bits, which NumPy's own functions might not.
-    if session.has_complex_numbers() or not formulas.inexact.isdisjoint(session.ops()):
-        return True
+    is_inexact = session.has_complex_numbers() or not formulas.inexact.isdisjoint(session.ops())
+    return is_inexact or _pays(session, arrays, is_warm=is_warm)
+
+
+def _pays(session: Session, arrays: int, *, is_warm: bool) -> bool:
     deferred, elements, runs, misses, direct, hand_overs = session.counts()
     return _SAVED_FOR_AN_ELEMENT * elements > (
         _COST_OF_A_CALL
+        + _COST_OF_A_REACHED_ARRAY * arrays
         + _COST_OF_A_DEFERRED_OP * deferred
         + _COST_OF_A_RUN * runs
         + _COST_OF_A_MISS * misses * is_warm

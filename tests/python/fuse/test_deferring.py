@@ -238,6 +238,15 @@ def test_inexact_work_keeps_its_bits_from_call_to_call():
     assert np.array_equal(results[0], results[2])
 
 
+def test_a_call_that_keeps_a_growing_history_stops_deferring():
+    step = lw.fuse(lambda a, state: state["history"].append(np.exp(a)))
+    a, state = grid(), {"history": []}
+    with counting() as moved:
+        for _ in range(100):
+            step(a, state)
+    assert 0 < moved["launches"] < 50
+
+
 @lw.fuse
 def inner(a):
     return a * 2

@@ -46,3 +46,10 @@ def test_a_generator_is_said_to_run_as_it_is():
         yield a * 2
 
     assert "generator" in str(frames.explain(np.ones(SIZE)))
+
+
+def test_a_long_history_of_arrays_counts_against_deferring():
+    step = lw.fuse(lambda a, history: a * 2 + 1)
+    a = np.ones(200_000)
+    assert not step.explain(a, []).notes
+    assert "does not pay" in str(step.explain(a, [np.ones(50) for _ in range(200)]))
