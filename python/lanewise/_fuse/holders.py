@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from lanewise._fuse.packages import Kind, kind_of, module_of
-from lanewise._fuse.reach import LEAVES, is_tuple, values_of
+from lanewise._fuse.reach import LEAVES, attributes_of, is_tuple, values_of
 
 _CONTAINERS = frozenset(
     (list, dict, collections.deque, collections.defaultdict, collections.OrderedDict)
@@ -79,7 +79,7 @@ class _Search:
             replace_items(value, self.table)
 
     def _replace_attributes(self, instance: Any) -> None:
-        replace_items(getattr(instance, "__dict__", {}), self.table)
+        replace_items(attributes_of(instance) or {}, self.table)
         for slot in (x for cls in type(instance).__mro__ for x in vars(cls).values()):
             if type(slot) is types.MemberDescriptorType:
                 with contextlib.suppress(AttributeError, KeyError):  # It is empty, or stays.

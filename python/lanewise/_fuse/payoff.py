@@ -97,4 +97,4 @@ def _size_of(value: object) -> Hashable:
         return value.bit_length()
     if type(value) is tuple or type(value) is list:
         return sizes_of(value[:2]) if not value or type(value[0]) is not list else len(value)
-    return id(value if hasattr(value, "__dict__") else type(value))
+    return id(value if type(value).__dictoffset__ else type(value))

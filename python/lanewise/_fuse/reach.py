@@ -279,7 +279,7 @@ class Reach:
         ):
             raise Obstacle(f"it can reach a {cls.__name__}, which may hide an array")
         is_own = kind is Kind.USERS or cls is types.SimpleNamespace
-        attributes = getattr(value, "__dict__", None) if is_own else None
+        attributes = attributes_of(value) if is_own else None
         if type(attributes) is dict:
             self._queue.append((attributes, is_open))
         self._add_data([x for x in gc.get_referents(value) if x is not attributes], False)
@@ -309,6 +309,14 @@ def is_tuple(value: object) -> bool:
     return kind is tuple or (
         issubclass(kind, tuple) and hasattr(kind, "_make") and not hasattr(value, "__dict__")
     )
+
+
+def attributes_of(instance: object) -> Any:
+    """Its `__dict__`, or None. No `__getattr__` of the user's is asked."""
+    try:
+        return object.__getattribute__(instance, "__dict__")
+    except AttributeError:
+        return None
 
 
 def values_of(holder: Any) -> Any:

@@ -97,3 +97,15 @@ def test_an_argument_that_is_stored_is_the_callers_own(wrap, unwrap, is_returned
 def test_a_tuple_that_is_returned_is_the_callers_own():
     pair = np.ones(SIZE), np.ones(SIZE)
     assert lw.fuse(lambda given: given)(pair) is pair
+
+
+def test_an_objects_own_getattr_is_not_asked():
+    class Record:
+        __slots__ = ("array",)
+
+        def __getattr__(self, name):
+            raise KeyError(name)
+
+    record, a = Record(), np.ones(SIZE)
+    lw.fuse(lambda record, a: setattr(record, "array", a))(record, a)
+    assert record.array is a
