@@ -46,6 +46,8 @@ class Uses:
     needs_own_globals: bool = False
     #: It calls `type` on something other than `self`.
     asks_for_types: bool = False
+    #: It uses `is` on something other than a constant.
+    compares_identities: bool = False
     #: Why it cannot run on stand-ins.
     obstacle: str = ""
 
@@ -83,6 +85,8 @@ def _add(uses: Uses, code: CodeType) -> None:
     has_out = any(type(x) is tuple and "out" in x for x in code.co_consts)
     if flag := next((x for x in ("WRITEABLE", "OWNDATA") if x in code.co_consts), ""):
         uses.obstacle = f"uses the flag {flag}"
+    if "getattr" in code.co_names and (named := _NEEDING_ARRAYS.intersection(code.co_consts)):
+        uses.obstacle = f"uses .{min(named)}, which may need a real array"
     if code.co_name == "__array__":
         uses.obstacle = "converts an object to an array, which must be a real one"
     if _has_expression_of_variables(code):
@@ -96,6 +100,7 @@ def _add(uses: Uses, code: CodeType) -> None:
             uses.imports.add(step.argval)
         elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
             uses.needs_own_globals = True
+        uses.compares_identities |= following.opname == "IS_OP" and step.opname != "LOAD_CONST"
         name = following.argval
         if following.opname in _ATTRIBUTE_LOADS:
             uses.attributes.add(name)

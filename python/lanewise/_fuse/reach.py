@@ -33,6 +33,10 @@ LEAVES = frozenset(
     {bool, bytes, complex, float, int, range, str, type(None), type(...), types.CodeType, Config}
     | {np.dtype(code).type for code in "?bhilqBHILQefdgFDGMm"}
 )
+#: Unless they are wrapped, these give a view of a stand-in where they would give the array itself.
+_CONVERSIONS = frozenset(
+    ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "require")
+)
 _OTHER_LEAVES = (np.dtype, np.finfo, np.iinfo, logging.Logger)
 _DISPATCHER = type(np.concatenate)
 
@@ -166,7 +170,7 @@ class Reach:
             self._add_data(gc.get_referents(array), False)
         self.arrays[id(plain)] = plain
         is_native = plain.dtype.isnative and plain.dtype.char in "?bhilBHILefdFD"
-        if not (is_open and is_native and plain is array):
+        if not (is_open and is_native and plain is array and plain.dtype.metadata is None):
             self._unswappable.add(id(plain))
 
     def _visit_holder(self, holder: Any, is_open: bool) -> None:
@@ -218,6 +222,9 @@ class Reach:
             raise Obstacle(f"{function.__qualname__} {uses.obstacle}")
         if uses.asks_for_types and not (is_copied and "type" not in uses.not_only_called):
             raise Obstacle(f"{function.__qualname__} uses type(), which would show a stand-in")
+        converts = uses.compares_identities and _CONVERSIONS & (uses.attributes | uses.globals)
+        if converts and (uses.imports or not is_copied):
+            raise Obstacle(f"{function.__qualname__} may test whether a conversion made a copy")
 
     def _check_library(self, kind: Kind, name: str, is_open: bool) -> None:
         """On an open way, the function gets a wrapper that passes real arrays."""

@@ -199,7 +199,17 @@ class Wrapper:
         return self.array
 
 
+class Careful:
+    def plus_one(self, given):
+        own = np.asarray(given)
+        own = own.copy() if own is given else own
+        own += 1
+        return own
+
+
 LIBRARY_CALLS = [
+    lambda a: Careful().plus_one(a),
+    lambda a: getattr(a[1:], "base", None) is a,
     lambda a: np.add(Wrapper(a * 2), 1),
     lambda a: pd.eval("a + 1"),
     lambda a: pd.DataFrame({"x": a * 2}).query("x > @SIZE").to_numpy(),

@@ -109,3 +109,8 @@ def test_an_objects_own_getattr_is_not_asked():
     record, a = Record(), np.ones(SIZE)
     lw.fuse(lambda record, a: setattr(record, "array", a))(record, a)
     assert record.array is a
+
+
+def test_a_dtype_keeps_its_metadata():
+    a = np.ones(SIZE, np.dtype(float, metadata={"unit": "m"}))
+    assert lw.fuse(lambda a: a.copy())(a).dtype.metadata == {"unit": "m"}
