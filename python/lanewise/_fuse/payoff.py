@@ -37,6 +37,7 @@ class Verdict:
     first_arrays: int = 0
     #: Of the fastest call since the last trial.
     seconds: float = float("inf")
+    was_slow: bool = False
 
     def note_trial(self, session: Session | None, arrays: int = 0) -> None:
         """With no session, the function could not run on stand-ins."""
@@ -55,8 +56,10 @@ class Verdict:
             self.plain_calls = _CALLS_BETWEEN_TRIALS
 
     def note_plain_call(self, seconds: float) -> None:
-        """A call that takes much longer has other data, perhaps in a global."""
-        self.plain_calls = 0 if seconds > 8 * self.seconds + 1e-3 else self.plain_calls - 1
+        """Two slow calls in a row have other data. A single one may have met a busy machine."""
+        is_slow = seconds > 8 * self.seconds + 1e-3
+        self.plain_calls = 0 if is_slow and self.was_slow else self.plain_calls - 1
+        self.was_slow = is_slow
         if seconds < self.seconds:
             self.seconds = seconds
 

@@ -230,6 +230,15 @@ def test_a_call_that_gains_nothing_runs_as_it_is_until_its_arrays_grow():
     assert seen == [True, False, True, True]
 
 
+def test_only_two_slow_calls_in_a_row_bring_another_trial():
+    verdict = payoff.Verdict(plain_calls=100)
+    for seconds in (1e-4, 0.1, 1e-4, 0.1):
+        verdict.note_plain_call(seconds)
+    assert verdict.plain_calls == 96
+    verdict.note_plain_call(0.1)
+    assert verdict.plain_calls == 0
+
+
 def test_inexact_work_keeps_its_bits_from_call_to_call():
     fused, a = lw.fuse(lambda a: np.exp(a)), grid(dtype=np.float32)
     with counting() as moved:
