@@ -98,6 +98,12 @@ class ProgramWatcher(Watcher):
         own = Guard(self.reads.as_steps(), [x.path for x in taken], [x.value for x in taken])
         return own.joined(self._guards)
 
+    def follows(self, function: types.FunctionType) -> bool:
+        """The methods of PyTorch's optimisers too, which would otherwise take a step at once."""
+        is_method = "." in function.__code__.co_qualname.replace(".<locals>.", "")
+        is_optimisers = is_method and origins.module_of(function).startswith("torch.optim.")
+        return (is_optimisers and not hasattr(function, "__wrapped__")) or super().follows(function)
+
     # What is read.
 
     def number(self, read: Read, kind: type) -> Any:
@@ -259,7 +265,10 @@ class ProgramWatcher(Watcher):
         for target in outs_of(named.get("out")):
             if isinstance(target, StandIn):
                 target._memory.before_write()
+        before = list(leaves((lifted, named)))
         result = self._shown_again(function(*lifted, **named))
+        if [*map(id, leaves((lifted, named)))] != [*map(id, before)]:
+            self._refuse_call(f"{name}()", "changes a list that it is given")
         for array in arrays:
             if any(isinstance(x, Watched) and unwatched(x) is not array for x in leaves(result)):
                 self._hold_to_its_memory(array)

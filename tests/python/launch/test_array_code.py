@@ -89,6 +89,26 @@ def test_pytorchs_own_function_for_a_step():
     assert_alike(descend, *([values(torch, 9, seed=i)] for i in range(3)), rtol=1e-14)
 
 
+@pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.RMSprop])
+@torch.no_grad()
+def test_the_step_of_one_of_pytorchs_optimisers(kind):
+    p, q = (torch.nn.Parameter(values(torch, 9)) for _ in range(2))
+    p.grad, q.grad = values(torch, 9, seed=1), values(torch, 9, seed=1)
+    ours, theirs = (kind([x], lr=0.1, momentum=0.5) for x in (p, q))
+    with pytest.raises(TypeError, match="changes"):  # The first step makes the state.
+        lw.prepare(ours.step)
+    ours.step()
+    step = lw.prepare(ours.step)
+    step()
+    step()
+    for _ in range(3):
+        theirs.step()
+    torch.testing.assert_close(p, q)
+    ours.param_groups[0]["lr"] = 0.2
+    with pytest.raises(RuntimeError, match=r"\['lr'\] has changed"):
+        step()
+
+
 def test_the_parameters_of_a_model_that_it_closes_over():
     model = torch.nn.Linear(3, 2)
     model(torch.ones(3)).sum().backward()
@@ -205,6 +225,7 @@ def test_views_from_one_framework_to_the_other():
         lambda x, k: x[1, 2] * k,
         lambda x, k: np.clip(x > 1, -3, k) + x.clip(max=1).round(1),
         lambda x, k: np.tanh(x, dtype=np.float32) + [1, 2, 3, 4],  # noqa: RUF005
+        lambda x, k: (x > 1) ** 2,
         lambda x, k: divmod(x * 5, k),
         lambda x, k: np.add(k, 1, out=x[0]),
         lambda x, k: np.multiply(x, 9, out=np.empty((3, 4), "i2"), casting="unsafe"),
@@ -260,6 +281,7 @@ def test_more_of_pytorch(function):
                 (lambda x: x[[0, 1]], "indexing by"),
             ]
         ),
+        (np, lambda x: x == "a", "a comparison with a str"),
         (np, lambda x: np.dot(x, x), "'dot'"),
         (np, lambda x: np.fft.fft(x), "'fft'"),
         (np, lambda x: np.add.accumulate(x), "'add.accumulate'"),

@@ -90,6 +90,9 @@ class NumPyArray(StandIn):
     def _operate(self, function: Function, *operands: object, out: object = None) -> Any:
         given = self._tape.lift(tuple(map(_as_array, operands)))
         out = None if self._is_scalar else out
+        if function is operator.pow and self.dtype == bool and type(given[1]) is int:
+            # NumPy's `**` takes shortcuts, whose dtypes differ among its releases.
+            given = self.astype((np.ones(1, bool) ** given[1]).dtype), given[1]
         made = super()._operate(function, *given, out=out)
         return made if out is not None else _as_scalars(made)
 

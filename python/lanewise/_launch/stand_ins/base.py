@@ -289,6 +289,8 @@ def _operator(name: str, form: str) -> Function:
     def method(self: StandIn, *others: object) -> Any:
         others = self._tape.lift(others)
         if not all(isinstance(x, StandIn | list | tuple) or is_number(x) for x in others):
+            if name in ("eq", "ne") and not self._is_tensor:  # NumPy would compare each element.
+                self._refuse(f"a comparison with a {type(others[0]).__name__}")
             return NotImplemented
         operands = (*others, self) if form == "r" else (self, *others)
         with self._as_the_framework(native, (operands, {})):
