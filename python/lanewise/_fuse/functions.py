@@ -360,7 +360,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     # For each dimension, the slices to copy from and to.
     moves = [
         [(slice(-k), slice(k, None)), (slice(-k, None), slice(k))] if k else [(slice(None),) * 2]
-        for k in map(operator.mod, shifts, a.shape)
+        for k in (step % max(size, 1) for step, size in zip(shifts, a.shape, strict=True))
     ]
     made = empty_like(a)
     for pieces in itertools.product(*moves):
