@@ -16,7 +16,7 @@ from lanewise._fuse.handing import Function, on_form, to_numpy
 from lanewise._trace import library
 
 _SPECIAL_METHODS = """array_namespace array_wrap bool complex contains copy deepcopy divmod dlpack
-    dlpack_device float format index int rdivmod reduce reduce_ex repr sizeof str"""
+    dlpack_device float format int rdivmod reduce reduce_ex repr sizeof str"""
 
 
 class _JustReleased(np.ndarray[Any, Any]):
@@ -64,7 +64,7 @@ def _array_function(array: Any, function: Function, _: Any, args: Any, kwargs: A
     if not (args and args[0] is array) and not _holds([*args, *kwargs.values()], array):
         # It is in a container that a hand-over does not open, so NumPy would ask again.
         _core.release(array, name)
-    if (written := functions.DISPATCHED.get(function)) is not None:
+    if (written := functions.FUNCTIONS.get(function)) is not None:
         return functions.call(written, name, function, args, kwargs)
     return to_numpy(name, function, args, kwargs)
 
@@ -98,6 +98,12 @@ def _attribute(name: str) -> property:
     return property(released)
 
 
+def _as_index(array: Any) -> int:
+    if array.ndim:  # NumPy tries this on each index, and needs no element to refuse.
+        raise TypeError("only integer scalar arrays can be converted to a scalar index")
+    return to_numpy("__index__", operator.index, (array,), {})  # type: ignore[no-any-return]
+
+
 def _set_attribute(array: Any, name: str, value: object) -> None:
     _core.release(array, f"a change of .{name}")
     setattr(array, name, value)
@@ -120,6 +126,7 @@ def complete_the_type() -> None:
         "__array__": _as_real_array,
         "__array_function__": _array_function,
         "__array_priority__": 0.0,
+        "__index__": _as_index,
         "__iter__": lambda array: map(
             functools.partial(operator.getitem, array), range(len(array))
         ),

@@ -32,9 +32,12 @@ class Kernel:
     writes: int
 
     def __str__(self) -> str:
+        return self.describe(str(self.shape))
+
+    def describe(self, shapes: str) -> str:
         counted = collections.Counter(self.ops)
         ops = ", ".join(name if n == 1 else f"{n} {name}" for name, n in counted.items())
-        head = f"kernel over {self.shape}, {self.reads} read and {self.writes} written: {ops}"
+        head = f"kernel over {shapes}, {self.reads} read and {self.writes} written: {ops}"
         return "\n    ".join([head, *map(str, self.lines)])
 
 
@@ -82,8 +85,12 @@ class Explanation:
 
     def __repr__(self) -> str:
         counts = (_count(len(self.kernels), "kernel"), _count(len(self.hand_overs), "hand-over"))
-        steps = collections.Counter(self.steps).items()
-        lines = [f"  {step}" if n == 1 else f"  {n} times: {step}" for step, n in steps]
+        alike = collections.defaultdict(list)
+        for step in self.steps:
+            alike[dataclasses.replace(step, shape=()) if isinstance(step, Kernel) else step].append(
+                step
+            )
+        lines = [_describe(x) for x in alike.values()]
         return "\n".join([f"{self.name}: {', '.join(counts)}", *lines, *self.notes])
 
 
@@ -126,6 +133,15 @@ class Observer:
                 return Line(frame.f_code.co_filename, frame.f_lineno)
             frame = frame.f_back
         return None
+
+
+def _describe(steps: Sequence[Kernel | HandOver | Wait]) -> str:
+    """They are one step, but for the shapes of a kernel."""
+    first, others = steps[0], len(set(steps)) - 1
+    text = str(first)
+    if others and isinstance(first, Kernel):
+        text = first.describe(f"{first.shape} and {_count(others, 'other shape')}")
+    return f"  {len(steps)} times: {text}" if len(steps) > 1 else f"  {text}"
 
 
 def _count(number: int, noun: str) -> str:

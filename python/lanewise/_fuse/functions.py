@@ -399,8 +399,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> A
     return made
 
 
-#: Those that NumPy asks a stand-in about, through `__array_function__`.
-DISPATCHED: dict[Function, Function] = {
+FUNCTIONS: dict[Function, Function] = {
     np.around: round_,
     np.astype: lambda x, dtype, /, *, copy=True: astype(x, dtype, copy=copy),
     np.clip: clip,
@@ -432,9 +431,7 @@ DISPATCHED: dict[Function, Function] = {
         getattr(np, name): functools.partial(of_floats, name)
         for name in ("fix", "i0", "isneginf", "isposinf", "nan_to_num", "sinc")
     },
-}
-#: Those that NumPy asks no argument about. The function gets them from its view of the module.
-MAKERS: dict[Function, Function] = {
+    # NumPy asks no argument about these, so they serve only where its module is replaced.
     np.array: array,
     np.asanyarray: lambda a, dtype=None: array(a, dtype, copy=None),
     np.asarray: lambda a, dtype=None: array(a, dtype, copy=None),

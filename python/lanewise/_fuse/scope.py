@@ -24,7 +24,8 @@ _LEAST_ELEMENTS = 32
 _DEEPEST = 6
 #: What the interpreter and `warnings` read straight from a function's globals.
 _MODULE_FACTS = ("__name__", "__builtins__", "__package__", "__spec__", "__loader__", "__file__")
-_TAKING_STAND_INS = (np.ufunc, type(np.concatenate), _core.Pointwise)
+_TAKING_STAND_INS = (np.ufunc, _core.Pointwise)
+_DISPATCHER = type(np.concatenate)
 _ROUTINES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
 
@@ -152,6 +153,8 @@ class _Module:
             value = _Module(scope, value, kind, uses) if kind is not Kind.LANEWISE else value
         elif type(value) is np.ufunc:
             value = value if name in uses.kept_attributes else _core.shortcut_to(value)
+        elif type(value) is _DISPATCHER:  # It would see stand-ins, but give none for real arrays.
+            value = value if name in uses.kept_attributes else scope.callable(value, kind)
         elif isinstance(value, _ROUTINES) or "cython" in type(value).__name__:
             value = scope.callable(value, kind)
         elif (
@@ -172,9 +175,9 @@ class _Foreign:
         function = self._function
         name = getattr(function, "__name__", type(function).__name__)
         if self._kind is Kind.ARRAYS:
-            if vars(np).get(name) is not function:
+            if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
                 return hand_over(name, Use.WRITE, function, args, kwargs)
-            if (written := functions.MAKERS.get(function)) is not None:
+            if (written := functions.FUNCTIONS.get(function)) is not None:
                 return functions.call(written, name, function, args, kwargs)
             return to_numpy(name, function, args, kwargs)
         if any(map(_hides_stand_ins, (*args, *kwargs.values()))):

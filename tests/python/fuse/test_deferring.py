@@ -47,6 +47,7 @@ ONE_KERNEL = {
     "a broadcast": lambda a, b: a[:, :1] * b[0] + 1,
     "where and clip": lambda a, b: np.where(a > 5, np.clip(b, 2, 3), a.clip(4)),
     "select": lambda a, b: np.select([a > 5, b > 5], [a, b], 1.5) * 2,
+    "arrays from NumPy": lambda a, b: np.linspace(0, 1, 60)[:, None] * np.arange(70) + 1,
     "sign": lambda a, b: np.sign(a - b) * np.ldexp(a, 2),
     "casts": lambda a, b: (a > b).astype(np.int8) + a.astype("f4"),
     "out": lambda a, b: np.add(np.multiply(a, b, a), 1, out=a),
@@ -183,6 +184,11 @@ def test_explain_names_lines_and_reasons_and_writes_to_no_argument():
     )
     assert "  a += b * 2\n  wait: a read of one element\n" in text
     assert "hand-over of power: it can raise an error for some values" in text
+
+
+def test_explain_shows_a_kernel_once_for_all_its_shapes():
+    text = str(lw.fuse(lambda a: [a[i:] * 2 for i in range(3)]).explain(grid()))
+    assert "  3 times: kernel over (60, 70) and 2 other shapes, 1 read" in text
 
 
 def test_explain_shows_the_kernels_of_small_arrays_and_says_so():
