@@ -65,7 +65,7 @@ def _programs() -> dict[str, tuple[Any, ...]]:
 def _by_numba(function: Callable[..., Any]) -> Callable[..., Any]:
     """Threads only slow down a loop over thin slices or single elements."""
     is_serial = function in (column_sweep, running_mean)
-    return numba.njit(function) if is_serial else loops.parallel(function)  # type: ignore[no-any-return]
+    return numba.njit(function) if is_serial else loops.parallel(function)
 
 
 def _on_fresh_copies(function: Callable[..., Any], arguments: list[Any]) -> Timer:

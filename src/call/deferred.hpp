@@ -57,11 +57,11 @@ struct Location {
 /// All that follows from a call's formula, settings, dtypes and layouts.
 struct CheckedCall {
   struct Slot {
-    bool is_array;
-    DType dtype;
+    bool is_array = false;
+    DType dtype = DType::Bool;
     /// For an output that was not given, as the framework would lay it out.
     plan::Layout layout;
-    std::int64_t bytes;
+    std::int64_t bytes = 0;
   };
 
   StoredKey key;

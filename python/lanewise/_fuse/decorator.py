@@ -17,9 +17,10 @@ import numpy as np
 from lanewise import _core
 from lanewise._fuse import array, payoff
 from lanewise._fuse.explanation import Explanation, Observer
-from lanewise._fuse.reach import Followed, Obstacle, Reach
+from lanewise._fuse.reach import Obstacle, Reach
 from lanewise._fuse.scope import Scope
 from lanewise._trace import frameworks
+from lanewise._trace.origins import Followed
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

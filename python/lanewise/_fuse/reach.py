@@ -25,6 +25,7 @@ from lanewise import _core
 from lanewise._base.config import Config
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.packages import Kind, kind_of, module_of
+from lanewise._trace.origins import Followed
 
 #: Looking at more objects than this would cost more than most calls can gain.
 _MOST_OBJECTS = 2000
@@ -43,12 +44,6 @@ _DISPATCHER = type(np.concatenate)
 
 class Obstacle(Exception):  # noqa: N818
     """Why the function must run as it is."""
-
-
-class Followed:
-    """A callable of Lanewise's that only calls `__wrapped__`."""
-
-    __wrapped__: Any
 
 
 @dataclasses.dataclass
@@ -191,7 +186,11 @@ class Reach:
         kind = self.kind_of(names.get("__name__"))
         if kind is not Kind.USERS:
             self._check_library(kind, function.__qualname__, is_open)
-            if kind is not Kind.OTHER:  # It may be a decorator's wrapper of the user's function.
+            # Unless its module has it, it may be a decorator's wrapper of the user's function.
+            module = sys.modules.get(function.__module__)
+            is_listed = getattr(module, function.__name__, None) is function
+            is_own = is_listed and self.kind_of(function.__module__) is kind
+            if kind is not Kind.OTHER and not is_own:
                 self._add_data(function.__closure__ or (), False)
             return
         uses = uses_of(function.__code__)
@@ -260,7 +259,7 @@ class Reach:
                 ]
                 self._add_data(called, False)
                 self._namespaces.append((names, {x for x in names if not x.startswith("__")}))
-            elif not issubclass(cls, BaseException):
+            elif not issubclass(cls, BaseException) and base.__module__ != "inspect":
                 self._check_library(kind, f"{base.__module__}.{base.__qualname__}", False)
 
     def _visit_object(self, value: Any, is_open: bool) -> None:

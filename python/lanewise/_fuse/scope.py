@@ -16,7 +16,8 @@ from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
 from lanewise._fuse.packages import Kind, kind_of, module_of
-from lanewise._fuse.reach import Followed, Reach, is_copyable, is_replaceable, is_tuple, values_of
+from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, values_of
+from lanewise._trace.origins import Followed
 
 #: An array with fewer elements is cheaper to copy than to stand in for.
 _LEAST_ELEMENTS = 32

@@ -49,6 +49,12 @@ _PLAIN_NAMES = {
 }
 
 
+class Followed:
+    """A callable of Lanewise's that means just what `__wrapped__` does."""
+
+    __wrapped__: Any
+
+
 def module_of(thing: Any) -> str:
     """Of a function's code, whatever `functools.wraps` has made it say."""
     if isinstance(thing, types.FunctionType):

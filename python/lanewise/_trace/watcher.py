@@ -258,6 +258,8 @@ class Watcher:
         function = read.value
         if isinstance(function, _core.Pointwise):
             return self.call_formula(function, args, kwargs)
+        if isinstance(function, origins.Followed):
+            return self.attribute(read, "__wrapped__")(*args, **kwargs)
         if isinstance(function, functools.partial):
             inner, given, named = (self.attribute(read, x) for x in ("func", "args", "keywords"))
             return inner(*given, *args, **{**named, **kwargs})

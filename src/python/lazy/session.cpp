@@ -333,7 +333,7 @@ nb::object Session::adopt(nb::object made) {
   }
   PyObject* root = fields_of(array).base != nullptr ? fields_of(array).base : array;
   if (Py_REFCNT(array) != 1 || Py_REFCNT(root) != 1 || !PyArray_CheckExact(root) ||
-      !PyArray_CHKFLAGS(as_array(root), NPY_ARRAY_OWNDATA) || fields_of(root).base != nullptr ||
+      PyArray_CHKFLAGS(as_array(root), NPY_ARRAY_OWNDATA) == 0 || fields_of(root).base != nullptr ||
       has_weak_references(array) || has_weak_references(root)) {
     return made;
   }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.special
+from scipy.fft import fft
 
 import lanewise as lw
 from lanewise._fuse import formulas, payoff
@@ -269,6 +270,15 @@ def inner(a):
 
 def test_a_fused_function_inside_another_joins_its_kernel():
     assert len(check(lambda a: inner(a + 1) + 1, grid()).kernels) == 1
+
+
+def test_a_formula_may_call_a_fused_function():
+    assert lw.pointwise(lambda x: inner(x) + 1)(np.arange(3)).tolist() == [1, 3, 5]
+
+
+def test_a_function_from_a_library_is_no_obstacle():
+    explanation = check(lambda a: fft(a * 2).real + 1, grid())
+    assert (len(explanation.kernels), len(explanation.hand_overs)) == (2, 1), explanation
 
 
 def test_it_is_a_function_in_the_usual_ways():
