@@ -349,7 +349,7 @@ _ELEMENTWISE = (
 )
 _TAKING_LISTS = (np.clip, np.outer, np.where)
 _FUNCTIONS: dict[Function, Function] = {
-    **functions.DISPATCHED,
+    **functions.FUNCTIONS,
     np.array: _array,
     np.asanyarray: lambda a, dtype=None: _array(a, dtype, copy=None),
     np.asarray: lambda a, dtype=None: _array(a, dtype, copy=None),
