@@ -27,8 +27,10 @@ class Kind(enum.Enum):
 
 #: Py_TPFLAGS_IMMUTABLETYPE, which no class that is written in Python has.
 _IMMUTABLE = 1 << 8
+#: Stands for the module of a compiled class that claims to be the user's.
+_COMPILED = "<compiled>"
 _KINDS = {
-    **dict.fromkeys(("numpy", "scipy", "pandas"), Kind.ARRAYS),
+    **dict.fromkeys(("numpy", "scipy", "uarray", "pandas"), Kind.ARRAYS),
     **dict.fromkeys(("builtins", "tqdm"), Kind.STANDARD),
     **dict.fromkeys(
         """asyncio cffi concurrent contextvars ctypes gc importlib inspect multiprocessing pdb queue
@@ -36,6 +38,7 @@ _KINDS = {
         Kind.UNFOLLOWED,
     ),
     "lanewise": Kind.LANEWISE,
+    _COMPILED: Kind.OTHER,
 }
 
 
@@ -62,7 +65,9 @@ def kind_of(module: str) -> Kind:
 def module_of(cls: type) -> str:
     """A class that `exec` or a factory made may claim a module of the standard library."""
     module = str(cls.__module__)
-    if cls.__flags__ & _IMMUTABLE or kind_of(module) is not Kind.STANDARD:
+    if cls.__flags__ & _IMMUTABLE:
+        return _COMPILED if kind_of(module) is Kind.USERS else module
+    if kind_of(module) is not Kind.STANDARD:
         return module
     return module if getattr(sys.modules.get(module), cls.__name__, None) is cls else "__main__"
 

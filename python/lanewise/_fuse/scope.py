@@ -154,9 +154,9 @@ class _Module:
             value = _Module(scope, value, kind, uses) if kind is not Kind.LANEWISE else value
         elif type(value) is np.ufunc:
             value = value if name in uses.kept_attributes else _core.shortcut_to(value)
-        elif type(value) is _DISPATCHER:  # It would see stand-ins, but give none for real arrays.
-            value = value if name in uses.kept_attributes else scope.callable(value, kind)
-        elif isinstance(value, _ROUTINES) or "cython" in type(value).__name__:
+        elif isinstance(value, _ROUTINES) or (
+            callable(value) and not isinstance(value, type) and name not in uses.kept_attributes
+        ):
             value = scope.callable(value, kind)
         elif (
             kind is not Kind.ARRAYS and not _is_data(value) and type(value) not in _TAKING_STAND_INS
