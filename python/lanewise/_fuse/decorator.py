@@ -100,7 +100,11 @@ class Fused(Followed, Generic[_P, _R]):
         return explanation
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else _Method(self, instance)
+        if instance is None:
+            return self
+        if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            return functools.partial(self.__wrapped__, instance)  # The tracer follows no subclass.
+        return _Method(self, instance)
 
     def __repr__(self) -> str:
         return f"<fused function {self.__qualname__}>"

@@ -80,3 +80,18 @@ def test_it_may_be_inside_torch_compile():
     fused, x = lw.fuse(gated), torch.randn(4, 4)
     outer = torch.compile(lambda x: fused(x, x) * 2, backend="lanewise", fullgraph=True)
     assert_close(outer(x), gated(x, x) * 2)
+
+
+def test_a_fused_method_inside_another_joins_its_kernel():
+    class Model(torch.nn.Module):
+        @lw.fuse
+        def forward(self, x):
+            return self.squared(x + 1) + 1
+
+        @lw.fuse
+        def squared(self, x):
+            return x * x
+
+    x = torch.arange(8.0)
+    assert torch.equal(Model()(x), (x + 1) ** 2 + 1)
+    assert len(Model().forward.explain(x).steps) == 1
