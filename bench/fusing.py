@@ -24,7 +24,7 @@ def ten_ops(x: Any, y: Any) -> Any:
 
 def chain_times(rounds: int) -> dict[str, float]:
     x, y = np.random.default_rng(0).standard_normal((2, ELEMENTS), np.float32)
-    ways = {
+    ways: dict[str, Callable[..., Any]] = {
         "one formula": lw.pointwise(ten_ops),
         "prepared": lw.prepare(ten_ops, x, y),
         "ten calls": ten_ops,

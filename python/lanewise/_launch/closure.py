@@ -90,6 +90,8 @@ class ProgramWatcher(Watcher):
         self._memories: dict[int, _Memory] = {}
         #: By the id of the real array, which each keeps alive.
         self._stand_ins: dict[int, StandIn] = {}
+        #: The function itself.
+        self.prepared: object = None
         self._guards: list[Guard] = []
 
     def guard(self) -> Guard:
@@ -208,6 +210,11 @@ class ProgramWatcher(Watcher):
         given = list(leaves(self.real((tuple(args), kwargs))))
         if origins.module_of(function).startswith("lanewise") or any(map(_is_data, given)):
             return self._work(name, self._taking_stand_ins(read), args, kwargs)
+        if function is self.prepared:
+            self.refuse(
+                f"it is code of {origins.module_of(function)}, which cannot be followed, so a "
+                "launch would repeat none of its work. Prepare a function of your own"
+            )
         if not (origins.is_steady(function, name) or origins.is_cached(function)):
             if self._natively(name, function, args, kwargs) is not None:
                 self._refuse_call(f"{read.path}()", "may give something else each time")

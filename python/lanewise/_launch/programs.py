@@ -192,6 +192,7 @@ class _Preparation:
         try:
             names = _argument_names(function, len(args))
             stand_ins = [self.stand_in(x, name) for x, name in zip(args, names, strict=True)]
+            self.watcher.prepared = function
             watched = self.watcher.show(self.watcher.reads.constant(function, self.name))
             result = watched(*stand_ins)
             rebuild = self.rebuild(result)

@@ -128,3 +128,12 @@ def test_a_formula_that_is_defined_inside():
     settings.rate = 1.0
     with pytest.raises(RuntimeError, match=r"settings\.rate has changed"):
         step(np.ones(2), 5.0)
+
+
+def test_a_librarys_method_is_not_run_once_in_place_of_being_prepared():
+    weights = np.arange(3.0)[::-1].copy()
+    layer = torch.nn.Linear(2, 2)
+    for method in (weights.sort, layer.reset_parameters):
+        with pytest.raises(TypeError):
+            lw.prepare(method)
+    assert weights[0] == 2
