@@ -324,7 +324,9 @@ def test_what_is_refused_under_capture_leaves_the_capture_usable():
     step, closed, outside, foreign = adder(x), adder(x), other.record(), lw.Event()
     closed.close()
     warm = adder(x)
-    warm(x, 0.0)
+    with stream:  # A launch from another stream must then ask whether this one has ended.
+        warm(x, 0.0)
+    stream.synchronize()
 
     def launch_outside_the_capture():
         with other:
