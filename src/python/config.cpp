@@ -13,8 +13,7 @@ namespace lanewise::python {
 
 namespace nb = nanobind;
 
-Config to_config(PyObject* object, const std::string& function) {
-  if (object == nullptr) return {};
+Config read_config(PyObject* object, const std::string& function) {
   static PyObject* const attribute = PyUnicode_InternFromString("_native");
   const nb::object native = nb::getattr(object, attribute, nb::none());
   if (!nb::isinstance<Config>(native)) {

@@ -9,8 +9,11 @@
 
 namespace lanewise::python {
 
+Config read_config(PyObject* object, const std::string& function);
 /// Refuses what is neither null nor a `lanewise.Config`, in the name of `function`.
-Config to_config(PyObject* object, const std::string& function);
+inline Config to_config(PyObject* object, const std::string& function) {
+  return object != nullptr ? read_config(object, function) : Config{};
+}
 /// Refuses a name that no target has. `what` names the argument.
 Target to_target(nanobind::handle name, std::string_view what);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/executable.hpp"
+#include "backends/cpu/item.hpp"
 #include "backends/cpu/sharing.hpp"
 #include "backends/cpu/walker.hpp"
 #include "base/per_thread.hpp"
@@ -56,9 +57,13 @@ Faults run_shared(const Schedule& schedule, const Kernel& kernel, const Argument
 
 Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& arguments,
               Team team) {
-  if (schedule.threads == 1)
+  if (schedule.threads == 1) {
+    // To find the thread's own scratch would be a good part of a small call's time.
+    alignas(kCacheLine) std::array<char, 4096> nearby;  // NOLINT(*-member-init)
+    const std::int64_t bytes = schedule.scratch_bytes + kernel.workspace_bytes;
     return run_alone(schedule, kernel, arguments,
-                     scratch_for(schedule.scratch_bytes + kernel.workspace_bytes));
+                     bytes <= std::ssize(nearby) ? nearby.data() : scratch_for(bytes));
+  }
   return run_shared(schedule, kernel, arguments,
                     scratch_for(scratch_apart(schedule, kernel) * schedule.threads),
                     schedule.threads, team);
