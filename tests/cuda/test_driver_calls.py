@@ -27,14 +27,15 @@ def protocol(kernels):
     return ["cuMemsetD8Async", RECORD, *control, *compute, WAIT, WAIT, RECORD]
 
 
-def chain(x, kernels):
-    for formula in (lw.neg, lw.abs, lw.sqrt)[:kernels]:
-        formula(x, out=x)
-
-
 def prepared(kernels):
-    x = torch.ones(5).cuda()
-    return lw.prepare(lambda x: chain(x, kernels), x), x
+    """Each kernel has an array of another size, so that none is fused."""
+    x, *others = (torch.ones(5 + i).cuda() for i in range(kernels))
+
+    def work(x):
+        for formula, array in zip((lw.neg, lw.abs, lw.sqrt), (x, *others), strict=False):
+            formula(array, out=array)
+
+    return lw.prepare(work, x), x
 
 
 def settle():
@@ -49,8 +50,8 @@ def settle():
 
 def test_a_call_is_one_launch():
     x = torch.ones(5).cuda()
-    chain(x, 1)
-    assert driver.calls_of(chain, x, 1) == in_context(LAUNCH)
+    lw.neg(x, out=x)
+    assert driver.calls_of(lambda: lw.neg(x, out=x)) == in_context(LAUNCH)
 
 
 @pytest.mark.parametrize("kernels", [1, 3])

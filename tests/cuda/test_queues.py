@@ -78,7 +78,7 @@ def test_a_capture_may_compile_and_a_replay_follows_pytorchs_stream():
         assert y.tolist() == [value * value + 0.125] * 100
 
 
-@pytest.mark.parametrize("count", [200, 1500])
+@pytest.mark.parametrize("count", [200, 2500])
 def test_many_small_updates(count):
     """The larger packet is past what the parameters of one launch can hold."""
     weights = list(torch.zeros(count, 7).cuda())
@@ -86,7 +86,7 @@ def test_many_small_updates(count):
     step, stream = lw.prepare(update, weights, gradients, 1.0), lw.Stream("cuda")
     before = driver and driver.count("cuLaunchKernel")
     step(weights, gradients, 0.5)
-    assert not driver or driver.count("cuLaunchKernel") - before == 2 + (1 if count == 200 else 2)
+    assert not driver or driver.count("cuLaunchKernel") - before == 1 + (1 if count == 200 else 2)
     torch.cuda.synchronize()
     with lw.capture(stream) as ours:
         step(weights, gradients, 1.0)

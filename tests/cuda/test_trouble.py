@@ -15,7 +15,8 @@ def test_a_full_device_raises_and_the_next_call_works():
     with pytest.raises(torch.OutOfMemoryError):
         lw.neg(huge)
     with pytest.raises(MemoryError, match=r"gave CUDA_ERROR_OUT_OF_MEMORY\); free some"):
-        lw.prepare(lambda x: len(lw.neg(x)), huge)
+        # A call that can fail is never dropped, so its result needs memory.
+        lw.prepare(lambda x: len(lw.floor_divide(x, x)), x.long().expand(1 << 40))
     assert lw.neg(x).tolist() == [-1]
 
 
