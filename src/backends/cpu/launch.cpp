@@ -59,10 +59,11 @@ Faults launch(const Schedule& schedule, const Kernel& kernel, const Arguments& a
               Team team) {
   if (schedule.threads == 1) {
     // To find the thread's own scratch would be a good part of a small call's time.
-    alignas(kCacheLine) std::array<char, 4096> nearby;  // NOLINT(*-member-init)
+    constexpr std::int64_t kNearbyBytes = 4096;
+    alignas(kCacheLine) std::array<char, kNearbyBytes> nearby;  // NOLINT(*-member-init)
     const std::int64_t bytes = schedule.scratch_bytes + kernel.workspace_bytes;
     return run_alone(schedule, kernel, arguments,
-                     bytes <= std::ssize(nearby) ? nearby.data() : scratch_for(bytes));
+                     bytes <= kNearbyBytes ? nearby.data() : scratch_for(bytes));
   }
   return run_shared(schedule, kernel, arguments,
                     scratch_for(scratch_apart(schedule, kernel) * schedule.threads),
