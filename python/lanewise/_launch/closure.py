@@ -21,6 +21,7 @@ from lanewise._base.checks import outs_of
 from lanewise._base.libraries import is_tensor
 from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
+from lanewise._formula.draws import rand, randn
 from lanewise._fuse.reach import Followed
 from lanewise._launch.stand_ins import arrays as numpy_arrays
 from lanewise._launch.stand_ins.base import StandIn, launch
@@ -199,6 +200,11 @@ class ProgramWatcher(Watcher):
     def call_library(self, read: Read, args: Any, kwargs: dict[str, Any]) -> Any:
         function = read.value
         name = getattr(function, "__name__", type(function).__name__)
+        if function is rand or function is randn:
+            self.refuse(
+                f"{read.path}() with a shape makes its array only once. Call it with no shape "
+                "inside a formula, which draws again at each launch"
+            )
         if origins.is_random(function) or frameworks.is_random(name):
             self._refuse_call(f"{read.path}()", "draws random numbers")
         if isinstance(function, Followed):

@@ -85,6 +85,11 @@ def test_a_number_of_another_kind_is_taken_if_the_fused_kernel_is_the_same():
     assert_same(lw.prepare(function, x, 0.5, 1)(x, 3, 2**63), function(x, 3, 2**63))
 
 
+def test_a_draw_with_a_shape_is_told_to_move_into_a_formula():
+    with pytest.raises(TypeError, match=r"lw\.randn\(\) with a shape .* inside a formula"):
+        lw.prepare(lambda seed: lw.randn(3, seed=seed), 1)
+
+
 def test_a_number_may_not_change_the_dtype_of_a_value_that_is_fused_away():
     spread = lw.pointwise(lambda x, number: number)
     x = np.ones(4)
