@@ -8,8 +8,6 @@
 namespace lanewise::call {
 namespace {
 
-using LruCache;
-
 /// Every key has one hash, so only a full comparison can tell them apart.
 struct Numbers {
   LruCache<int> cache{Lock::Plans, 10};
