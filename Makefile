@@ -227,6 +227,7 @@ sweep: test
 # Every input that PyTorch's OpInfo database has for its unary and binary ops.
 opinfo: build .venv/checks.stamp
 	$(BIN)/python tests/python/helpers/opinfo.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python tests/python/helpers/opinfo_rows.py)
 
 # The tests of whole models, with their published weights, which it downloads.
 models: build .venv/checks.stamp .venv/models.stamp
@@ -260,6 +261,7 @@ build/kit-builder/stamp: requirements/build.txt requirements/gpu-kit.txt
 accuracy: build .venv/checks.stamp
 	$(BIN)/python tools/measure_accuracy.py
 	$(BIN)/python tools/measure_special.py
+	$(BIN)/python tools/measure_reductions.py
 
 ops: build
 	$(BIN)/python tools/generate_ops.py

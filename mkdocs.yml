@@ -14,6 +14,7 @@ nav:
   - Guide:
       - formulas.md
       - fuse.md
+      - reductions.md
       - pytorch.md
       - ops.md
       - running.md

@@ -6,6 +6,7 @@
 #include "lanewise/ops.hpp"
 #include "lanewise/pointwise.hpp"
 #include "lanewise/program.hpp"
+#include "lanewise/reductions.hpp"
 #include "lanewise/stats.hpp"
 #include "lanewise/stream.hpp"
 #include "lanewise/trace.hpp"

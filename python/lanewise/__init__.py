@@ -11,6 +11,8 @@ from lanewise._enable import disable, enable, use
 from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
 from lanewise._formula.draws import rand, randn
+from lanewise._formula.reductions import functions as _reductions
+from lanewise._formula.reductions.functions import *  # noqa: F403
 from lanewise._fuse.decorator import fuse
 from lanewise._launch.programs import Context, Program, prepare
 from lanewise._launch.streams import Event, Graph, Stream, capture
@@ -57,6 +59,7 @@ __all__ = [
     "use",
 ]
 __all__ += _ops.__all__
+__all__ += _reductions.__all__
 
 
 def stats() -> dict[str, int]:

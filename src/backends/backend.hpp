@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "backends/program_work.hpp"
+#include "base/error.hpp"
 #include "binder/callable.hpp"
+#include "plan/rows.hpp"
 #include "plan/stages.hpp"
 #include "runtime/device.hpp"
 
@@ -65,6 +67,13 @@ class DirectProgram {
   virtual Status run(const std::byte* arguments, const Venue& venue) const = 0;
 };
 
+/// The executables of a call that reduces, in the order that they run.
+struct RowStages {
+  std::vector<std::shared_ptr<Executable>> stages;
+  /// If this is not 0, each stage takes such a temporary after the call's operands.
+  std::int64_t temporary_bytes = 0;
+};
+
 /// A kind of device. It has no state, and `registry.hpp` finds it.
 class Backend {
  public:
@@ -96,6 +105,11 @@ class Backend {
 
   /// It compiles nothing. Null for a job that is only to be explained, if the target lacks a dtype.
   virtual std::shared_ptr<Executable> make_executable(Job job) const = 0;
+  /// For a job whose kernel reduces. It compiles nothing.
+  virtual RowStages make_row_stages(const Job& job, const plan::RowLoops& /*loops*/) const {
+    refuse(ErrorKind::Type, "{} has no kernels that reduce; use the framework's own reduction",
+           plan::info(job.target).name);
+  }
   /// What decides whether the job is cut into stages. Nothing if it must not be.
   virtual std::optional<plan::StagePrices> stage_prices(const Job& job) const = 0;
   /// Gives `launch` the venue that suits the caller, and waits for the kernels where the caller

@@ -130,7 +130,7 @@ class Executable {
   /// Roughly, the memory that it keeps alive.
   virtual std::size_t bytes_held() const { return 0; }
   /// For a record: how it steps through its operands, and how it would at other sizes.
-  std::vector<Accesses> recorded_accesses() const;
+  virtual std::vector<Accesses> recorded_accesses() const;
 
   /// Gets the kernel's code. False if it is out of reach.
   virtual bool load(Reach reach) = 0;

@@ -8,6 +8,15 @@ namespace {
 
 using plan::Overlap;
 
+bool is_same_element(const plan::CallPlan& plan, const plan::Layout& input,
+                     const plan::Layout& output) {
+  if (!plan.loops) return plan::same_elements(input, output);
+  // A reduced output lines up only if it has its axes, and only with an input that stays along
+  // them.
+  return output.rank() == plan.shape.size() && input.itemsize == output.itemsize &&
+         plan::broadcast_strides(input, plan.shape) == plan::broadcast_strides(output, plan.shape);
+}
+
 /// Weighs one output against an earlier operand, which is an input or another output.
 void check_pair(const Call& call, const plan::CallPlan& plan, std::size_t out, std::size_t other,
                 Aliasing& aliasing) {
@@ -20,7 +29,7 @@ void check_pair(const Call& call, const plan::CallPlan& plan, std::size_t out, s
   }
   const ops::Formula& formula = call.formula;
   const bool is_input = other < formula.parameters.size();
-  if (is_input && apart == 0 && plan::same_elements(slot.layout, written.layout)) {
+  if (is_input && apart == 0 && is_same_element(plan, slot.layout, written.layout)) {
     aliasing.in_place = true;
     return;
   }

@@ -95,14 +95,69 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
   calls_.push_back(std::move(call));
 }
 
+Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t& arrays,
+                                    std::size_t& numbers) const {
+  const std::size_t count = calls_[index]->slots.size();
+  HeldCall held{calls_[index], std::vector(count, Operand::absent()), std::vector<Location>(count)};
+  for (std::size_t i = count; i-- > 0;) {
+    if (held.call->slots[i].is_array) {
+      const Use& use = arrays_[--arrays];
+      held.locations[i] = {storages_[use.buffer].get(), use.offset};
+    } else {
+      held.operands[i] = Operand::scalar(numbers_[--numbers]);
+    }
+  }
+  return held;
+}
+
+std::vector<std::size_t> Deferred::spare(Storage& storage) {
+  if (storage.address != nullptr || !storage.is_written_ || storage.was_spared_) return {};
+  const auto is_transient = [&](const Storage* x) {
+    return x == &storage || (x->address == nullptr && !x->is_needed());
+  };
+  std::vector<bool> is_wanted(storages_.size());
+  std::vector<bool> is_written_later(storages_.size());
+  is_wanted[storage.buffer_] = true;
+  std::vector<HeldCall> held;
+  std::vector<std::size_t> places;
+  std::size_t arrays = arrays_.size();
+  std::size_t numbers = numbers_.size();
+  for (std::size_t index = calls_.size(); index-- > 0;) {
+    HeldCall call = recall(index, arrays, numbers);
+    const auto outputs = std::span(call.locations).subspan(call.call->formula->parameters.size());
+    for (const Location& output : outputs) is_written_later[output.storage->buffer_] = true;
+    if (std::ranges::none_of(outputs, [&](Location x) { return is_wanted[x.storage->buffer_]; }))
+      continue;
+    for (const Location& operand : call.locations) {
+      if (operand.storage == nullptr) continue;
+      if (!is_transient(operand.storage) && is_written_later[operand.storage->buffer_]) return {};
+      is_wanted[operand.storage->buffer_] = is_transient(operand.storage);
+    }
+    held.insert(held.begin(), std::move(call));
+    places.insert(places.begin(), index);
+  }
+  for (const HeldCall& call : held) {
+    for (const Location& operand : call.locations) {
+      if (operand.storage != nullptr) operand.storage->is_pinned_ = true;
+    }
+  }
+  storage.is_spared_ = storage.was_spared_ = true;
+  held_back_ = std::move(held);
+  return places;
+}
+
 std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {
+  const std::vector<HeldCall> held = std::exchange(held_back_, {});
+  const auto alive = held.empty() ? decltype(storages_){} : storages_;
   try {
     for (const auto& storage : storages_) {
-      if (storage->address == nullptr && storage->is_needed()) storage->allocate();
+      if (storage->address == nullptr && !storage->is_spared_ && storage->is_needed())
+        storage->allocate();
     }
     auto fused = find_fused();
     launch(*fused, frontend);
     forget(true);
+    for (const HeldCall& again : held) add(again.call, again.operands, again.locations);
     return fused;
   } catch (const std::exception&) {
     forget(false);
@@ -113,7 +168,7 @@ std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {
 graph::Buffer Deferred::describe(const Storage& storage) {
   const bool has_memory = storage.address != nullptr;
   return {storage.place, has_memory ? 0 : storage.bytes,
-          has_memory && (!storage.is_written_ || storage.is_needed())};
+          has_memory && (!storage.is_written_ || storage.is_pinned_ || storage.is_needed())};
 }
 
 std::shared_ptr<const FusedCalls> Deferred::find_fused() {
@@ -194,7 +249,7 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend) {
 void Deferred::forget(bool has_run) {
   for (const auto& storage : storages_) {
     storage->is_incomplete = storage->is_incomplete || (storage->is_written_ && !has_run);
-    storage->is_used_ = storage->is_written_ = false;
+    storage->is_used_ = storage->is_written_ = storage->is_spared_ = storage->is_pinned_ = false;
   }
   calls_.clear();
   arrays_.clear();

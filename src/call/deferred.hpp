@@ -46,6 +46,11 @@ class Storage : public std::enable_shared_from_this<Storage> {
   std::int64_t anchor_ = 0;
   bool is_used_ = false;
   bool is_written_ = false;
+  /// The next run gives it no memory; an earlier run gave it none; calls that are held back read
+  /// it.
+  bool is_spared_ = false;
+  bool was_spared_ = false;
+  bool is_pinned_ = false;
 };
 
 /// Where an operand's first element lies. A number has no storage.
@@ -98,8 +103,14 @@ class Deferred {
   /// Of pending calls.
   std::size_t size() const { return calls_.size(); }
 
+  /// Lets the next run compute `storage` without storing it, though it is still needed: the calls
+  /// that write it stay pending. So a temporary that is summed, and forgotten only afterwards,
+  /// takes no memory. Returns the places of those calls, which are none if they could not run
+  /// again, or if it was spared before.
+  std::vector<std::size_t> spare(Storage& storage);
+
   /// Runs the pending calls, and returns what ran. The `origins` of its nodes count those calls.
-  /// Even if it throws, nothing is left pending. `frontend` is never asked to allocate. On a
+  /// If it throws, nothing is left pending. `frontend` is never asked to allocate. On a
   /// device, the frontend must have each kernel waited for, since temporaries are freed at once.
   std::shared_ptr<const FusedCalls> run(Frontend& frontend);
 
@@ -112,6 +123,15 @@ class Deferred {
     std::int64_t offset;
   };
 
+  /// A call that is to be pending again after a run.
+  struct HeldCall {
+    std::shared_ptr<const CheckedCall> call;
+    std::vector<Operand> operands;
+    std::vector<Location> locations;
+  };
+
+  /// Of the call whose operands end at these places, which it moves to their start.
+  HeldCall recall(std::size_t index, std::size_t& arrays, std::size_t& numbers) const;
   static graph::Buffer describe(const Storage& storage);
   std::shared_ptr<const FusedCalls> find_fused();
   FusedCalls fuse() const;
@@ -124,6 +144,7 @@ class Deferred {
   std::vector<Scalar> numbers_;
   /// Indexed by BufferId.
   std::vector<std::shared_ptr<Storage>> storages_;
+  std::vector<HeldCall> held_back_;
   std::uint64_t misses_ = 0;
 };
 

@@ -36,7 +36,7 @@ std::string loops_text(const Call& call, const CachedPlan& made, const plan::Ite
       out += fmt::format("{} ({},)", temporary.dtype, temporary.elements);
     }
     out += fmt::format(", steps of {} bytes", slowest_first(iteration.operands[k].strides));
-    if (!described.routes.empty()) out += fmt::format(", {}", described.routes[k]);
+    if (k < described.routes.size()) out += fmt::format(", {}", described.routes[k]);
   }
   return out;
 }
@@ -55,7 +55,7 @@ std::string summarise(const Call& call, const CachedPlan& made, const Plan& plan
   }
   const Stage& last = made.stages.back();
   out += loops_text(call, made, last.executable->job().iteration, last.operands, described, "\n  ");
-  for (std::size_t i = 0; i + 1 < made.stages.size(); ++i) {
+  for (std::size_t i = 0; made.cut && i + 1 < made.stages.size(); ++i) {
     const Stage& stage = made.stages[i];
     const Description earlier = stage.executable->describe();
     out += fmt::format("\n  hoisted into stage {} of {}: {}", i + 1, made.stages.size(),

@@ -38,7 +38,7 @@ backends::Faults launch_stages(const CachedPlan& plan, const backends::Arguments
       data[k] = operand < given ? arguments.data[operand]
                                 : scratch + plan.temporaries[operand - given].offset;
     }
-    const bool in_place = arguments.in_place && &stage == &plan.stages.back();
+    const bool in_place = arguments.in_place && plan.writes_outputs(stage);
     faults |= stage.executable->launch({data.data(), arguments.uniforms, in_place}, venue);
   }
   return faults;

@@ -37,6 +37,7 @@ void interpret(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend, std::make_shared<const CachedPlan>(make_plan(unstaged)));
   ensure(bound.cached().backend->traits.is_addressable,
          "the interpreter reads only the host's memory");
+  ensure(!call.formula.rows, "the interpreter does not reduce");
   ensure(bound.aliasing().must_copy.none(), "the interpreter does not copy inputs");
   bound.allocate_outputs();
   const plan::CallPlan& plan = bound.cached().plan;

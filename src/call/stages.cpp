@@ -79,6 +79,18 @@ std::optional<StageList> cut_up(const CachedPlan& made, const Call& call,
   return list;
 }
 
+void add_row_stages(StageList& list, const backends::Job& job, const plan::RowLoops& loops) {
+  const auto [stages, bytes] = backends::backend_of(job.target).make_row_stages(job, loops);
+  if (bytes != 0) list.temporaries.push_back({DType::UInt8, bytes, 0});
+  list.scratch_bytes = static_cast<std::size_t>(bytes);
+  std::vector<std::uint32_t> operands(job.roles.size() + list.temporaries.size());
+  std::iota(operands.begin(), operands.end(), 0U);
+  for (const auto& executable : stages) {
+    list.stages.push_back({executable, operands});
+    list.nanoseconds += executable->effort().nanoseconds;
+  }
+}
+
 }  // namespace
 
 StageList::StageList(Stage only) : nanoseconds(only.executable->effort().nanoseconds) {
@@ -87,16 +99,18 @@ StageList::StageList(Stage only) : nanoseconds(only.executable->effort().nanosec
 
 void add_stages(CachedPlan& plan, const Call& call, Target target) {
   const LoweredFormula& program = *plan.program;
-  Stage whole{backends::backend_of(target).make_executable({{plan.program, &program.lowered.kernel},
-                                                            program.kernel_digest,
-                                                            plan.plan.iteration,
-                                                            plan.plan.choice,
-                                                            roles_of(plan, call),
-                                                            program.rules,
-                                                            call.threads,
-                                                            target,
-                                                            plan.place,
-                                                            call.is_recorded}),
+  backends::Job job{{plan.program, &program.lowered.kernel},
+                    program.kernel_digest,
+                    plan.plan.iteration,
+                    plan.plan.choice,
+                    roles_of(plan, call),
+                    program.rules,
+                    call.threads,
+                    target,
+                    plan.place,
+                    call.is_recorded};
+  if (plan.plan.loops) return add_row_stages(plan, job, *plan.plan.loops);
+  Stage whole{backends::backend_of(target).make_executable(std::move(job)),
               std::vector<std::uint32_t>(plan.plan.operand_slots.size())};
   if (!whole.executable) return;
   std::iota(whole.operands.begin(), whole.operands.end(), 0U);
@@ -111,6 +125,7 @@ void add_stages(CachedPlan& plan, const Call& call, Target target) {
 
 std::optional<StageList> stages_when_large(const CachedPlan& plan, const Call& call) {
   const ExactFloats exact;
+  if (plan.plan.loops) return std::nullopt;
   constexpr double kLarge = 1 << 22;
   const backends::Job& whole = plan.unstaged.value_or(plan.stages.front()).executable->job();
   const double side = std::pow(kLarge, 1 / static_cast<double>(whole.iteration.rank()));

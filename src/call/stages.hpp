@@ -25,17 +25,19 @@ struct Temporary {
 };
 
 struct StageList {
-  /// In the order that they run. Only the last writes the call's outputs.
+  /// In the order that they run. Unless the call reduces, only the last writes its outputs.
   std::vector<Stage> stages;
   std::vector<Temporary> temporaries;
   std::size_t scratch_bytes = 0;
   /// The sum of the stages' efforts.
   double nanoseconds = 0;
-  /// The stages' kernels. Null if there is one stage.
+  /// The stages' kernels. Null if nothing was hoisted.
   std::shared_ptr<const ir::Stages> cut;
 
   StageList() = default;
   explicit StageList(Stage only);
+
+  bool writes_outputs(const Stage& stage) const { return !cut || &stage == &stages.back(); }
 };
 
 /// Gives a plan that has elements its stages for `target`, without their code.

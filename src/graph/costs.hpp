@@ -27,4 +27,9 @@ inline constexpr std::uint32_t kMostNumbers = 128;
 /// With more arrays than this, a core's prefetchers lose more than a shared load saves.
 inline constexpr std::uint32_t kMostArraysOfSiblings = 20;
 
+/// Reductions in one kernel. On long rows, each pass computes again what the passes before it did.
+inline constexpr std::uint32_t kMostReductions = 4;
+/// A sum of so few elements becomes elementwise code.
+inline constexpr std::int64_t kLongestUnrolled = 4;
+
 }  // namespace lanewise::graph

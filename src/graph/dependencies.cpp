@@ -31,8 +31,10 @@ struct Touch {
     if (other.low < low || other.high > high) return false;
     if (*view == *other.view) return true;
     const plan::Layout& layout = *view->layout;
-    const bool is_dense = plan::element_count(layout.shape) == (high - low) / layout.itemsize;
-    return is_dense || Reindexing::find(*view, *other.view, {});
+    std::int64_t bytes = layout.itemsize;
+    for (std::size_t dim = 0; dim < layout.rank(); ++dim)
+      bytes *= layout.strides[dim] != 0 ? layout.shape[dim] : 1;
+    return bytes == high - low || Reindexing::find(*view, *other.view, {});
   }
 };
 

@@ -20,6 +20,7 @@ void fuse(Graph& graph) {
     run(share_common_calls);
   }
   run(copy_overwritten_broadcasts);
+  run(loop_over_rows);
   // Temporaries first. Otherwise the first op of a statement might join the statement before it,
   // for the sake of one load, and leave its own result to be stored.
   run(join_calls, Joining::Temporaries);

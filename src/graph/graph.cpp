@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "graph/reductions.hpp"
 
 namespace lanewise::graph {
 namespace {
@@ -71,27 +72,31 @@ const plan::Layout* Graph::intern(const plan::Layout& layout) {
 
 NodeId Graph::add_call(const ops::Formula& formula, const ops::Lowered& lowered, bool can_fail,
                        const Settings& settings, std::vector<Argument> arguments) {
-  const plan::Dims& shape = arguments.back().view.layout->shape;
-  plan::Layout fitted;
-  for (std::uint32_t i = 0; i < arguments.size(); ++i) {
-    Argument& argument = arguments[i];
-    if (!argument.is_array()) continue;
-    if (argument.reads() && !std::ranges::binary_search(lowered.inputs, i))
-      argument.kind = Argument::Kind::Unread;
-    argument.is_zero_dim = argument.view.layout->rank() == 0;
-    if (fits_loop(*argument.view.layout, shape)) continue;
-    fit_to_loop(*argument.view.layout, shape, !lowered.indices.empty(), fitted);
-    argument.view.layout = intern(fitted);
-  }
   // A copy has no primitive. Were its length 0, any number of copies would fit in one kernel.
   const std::size_t length =
       std::max<std::size_t>(lowered.kernel.nodes.size() - lowered.inputs.size(), 1);
-  return add({.formula = formula.shared_from_this(),
-              .settings = settings,
-              .arguments = std::move(arguments),
-              .length = static_cast<std::uint32_t>(length),
-              .indices = static_cast<std::uint8_t>(lowered.indices.size()),
-              .can_fail = can_fail});
+  Node node{.formula = formula.shared_from_this(),
+            .settings = settings,
+            .arguments = std::move(arguments),
+            .length = static_cast<std::uint32_t>(length),
+            .indices = static_cast<std::uint8_t>(lowered.indices.size()),
+            .can_fail = can_fail};
+  for (std::uint32_t i = 0; i < node.arguments.size(); ++i) {
+    Argument& argument = node.arguments[i];
+    if (argument.reads() && !std::ranges::binary_search(lowered.inputs, i))
+      argument.kind = Argument::Kind::Unread;
+    argument.is_zero_dim = argument.is_array() && argument.view.layout->rank() == 0;
+  }
+  if (formula.rows && !widen_reduced_results(*this, node)) return add(std::move(node));
+  const plan::Dims& shape = node.shape();
+  plan::Layout fitted;
+  for (Argument& argument : node.arguments) {
+    if (!argument.is_array() || fits_loop(*argument.view.layout, shape)) continue;
+    fit_to_loop(*argument.view.layout, shape, node.indices != 0, fitted);
+    argument.view.layout = intern(fitted);
+  }
+  if (formula.rows) fit_rows_to_loop(*this, node, shape);
+  return add(std::move(node));
 }
 
 NodeId Graph::add_foreign(std::vector<Argument> arguments) {
@@ -123,6 +128,7 @@ std::span<Operand> operands_of(const Graph& graph, const Node& call,
       continue;
     }
     const View& view = argument.view;
+    const plan::Layout& layout = argument.reduced != nullptr ? *argument.reduced : *view.layout;
     const bool is_zero_dim = argument.writes() ? !has_dimensions : argument.is_zero_dim;
     has_dimensions = has_dimensions || !is_zero_dim;
     const bool is_unread = argument.kind == Argument::Kind::Unread;
@@ -131,10 +137,10 @@ std::span<Operand> operands_of(const Graph& graph, const Node& call,
                                        ? 0
                                        : reinterpret_cast<std::uintptr_t>(address_of(view.buffer)) +
                                              static_cast<std::uintptr_t>(view.offset);
-    *operand++ = Operand::array(
-        reinterpret_cast<char*>(address),  // NOLINT(performance-no-int-to-ptr)
-        view.dtype, std::span(view.layout->shape).first(is_zero_dim ? 0 : view.layout->rank()),
-        view.layout->strides.data(), 1, true, graph.buffers[view.buffer].place);
+    *operand++ =
+        Operand::array(reinterpret_cast<char*>(address),  // NOLINT(performance-no-int-to-ptr)
+                       view.dtype, std::span(layout.shape).first(is_zero_dim ? 0 : layout.rank()),
+                       layout.strides.data(), 1, true, graph.buffers[view.buffer].place);
   }
   return {room.begin(), operand};
 }

@@ -62,6 +62,9 @@ struct Argument {
   std::uint32_t variable = 0;
   View view{};
   Scalar number{};
+  /// For a reduced result: its layout with size 1 along the reduced axes. Its view has the node's
+  /// shape all the same, with a stride of 0 there, just as the view of a call that broadcasts it.
+  const plan::Layout* reduced = nullptr;
 
   static Argument read(const View& array) { return {.kind = Kind::Read, .view = array}; }
   static Argument write(const View& array) { return {.kind = Kind::Write, .view = array}; }
@@ -98,10 +101,14 @@ struct Node {
   std::uint32_t length = 0;
   /// How many indices of the element the formula reads. With any, its shape cannot change.
   std::uint8_t indices = 0;
+  /// How many reductions the formula has.
+  std::uint8_t reductions = 0;
   /// Its kernel can find an error in the values, so it is never dropped, sliced or joined.
   bool can_fail = false;
 
   bool is_foreign() const { return formula == nullptr; }
+  /// Whether its formula has rows. Their axes count in `shape`, which then cannot change.
+  bool has_rows() const { return formula != nullptr && formula->rows.has_value(); }
   /// Of a call.
   const plan::Dims& shape() const { return arguments.back().view.layout->shape; }
 };

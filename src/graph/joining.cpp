@@ -17,7 +17,19 @@ struct Size {
   std::uint32_t arrays = 0;
   /// With the arrays that are not read.
   std::uint32_t numbers = 0;
+  std::uint32_t reductions = 0;
 };
+
+/// Those of a call's rows, if it has any.
+using Axes = std::optional<std::uint64_t>;
+
+Axes axes_of(const Node& node) {
+  return node.has_rows() ? Axes(node.formula->rows.value().axes) : std::nullopt;
+}
+
+bool agree(Axes a, Axes b) {
+  return !a || !b || a == b;
+}
 
 struct Group {
   /// It runs in this node's place.
@@ -25,6 +37,7 @@ struct Group {
   /// One past the position of the last group that it waits for.
   NodeId earliest = 0;
   Size size;
+  Axes axes;
   bool is_open = true;
 };
 
@@ -83,11 +96,11 @@ class Joiner {
     const Node& first = graph_.nodes[dependencies_[a].node];
     const Node& second = graph_.nodes[dependencies_[b].node];
     return !first.is_foreign() && !second.is_foreign() && !first.can_fail && !second.can_fail &&
-           first.settings == second.settings;
+           first.settings == second.settings && agree(axes_of(first), axes_of(second));
   }
 
   static Size size_of(const Node& node) {
-    Size size{node.length, node.indices, 0};
+    Size size{node.length, node.indices, 0, node.reductions};
     for (const Argument& argument : node.arguments)
       ++(argument.reads() || argument.writes() ? size.arrays : size.numbers);
     return size;
@@ -149,23 +162,26 @@ class Joiner {
   bool try_join(NodeId id, const Neighbour& neighbour) {
     const NodeId own = group_of(id);
     Group& group = groups_[neighbour.group];
+    if (!agree(group.axes, groups_[own].axes)) return false;
     const Size& added = groups_[own].size;
     const Size size{group.size.length + added.length,
                     group.size.arrays + added.arrays - move_reads(id, neighbour.group, true),
-                    group.size.numbers + added.numbers};
+                    group.size.numbers + added.numbers, group.size.reductions + added.reductions};
     if (size.length + size.arrays > kLongestKernel || size.numbers > kMostNumbers ||
+        size.reductions > kMostReductions ||
         size.arrays > (neighbour.gives_value ? kMostArrays : kMostArraysOfSiblings)) {
       move_reads(id, neighbour.group, false);
       return false;
     }
     group.size = size;
+    if (!group.axes) group.axes = groups_[own].axes;
     group.earliest = std::max(group.earliest, groups_[own].earliest);
     parents_[own] = neighbour.group;
     return true;
   }
 
   void place(NodeId id) {
-    groups_[id] = {id, 0, size_of(graph_.nodes[id])};
+    groups_[id] = {id, 0, size_of(graph_.nodes[id]), axes_of(graph_.nodes[id])};
     find_neighbours(id);
     const Neighbour* latest_closed = nullptr;
     for (Neighbour& neighbour : neighbours_) {

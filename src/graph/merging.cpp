@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
-#include "base/lru_cache.hpp"
 #include "base/sorted_set.hpp"
+#include "ops/formula_cache.hpp"
 
 namespace lanewise::graph {
 namespace {
@@ -14,16 +13,7 @@ constexpr std::uint64_t kIsValue = 1;
 constexpr std::uint64_t kIsZeroDim = 2;
 constexpr unsigned kWireShift = 2;
 
-constexpr std::size_t kMostFormulas = 4096;
 constexpr std::size_t kLongestName = 60;
-
-struct FusedFormula {
-  std::vector<std::uint64_t> wiring;
-  std::shared_ptr<const ops::Formula> formula;
-};
-
-// Never destroyed, since other threads may still be fusing while the process exits.
-auto& fused_formulas = *new LruCache<FusedFormula>(Lock::Kernels, kMostFormulas);
 
 /// Such as "fused_mul_add".
 std::string name_for(std::span<Node* const> calls) {
@@ -44,7 +34,7 @@ std::string name_for(std::span<Node* const> calls) {
 
 std::uint64_t Merger::wire(const Argument& input) {
   for (std::size_t i = values_.size(); input.reads() && i-- > 0;) {
-    if (*values_[i].view == input.view)
+    if (values_[i].result->view == input.view)
       return i << kWireShift | kIsValue | (input.is_zero_dim ? kIsZeroDim : 0);
   }
   // Equal constants stay apart, or their values would decide what is compiled.
@@ -71,18 +61,21 @@ void Merger::add(Node& node, FunctionRef<bool(std::size_t argument)> needs_store
     }
     bool is_stored = needs_store(i);
     for (Value& earlier : values_) {
-      if (*earlier.view == argument.view) is_stored |= std::exchange(earlier.is_stored, false);
+      if (earlier.result->view == argument.view)
+        is_stored |= std::exchange(earlier.is_stored, false);
     }
-    values_.push_back({&argument.view, is_stored});
+    values_.push_back({&argument, is_stored});
     wiring_.push_back(static_cast<std::uint64_t>(argument.view.dtype));
   }
 }
 
-/// By PyTorch's rules the inputs alone give the shape, and a copy of a 0-d call has no such input.
+/// For rows, or by PyTorch's rules, the inputs alone give the shape, and a copy of a 0-d call has
+/// no such input.
 void Merger::make_inputs_span_loop() {
   const Node& call = *calls_.front();
   const auto spans = [](const Argument& x) { return x.is_array() && !x.is_zero_dim; };
-  if (call.settings.dialect.rules().inputs_broadcast_to_out ||
+  const bool has_rows = std::ranges::any_of(calls_, &Node::has_rows);
+  if ((call.settings.dialect.rules().inputs_broadcast_to_out && !has_rows) ||
       std::ranges::any_of(parameters_, spans) || plan::element_count(call.shape()) == 1)
     return;
   parameters_.push_back({.kind = Argument::Kind::Unread, .view = call.arguments.back().view});
@@ -110,25 +103,19 @@ Node Merger::merge() {
   for (const Node* call : calls_) {
     merged.origins.insert(merged.origins.end(), call->origins.begin(), call->origins.end());
     merged.length += call->length;
+    merged.reductions = static_cast<std::uint8_t>(merged.reductions + call->reductions);
     merged.indices = static_cast<std::uint8_t>(merged.indices + call->indices);
   }
   merged.origins = sorted_set(std::move(merged.origins));
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (!values_[i].is_stored) continue;
-    merged.arguments.push_back(Argument::write(*values_[i].view));
+    merged.arguments.push_back(*values_[i].result);
     wiring_.push_back(i);
   }
   wiring_.insert(wiring_.end(), {calls_.size(), parameters_.size()});
 
-  Hasher hasher;
-  for (const std::uint64_t word : wiring_) hasher(word);
-  const auto matches = [&](const FusedFormula& known) { return known.wiring == wiring_; };
-  auto found = fused_formulas.find(hasher.finish(), matches);
-  if (!found) {
-    auto made = std::make_shared<const FusedFormula>(FusedFormula{wiring_, make_formula()});
-    found = fused_formulas.insert(hasher.finish(), matches, std::move(made), 1);
-  }
-  merged.formula = found->formula;
+  merged.formula =
+      ops::find_formula(ops::MadeAs::Fused, wiring_, [this] { return make_formula(); });
   return merged;
 }
 
@@ -146,7 +133,7 @@ std::shared_ptr<const ops::Formula> Merger::make_formula() const {
   ops::FormulaBuilder builder(name_for(calls_), std::move(names));
   std::vector<ops::StepId> steps;
   const auto read_back = [&](std::size_t value, bool is_zero_dim) {
-    return builder.seam(steps[value], values_[value].view->dtype, is_zero_dim);
+    return builder.seam(steps[value], values_[value].result->view.dtype, is_zero_dim);
   };
   word = wiring_.begin();
   for (const Node* call : calls_) {
@@ -161,8 +148,14 @@ std::shared_ptr<const ops::Formula> Merger::make_formula() const {
     word += std::ssize(results);
   }
   std::vector<ops::StepId> results;
+  std::vector<bool> is_reduced;
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (values_[i].is_stored) results.push_back(steps[i]);
+    if (!values_[i].is_stored) continue;
+    results.push_back(steps[i]);
+    is_reduced.push_back(values_[i].result->reduced != nullptr);
+  }
+  for (const Node* call : calls_) {
+    if (const auto& rows = call->formula->rows) builder.set_rows({rows->axes, true, is_reduced});
   }
   return std::move(builder).finish(std::move(results));
 }

@@ -18,7 +18,7 @@ class Merger {
  private:
   /// A result of one of the calls.
   struct Value {
-    const View* view;
+    const Argument* result;
     bool is_stored;
   };
 

@@ -22,6 +22,10 @@ bool look_through_views(Graph& graph, const Dependencies& dependencies);
 /// `a[:] = a[0] + a`. The copy is small, and lets the two calls join.
 bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies);
 
+/// Makes each call on a reduction's results loop as the reduction does, so that they can be joined.
+/// Such a call still computes once for each row.
+bool loop_over_rows(Graph& graph, const Dependencies& dependencies);
+
 enum class Joining : std::uint8_t {
   /// A call joins the producers of values that then need no store at all.
   Temporaries,

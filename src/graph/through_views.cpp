@@ -20,7 +20,7 @@ bool repeats_elements(const View& view) {
 }
 
 bool can_change_loop(const Node& node) {
-  return !node.is_foreign() && !node.can_fail && node.indices == 0;
+  return !node.is_foreign() && !node.can_fail && node.indices == 0 && !node.has_rows();
 }
 
 /// What the readers of a write ask of it.
@@ -131,7 +131,8 @@ class ThroughViews {
       if (producer == nullptr || producer->is_foreign() || producer->can_fail) continue;
       if (*written == read) return;
       if (written->dtype == read.dtype && elements_of(*written) == elements_of(read) &&
-          producer->settings == node.settings && !producer->shape().empty())
+          producer->settings == node.settings && !producer->has_rows() &&
+          !producer->shape().empty())
         candidates.emplace_back(&read, written);
     }
     for (const auto& [read, written] : candidates) {

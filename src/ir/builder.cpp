@@ -101,6 +101,8 @@ bool Builder::well_typed(const Node& node) const {
     case Primitive::LeadingZeros:
     case Primitive::CountOnes: return uniform && is_unsigned(first);
     case Primitive::Carry: return uniform;
+    case Primitive::Reduce:
+      return static_cast<Fold>(node.bits) >= Fold::ArgMax ? node.dtype == DType::Int64 : uniform;
     case Primitive::Call: {
       const Program& routine = program_.routines[node.bits];
       if (routine.nodes[routine.results[0]].dtype != node.dtype) return false;
@@ -128,7 +130,7 @@ bool Builder::well_typed(const Node& node) const {
 
 std::optional<Id> Builder::fold(const Node& node) {
   if (node.primitive == Primitive::Carry || node.primitive == Primitive::Flag ||
-      is_complex(node.dtype))
+      node.primitive == Primitive::Reduce || is_complex(node.dtype))
     return std::nullopt;
   std::array<std::uint64_t, kMostArguments> values{};
   for (std::size_t i = 0; i < arity(node.primitive); ++i) {
@@ -192,6 +194,7 @@ Id Builder::intern(const Node& node) {
   if (added) {
     const auto args = node.arguments();
     varies_.push_back(node.primitive == Primitive::Input || node.primitive == Primitive::Carry ||
+                      node.primitive == Primitive::Reduce ||
                       std::ranges::any_of(args, [&](Id arg) { return varies_[arg]; }));
     program_.nodes.push_back(node);
   }

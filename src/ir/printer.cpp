@@ -32,6 +32,9 @@ std::string print(const Program& program, const std::string& prefix) {
       case Primitive::Carry:
       case Primitive::Flag: out += fmt::format(" {}", node.bits); break;
       case Primitive::Call: out += fmt::format(" of routine {}{}", prefix, node.bits); break;
+      case Primitive::Reduce:
+        out += fmt::format(" by {}", name(static_cast<Fold>(node.bits)));
+        break;
       default: break;
     }
     out += '\n';

@@ -21,12 +21,19 @@ constexpr auto kInfo = std::to_array<Info>({
     {"mul_high", 2}, {"leading_zeros", 1}, {"count_ones", 1},
     {"eq", 2}, {"ne", 2}, {"lt", 2}, {"le", 2},
     {"select", 3}, {"cast", 1}, {"bitcast", 1}, {"real", 1}, {"imag", 1}, {"complex", 2},
-    {"call", 4}, {"carry", 1}, {"flag", 2}, {"estimate_exp2", 1}, {"estimate_reciprocal", 1},
+    {"call", 4}, {"carry", 1}, {"flag", 2}, {"reduce", 1},
+    {"estimate_exp2", 1}, {"estimate_reciprocal", 1},
 });
 // clang-format on
 static_assert(kInfo.size() == static_cast<std::size_t>(Primitive::EstimateReciprocal) + 1);
 
 }  // namespace
+
+std::string_view name(Fold fold) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"sum", "product", "max", "min", "argmax", "argmin", "length"});
+  return kNames[static_cast<std::size_t>(fold)];
+}
 
 std::string_view name(Primitive primitive) {
   return kInfo[static_cast<std::size_t>(primitive)].name;

@@ -73,6 +73,9 @@ enum class Primitive : std::uint8_t {
   Carry,
   /// Arguments: a bool, and the value. If the bool is true, the kernel reports the Fault `bits`.
   Flag,
+  /// The Fold `bits` of its argument over the element's row. No target implements it: `cut_passes`
+  /// takes it out.
+  Reduce,
   // Estimates of 2^x and 1 / x in float32, within 2 ULP. A subnormal argument or result may become
   // 0. Only a target whose hardware has them is given them, so their last bits differ by target.
   EstimateExp2,
@@ -87,6 +90,23 @@ enum class Fault : std::uint8_t {
   Overflow = 4,
 };
 
+/// How a row's values become one. No result depends on the order in which a target visits them.
+enum class Fold : std::uint8_t {
+  // Of float32, float64, int64 or uint64, in the perfect binary tree over the positions:
+  // ((x0 + x1) + (x2 + x3)) + ... A sum is never -0.
+  Sum,
+  Product,
+  // NaN wins, and -0 is below 0. For an empty row, the far end of the dtype's range.
+  Max,
+  Min,
+  // The first position of the extreme, or of a NaN, as int64. The argument has 32 or 64 bits.
+  ArgMax,
+  ArgMin,
+  /// The row's length as int64, whatever the argument.
+  Length,
+};
+
+std::string_view name(Fold fold);
 std::string_view name(Primitive primitive);
 std::size_t arity(Primitive primitive);
 

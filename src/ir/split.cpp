@@ -89,7 +89,8 @@ Split split(const Program& program, std::size_t host_results) {
     const bool is_estimate = node.primitive == Primitive::EstimateExp2 ||
                              node.primitive == Primitive::EstimateReciprocal;
     varies[id] = node.primitive == Primitive::Input || node.primitive == Primitive::Flag ||
-                 is_estimate || std::ranges::any_of(args, [&](Id arg) { return varies[arg]; });
+                 node.primitive == Primitive::Reduce || is_estimate ||
+                 std::ranges::any_of(args, [&](Id arg) { return varies[arg]; });
     on_host[id] = !varies[id] && node.primitive != Primitive::Const && !is_complex(node.dtype);
   }
 

@@ -96,6 +96,12 @@ Value complex(Arg real, Arg imaginary) {
                 complex_dtype(real.value_or(imaginary).dtype()));
 }
 
+Value reduce(Fold fold, Value a) {
+  const DType dtype = fold >= Fold::ArgMax ? DType::Int64 : a.dtype();
+  return {a.builder(),
+          a.builder().apply(Primitive::Reduce, dtype, {a.id()}, static_cast<std::uint64_t>(fold))};
+}
+
 Value flag(Value failed, Value value, Fault fault) {
   return {value.builder(),
           value.builder().apply(Primitive::Flag, value.dtype(), {failed.id(), value.id()},

@@ -87,6 +87,7 @@ Value bitcast(Value a, DType dtype);
 Value real(Value a);
 Value imag(Value a);
 Value complex(Arg real, Arg imaginary);
+Value reduce(Fold fold, Value a);
 /// `value`, with the fault reported wherever `failed` holds.
 Value flag(Value failed, Value value, Fault fault);
 

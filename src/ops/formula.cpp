@@ -5,6 +5,8 @@
 
 #include "base/error.hpp"
 #include "lanewise/limits.hpp"
+#include "ops/formula_cache.hpp"
+#include "ops/reductions.hpp"
 
 namespace lanewise::ops {
 namespace {
@@ -156,6 +158,16 @@ StepId FormulaBuilder::seam(StepId value, DType dtype, bool is_zero_dim) {
                  .args = step_ids({value})});
 }
 
+StepId FormulaBuilder::reduce(const Reduction& reduction, StepId value, StepId setting) {
+  check_recorded(value);
+  if (reduction.setting.empty() != (setting == kOmitted)) {
+    refuse(ErrorKind::Type, "{} takes {} setting", reduction.name,
+           reduction.setting.empty() ? "no" : "one");
+  }
+  return append(
+      {.kind = Step::Kind::Reduce, .args = step_ids({value, setting}), .reduction = &reduction});
+}
+
 std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const StepId> args,
                                          std::uint32_t earlier_draws) {
   ensure(args.size() == callee.parameters.size(), "a formula has the wrong number of arguments");
@@ -185,6 +197,9 @@ std::shared_ptr<const Formula> FormulaBuilder::finish(std::vector<StepId> result
   if (results.empty()) refuse(ErrorKind::Value, "{}: the formula returns nothing", formula_.name);
   check_operand_count(formula_, results.size());
   for (const StepId result : results) check_recorded(result);
+  if (formula_.rows ? formula_.rows->is_reduced.size() != results.size()
+                    : std::ranges::count(formula_.steps, Step::Kind::Reduce, &Step::kind) != 0)
+    refuse(ErrorKind::Value, "{}: the formula does not say what it reduces over", formula_.name);
   formula_.results = std::move(results);
   if (has_late_parameters_) put_parameters_first();
   formula_.id = ++last_id;
@@ -208,6 +223,25 @@ StepId FormulaBuilder::append(const Step& step) {
 void FormulaBuilder::check_recorded(StepId id) const {
   ensure(id >= 0 && static_cast<std::size_t>(id) < formula_.steps.size(),
          "a step refers to one that was not recorded");
+}
+
+std::shared_ptr<const Formula> reduction_formula(std::string_view name, std::uint64_t axes,
+                                                 bool keeps_dims, std::optional<DType> dtype) {
+  const Reduction& reduction = find_reduction(name);
+  const std::array<std::uint64_t, 4> key{reinterpret_cast<std::uintptr_t>(&reduction), axes,
+                                         keeps_dims ? 1U : 0U,
+                                         dtype ? 1 + static_cast<std::uint64_t>(*dtype) : 0};
+  return find_formula(MadeAs::Reduction, key, [&] {
+    FormulaBuilder builder(std::string(name), {"input"});
+    const StepId setting = reduction.setting.empty()
+                               ? kOmitted
+                               : builder.add_parameter(std::string(reduction.setting));
+    const auto as_asked = [&](StepId value) { return dtype ? builder.cast(value, *dtype) : value; };
+    const StepId result = as_asked(builder.reduce(reduction, as_asked(0), setting));
+    if (reduction.gives == Reduction::Gives::Position) builder.take_strides_from({});
+    builder.set_rows({axes, keeps_dims, {reduction.gives != Reduction::Gives::Elements}});
+    return std::move(builder).finish({result});
+  });
 }
 
 }  // namespace lanewise::ops

@@ -14,6 +14,8 @@
 
 namespace lanewise::ops {
 
+struct Reduction;
+
 /// A step's position in its formula.
 using StepId = std::int32_t;
 /// Stands for an optional argument that was left out.
@@ -64,6 +66,8 @@ struct Step {
     /// `args[0]`, as a later call would load it from an array of `dtype`. So it is rounded, and no
     /// op takes a shortcut for what it is known to be.
     Seam,
+    /// `reduction` of `args[0]` over the formula's rows, with `args[1]` as its setting.
+    Reduce,
   };
 
   Kind kind = Kind::Parameter;
@@ -76,6 +80,7 @@ struct Step {
   const Op* op = nullptr;
   Scalar constant{};
   Draw draw{};
+  const Reduction* reduction = nullptr;
 };
 
 /// What the strides of new results follow, in place of the formula's own steps.
@@ -84,6 +89,19 @@ struct StridesFrom {
   /// row-major.
   bool is_copy = false;
   std::vector<StepId> parameters;
+};
+
+/// The rows of a formula that reduces. A row is the elements that differ only along some axes.
+struct Rows {
+  /// Bit 0 stands for the last dimension of the inputs' broadcast shape, bit 1 for the one before.
+  std::uint64_t axes = 0;
+  /// A reduced result has these axes, with size 1. Otherwise it lacks them.
+  bool keeps_dims = true;
+  /// For each result: it has only the value at the first element of each row.
+  std::vector<bool> is_reduced{};
+
+  /// For a dimension, counted from the first, of a shape of this rank.
+  bool has(std::size_t dim, std::size_t rank) const { return (axes >> (rank - 1 - dim) & 1U) != 0; }
 };
 
 /// A traced function, before any dtype is known. Python and C++ both trace to this. Immutable.
@@ -96,6 +114,7 @@ struct Formula : std::enable_shared_from_this<Formula> {
   std::vector<Step> steps;
   std::vector<StepId> results;
   std::optional<StridesFrom> strides;
+  std::optional<Rows> rows;
 
   /// How a message names an operand: inputs come first, then outputs, then indices.
   std::string operand_name(std::size_t operand) const;
@@ -130,12 +149,15 @@ class FormulaBuilder {
   /// The gradient of `input`, where that of `output` is `seed`.
   StepId gradient(StepId output, StepId input, StepId seed);
   StepId seam(StepId value, DType dtype, bool is_zero_dim);
-  /// Copies in the steps of another formula, and returns its results. The ordinals of its draws
-  /// rise by `earlier_draws`.
+  /// Copies in the steps of another formula, but not its rows, and returns its results. The
+  /// ordinals of its draws rise by `earlier_draws`.
   std::vector<StepId> call(const Formula& callee, std::span<const StepId> args,
                            std::uint32_t earlier_draws = 0);
+  /// The formula must be given rows before it is finished.
+  StepId reduce(const Reduction& reduction, StepId value, StepId setting = kOmitted);
 
   void take_strides_from(StridesFrom source);
+  void set_rows(Rows rows) { formula_.rows = std::move(rows); }
 
   std::shared_ptr<const Formula> finish(std::vector<StepId> results) &&;
 
@@ -148,5 +170,10 @@ class FormulaBuilder {
   std::size_t operations_ = 0;
   bool has_late_parameters_ = false;
 };
+
+/// The formula of one reduction of its first parameter. Its setting, if it has one, is the second.
+/// With a `dtype`, the argument is cast to that first, and so is the result.
+std::shared_ptr<const Formula> reduction_formula(std::string_view name, std::uint64_t axes,
+                                                 bool keeps_dims, std::optional<DType> dtype);
 
 }  // namespace lanewise::ops

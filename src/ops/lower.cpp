@@ -8,6 +8,7 @@
 #include "lanewise/limits.hpp"
 #include "ops/convert.hpp"
 #include "ops/random.hpp"
+#include "ops/reductions.hpp"
 #include "ops/tape.hpp"
 #include "ops/typing.hpp"
 
@@ -69,6 +70,7 @@ class Lowering {
       case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
       case Step::Kind::Seam: lower_seam(step); break;
+      case Step::Kind::Reduce: lower_reduction(step); break;
       case Step::Kind::Update: lower_update(step); break;
       case Step::Kind::Cast: lower_cast(step.args[0], step.args[1], step.dtype); break;
     }
@@ -86,6 +88,12 @@ class Lowering {
       types.push_back(term(link).type);
     dtype = raised_to(step_at(model).least, promote(types, dialect_), dialect_);
     define(typer_.promoted(term(value), dtype), array_as(value, dtype));
+  }
+
+  void lower_reduction(const Step& step) {
+    define(
+        apply_reduction(*step.reduction, term(step.args[0]), term(step.args[1]), typer_, dialect_),
+        array(step.args[0]));
   }
 
   void lower_seam(const Step& step) {
@@ -159,6 +167,10 @@ class Lowering {
   }
 
   void lower_gradient(StepId output, StepId input, StepId seed) {
+    for (StepId id = input + 1; formula_.rows && id <= output; ++id) {
+      if (step_at(id).kind == Step::Kind::Reduce)
+        refuse(ErrorKind::Type, "grad: no gradient passes through a reduction in a kernel");
+    }
     const Term of = term(input);
     if (!is_inexact(of.type.dtype)) {
       refuse(ErrorKind::Type,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/names.hpp"
+#include "ops/reductions.hpp"
 
 namespace lanewise::ops {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 constexpr std::array<std::string_view, 4> kCategories{"bool", "integer", "float", "complex"};
 /// Of the array that a seam stands for.
 constexpr std::array<std::string_view, 2> kStandings{"array", "0-d"};
+
+/// Of the axes of a reduced result, and then of each result.
+constexpr std::array<std::string_view, 2> kAxesAre{"dropped", "kept"};
+constexpr std::array<std::string_view, 2> kResultIs{"whole", "reduced"};
 
 std::string with_steps(std::string head, std::span<const StepId> ids) {
   for (const StepId id : ids) head += id == kOmitted ? " _" : fmt::format(" {}", id);
@@ -47,6 +52,7 @@ std::string clause_of(const Step& step) {
     case Step::Kind::Seam:
       return with_args(fmt::format("seam {} {}", step.dtype, kStandings[step.is_zero_dim ? 1 : 0]),
                        1);
+    case Step::Kind::Reduce: return with_args(fmt::format("reduce {}", step.reduction->name), 2);
     case Step::Kind::Parameter: break;
   }
   throw InternalError("a parameter has no clause");
@@ -145,6 +151,11 @@ StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder)
     const bool is_zero_dim = find_named<int>(kStandings, clause.word(), "a kind of array") == 1;
     return builder.seam(clause.step(), dtype, is_zero_dim);
   }
+  if (verb == "reduce") {
+    const Reduction& reduction = find_reduction(clause.word());
+    const StepId value = clause.step();
+    return builder.reduce(reduction, value, clause.step_or_omitted());
+  }
   if (verb == "link") {
     const auto least = find_named<Category>(kCategories, clause.word(), "a category");
     const StepId value = clause.step();
@@ -156,6 +167,21 @@ StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder)
   const StepId second = clause.step();
   if (verb == "grad") return builder.gradient(first, second, clause.step());
   return verb == "update" ? builder.assign(second, first) : builder.cast_like(first, second);
+}
+
+std::string clause_of(const Rows& rows) {
+  std::string clause = fmt::format("rows {:x} {}", rows.axes, kAxesAre[rows.keeps_dims ? 1 : 0]);
+  for (const bool is_reduced : rows.is_reduced)
+    clause += fmt::format(" {}", kResultIs[is_reduced ? 1 : 0]);
+  return clause;
+}
+
+Rows read_rows(Clause& clause) {
+  Rows rows{clause.integer<std::uint64_t>(16)};
+  rows.keeps_dims = place_of(kAxesAre, clause.word(), "what becomes of axes") == 1;
+  while (!clause.ended())
+    rows.is_reduced.push_back(place_of(kResultIs, clause.word(), "a kind of result") == 1);
+  return rows;
 }
 
 std::vector<std::string> read_inputs(Clause clause, std::vector<std::string> names) {
@@ -176,6 +202,7 @@ std::string spell(const Formula& formula) {
   if (const auto& strides = formula.strides)
     spelling +=
         with_steps(strides->is_copy ? "copy_strides" : "strides", strides->parameters) + "; ";
+  if (formula.rows) spelling += clause_of(*formula.rows) + "; ";
   return spelling + with_steps("return", formula.results);
 }
 
@@ -196,6 +223,8 @@ std::shared_ptr<const Formula> read_formula(std::string_view spelling, std::stri
       }
       if (verb == "strides" || verb == "copy_strides") {
         builder.take_strides_from({verb == "copy_strides", clause.steps()});
+      } else if (verb == "rows") {
+        builder.set_rows(read_rows(clause));
       } else {
         read_step(verb, clause, builder);
         ++steps;

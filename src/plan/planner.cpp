@@ -1,9 +1,11 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.hpp"
 #include "lanewise/limits.hpp"
+#include "ops/reductions.hpp"
 #include "plan/output_layout.hpp"
 #include "plan/overlap.hpp"
 
@@ -48,6 +50,88 @@ Layout index_layout(const Dims& shape, std::optional<int> dimension) {
   return layout;
 }
 
+bool is_reduced(const ops::Formula& formula, std::size_t operand) {
+  const std::size_t inputs = formula.parameters.size();
+  return formula.rows && operand >= inputs && formula.rows->is_reduced[operand - inputs];
+}
+
+void check_rows(const ops::Formula& formula, const ops::Rows& rows, const Dims& shape) {
+  if (std::cmp_greater(std::bit_width(rows.axes), shape.size())) {
+    refuse(ErrorKind::Value, "it reduces axis -{}, but its inputs have shape {}",
+           std::bit_width(rows.axes), tuple_text(shape));
+  }
+  if (formula.parameters.size() + formula.results.size() == kMaxOperands)
+    refuse(ErrorKind::Value, "a reduction is past the limit of {} operands", kMaxOperands - 1);
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    if (shape[dim] != 0 || !rows.has(dim, shape.size())) continue;
+    for (const ops::Step& step : formula.steps) {
+      if (step.reduction == nullptr || !step.reduction->needs_elements()) continue;
+      refuse(ErrorKind::Value, "axis {} of shape {} is empty, and {} of nothing has no value", dim,
+             tuple_text(shape), step.reduction->name);
+    }
+  }
+  if (element_count(reduced_shape(shape, rows)).value_or(kMaxSpan) > kMaxSpan / 16)
+    refuse(ErrorKind::Memory, "the result for shape {} is too large to allocate",
+           tuple_text(shape));
+}
+
+/// `natural` is the layout that an elementwise result would have.
+Layout new_layout(const ops::Formula& formula, std::size_t operand, Layout natural,
+                  const Rules& rules) {
+  if (!formula.rows) return natural;
+  if (rules.stride_order == StrideOrder::FirstWins)
+    natural = dense_layout(natural.shape, row_major_order(natural.rank()), 1);
+  return is_reduced(formula, operand) ? reduced_layout(natural, *formula.rows) : natural;
+}
+
+/// Whether the order of a row's elements can change a result.
+bool is_ordered(const ir::Program& kernel) {
+  return std::ranges::any_of(kernel.nodes, [](const ir::Node& node) {
+    if (node.primitive != ir::Primitive::Reduce) return false;
+    const auto fold = static_cast<ir::Fold>(node.bits);
+    return fold <= ir::Fold::Product ? is_float(node.dtype)
+                                     : fold == ir::Fold::ArgMax || fold == ir::Fold::ArgMin;
+  });
+}
+
+/// Lines the reduced outputs up with `shape`, and returns the shape of the call's `iteration`.
+Dims widen_reduced(Dims shape, const ops::Rows& rows, std::span<Layout> outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!rows.is_reduced[i]) continue;
+    outputs[i] = with_reduced_axes(outputs[i], shape.size(), rows);
+    for (std::size_t dim = 0; dim < shape.size(); ++dim)
+      shape[dim] = std::max(shape[dim], outputs[i].shape[dim]);
+  }
+  return shape;
+}
+
+/// Checks each `out`, and gives each new output its layout.
+void plan_slots(CallPlan& plan, const ops::Formula& formula, const ops::Lowered& lowered,
+                std::span<const Operand> operands, const Rules& rules, std::span<Layout> layouts) {
+  const std::size_t inputs = formula.parameters.size();
+  std::vector<Layout> natural;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Layout& layout = layouts[i];
+    const Dims shape =
+        is_reduced(formula, i) ? reduced_shape(plan.shape, formula.rows.value()) : plan.shape;
+    const bool resized =
+        rules.empty_out_is_resized && layout.shape != shape && element_count(layout.shape) == 0;
+    const bool fresh = i >= inputs && (!operands[i].is_array() || resized);
+    if (fresh) {
+      if (natural.empty()) {
+        natural =
+            output_layouts(lowered.dataflow, layouts.first(inputs), plan.shape, rules.stride_order);
+      }
+      layout = new_layout(formula, i, natural[i - inputs], rules);
+      layout.itemsize = itemsize(lowered.output_dtype(i - inputs));
+      for (std::int64_t& stride : layout.strides) stride *= layout.itemsize;
+    } else if (i >= inputs) {
+      check_out(formula, i, layout, shape);
+    }
+    plan.slots.push_back({layout, extent_of(layout).value_or(Extent{}), fresh});
+  }
+}
+
 }  // namespace
 
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
@@ -89,7 +173,7 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   std::vector<Layout> layouts;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     layouts.push_back(checked_layout(operands[i], [&] { return formula.operand_name(i); }));
-    if (i < inputs || rules.inputs_broadcast_to_out) {
+    if (i < inputs || (rules.inputs_broadcast_to_out && !formula.rows)) {
       broadcast_operand(plan.shape, formula, layouts, i);
     }
   }
@@ -98,25 +182,8 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
            tuple_text(plan.shape));
   }
 
-  std::vector<Layout> natural;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    Layout& layout = layouts[i];
-    const bool resized = rules.empty_out_is_resized && layout.shape != plan.shape &&
-                         element_count(layout.shape) == 0;
-    const bool fresh = i >= inputs && (!operands[i].is_array() || resized);
-    if (fresh) {
-      if (natural.empty()) {
-        natural = output_layouts(lowered.dataflow, std::span(layouts).first(inputs), plan.shape,
-                                 rules.stride_order);
-      }
-      layout = natural[i - inputs];
-      layout.itemsize = itemsize(lowered.output_dtype(i - inputs));
-      for (std::int64_t& stride : layout.strides) stride *= layout.itemsize;
-    } else if (i >= inputs) {
-      check_out(formula, i, layout, plan.shape);
-    }
-    plan.slots.push_back({layout, extent_of(layout).value_or(Extent{}), fresh});
-  }
+  if (formula.rows) check_rows(formula, *formula.rows, plan.shape);
+  plan_slots(plan, formula, lowered, operands, rules, layouts);
   for (const std::optional<int> dimension : lowered.indices)
     plan.slots.push_back({layouts.emplace_back(index_layout(plan.shape, dimension)), {}});
 
@@ -124,9 +191,18 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   for (std::size_t i = inputs; i < operands.size(); ++i) plan.operand_slots.push_back(i);
   std::vector<Layout> walked;
   for (const std::size_t slot : plan.operand_slots) walked.push_back(std::move(layouts[slot]));
-  plan.iteration = make_iteration(plan.shape, walked, lowered.inputs.size());
+  const std::span outputs = std::span(walked).subspan(lowered.inputs.size());
+  plan.iteration =
+      make_iteration(formula.rows ? widen_reduced(plan.shape, *formula.rows, outputs) : plan.shape,
+                     walked, lowered.inputs.size());
   for (std::size_t k = 0; k < walked.size(); ++k)
     plan.iteration.operands[k].is_index = plan.operand_slots[k] >= operands.size();
+  if (formula.rows) {
+    plan.loops = make_row_loops(plan.shape, walked, *formula.rows, plan.iteration,
+                                is_ordered(lowered.kernel));
+    plan.choice = {.index_bits = 64, .reason = "a reduction goes through its rows in tiles"};
+    return plan;
+  }
   const auto name_of = [&](std::size_t k) { return formula.operand_name(plan.operand_slots[k]); };
   plan.choice = choose_within(plan.iteration, target, held_to, prefer_block, name_of);
   return plan;

@@ -8,6 +8,7 @@
 #include "ops/formula.hpp"
 #include "ops/lowered.hpp"
 #include "plan/addressing.hpp"
+#include "plan/rows.hpp"
 
 namespace lanewise::plan {
 
@@ -20,7 +21,7 @@ struct CallPlan {
     bool fresh = false;
   };
 
-  /// Of every output.
+  /// Of every output that is not reduced.
   Dims shape;
   /// One for each input, 0-d for a scalar, then one for each output and for each index.
   std::vector<Slot> slots;
@@ -28,6 +29,9 @@ struct CallPlan {
   std::vector<std::size_t> operand_slots;
   Iteration iteration;
   Choice choice;
+  /// For a call that reduces. Its `iteration` then counts an empty row as one element, since that
+  /// row still has results.
+  std::optional<RowLoops> loops;
 };
 
 /// Empty for a number. Refuses, by `name`, an array that is past the limits.

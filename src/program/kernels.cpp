@@ -180,12 +180,11 @@ class KernelMaker {
     std::vector<backends::ProgramKernel>& kernels = made_.work.kernels;
     for (std::uint32_t& earlier : after) earlier = planned_[earlier].last_kernel;
     for (const call::Stage& stage : planned.plan->stages) {
-      const bool is_last = &stage == &planned.plan->stages.back();
       planned.last_kernel = static_cast<std::uint32_t>(kernels.size());
       kernels.push_back({stage.executable,
                          {},
                          planned.first_uniform,
-                         planned.in_place && is_last,
+                         planned.in_place && planned.plan->writes_outputs(stage),
                          std::exchange(after, {planned.last_kernel})});
       for (std::size_t k = 0; k < stage.operands.size(); ++k) {
         const std::uint32_t slot =

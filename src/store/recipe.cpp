@@ -72,6 +72,7 @@ std::string record_line(const ops::Formula& formula, std::span<const Operand> op
                       {},           ops::spell(formula)};
   fields.has_seams =
       std::ranges::count(formula.steps, ops::Step::Kind::Seam, &ops::Step::kind) != 0;
+  fields.reduces = formula.rows.has_value();
   fields.stage = stage;
   for (const ir::InputSet& inputs : cut.hoisted) {
     std::vector<std::uint32_t>& listed = fields.hoisted.emplace_back();
@@ -118,7 +119,14 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
     }
   }
   for (const Operand& type : types) is_zero_dim_.push_back(type.rank == 0);
+  if (read->rows && !hoisted.empty())
+    refuse(ErrorKind::Value, "a formula that reduces has no hoisted stages");
   exact_ = kernel_of(ops::lower(*read, types, dialect), hoisted, stage);
+  if (read->rows) {
+    for (const bool keeps : {true, false})
+      passes_.push_back(cut_passes(exact_.value().program, read->rows->is_reduced, keeps));
+    return;
+  }
   estimated_ = kernel_of(ops::lower(*read, types, {dialect.framework, dialect.default_float, true}),
                          hoisted, stage);
 }
@@ -171,7 +179,8 @@ std::vector<Digest> Recipe::keys(std::string_view letters, std::string_view targ
     if (const auto source = ascend_source(letters, *chip)) found.push_back(source->key(*chip));
   } else {
     const codegen::llvm::Isa& isa = codegen::llvm::find_isa(target);
-    if (exact_) found.push_back(key_of(exact_->digest, read_access(*exact_, letters), isa));
+    for (const CpuKernel& kernel : cpu_kernels(letters))
+      found.push_back(key_of(ir::digest(*kernel.program), kernel.access, isa));
   }
   return found;
 }
@@ -187,9 +196,37 @@ std::string Recipe::compile(std::string_view letters, std::string_view target,
   }
   if (const auto* chip = codegen::ascend::find_architecture(target))
     return pack_entry(key, ascend_source(letters, *chip).value().compile(*chip));
-  const Kernel& kernel = exact_.value();
-  return pack_entry(key, store::compile(kernel.program, read_access(kernel, letters),
-                                        codegen::llvm::find_isa(target)));
+  const CpuKernel kernel = cpu_kernels(letters)[which];
+  return pack_entry(
+      key, store::compile(*kernel.program, kernel.access, codegen::llvm::find_isa(target)));
+}
+
+std::vector<Recipe::CpuKernel> Recipe::cpu_kernels(std::string_view letters) const {
+  if (!exact_) return {};
+  const Accesses given = read_access(*exact_, letters);
+  if (passes_.empty()) return {{&exact_->program, given}};
+  const bool takes_any = letters.find_first_not_of('s') == std::string_view::npos;
+  const Access usual = takes_any ? Access::Strided : Access::Contiguous;
+  std::vector<CpuKernel> kernels;
+  const auto add = [&](const ir::Passes::Kernel& cut, bool is_per_element, Access of_rows) {
+    if (cut.is_idle()) return;
+    Accesses access(cut.inputs.size() + cut.program.results.size(), usual);
+    for (std::size_t k = 0; is_per_element && !takes_any && k < cut.inputs.size(); ++k) {
+      const auto [id, home] = cut.inputs[k];
+      if (home == ir::Passes::Home::Array) access[k] = given[exact_->program.nodes[id].bits];
+      if (home == ir::Passes::Home::Row) access[k] = of_rows;
+    }
+    kernels.push_back({&cut.program, std::move(access)});
+  };
+  for (const ir::Passes& cut : passes_) {
+    for (const ir::Passes::Pass& pass : cut.passes) {
+      add(pass.per_row, false, usual);
+      add(pass.per_element, true, Access::Broadcast);
+      add(pass.per_element, true, Access::Contiguous);
+    }
+    add(cut.finish, false, usual);
+  }
+  return kernels;
 }
 
 template <class DeviceAccess>
@@ -220,7 +257,7 @@ std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int archi
 std::optional<AscendSource> Recipe::ascend_source(std::string_view letters,
                                                   const codegen::ascend::Chip& chip) const {
   // Only programs have stages there, and no bundle holds a program's workers.
-  if (!exact_ || letters_ != operands_) return std::nullopt;
+  if (!exact_ || letters_ != operands_ || !passes_.empty()) return std::nullopt;
   const ir::Program& kernel = exact_->program;
   const auto variant = bundled_variant(kernel, read_access(*exact_, letters),
                                        fixed_accesses<codegen::ascend::Access>(*exact_));

@@ -8,6 +8,7 @@
 #include "base/operand.hpp"
 #include "codegen/llvm/abi.hpp"
 #include "ir/hoist.hpp"
+#include "ir/passes.hpp"
 #include "ops/formula.hpp"
 #include "ops/lowered.hpp"
 #include "ops/promotion.hpp"
@@ -49,6 +50,13 @@ class Recipe {
     std::vector<std::optional<std::size_t>> places;
   };
 
+  struct CpuKernel {
+    const ir::Program* program;
+    Accesses access;
+  };
+
+  /// A formula that reduces has kernels for each pass, along rows and across them.
+  std::vector<CpuKernel> cpu_kernels(std::string_view letters) const;
   /// Nothing if this release would not make such a stage.
   std::optional<Kernel> kernel_of(const ops::Lowered& lowered,
                                   const std::vector<std::vector<std::uint32_t>>& hoisted,
@@ -70,6 +78,8 @@ class Recipe {
   std::optional<Kernel> exact_;
   /// The kernel for CUDA, which has estimates.
   std::optional<Kernel> estimated_;
+  /// For a formula that reduces: its passes for rows that stay in the cache, and for longer ones.
+  std::vector<ir::Passes> passes_;
   /// For each operand.
   std::vector<bool> is_zero_dim_;
 };

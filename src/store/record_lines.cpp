@@ -35,7 +35,7 @@ bool is_cut_short(std::string_view line) {
 
 std::string write_line(const RecordFields& fields) {
   Json row{{"format", "lanewise record"},
-           {"version", fields.has_seams || !fields.hoisted.empty() ? 2 : 1},
+           {"version", fields.has_seams || fields.reduces || !fields.hoisted.empty() ? 2 : 1},
            {"name", fields.name},
            {"framework", fields.framework},
            {"default_float", fields.default_float},

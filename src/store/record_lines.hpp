@@ -20,6 +20,7 @@ struct RecordFields {
   std::string formula;
   // A line that has any of these is of version 2.
   bool has_seams = false;
+  bool reduces = false;
   std::vector<std::vector<std::uint32_t>> hoisted{};
   std::size_t stage = 0;
 };

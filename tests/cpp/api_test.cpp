@@ -24,6 +24,26 @@ auto make_axpy() {
   return pointwise([](auto a, auto x, auto y) { return a * x + y; }, "axpy");
 }
 
+TEST(Api, ReducesAloneAndInAProgram) {
+  const std::vector<float> numbers{1, 5, 3, 8, 2, 2};
+  const View x(numbers.data(), {2, 3});
+  EXPECT_THAT(elements<float>(sum(x, {.axes = {-1}})), ElementsAre(9, 12));
+  EXPECT_THAT(elements<std::int64_t>(argmax(x, {.axes = {0}})), ElementsAre(1, 0, 0));
+  EXPECT_THAT(elements<float>(var(x, {.axes = {1}})), ElementsAre(4, 12));
+  EXPECT_THAT(elements<float>(vector_norm(x, {}, 1)), ElementsAre(21));
+  EXPECT_THAT([&] { mean(x, {.axes = {2}}); }, refuses(ErrorKind::Value, "out of range"));
+  EXPECT_THAT([&] { mean(x, {.axes = {1, -1}}); }, refuses(ErrorKind::Value, "repeated"));
+
+  const auto axpy = make_axpy();
+  std::vector<float> centred(6);
+  const auto centre = [&](auto rows) {
+    const Array means = mean(rows, {.axes = {1}, .keepdims = true});
+    axpy.into({View(centred.data(), {2, 3})}, -1, means, rows);
+  };
+  prepare(centre, x)(x);
+  EXPECT_THAT(centred, ElementsAre(-2, 2, 0, 4, -2, -2));
+}
+
 TEST(Api, TakesNumbersRangesAndViews) {
   const std::vector<float> x{1, 2, 3};
   const std::array<std::int32_t, 2> y{10, 20};

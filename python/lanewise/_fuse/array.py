@@ -11,10 +11,11 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
-from lanewise._fuse import formulas, functions, packages
+from lanewise._fuse import formulas, functions, packages, reductions
 from lanewise._fuse.handing import Function, on_form, to_numpy
 from lanewise._trace import library
 
+_FUNCTIONS = functions.FUNCTIONS | reductions.FUNCTIONS
 _SPECIAL_METHODS = """array_namespace array_wrap bool complex contains copy deepcopy divmod dlpack
     dlpack_device float format int rdivmod reduce reduce_ex repr sizeof str"""
 
@@ -54,6 +55,10 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any
             return functions.call(
                 functools.partial(functions.of_floats, name), name, ufunc, inputs, {}
             )
+    if method == "reduce":
+        result = functions.attempt(reductions.of_ufunc, (ufunc, *inputs), kwargs)
+        if result is not NotImplemented:
+            return result
     use = Use.WRITE if method == "at" or "out" in kwargs else Use.READ
     name = name if method == "__call__" else f"{name}.{method}"
     return hand_over(name, use, getattr(ufunc, method), inputs, kwargs)
@@ -64,7 +69,7 @@ def _array_function(array: Any, function: Function, _: Any, args: Any, kwargs: A
     if not (args and args[0] is array) and not _holds([*args, *kwargs.values()], array):
         # It is in a container that a hand-over does not open, so NumPy would ask again.
         _core.release(array, name)
-    if (written := functions.FUNCTIONS.get(function)) is not None:
+    if (written := _FUNCTIONS.get(function)) is not None:
         return functions.call(written, name, function, args, kwargs)
     return to_numpy(name, function, args, kwargs)
 
@@ -74,7 +79,7 @@ def _holds(values: Any, array: Any) -> bool:
 
 
 def _method(name: str) -> Function:
-    native, written = getattr(np.ndarray, name), functions.METHODS.get(name)
+    native, written = getattr(np.ndarray, name), (functions.METHODS | reductions.METHODS).get(name)
 
     def method(*args: Any, **kwargs: Any) -> Any:
         if written is None:

@@ -105,14 +105,19 @@ class Observer:
     def deferred(self, op: str) -> None:
         self._pending.append((op, self._line()))
 
-    def ran(self, reason: str, kernels: Sequence[tuple[list[int], list[int], int, int]]) -> None:
+    def ran(
+        self,
+        reason: str,
+        kernels: Sequence[tuple[list[int], list[int], int, int]],
+        held_back: Sequence[int],
+    ) -> None:
         for origins, shape, reads, writes in kernels:
             calls = [self._pending[i] for i in sorted(set(origins))]
             lines = tuple(sorted({line for _, line in calls if line is not None}))
             self._steps.append(
                 Kernel(tuple(shape), tuple(op for op, _ in calls), lines, reads, writes)
             )
-        self._pending.clear()
+        self._pending = [self._pending[i] for i in held_back]
         if (line := self._line()) is not None:
             self._steps.append(Wait(reason, line))
 

@@ -29,7 +29,9 @@ from lanewise._launch.stand_ins.base import (
 )
 from lanewise._launch.stand_ins.memory import Layout, Memory
 from lanewise._ops import pow as power
+from lanewise._torch import reductions
 from lanewise._trace import library, prepared
+from lanewise._trace.bare import recorded
 from lanewise._trace.reads import leaves, mapped
 from lanewise._trace.recording import active_recording, dtype_name
 
@@ -209,6 +211,8 @@ class Tensor(StandIn, torch.Tensor):  # type: ignore[misc]
             return first._view(lambda real: op(real, *rest, **kwargs))
         if name in _COPYING and "out" not in kwargs:
             return _COPYING[name](op, *args, **kwargs)
+        if reductions.is_reduction(op):
+            return _reduce(op, call)
         if _is_traced(name):
             return _elementwise(op.overloadpacket, call)
         raise _NoKernelError(name)
@@ -239,6 +243,13 @@ def _is_view(op: Any) -> bool:
     """`as_strided` could reach between the elements of an argument."""
     name = op.overloadpacket.__name__
     return bool(op.is_view and name != "as_strided") or name.lstrip("_").startswith("unsafe_view")
+
+
+def _reduce(op: Any, call: Call) -> Any:
+    found = reductions.formula_of(op, *call, call[0][0], on_scratch(op, call))
+    if found is None:
+        raise _NoKernelError(op.overloadpacket.__name__)
+    return launch(recorded(found[0]), *found[1])
 
 
 # Elementwise calls.

@@ -7,7 +7,7 @@ from lanewise._trace.reads import Reads
 from lanewise._trace.traced import Traced
 
 
-class _BareSource:
+class BareSource:
     """Stands for a Source whose trace is already made."""
 
     variadic = ""
@@ -36,9 +36,9 @@ class _BareSource:
 
 def bare(trace: _core.Trace, *, is_aten: bool = False) -> _core.Pointwise:
     """It runs at once, whatever the current stream, and autograd does not see it."""
-    return _core.Pointwise(_BareSource(trace, True, is_aten))
+    return _core.Pointwise(BareSource(trace, True, is_aten))
 
 
 def recorded(trace: _core.Trace) -> _core.Pointwise:
     """For calls on the stand-ins of a prepared function."""
-    return _core.Pointwise(_BareSource(trace, False, False))
+    return _core.Pointwise(BareSource(trace, False, False))

@@ -2,7 +2,9 @@
 
 #include "backends/cpu/direct_program.hpp"
 #include "backends/cpu/executable.hpp"
+#include "backends/cpu/launch.hpp"
 #include "backends/cpu/program_body.hpp"
+#include "backends/cpu/rows/executable.hpp"
 #include "binder/cpu/entries.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 #include "runtime/cpu/device.hpp"
@@ -29,6 +31,10 @@ std::shared_ptr<Executable> CpuBackend::make_executable(Job job) const {
   return std::make_shared<CpuExecutable>(std::move(job));
 }
 
+RowStages CpuBackend::make_row_stages(const Job& job, const plan::RowLoops& loops) const {
+  return cpu::make_row_stages(job, loops);
+}
+
 std::optional<plan::StagePrices> CpuBackend::stage_prices(const Job& job) const {
   return cpu::stage_prices(*job.kernel, codegen::llvm::host_isa());
 }
@@ -44,7 +50,7 @@ Faults CpuBackend::run_blocking(const Workload& /*workload*/, Caller& caller,
 Faults CpuBackend::launch_all(std::span<const Launch> launches, const Venue& venue, int threads,
                               FunctionRef<bool()> are_independent) const {
   double nanoseconds = 0;
-  for (const Launch& one : launches) nanoseconds += own(*one.executable).schedule().nanoseconds;
+  for (const Launch& one : launches) nanoseconds += own(*one.executable).shares().nanoseconds;
   const int members = threads_worth(nanoseconds, threads);
   return cpu::launch_all(launches, members > 1 && are_independent() ? members : 1, venue.team);
 }

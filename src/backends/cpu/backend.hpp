@@ -17,6 +17,7 @@ class CpuBackend final : public Backend {
   std::shared_ptr<char> allocate(Place place, std::size_t bytes) const override;
   void check_size(std::size_t bytes) const override;
   std::shared_ptr<Executable> make_executable(Job job) const override;
+  RowStages make_row_stages(const Job& job, const plan::RowLoops& loops) const override;
   std::optional<plan::StagePrices> stage_prices(const Job& job) const override;
   Faults run_blocking(const Workload& workload, Caller& caller,
                       FunctionRef<Faults(const Venue&)> launch) const override;

@@ -1,6 +1,7 @@
 #include "backends/cpu/direct_program.hpp"
 
 #include "backends/cpu/packed_kernels.hpp"
+#include "backends/cpu/schedule.hpp"
 #include "backends/cpu/sharing.hpp"
 #include "backends/tasks.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
@@ -70,12 +71,13 @@ class LevelledProgram final : public DirectProgram {
   };
 
   double cost_of(std::uint32_t place) const {
-    return kToStartAKernel + kernels_[place].schedule->nanoseconds;
+    return kToStartAKernel + kernels_[place].executable->shares().nanoseconds;
   }
 
   void add_round(std::uint32_t first, std::uint32_t end, int threads) {
     if (end == first + 1) {
-      rounds_.push_back({first, end, std::min(kernels_[first].schedule->threads, threads)});
+      rounds_.push_back(
+          {first, end, std::min(kernels_[first].executable->shares().threads, threads)});
       return;
     }
     double total = 0;
@@ -89,11 +91,10 @@ class LevelledProgram final : public DirectProgram {
     std::vector<Piece> pieces;
     double filled = kLeastPiece;
     for (std::uint32_t place = first; place < end; ++place) {
-      const Schedule& schedule = *kernels_[place].schedule;
-      if (schedule.threads > 1) {
-        for (std::int64_t tile = 0; tile < schedule.tiles; tile += schedule.grain)
-          pieces.push_back(
-              {place, place + 1, tile, std::min(tile + schedule.grain, schedule.tiles)});
+      const TiledExecutable::Shares& shares = kernels_[place].executable->shares();
+      if (shares.threads > 1) {
+        for (std::int64_t tile = 0; tile < shares.tiles; tile += shares.grain)
+          pieces.push_back({place, place + 1, tile, std::min(tile + shares.grain, shares.tiles)});
         filled = kLeastPiece;
       } else if (filled >= kLeastPiece) {
         pieces.push_back({place, place + 1});
@@ -111,10 +112,10 @@ class LevelledProgram final : public DirectProgram {
     for (std::uint32_t place = piece.first; place < piece.end; ++place) {
       const PackedKernels::Entry& entry = kernels_[place];
       const Arguments given = kernels_.arguments_of(entry, arguments, room);
-      const Faults faults = piece.end_tile == 0
-                                ? run_alone(*entry.schedule, *entry.kernel, given, scratch)
-                                : run_tiles(*entry.schedule, *entry.kernel, given, scratch,
-                                            piece.first_tile, piece.end_tile);
+      const Faults faults =
+          piece.end_tile == 0
+              ? entry.executable->run_alone(given, scratch)
+              : entry.executable->run_tiles(given, scratch, piece.first_tile, piece.end_tile);
       if (const Status status = error_of(faults, *entry.rules); status != Status::Ok) return status;
     }
     return Status::Ok;
@@ -123,10 +124,9 @@ class LevelledProgram final : public DirectProgram {
   Status run_large(const Round& round, const std::byte* arguments, Team team) const {
     PackedKernels::Addresses room;  // NOLINT(*-member-init)
     const PackedKernels::Entry& entry = kernels_[round.first];
-    return error_of(
-        run_shared(*entry.schedule, *entry.kernel, kernels_.arguments_of(entry, arguments, room),
-                   scratch_.get(), round.members, team),
-        *entry.rules);
+    return error_of(entry.executable->run_shared(kernels_.arguments_of(entry, arguments, room),
+                                                 scratch_.get(), round.members, team),
+                    *entry.rules);
   }
 
   Status run_pieces(const Round& round, const std::byte* arguments, Team team) const {

@@ -2,11 +2,13 @@
 
 #include <array>
 
+#include "backends/cpu/sharing.hpp"
+#include "backends/cpu/walker.hpp"
 #include "base/fork.hpp"
 #include "base/text.hpp"
 #include "codegen/llvm/compiler.hpp"
 #include "codegen/llvm/emitter.hpp"
-#include "store/cpu_entry.hpp"
+#include "lanewise/limits.hpp"
 
 namespace lanewise::backends::cpu {
 namespace {
@@ -24,22 +26,13 @@ std::string_view route_text(const Schedule& schedule, std::size_t operand) {
   return way.is_repeated ? "repeated across full vectors" : "packed into full vectors";
 }
 
-/// For each instruction set that this process may run, from the highest.
-std::vector<Digest> usable_keys(const Digest& kernel, std::span<const Access> access) {
-  std::vector<Digest> keys;
-  for (const codegen::llvm::Isa& isa : codegen::llvm::isa_table()) {
-    if (isa.vector_bytes <= host_isa().vector_bytes && runs_here(isa))
-      keys.push_back(store::key_of(kernel, access, isa));
-  }
-  return keys;
-}
-
 }  // namespace
 
 CpuExecutable::CpuExecutable(Job given)
-    : Executable(std::move(given)),
+    : TiledExecutable(std::move(given)),
       schedule_(make_schedule(job().iteration, job().choice,
                               pace_of(*job().kernel, job().iteration, host_isa()), job().threads)) {
+  shares_ = {schedule_.tiles, schedule_.grain, schedule_.threads, schedule_.nanoseconds};
 }
 
 Executable::Description CpuExecutable::describe() const {
@@ -67,10 +60,6 @@ std::string CpuExecutable::assembly(std::string_view instruction_set) const {
   return compile(emitted.text, isa, codegen::llvm::Output::Assembly);
 }
 
-Faults CpuExecutable::launch(const Arguments& arguments, const Venue& venue) const {
-  return cpu::launch(schedule_, *kernel_, arguments, venue.team);
-}
-
 std::size_t CpuExecutable::bytes_held() const {
   std::size_t bytes = kernel_ ? kernel_->bytes() : 0;
   for (const auto& operand : schedule_.operands)
@@ -79,25 +68,37 @@ std::size_t CpuExecutable::bytes_held() const {
 }
 
 bool CpuExecutable::load(Reach reach) {
-  const Digest key = store::key_of(job().digest, schedule_.access, host_isa());
-  // The kernel for any strides takes the same arguments, so in memory it goes by the same key.
-  std::array candidates{
-      CodeSource{key, [this] { return usable_keys(job().digest, schedule_.access); }},
-      CodeSource{key, [this] {
-                   return usable_keys(job().digest,
-                                      Accesses(schedule_.access.size(), Access::Strided));
-                 }}};
-  if (!codegen::llvm::compiler_version().empty()) {
-    candidates[0].compile = [this] {
-      return store::compile(*job().kernel, schedule_.access, host_isa());
-    };
-  }
-  const auto map_code = [](const store::Code& code) -> std::shared_ptr<const LoadedCode> {
-    return std::make_shared<const Kernel>(code);
-  };
-  kernel_ = std::static_pointer_cast<const Kernel>(
-      find_code(candidates, {nullptr, map_code}, reach).code);
+  kernel_ = load_kernel(*job().kernel, job().digest, schedule_.access, reach);
   return kernel_ != nullptr;
+}
+
+Faults CpuExecutable::run_tiles(const Arguments& arguments, char* scratch, std::int64_t first,
+                                std::int64_t end) const {
+  Walker walker(schedule_, *kernel_, arguments, scratch);
+  walker.run(first, end);
+  return walker.finish();
+}
+
+Faults CpuExecutable::run_alone(const Arguments& arguments, char* scratch) const {
+  if (schedule_.scratch_bytes != 0 || schedule_.tiles != 1 || schedule_.tiling.streams)
+    return run_tiles(arguments, scratch, 0, schedule_.tiles);
+  // Most small calls are one tile that lies in the operands themselves, and need no walk.
+  std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
+  for (std::size_t k = 0; k < schedule_.operands.size(); ++k)
+    data[k] = arguments.data[k] + schedule_.operands[k].offset;
+  const std::uint64_t flags = arguments.in_place ? 0 : codegen::llvm::kMayRecompute;
+  return kernel_->function(data.data(), schedule_.kernel_strides.data(), arguments.uniforms,
+                           schedule_.tiling.columns(), schedule_.tiling.rows, flags, scratch);
+}
+
+Faults CpuExecutable::run_shared(const Arguments& arguments, char* scratch, int members,
+                                 Team team) const {
+  const auto work = [&](int member, const auto& each) {
+    Walker walker(schedule_, *kernel_, arguments, scratch + scratch_apart() * member);
+    each([&](std::int64_t first, std::int64_t end) { walker.run(first, end); });
+    return walker.finish();
+  };
+  return share_out(schedule_.tiles, schedule_.grain, members, team, work);
 }
 
 }  // namespace lanewise::backends::cpu

@@ -20,4 +20,9 @@ struct Kernel final : LoadedCode {
   std::int64_t workspace_bytes;
 };
 
+/// For this machine. `digest` is that of `program`. Null if the code is out of reach.
+std::shared_ptr<const Kernel> load_kernel(const ir::Program& program, const Digest& digest,
+                                          std::span<const codegen::llvm::Access> access,
+                                          Reach reach);
+
 }  // namespace lanewise::backends::cpu

@@ -8,14 +8,13 @@ PackedKernels::PackedKernels(const ProgramWork& work, std::span<const std::uint3
     : uniforms_(work.layout.uniforms) {
   for (const std::uint32_t index : order) {
     const ProgramKernel& call = work.kernels[index];
-    const CpuExecutable& executable = own(*executables_.emplace_back(call.executable));
-    entries_.push_back({&executable.schedule(), &executable.kernel(), executable.job().rules,
+    const TiledExecutable& executable = own(*executables_.emplace_back(call.executable));
+    entries_.push_back({&executable, executable.job().rules,
                         static_cast<std::uint32_t>(slots_.size()),
                         static_cast<std::uint32_t>(call.slots.size()),
                         static_cast<std::uint32_t>(call.first_uniform), call.in_place});
     slots_.insert(slots_.end(), call.slots.begin(), call.slots.end());
-    scratch_apart_ =
-        std::max(scratch_apart_, cpu::scratch_apart(executable.schedule(), executable.kernel()));
+    scratch_apart_ = std::max(scratch_apart_, executable.scratch_apart());
   }
 }
 

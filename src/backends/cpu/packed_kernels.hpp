@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "backends/cpu/executable.hpp"
+#include "backends/cpu/tiled.hpp"
 #include "backends/program_work.hpp"
 #include "lanewise/limits.hpp"
 
@@ -12,8 +12,7 @@ namespace lanewise::backends::cpu {
 class PackedKernels {
  public:
   struct Entry {
-    const Schedule* schedule;
-    const Kernel* kernel;
+    const TiledExecutable* executable;
     const Rules* rules;
     std::uint32_t first_slot;
     std::uint32_t slot_count;

@@ -28,12 +28,11 @@ class ProgramBody final : public binder::cpu::Body {
     PackedKernels::Addresses room;  // NOLINT(*-member-init)
     for (std::uint32_t place = starts_[item.task]; place < starts_[item.task + 1]; ++place) {
       const PackedKernels::Entry& entry = kernels_[place];
-      const std::int64_t tiles = entry.schedule->tiles;
+      const std::int64_t tiles = entry.executable->shares().tiles;
       const std::int64_t first = parts == 1 ? 0 : tiles * item.part / parts;
       const std::int64_t end = parts == 1 ? tiles : tiles * (item.part + 1) / parts;
-      const Faults faults =
-          run_tiles(*entry.schedule, *entry.kernel, kernels_.arguments_of(entry, arguments, room),
-                    scratch, first, end);
+      const Faults faults = entry.executable->run_tiles(
+          kernels_.arguments_of(entry, arguments, room), scratch, first, end);
       if (const Status status = error_of(faults, *entry.rules); status != Status::Ok) return status;
     }
     return Status::Ok;

@@ -21,6 +21,9 @@ inline constexpr std::uint64_t kMayRecompute = 1;
 /// Write aligned vectors past the cache. The caller must fence afterwards.
 inline constexpr std::uint64_t kStreamStores = 2;
 
+/// The flags from this bit up are a number of bytes, by which inputs are prefetched further ahead.
+inline constexpr unsigned kLeadShift = 8;
+
 inline constexpr std::int64_t kWorkspaceAlignment = 64;
 
 /// A program longer than this is cut into functions of this length. LLVM's time and stack use grow

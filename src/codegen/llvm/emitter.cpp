@@ -149,6 +149,8 @@ class KernelEmitter {
     // A line that will be streamed must not be fetched.
     w_.effect("%output_lead = select i1 {}, i64 0, i64 {}", has_flag(kStreamStores),
               kPrefetchBytes);
+    w_.effect("%input_lead = add i64 {}, {}", w_.value("lshr i64 %flags, {}", kLeadShift),
+              kPrefetchBytes);
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
     w_.effect("br label %row");
   }
@@ -286,8 +288,7 @@ class KernelEmitter {
     w_.effect("%index = phi i64 [0, %loop_start], [%after_store, %store]{}",
               any_streams() ? ", [%after_stream, %stream]" : "");
     const std::vector<Cursor> inputs = all_advanced(std::span(starts).first(inputs_), "%index");
-    for (const Cursor& input : inputs)
-      input.prefetch(std::to_string(kPrefetchBytes), step_.elements());
+    for (const Cursor& input : inputs) input.prefetch("%input_lead", step_.elements());
     const auto results = body_.emit_step(inputs);
     // Each kind of store closes the loop itself, so the usual one takes one branch a step.
     const auto emit_stores = [&](std::string_view label, bool stream) {

@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "ops/lower.hpp"
+#include "ops/reductions.hpp"
 #include "ops/spelling.hpp"
 #include "python/arrays/operands.hpp"
 #include "python/bindings.hpp"
@@ -43,6 +44,14 @@ void bind_traces(nb::module_& module) {
           "__eq__",
           [](const Trace& self, const Trace& other) { return self.formula == other.formula; },
           nb::is_operator());
+  module.def(
+      "reduction_trace",
+      [](std::string_view name, std::uint64_t axes, bool keeps_dims,
+         std::optional<std::string_view> dtype) {
+        const auto asked = dtype ? std::optional(find_dtype(*dtype)) : std::nullopt;
+        return Trace{ops::reduction_formula(name, axes, keeps_dims, asked), false};
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("read_trace", [](std::string_view spelling, std::string name,
                               std::vector<std::string> parameters, bool returns_tuple) {
     return Trace{ops::read_formula(spelling, std::move(name), std::move(parameters)),
@@ -72,6 +81,17 @@ void bind_builder(nb::module_& module) {
       .def("take_strides_from",
            [](FormulaBuilder& self, bool is_copy, std::vector<StepId> parameters) {
              self.take_strides_from({is_copy, std::move(parameters)});
+           })
+      .def(
+          "reduce",
+          [](FormulaBuilder& self, std::string_view name, StepId value, StepId setting) {
+            return self.reduce(ops::find_reduction(name), value, setting);
+          },
+          nb::arg(), nb::arg(), nb::arg() = ops::kOmitted)
+      .def("set_rows",
+           [](FormulaBuilder& self, std::uint64_t axes, bool keeps_dims,
+              std::vector<bool> is_reduced) {
+             self.set_rows({axes, keeps_dims, std::move(is_reduced)});
            })
       .def("index", &FormulaBuilder::index, nb::arg().none())
       .def("random",

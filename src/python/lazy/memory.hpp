@@ -92,6 +92,10 @@ class Memory final : public call::Storage {
   /// Turns each stand-in into an ndarray, unless the memory is lost. No pending call may use it.
   void release();
 
+  /// It holds a reduction's results, or what follows from them. While those are pending, even a
+  /// small op on them is deferred, since the rows that they come from would otherwise be stored.
+  bool follows_reduction = false;
+
  private:
   void leave_session();
 

@@ -81,6 +81,11 @@ bool is_private(const LazyArray* lazy) {
   return lazy != nullptr && !lazy->memory->is_exposed();
 }
 
+bool awaits_reduction(PyObject* object) {
+  const LazyArray* lazy = as_lazy(object);
+  return lazy != nullptr && lazy->memory->follows_reduction && lazy->memory->is_written();
+}
+
 std::pair<const void*, int> current_site() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return {};
@@ -171,8 +176,9 @@ void Session::close(const char* reason) {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Session::run(const char* reason) {
+void Session::run(const char* reason, call::Storage* spared) {
   if (pending_.size() == 0) return;
+  const auto held_back = spared != nullptr ? pending_.spare(*spared) : std::vector<std::size_t>{};
   const bool is_own_thread = current_ == this;
   RunningFrontend frontend(is_own_thread);
   const std::uint64_t misses = pending_.misses();
@@ -190,7 +196,8 @@ void Session::run(const char* reason) {
   is_running_ = false;
   ++counts.runs;
   counts.cache_misses += static_cast<std::int64_t>(pending_.misses() - misses);
-  if (!observer_.is_none()) observer_.attr("ran")(reason, describe_kernels(fused->graph));
+  if (!observer_.is_none())
+    observer_.attr("ran")(reason, describe_kernels(fused->graph), held_back);
 }
 
 /// A loop is cut between its statements, or else always at the same instruction, so that its
@@ -229,9 +236,11 @@ void Session::note_assignment(call::Location target) {
 
 nb::object Session::defer(const ops::Formula& formula, std::span<PyObject* const> inputs,
                           PyObject* out) {
-  const double size = broadcast_size(out != nullptr ? std::span(&out, 1) : inputs);
+  const double size = broadcast_size(out != nullptr && !formula.rows ? std::span(&out, 1) : inputs);
   const std::size_t total = inputs.size() + formula.results.size();
-  if (size < static_cast<double>(least_elements_) || total > kMostDeferredOperands) return {};
+  const bool is_small =
+      size < static_cast<double>(least_elements_) && std::ranges::none_of(inputs, awaits_reduction);
+  if (is_small || total > kMostDeferredOperands) return {};
   run_if_long();
   std::array<Operand, kMostDeferredOperands> room;  // NOLINT(*-member-init): `check` writes it.
   const std::span operands(room.data(), total);
@@ -266,7 +275,8 @@ std::shared_ptr<const call::CheckedCall> Session::check(const ops::Formula& form
     if (call->can_fail) return refused("it can raise an error for some values");
     if (call->slots.back().bytes > kHugeBytes)
       runtime::cpu::check_buffer_size(static_cast<std::size_t>(call->slots.back().bytes));
-    return call->elements != 0 && !call->slots.back().layout.shape.empty() ? call : nullptr;
+    const bool is_scalar = call->slots.back().layout.shape.empty() && !formula.rows;
+    return call->elements != 0 && !is_scalar ? call : nullptr;
   } catch (const Error& error) {
     // NumPy raises its own error, or has a way that Lanewise lacks.
     ++counts.cache_misses;
@@ -307,6 +317,8 @@ nb::object Session::record(std::shared_ptr<const call::CheckedCall> call,
                                                        slot.layout.strides.data());
     const LazyArray& lazy = *as_lazy(result.ptr());
     locations[i] = lazy.memory->locate(lazy.real);
+    if (out == nullptr)
+      lazy.memory->follows_reduction = call->formula->rows || !is_worth_deferring(call->elements);
     if (results == 1) {
       returned = std::move(result);
     } else {
@@ -322,6 +334,9 @@ nb::object Session::record(std::shared_ptr<const call::CheckedCall> call,
   pending_.add(std::move(call), operands, locations);
   if (!observer_.is_none()) observer_.attr("deferred")(formula.name);
   if (must_run) run("an operand can be reached without a stand-in");
+  // NumPy gives a scalar, for which there is no stand-in. Python still holds the operand.
+  if (formula.rows && results == 1 && fields_of(real_of(returned.ptr())).nd == 0)
+    run("a reduction gives a number", locations[0].storage);
   return returned;
 }
 

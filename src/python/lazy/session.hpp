@@ -57,7 +57,8 @@ class Session : public std::enable_shared_from_this<Session> {
     if (may_write ? memory.is_used() : memory.is_written()) run(reason);
     if (memory.address == nullptr) memory.allocate();
   }
-  void run(const char* reason);
+  /// With `spared`, the calls that write that memory may stay pending.
+  void run(const char* reason, call::Storage* spared = nullptr);
 
   /// A stand-in for an array that nothing else can reach, and otherwise the object itself.
   nanobind::object adopt(nanobind::object made);

@@ -165,8 +165,8 @@ def test_deferring_goes_on_after_a_hand_over():
         return e * 2 + 1 if (e > 0).all() else e
 
     explanation = check(mixed, grid(), grid(1))
-    assert [x.name for x in explanation.hand_overs] == ["matmul", "uniform_filter", "sort", "all"]
-    assert [len(kernel.ops) for kernel in explanation.kernels] == [2, 2, 2, 1, 2]
+    assert [x.name for x in explanation.hand_overs] == ["matmul", "uniform_filter", "sort"]
+    assert [len(kernel.ops) for kernel in explanation.kernels] == [2, 2, 2, 2, 2]
 
 
 def test_explain_names_lines_and_reasons_and_writes_to_no_argument():

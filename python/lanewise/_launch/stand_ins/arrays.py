@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise import _core
-from lanewise._fuse import functions
+from lanewise._fuse import functions, reductions
 from lanewise._fuse.handing import OF_THE_FORM
 from lanewise._launch.stand_ins.base import FOR_INDEXING, Call, Function, StandIn, is_number, launch
 from lanewise._launch.stand_ins.memory import Layout
@@ -99,6 +99,9 @@ class NumPyArray(StandIn):
     def __array_ufunc__(self, ufunc: Any, method: str, *args: object, **kwargs: Any) -> Any:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
         inputs, options = self._tape.lift((tuple(map(_as_array, self._tape.lift(args))), kwargs))
+        if method == "reduce":
+            reduce = functools.partial(reductions.of_ufunc, ufunc)
+            return _written(self._tape, reduce, ufunc.reduce, (inputs, options))
         if method not in ("__call__", "outer") or library.for_ufunc(ufunc.__name__) is None:
             self._refuse("@" if name == "matmul" else name)
         with self._as_the_framework(getattr(ufunc, method), (inputs, dict(options))):
@@ -350,6 +353,7 @@ _ELEMENTWISE = (
 _TAKING_LISTS = (np.clip, np.outer, np.where)
 _FUNCTIONS: dict[Function, Function] = {
     **functions.FUNCTIONS,
+    **reductions.FUNCTIONS,
     np.array: _array,
     np.asanyarray: lambda a, dtype=None: _array(a, dtype, copy=None),
     np.asarray: lambda a, dtype=None: _array(a, dtype, copy=None),
@@ -360,6 +364,7 @@ _FUNCTIONS: dict[Function, Function] = {
 }
 _METHODS: dict[str, Function] = {
     **functions.METHODS,
+    **reductions.METHODS,
     "astype": _astype,
     "clip": _clip,
     "round": np.round,

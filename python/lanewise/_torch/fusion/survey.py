@@ -10,7 +10,7 @@ import torch
 from torch import fx
 
 from lanewise import _core
-from lanewise._torch import op
+from lanewise._torch import op, reductions
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.views import View, arguments_of, view_of
 from lanewise._torch.overloads import DTYPES, describe
@@ -117,7 +117,17 @@ class Survey:
         if call.target is op.OP:
             kernel, tensors, numbers = op.read_arguments(*call.args)
             trace, operands = kernel.trace, kernel.operands(tensors, numbers)
-        elif isinstance(call.target, torch._ops.OpOverload):
+        elif not isinstance(call.target, torch._ops.OpOverload):
+            return None
+        elif reductions.is_reduction(call.target):
+            first = _value(call.args[0])
+            reduction = reductions.formula_of(
+                call.target, call.args, call.kwargs, first, _value(call)
+            )
+            if reduction is None:
+                return None
+            trace, operands = reduction
+        else:
             overload = describe(call.target.name())
             if overload is None or call.target._schema.is_mutable:
                 return None
@@ -132,8 +142,6 @@ class Survey:
             if chosen is None:
                 return None
             trace, operands = chosen[0], [arguments[place] for place in chosen[1]]
-        else:
-            return None
         tensors = [x for x in operands if isinstance(_value(x), torch.Tensor)]
         is_known = tensors and all(map(self._is_operand, operands))
         return Pointwise(trace, operands, tensors, call, result) if is_known else None

@@ -1,0 +1,1 @@
+"""`lw.sum` and the other functions of whole rows."""

@@ -1,0 +1,167 @@
+"""Sends a reduction to a kernel, or else to the array's own library."""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+import weakref
+from typing import Any
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._base import libraries
+from lanewise._base.config import Config
+from lanewise._formula.reductions import by_framework
+from lanewise._formula.reductions.request import Request, mask_of, trace_of
+from lanewise._formula.source import connect_for
+from lanewise._trace import prepared
+from lanewise._trace.bare import BareSource
+from lanewise._trace.recording import Tracer
+from lanewise._trace.traced import Traced
+
+_KERNELS_TAKE = (np.ndarray, np.memmap, _core.LazyArray)
+#: For Dask's tree: what combines the results of the blocks.
+_OVER_BLOCKS = {
+    **{name: name for name in ("sum", "prod", "any", "all", "logsumexp")},
+    "nansum": "sum",
+    "nanprod": "prod",
+    "count_nonzero": "sum",
+    "norm_1": "sum",
+}
+
+
+class _NoKernelError(TypeError):
+    pass
+
+
+class _Source(BareSource):
+    """Its calls follow the current stream, and raise for what only the framework can do."""
+
+    formula: Any = None
+
+    def trace(self, values: list[object]) -> Traced:
+        traced = super().trace(values)
+        traced.heeds_errstate = True
+        return traced
+
+    def run_by_numpy(self, values: list[object], out: object) -> Any:
+        if not isinstance(values[0], np.ndarray):
+            return NotImplemented
+        raise _NoKernelError(f"{self.name}: np.errstate asks for errors that no kernel raises")
+
+    def divert(self, *call: Any) -> object:
+        values, _, _, out, _ = call
+        if isinstance(values[0], prepared.Array):
+            return NotImplemented
+        connect_for(*values, out)
+        if any(libraries.is_tensor(x) and _core.needs_dispatcher(x) for x in (*values, out)):
+            raise _NoKernelError(f"{self.name}: no kernel gives this tensor's gradient or class")
+        return NotImplemented
+
+
+@functools.lru_cache(1024)
+def _kernel_for(
+    name: str, axis: Any, keepdims: bool, dtype: Any, rank: int, is_tensor: bool
+) -> _core.Pointwise:
+    axes = Request(name, axis).axes(rank, is_tensor=is_tensor)
+    if dtype is not None:
+        dtype = str(dtype).removeprefix("torch.") if is_tensor else np.dtype(dtype).name
+        if not ("float" in dtype or "complex" in dtype or name.endswith(("sum", "prod"))):
+            raise _NoKernelError(f"{name}: no kernel computes it in {dtype}")
+    source = _Source(
+        trace_of(name, mask_of(axes, rank), keepdims, dtype), is_bare=False, is_aten=False
+    )
+    kernel = _core.Pointwise(source)
+    source.formula = weakref.ref(kernel)
+    return kernel
+
+
+def reduce(request: Request, x: Any, out: Any, config: Config | None) -> Any:
+    if type(x) is np.ndarray:
+        is_tensor = False
+    elif isinstance(x, Tracer):
+        raise TypeError(
+            f"lw.{request.name} needs many elements, and a pointwise formula sees only one. "
+            "Use @lw.fuse, which fuses reductions too, or reduce the formula's result"
+        )
+    elif isinstance(x, prepared.Array) or type(x) in _KERNELS_TAKE:
+        is_tensor = not isinstance(x.dtype, np.dtype)
+    elif libraries.is_tensor(x):
+        is_tensor = True
+        if sys.modules["torch"].compiler.is_compiling():  # The graph gets PyTorch's op.
+            return by_framework.reduce(request, x, out)
+        if not x.is_cpu or x.is_nested:
+            return _without_kernel(request, x, out)
+    elif isinstance(x, np.generic) or not hasattr(x, "ndim"):
+        return reduce(request, np.asarray(x), out, config)
+    else:
+        return _without_kernel(request, x, out, config)
+    if type(request.axis) is not int and request.axis is not None:
+        # A list cannot be a key, and True would be the same key as 1.
+        axes = request.axes(x.ndim, is_tensor=is_tensor)
+        request = request._replace(axis=axes[0] if len(axes) == 1 else axes)
+    return _by_kernel(request, x, out, config, is_tensor)
+
+
+def _by_kernel(request: Request, x: Any, out: Any, config: Config | None, is_tensor: bool) -> Any:
+    name, axis, keepdims, dtype, settings = request
+    is_queued = _core.calls_are_deferred()
+    if not is_queued and (0 in x.shape or (settings and _lacks_freedom(request, x, is_tensor))):
+        request.axes(x.ndim, is_tensor=is_tensor)
+        return by_framework.reduce(request, x, out)  # It has warnings and errors of its own.
+    if name.startswith("nanarg") and (is_queued or out is not None):
+        return _without_kernel(request, x, out)
+    try:
+        kernel = _kernel_for(name, axis, keepdims, dtype, x.ndim, is_tensor)
+        result = kernel(x, *settings, out=out, config=config)
+    except TypeError:
+        if is_queued or not isinstance(config, Config | None):
+            raise
+        return by_framework.reduce(request, x, out)
+    if name.startswith("nanarg") and (result < 0).any():
+        raise ValueError("All-NaN slice encountered")
+    is_number = not (is_tensor or is_queued or result.ndim or out is not None)
+    return result[()] if is_number else result
+
+
+def _lacks_freedom(request: Request, x: Any, is_tensor: bool) -> bool:
+    """Whether a variance would divide by a number that is not positive."""
+    if request.name == "norm" or request.settings[0] <= 0:
+        return False
+    length = math.prod(x.shape[axis] for axis in request.axes(x.ndim, is_tensor=is_tensor))
+    return bool(length <= request.settings[0])
+
+
+def _without_kernel(request: Request, x: Any, out: Any, config: Config | None = None) -> Any:
+    if _core.calls_are_deferred():
+        raise TypeError(
+            f"{request.name}: this call has no kernel, so it cannot be queued. Make it outside "
+            "the stream or the program"
+        )
+    if libraries.is_instance(x, "dask.array", "Array"):
+        if out is not None:
+            raise TypeError(f"{request.name}: 'out' cannot be used with dask.array objects")
+        # Each block's result would be rounded to half precision.
+        if request.name in _OVER_BLOCKS and request.dtype is None and x.dtype != np.float16:
+            return _in_dasks_tree(request, x, config)
+    return by_framework.reduce(request, x, out)
+
+
+def _of_block(
+    block: Any, axis: Any, keepdims: bool, *, name: str, config: Config | None, **_: object
+) -> Any:
+    return reduce(Request(name, axis, keepdims), block, None, config)
+
+
+def _in_dasks_tree(request: Request, x: Any, config: Config | None) -> Any:
+    import dask.array as da
+
+    first, rest = (
+        functools.partial(_of_block, name=name, config=config)
+        for name in (request.name, _OVER_BLOCKS[request.name])
+    )
+    dtype = first(np.empty((1, 0), x.dtype), 1, True).dtype
+    axes = request.axes(x.ndim, is_tensor=False)
+    return da.reduction(x, first, rest, axes, request.keepdims, dtype, name=request.name)

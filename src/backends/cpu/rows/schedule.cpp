@@ -1,0 +1,174 @@
+#include "backends/cpu/rows/schedule.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "ir/canonical.hpp"
+#include "ir/cost.hpp"
+
+namespace lanewise::backends::cpu {
+
+using codegen::llvm::Access;
+using Home = ir::Passes::Home;
+
+RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoops given,
+                         int max_threads)
+    : loops(std::move(given)), kernel_(std::move(kernel)) {
+  const std::size_t inputs = loops.is_reduced.size() - kernel_->results.size();
+  const std::vector is_reduced(loops.is_reduced.begin() + static_cast<std::ptrdiff_t>(inputs),
+                               loops.is_reduced.end());
+  cut_ = cut_passes(*kernel_, is_reduced, true);
+  tiling = tile_rows(loops, *kernel_, cut_, max_threads);
+  if (!tiling.keeps) cut_ = cut_passes(*kernel_, is_reduced, false);
+  for (std::int64_t pieces = ceil_div(tiling.chunk, tiling.piece); pieces > 1; ++levels)
+    pieces = ceil_div(pieces, kFan);
+
+  for (const ir::Passes::Pass& cut : cut_.passes) {
+    Pass& pass =
+        passes.emplace_back(Pass{row_step(cut.per_row), element_step(cut.per_element), {}});
+    for (const ir::Passes::Reduce& fold : cut.folds) pass.folds.push_back(make_fold(fold));
+  }
+  finish = row_step(cut_.finish);
+  for (std::size_t i = 0; i < is_reduced.size(); ++i) {
+    if (is_reduced[i]) {
+      reduced_outputs.push_back(row_slot({kernel_->results[i], Home::Row}));
+      reduced_outputs.back().operand = static_cast<std::uint32_t>(inputs + i);
+    } else {
+      passes.back().per_element.slots.push_back(array_slot(inputs + i));
+      passes.back().per_element.access.push_back(Access::Contiguous);
+    }
+  }
+  if (tiling.keeps && !tiling.is_across && passes.size() > 1) prefetch_next_tile();
+  std::int64_t widest = 0;
+  for (const Pass& pass : passes) {
+    for (const Fold& fold : pass.folds) widest = std::max(widest, fold.argument.itemsize);
+  }
+  work =
+      take(Folder::work_bytes(tiling.rows * std::max({tiling.piece, tiling.chunks, kFan}), widest));
+  workspace = scratch_bytes;
+  for (const Step* step : steps()) {
+    if (step->slots.size() > kMostSlots)
+      refuse(ErrorKind::Value, "a pass over its rows is past the limit of {} values", kMostSlots);
+  }
+}
+
+/// Otherwise the first pass would wait for memory, and memory would idle in the others. The step
+/// that takes longest has the most time to hide that.
+void RowSchedule::prefetch_next_tile() {
+  constexpr double kOperationsOfAWrite = 8;
+  Step* chosen = nullptr;
+  double longest = 0;
+  std::int64_t row_step = 0;
+  for (Pass& pass : std::span(passes).subspan(1)) {
+    Step& step = pass.per_element;
+    const double operations =
+        operations_of(*step.program, 0) + (&pass == &passes.back() ? kOperationsOfAWrite : 0);
+    for (const Slot& slot : std::span(step.slots).first(step.inputs)) {
+      if (slot.home != Home::Array || operations <= longest) continue;
+      const RowTiling::Operand& way = tiling.operands[slot.operand];
+      if (!way.is_direct || way.row_step <= 0 || way.position_step == 0) continue;
+      std::tie(chosen, longest, row_step) = std::tuple(&step, operations, way.row_step);
+    }
+  }
+  if (chosen != nullptr) chosen->lead = tiling.rows * row_step;
+}
+
+std::int64_t RowSchedule::take(std::int64_t bytes) {
+  // A line between places keeps those whose size is a power of two from aliasing in the cache.
+  return std::exchange(scratch_bytes, scratch_bytes + round_up(bytes, 64) + 64);
+}
+
+std::int64_t RowSchedule::take_piece(std::int64_t itemsize) {
+  return take(tiling.pitch(tiling.rows, tiling.piece, itemsize) *
+              (tiling.is_across ? tiling.piece : tiling.rows));
+}
+
+RowSchedule::Slot RowSchedule::row_slot(ir::Passes::Source source) {
+  const ir::Node& node = kernel_->nodes[source.id];
+  const auto [entry, added] = of_rows_.try_emplace(source.id);
+  // No state or element is larger.
+  if (added) entry->second = take(16 * tiling.rows);
+  if (node.primitive == ir::Primitive::Reduce &&
+      static_cast<ir::Fold>(node.bits) == ir::Fold::Length)
+    lengths = entry->second;
+  return {source.home, itemsize(node.dtype), entry->second,
+          source.home == Home::Array ? static_cast<std::uint32_t>(node.bits) : 0};
+}
+
+RowSchedule::Slot RowSchedule::array_slot(std::uint64_t operand) {
+  const std::int64_t size = loops.rows.operands[operand].itemsize;
+  const auto [entry, added] = of_arrays_.try_emplace(operand);
+  if (added && !tiling.operands[operand].is_direct) entry->second = take_piece(size);
+  return {Home::Array, size, entry->second, static_cast<std::uint32_t>(operand)};
+}
+
+RowSchedule::Slot RowSchedule::element_slot(ir::Passes::Source source) {
+  const ir::Node& node = kernel_->nodes[source.id];
+  if (source.home == Home::Array) return array_slot(node.bits);
+  if (source.home == Home::Row) {
+    Slot slot = row_slot(source);
+    if (tiling.is_flat) slot.repeated = take_piece(slot.itemsize);
+    return slot;
+  }
+  const auto [entry, added] = of_pieces_.try_emplace(source.id);
+  if (added) entry->second = take_piece(itemsize(node.dtype));
+  return {Home::Tile, itemsize(node.dtype), entry->second};
+}
+
+RowSchedule::Step RowSchedule::row_step(const ir::Passes::Kernel& cut) {
+  Step step{&cut.program, cut.inputs.size()};
+  for (const ir::Passes::Source& input : cut.inputs) step.slots.push_back(row_slot(input));
+  for (const ir::Id id : cut.stored) step.slots.push_back(row_slot({id, Home::Row}));
+  step.access.assign(step.slots.size(), Access::Contiguous);
+  return step;
+}
+
+RowSchedule::Step RowSchedule::element_step(const ir::Passes::Kernel& cut) {
+  Step step{&cut.program, cut.inputs.size()};
+  for (const ir::Passes::Source& input : cut.inputs) {
+    const Slot& slot = step.slots.emplace_back(element_slot(input));
+    const bool stays = input.home == Home::Row && !tiling.is_across && !tiling.is_flat;
+    step.access.push_back(input.home == Home::Array ? tiling.access(slot.operand)
+                          : stays                   ? Access::Broadcast
+                                                    : Access::Contiguous);
+  }
+  for (const ir::Id id : cut.stored) step.slots.push_back(element_slot({id, Home::Tile}));
+  step.access.resize(step.slots.size(), Access::Contiguous);
+  return step;
+}
+
+RowSchedule::Fold RowSchedule::make_fold(const ir::Passes::Reduce& cut) {
+  const codegen::llvm::Isa& isa = codegen::llvm::host_isa();
+  const Folder folder(cut.fold, kernel_->nodes[cut.argument.id].dtype,
+                      isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes);
+  const std::int64_t pitch = round_up(tiling.rows * folder.state_bytes(), 64) + 64;
+  const std::int64_t partials = temporary_bytes;
+  if (tiling.chunks > 1) temporary_bytes += tiling.tiles * tiling.chunks * pitch;
+  return {folder,
+          element_slot(cut.argument),
+          row_slot({cut.id, Home::Row}).offset,
+          take(levels * kFan * pitch),
+          partials,
+          pitch};
+}
+
+std::vector<RowSchedule::Step*> RowSchedule::steps() {
+  std::vector<Step*> all;
+  for (Pass& pass : passes) all.insert(all.end(), {&pass.per_row, &pass.per_element});
+  all.push_back(&finish);
+  std::erase_if(all, [](const Step* step) { return step->slots.empty(); });
+  return all;
+}
+
+bool RowSchedule::load(Reach reach) {
+  for (Step* step : steps()) {
+    if (!step->kernel)
+      step->kernel = load_kernel(*step->program, ir::digest(*step->program), step->access, reach);
+    if (!step->kernel) return false;
+    scratch_bytes = std::max(scratch_bytes, workspace + step->kernel->workspace_bytes);
+  }
+  return true;
+}
+
+}  // namespace lanewise::backends::cpu

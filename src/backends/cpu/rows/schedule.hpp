@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "backends/cpu/kernel.hpp"
+#include "backends/cpu/rows/folds.hpp"
+#include "backends/cpu/rows/tiling.hpp"
+#include "lanewise/limits.hpp"
+
+namespace lanewise::backends::cpu {
+
+/// How the CPU carries out a call that reduces: its passes, with a place in a thread's scratch for
+/// each value. Once loaded it never changes.
+class RowSchedule {
+ public:
+  /// An operand of a kernel or a fold.
+  struct Slot {
+    ir::Passes::Home home;
+    std::int64_t itemsize;
+    /// In scratch. For an array, it holds a copy of a piece, or for a row kernel, of the rows'
+    /// first elements.
+    std::int64_t offset;
+    /// For an array.
+    std::uint32_t operand = 0;
+    /// For a value of each row in a flat tiling: where it is repeated over a piece.
+    std::int64_t repeated = 0;
+  };
+
+  struct Step {
+    const ir::Program* program;
+    std::size_t inputs;
+    /// Empty if there is nothing to do.
+    std::vector<Slot> slots{};
+    std::vector<codegen::llvm::Access> access{};
+    std::shared_ptr<const Kernel> kernel{};
+    /// In bytes: how much further ahead than usual it prefetches.
+    std::int64_t lead = 0;
+  };
+
+  struct Fold {
+    Folder folder;
+    Slot argument;
+    /// In scratch: the rows' results, and for each level of the tree, the states that wait there.
+    std::int64_t result;
+    std::int64_t levels;
+    /// In the temporary: the states of the first tile's chunks.
+    std::int64_t partials;
+    /// Of the states of one tile.
+    std::int64_t pitch;
+  };
+
+  struct Pass {
+    Step per_row;
+    Step per_element;
+    std::vector<Fold> folds;
+  };
+
+  /// The states that one level of the tree over pieces merges.
+  static constexpr std::int64_t kFan = 8;
+  /// Of one step.
+  static constexpr std::size_t kMostSlots = 2 * kMaxOperands;
+
+  RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoops given, int max_threads);
+  // Its steps point into it.
+  RowSchedule(const RowSchedule&) = delete;
+  RowSchedule& operator=(const RowSchedule&) = delete;
+  ~RowSchedule() = default;
+
+  /// Those that have something to do.
+  std::vector<Step*> steps();
+  /// Gets the code of the steps. False if some is out of reach.
+  bool load(Reach reach);
+
+  plan::RowLoops loops;
+  RowTiling tiling;
+  std::vector<Pass> passes;
+  Step finish{};
+  /// Each reduced output, and where in scratch its values end up.
+  std::vector<Slot> reduced_outputs;
+  /// Where in scratch the row's length is wanted, for each row.
+  std::optional<std::int64_t> lengths;
+  /// Of the tree over the pieces of a chunk.
+  std::int64_t levels = 0;
+  /// In scratch: the room that folds work in, and then at the end, the kernels' workspace.
+  std::int64_t work = 0;
+  std::int64_t workspace = 0;
+  std::int64_t scratch_bytes = 0;
+  std::int64_t temporary_bytes = 0;
+
+ private:
+  std::int64_t take(std::int64_t bytes);
+  std::int64_t take_piece(std::int64_t itemsize);
+  Slot row_slot(ir::Passes::Source source);
+  Slot element_slot(ir::Passes::Source source);
+  Slot array_slot(std::uint64_t operand);
+  Step row_step(const ir::Passes::Kernel& cut);
+  Step element_step(const ir::Passes::Kernel& cut);
+  void prefetch_next_tile();
+  Fold make_fold(const ir::Passes::Reduce& cut);
+
+  std::shared_ptr<const ir::Program> kernel_;
+  ir::Passes cut_;
+  // The places that have been given out.
+  std::map<ir::Id, std::int64_t> of_rows_;
+  std::map<ir::Id, std::int64_t> of_pieces_;
+  std::map<std::uint64_t, std::int64_t> of_arrays_;
+};
+
+}  // namespace lanewise::backends::cpu

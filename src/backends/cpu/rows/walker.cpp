@@ -1,0 +1,264 @@
+#include "backends/cpu/rows/walker.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/non_temporal.hpp"
+
+namespace lanewise::backends::cpu {
+
+using Home = ir::Passes::Home;
+
+// NOLINTNEXTLINE(*-member-init): `is_held_` says how much of `held_` is written.
+RowWalker::RowWalker(const RowSchedule& schedule, const Arguments& arguments, char* scratch)
+    : schedule_(schedule), tiling_(schedule.tiling), arguments_(arguments), scratch_(scratch) {
+  if (!schedule.lengths) return;
+  std::fill_n(reinterpret_cast<std::int64_t*>(scratch + *schedule.lengths), tiling_.rows,
+              schedule.loops.positions.elements);
+}
+
+void RowWalker::go_to(std::int64_t tile) {
+  tile_ = tile;
+  span_ = tile / tiling_.tiles_in_span;
+  first_row_ = tile % tiling_.tiles_in_span * tiling_.rows;
+  rows_ = std::min(tiling_.rows, tiling_.span - first_row_);
+}
+
+std::intptr_t RowWalker::origin(std::size_t operand) const {
+  const plan::Iteration& rows = schedule_.loops.rows;
+  const plan::Iteration::Operand& own = rows.operands[operand];
+  return (own.is_index ? 0 : reinterpret_cast<std::intptr_t>(arguments_.data[operand])) +
+         own.offset + schedule_.loops.positions.operands[operand].offset +
+         offset_at(std::span(rows.shape).subspan(tiling_.row_loops),
+                   own.strides.data() + tiling_.row_loops, span_);
+}
+
+Stripe RowWalker::row_stripe(std::size_t operand, std::int64_t step) const {
+  const plan::Iteration& rows = schedule_.loops.rows;
+  return {std::span(rows.shape).first(tiling_.row_loops), rows.operands[operand].strides.data(),
+          first_row_, rows_, step};
+}
+
+void RowWalker::copy_piece(TileCopy way, const Slot& slot) {
+  Stripe rows = row_stripe(slot.operand, 0);
+  const plan::Iteration& along = schedule_.loops.positions;
+  const plan::Iteration::Operand& operand = along.operands[slot.operand];
+  const std::int64_t pitch = tiling_.pitch(rows_, positions_, slot.itemsize);
+  rows.step = tiling_.is_across ? slot.itemsize : pitch;
+  if (tiling_.operands[slot.operand].is_shared) rows.count = 1;
+  copy_tile(operand.is_index ? TileCopy::Count : way, origin(slot.operand), scratch_ + slot.offset,
+            slot.itemsize, rows,
+            {along.shape, operand.strides.data(), position_, positions_,
+             tiling_.is_across ? pitch : slot.itemsize});
+}
+
+/// Moves the first element of each row.
+void RowWalker::copy_firsts(TileCopy way, const Slot& slot) {
+  const plan::Iteration& along = schedule_.loops.positions;
+  const plan::Iteration::Operand& operand = along.operands[slot.operand];
+  if (way == TileCopy::Fill && along.elements == 0) {
+    std::memset(scratch_ + slot.offset, 0, static_cast<std::size_t>(rows_ * slot.itemsize));
+    return;
+  }
+  copy_tile(operand.is_index ? TileCopy::Count : way, origin(slot.operand) - operand.offset,
+            scratch_ + slot.offset, slot.itemsize, row_stripe(slot.operand, slot.itemsize),
+            {std::span(along.shape).first(1), operand.strides.data(), 0, 1, 0});
+}
+
+RowWalker::Runs RowWalker::runs_of(const Slot& slot, bool is_read) {
+  const auto oriented = [&](char* data, std::int64_t row_step, std::int64_t position_step) {
+    return tiling_.is_across ? Runs{data, row_step, position_step}
+                             : Runs{data, position_step, row_step};
+  };
+  if (slot.home == Home::Row && !tiling_.is_flat)
+    return oriented(scratch_ + slot.offset, slot.itemsize, 0);
+  if (slot.home == Home::Array) {
+    const RowTiling::Operand& way = tiling_.operands[slot.operand];
+    const std::intptr_t start = origin(slot.operand);
+    if (way.is_direct) {
+      const std::intptr_t corner =
+          start + first_row_ * way.row_step + position_ * way.position_step;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      return oriented(reinterpret_cast<char*>(corner), way.row_step, way.position_step);
+    }
+    const Held wanted{start, way.moves_with_rows ? first_row_ : 0, rows_,
+                      way.moves_with_positions ? position_ : 0, positions_};
+    if (is_read && !(is_held_[slot.operand] && held_[slot.operand] == wanted)) {
+      copy_piece(TileCopy::Fill, slot);
+      held_[slot.operand] = wanted;
+      is_held_.set(slot.operand);
+    }
+    if (way.is_shared) return {scratch_ + slot.offset, slot.itemsize, 0};
+  }
+  return {scratch_ + (slot.home == Home::Row ? slot.repeated : slot.offset), slot.itemsize,
+          tiling_.pitch(rows_, positions_, slot.itemsize)};
+}
+
+namespace {
+
+template <class Each>
+Faults call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
+                   const std::uint64_t* uniforms, std::uint64_t flags, char* workspace,
+                   Each runs_of) {
+  std::array<char*, RowSchedule::kMostSlots> data;                // NOLINT(*-member-init)
+  std::array<std::int64_t, 2 * RowSchedule::kMostSlots> strides;  // NOLINT(*-member-init)
+  bool is_one_run = true;
+  for (std::size_t k = 0; k < step.slots.size(); ++k) {
+    const auto runs = runs_of(step.slots[k], k < step.inputs);
+    data[k] = runs.data;
+    strides[2 * k] = runs.inner;
+    strides[2 * k + 1] = runs.outer;
+    is_one_run = is_one_run && runs.outer == runs.inner * columns;
+  }
+  return step.kernel->function(data.data(), strides.data(), uniforms,
+                               is_one_run ? columns * rows : columns, is_one_run ? 1 : rows, flags,
+                               workspace);
+}
+
+}  // namespace
+
+void RowWalker::run_row_step(const RowSchedule::Step& step) {
+  if (step.slots.empty()) return;
+  // A result that is an input has the same place, and the same values.
+  faults_ |= call_kernel(step, rows_, 1, arguments_.uniforms, codegen::llvm::kMayRecompute,
+                         scratch_ + schedule_.workspace, [&](const Slot& slot, bool /*is_read*/) {
+                           if (slot.home == Home::Array) copy_firsts(TileCopy::Fill, slot);
+                           return Runs{scratch_ + slot.offset, slot.itemsize, 0};
+                         });
+}
+
+void RowWalker::repeat_row_values(const RowSchedule::Step& step) {
+  constexpr std::int64_t kStays = 0;
+  for (const Slot& slot : step.slots) {
+    if (slot.home != Home::Row) continue;
+    const std::int64_t pitch = tiling_.pitch(rows_, tiling_.piece, slot.itemsize);
+    copy_tile(TileCopy::Fill, reinterpret_cast<std::intptr_t>(scratch_ + slot.offset),
+              scratch_ + slot.repeated, slot.itemsize,
+              {{&rows_, 1}, &slot.itemsize, 0, rows_, tiling_.is_across ? slot.itemsize : pitch},
+              {{&tiling_.piece, 1},
+               &kStays,
+               0,
+               tiling_.piece,
+               tiling_.is_across ? pitch : slot.itemsize});
+  }
+}
+
+void RowWalker::run_element_step(const RowSchedule::Step& step) {
+  if (step.slots.empty()) return;
+  const auto results = std::span(step.slots).subspan(step.inputs);
+  const auto is_direct = [&](const Slot& slot) {
+    return slot.home == Home::Array && tiling_.operands[slot.operand].is_direct;
+  };
+  std::uint64_t flags = codegen::llvm::kMayRecompute;
+  if (arguments_.in_place) {
+    flags = results.back().home == Home::Array ? 0 : flags;
+  } else if (tiling_.streams && std::ranges::all_of(results, is_direct)) {
+    flags |= codegen::llvm::kStreamStores;
+    has_streamed_ = true;
+  }
+  flags |= static_cast<std::uint64_t>(step.lead) << codegen::llvm::kLeadShift;
+  faults_ |= call_kernel(step, tiling_.is_across ? rows_ : positions_,
+                         tiling_.is_across ? positions_ : rows_, arguments_.uniforms, flags,
+                         scratch_ + schedule_.workspace,
+                         [&](const Slot& slot, bool is_read) { return runs_of(slot, is_read); });
+  for (const Slot& slot : results) {
+    if (slot.home == Home::Array && !is_direct(slot)) copy_piece(TileCopy::Drain, slot);
+  }
+}
+
+/// The pieces' states wait in levels, as the digits of a counter in base kFan do.
+void RowWalker::fold_piece(const RowSchedule::Fold& fold, std::int64_t piece, bool is_last,
+                           char* states) {
+  constexpr std::int64_t kFan = RowSchedule::kFan;
+  const auto place = [&](std::int64_t level, std::int64_t index) {
+    return level == schedule_.levels
+               ? states
+               : scratch_ + fold.levels + (level * kFan + index % kFan) * fold.pitch;
+  };
+  char* work = scratch_ + schedule_.work;
+  const Runs runs = runs_of(fold.argument, true);
+  const FoldBlock block{runs.data, runs.outer, rows_, positions_, position_};
+  tiling_.is_across ? fold.folder.across(block, place(0, piece), work)
+                    : fold.folder.along(block, place(0, piece), work);
+  for (std::int64_t level = 0; level < schedule_.levels && (is_last || piece % kFan == kFan - 1);
+       ++level, piece /= kFan) {
+    fold.folder.merge({place(level, 0), fold.pitch, rows_, piece % kFan + 1},
+                      place(level + 1, piece / kFan), work);
+  }
+}
+
+void RowWalker::run_pass(const RowSchedule::Pass& pass, std::int64_t chunk) {
+  const std::int64_t first = std::max<std::int64_t>(chunk, 0) * tiling_.chunk;
+  const std::int64_t end = std::min(first + tiling_.chunk, tiling_.length);
+  if (first == end) return;
+  run_row_step(pass.per_row);
+  if (tiling_.is_flat) repeat_row_values(pass.per_element);
+  position_ = first;
+  for (std::int64_t piece = 0; position_ < end; ++piece, position_ += tiling_.piece) {
+    positions_ = std::min(tiling_.piece, end - position_);
+    const auto fold_all = [&](Home home) {
+      for (const RowSchedule::Fold& fold : pass.folds) {
+        if (fold.argument.home != home) continue;
+        fold_piece(fold, piece, position_ + positions_ == end,
+                   chunk < 0 ? scratch_ + fold.result : partials_of(fold, chunk));
+      }
+    };
+    // Before the kernel, which may write over the array.
+    fold_all(Home::Array);
+    run_element_step(pass.per_element);
+    fold_all(Home::Tile);
+  }
+}
+
+char* RowWalker::partials_of(const RowSchedule::Fold& fold, std::int64_t chunk) const {
+  return arguments_.data[tiling_.operands.size()] + fold.partials +
+         (tile_ * tiling_.chunks + chunk) * fold.pitch;
+}
+
+void RowWalker::merge_chunks(std::size_t passes) {
+  for (const RowSchedule::Pass& pass : std::span(schedule_.passes).first(passes)) {
+    for (const RowSchedule::Fold& fold : pass.folds) {
+      fold.folder.merge({partials_of(fold, 0), fold.pitch, rows_, tiling_.chunks},
+                        scratch_ + fold.result, scratch_ + schedule_.work);
+      fold.folder.finish(rows_, scratch_ + fold.result);
+    }
+  }
+}
+
+void RowWalker::write_reduced() {
+  run_row_step(schedule_.finish);
+  for (const Slot& output : schedule_.reduced_outputs) copy_firsts(TileCopy::Drain, output);
+}
+
+void RowWalker::run_rows(std::int64_t tile) {
+  go_to(tile);
+  for (const RowSchedule::Pass& pass : schedule_.passes) {
+    run_pass(pass, -1);
+    for (const RowSchedule::Fold& fold : pass.folds) {
+      if (tiling_.length == 0) fold.folder.clear(rows_, scratch_ + fold.result);
+      fold.folder.finish(rows_, scratch_ + fold.result);
+    }
+  }
+  write_reduced();
+}
+
+void RowWalker::run_chunk(std::size_t pass, std::int64_t tile, std::int64_t chunk) {
+  if (tile != tile_) {
+    go_to(tile);
+    merge_chunks(pass);
+  }
+  run_pass(schedule_.passes[pass], chunk);
+}
+
+void RowWalker::finish_chunks(std::int64_t tile) {
+  go_to(tile);
+  merge_chunks(schedule_.passes.size());
+  write_reduced();
+}
+
+Faults RowWalker::finish() const {
+  if (has_streamed_) fence_streams();
+  return faults_;
+}
+
+}  // namespace lanewise::backends::cpu
