@@ -18,7 +18,8 @@ def test_a_full_device_raises_and_the_next_call_works():
     with pytest.raises(RuntimeError, match="out of memory"):
         lw.neg(huge)
     with pytest.raises(MemoryError, match=r"207001, out of memory\); free some"):
-        lw.prepare(lambda x: len(lw.neg(x)), huge)
+        # A call that can fail is never dropped, so its result needs memory.
+        lw.prepare(lambda x: len(lw.floor_divide(x, x)), x.int().expand(1 << 40))
     assert lw.neg(x).tolist() == [-1]
 
 
