@@ -137,8 +137,10 @@ std::vector<std::uint32_t> levels_of(Calls calls) {
 }
 
 TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
-  Floats x(8);
-  std::array others{Floats(4), Floats(4)};
+  // It can fail, so its calls are neither fused nor dropped.
+  const auto divide = pointwise([](auto divisor) { return floor_divide(6, divisor); });
+  std::vector<int> x(8);
+  std::array others{std::vector<int>(4), std::vector<int>(4)};
   const View even(x.data(), {4}, {2});
   const std::array shared{even, View(&x[1], {4}), View(&x[7], {4}, {-1}), View(x.data(), {4})};
   const auto level_after = [&](const View& first, const View& second, unsigned writes) {
@@ -147,7 +149,7 @@ TEST(Tasks, KernelsThatShareMemoryAreOrderedUnlessBothRead) {
         const View& view = i == 0 ? first : second;
         const View other(others[i].data(), {4});
         const bool is_written = (writes >> i & 1U) != 0;
-        axpy().into({is_written ? view : other}, 2, is_written ? other : view, 1);
+        divide.into({is_written ? view : other}, is_written ? other : view);
       }
     })[1];
   };
