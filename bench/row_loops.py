@@ -94,4 +94,4 @@ def over_an_axis(name: str) -> Callable[[Array, int], Array]:
             out[i] = of_row(x[i])
         return out
 
-    return lambda x, axis: of_rows(x if axis == 1 else x.T)  # type: ignore[no-any-return]
+    return lambda x, axis: of_rows(x if axis == 1 else x.T)

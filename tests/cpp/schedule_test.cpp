@@ -4,11 +4,13 @@
 #include <deque>
 #include <set>
 
-#include "backends/cpu/launch.hpp"
+#include "backends/cpu/sharing.hpp"
+#include "backends/cpu/walker.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fork.hpp"
 #include "guarded.hpp"
 #include "random_program.hpp"
+#include "runtime/cpu/buffer_pool.hpp"
 #include "store/cpu_entry.hpp"
 #include "support.hpp"
 
@@ -156,7 +158,15 @@ Schedule check_random_launch(Random& random, const Kernel& kernel) {
   PlacedArray& first = arrays[in_place ? 2 : 0];
   const std::array data{first.data(), arrays[1].data(), arrays[2].data()};
   const std::array copies{first.copy(), arrays[1].copy(), arrays[2].copy()};
-  launch(schedule, kernel, {data.data(), itemsizes.data(), in_place}, runtime::cpu::run_on_pool);
+  const Arguments arguments{data.data(), itemsizes.data(), in_place};
+  const auto work = [&](int /*member*/, const auto& each) {
+    const auto scratch = runtime::cpu::make_buffer(
+        static_cast<std::size_t>(schedule.scratch_bytes + kernel.workspace_bytes + 1));
+    Walker walker(schedule, kernel, arguments, scratch.get());
+    each([&](std::int64_t first, std::int64_t end) { walker.run(first, end); });
+    return walker.finish();
+  };
+  share_out(schedule.tiles, schedule.grain, schedule.threads, runtime::cpu::run_on_pool, work);
   for (std::size_t i = 0; i < static_cast<std::size_t>(iteration.elements); ++i) {
     const std::array offsets{first.offset(i), arrays[1].offset(i), arrays[2].offset(i)};
     mix(copies.data(), offsets.data(), itemsizes.data());

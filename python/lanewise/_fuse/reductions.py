@@ -31,7 +31,8 @@ def _is_read_against_memory(a: Any, axes: tuple[int, ...]) -> bool:
 
 def _defer(request: Request, a: Any) -> Any:
     name, axis, keepdims, dtype, settings = request
-    _need(type(a) is deferral.get().kind and deferral.get().defers(a.size))
+    _need(type(a) is deferral.get().kind)
+    _need(deferral.get().defers(a.size))
     _need(type(keepdims) is bool and not isinstance(axis, list))
     axes = request.axes(a.ndim, is_tensor=False)
     if dtype is not None:
@@ -70,7 +71,8 @@ def _spread(
 def _count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     count = _defer(Request("count_nonzero", axis, keepdims), a)
     # Of a whole array, older releases give a Python integer.
-    return type(np.count_nonzero(0))(count) if axis is None and np.isscalar(count) else count
+    kind: Any = type(np.count_nonzero(0))
+    return kind(count) if axis is None and np.isscalar(count) else count
 
 
 def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
@@ -91,7 +93,12 @@ def of_ufunc(ufunc: np.ufunc, array: Any, axis: Any = 0, **options: Any) -> Any:
     return METHODS[_OF_UFUNCS[ufunc]](array, axis, **options)
 
 
-_OF_UFUNCS = {np.add: "sum", np.multiply: "prod", np.maximum: "max", np.minimum: "min"}
+_OF_UFUNCS: dict[Any, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.maximum: "max",
+    np.minimum: "min",
+}
 METHODS: dict[str, Function] = {
     **{name: functools.partial(_total, name) for name in ("sum", "prod", "mean")},
     **{name: functools.partial(_choice, name) for name in ("argmax", "argmin", "any", "all")},

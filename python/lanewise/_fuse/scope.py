@@ -11,6 +11,7 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
+from lanewise._formula.reductions import functions as own_reductions
 from lanewise._fuse import functions, reductions
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
@@ -133,6 +134,8 @@ class Scope:
     def callable(self, function: Any, kind: Kind) -> Any:
         """A library's function gets real arrays, and those that it makes get stand-ins."""
         if kind in (Kind.USERS, Kind.STANDARD) or type(function) in _TAKING_STAND_INS:
+            return function
+        if getattr(function, "__module__", None) == own_reductions.__name__:
             return function
         return _Foreign(self, function, kind)
 

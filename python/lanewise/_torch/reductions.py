@@ -54,9 +54,10 @@ def _layer_norm(
 ) -> Sequence[int]:
     x, *others = _widened(builder, dtype, x, *terms)
     mean = builder.reduce("mean", x)
-    variance = builder.reduce("var", x, builder.constant(0) or 0)
+    centred = builder.apply("sub", [x, mean])
+    variance = builder.reduce("mean", builder.apply("mul", [centred, centred]))
     scale = builder.apply("rsqrt", [builder.apply("add", [variance, eps])])
-    y = builder.apply("mul", [builder.apply("sub", [x, mean]), scale])
+    y = builder.apply("mul", [centred, scale])
     for op, term in zip(affine, others, strict=True):
         y = builder.apply(op, [y, term])
     return y, mean, scale

@@ -2,8 +2,10 @@
 
 #include <array>
 
-#include "backends/cpu/launch.hpp"
+#include "backends/cpu/kernel.hpp"
 #include "backends/cpu/non_temporal.hpp"
+#include "backends/cpu/schedule.hpp"
+#include "backends/executable.hpp"
 #include "lanewise/limits.hpp"
 
 namespace lanewise::backends::cpu {

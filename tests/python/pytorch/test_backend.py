@@ -229,7 +229,7 @@ def test_ops_that_are_alike_only_in_memory_or_at_the_traced_size_stay_apart(func
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_repeated_op_is_computed_once(dynamic):
     def function(x):
-        return (x[1:] * len(x)).sin().sum(0), (x[1:] * len(x)).sin().cumsum(0)
+        return (x[1:] * len(x)).sin().cumprod(0), (x[1:] * len(x)).sin().cumsum(0)
 
     assert kernels(compiled(function, dynamic=dynamic), function, torch.randn(4, 5)) == 1
 

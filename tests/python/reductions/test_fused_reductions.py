@@ -40,6 +40,10 @@ def siblings(x, y):
     return d.min(0), np.max(d, axis=0), np.add.reduce(d) * 2
 
 
+def by_lanewise(x, y):
+    return lw.softmax(x * y, 1) - lw.std(x, 1, keepdims=True)
+
+
 def gaussian(p, q):
     p, q = p.reshape(-1, 3)[:700], q.reshape(-1, 3)[:900]
     return np.exp(-((p[:, None] - q) ** 2).sum(-1)).sum(1)
@@ -47,7 +51,14 @@ def gaussian(p, q):
 
 @pytest.mark.parametrize(
     ("function", "writes"),
-    [(chi_square, 1), (softmax, 1), (layer_norm, 1), (siblings, 3), (gaussian, 1)],
+    [
+        (chi_square, 1),
+        (softmax, 1),
+        (layer_norm, 1),
+        (siblings, 3),
+        (by_lanewise, 1),
+        (gaussian, 1),
+    ],
 )
 def test_fuse_makes_one_kernel_that_stores_only_the_results(function, writes):
     fused = lw.fuse(function)

@@ -200,3 +200,8 @@ def test_a_bundle_serves_any_size(tmp_path):
 def test_a_sample_of_opinfo():
     done = python(ROOT / "tests/python/helpers/opinfo_rows.py", "--sample=4")
     assert done.returncode == 0, done.stderr
+
+
+def test_autocast_chooses_the_dtype():
+    with torch.autocast("cpu"):
+        assert lw.prod(torch.ones(2, dtype=torch.bfloat16)).dtype == torch.float32

@@ -49,7 +49,7 @@ def _store_tensor(name: str, result: Any, out: Any) -> Any:
 def _by_numpy(request: Request, x: Any) -> Any:
     """NumPy's functions hand masked arrays, Dask's and others to their own libraries."""
     name, axis, keepdims, dtype, settings = request
-    options = {"axis": tuple(axis) if isinstance(axis, list) else axis}
+    options: dict[str, Any] = {"axis": tuple(axis) if isinstance(axis, list) else axis}
     options |= {"keepdims": True} if keepdims else {}
     if hasattr(np, name):
         options |= {} if dtype is None else {"dtype": dtype}

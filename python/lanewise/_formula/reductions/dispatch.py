@@ -79,20 +79,21 @@ def _kernel_for(
 
 
 def reduce(request: Request, x: Any, out: Any, config: Config | None) -> Any:
-    if type(x) is np.ndarray:
+    if type(x) in _KERNELS_TAKE:
         is_tensor = False
     elif isinstance(x, Tracer):
         raise TypeError(
             f"lw.{request.name} needs many elements, and a pointwise formula sees only one. "
             "Use @lw.fuse, which fuses reductions too, or reduce the formula's result"
         )
-    elif isinstance(x, prepared.Array) or type(x) in _KERNELS_TAKE:
+    elif isinstance(x, prepared.Array):
         is_tensor = not isinstance(x.dtype, np.dtype)
     elif libraries.is_tensor(x):
         is_tensor = True
-        if sys.modules["torch"].compiler.is_compiling():  # The graph gets PyTorch's op.
+        torch = sys.modules["torch"]
+        if torch.compiler.is_compiling():  # The graph gets PyTorch's op.
             return by_framework.reduce(request, x, out)
-        if not x.is_cpu or x.is_nested:
+        if not x.is_cpu or x.is_nested or torch.is_autocast_enabled("cpu"):
             return _without_kernel(request, x, out)
     elif isinstance(x, np.generic) or not hasattr(x, "ndim"):
         return reduce(request, np.asarray(x), out, config)
@@ -115,7 +116,10 @@ def _by_kernel(request: Request, x: Any, out: Any, config: Config | None, is_ten
         return _without_kernel(request, x, out)
     try:
         kernel = _kernel_for(name, axis, keepdims, dtype, x.ndim, is_tensor)
-        result = kernel(x, *settings, out=out, config=config)
+        if out is None and config is None:  # Under `fuse`, a call with a config is not deferred.
+            result = kernel(x, *settings)
+        else:
+            result = kernel(x, *settings, out=out, config=config)
     except TypeError:
         if is_queued or not isinstance(config, Config | None):
             raise
