@@ -16,7 +16,8 @@ enum class ErrorKind : std::uint8_t {
   ZeroDivision,
   Memory,
   Runtime,
-  Timeout
+  Timeout,
+  Index
 };
 
 /// A call was refused: nothing was written, and the next call is unaffected. Or, from a stream,

@@ -70,6 +70,10 @@ LANEWISE_API std::vector<Expr> promote(std::initializer_list<Expr> values,
 /// the last. With none, it is the element's position in row-major order.
 LANEWISE_API Expr index(std::optional<int> dimension = std::nullopt);
 
+/// `table[indices...]`, with an integer for each dimension of `table`, which must be an argument of
+/// the formula. A negative index counts from the end, and one that is out of bounds is an error.
+LANEWISE_API Expr lookup(const Expr& table, std::initializer_list<Expr> indices);
+
 /// A random float for each element, uniform in [0, 1). It depends only on the integer `seed`, the
 /// element's row-major position, and how many draws the formula has made.
 LANEWISE_API Expr rand(const Expr& seed, DType dtype);

@@ -53,6 +53,8 @@ enum class Status : std::uint8_t {
   TaskFailed,
   DivisionByZero,
   NegativePower,
+  IndexOutOfRange,
+  GatherOutOfRange,
 };
 
 }  // namespace lanewise

@@ -98,6 +98,12 @@ Expr index(std::optional<int> dimension) {
   return tracer.expr(tracer.builder().index(dimension));
 }
 
+Expr lookup(const Expr& table, std::initializer_list<Expr> indices) {
+  Tracer& tracer = Tracer::current();
+  const ops::StepId step = tracer.steps({&table, 1}).front();
+  return tracer.expr(tracer.builder().lookup(step, tracer.steps(indices), ops::Bounds::FromEnd));
+}
+
 Expr rand(const Expr& seed, DType dtype) {
   return Tracer::current().random(false, seed, dtype);
 }

@@ -23,6 +23,8 @@ enum class Role : std::uint8_t {
   Single,
   /// A 0-d input that is not where the kernel runs, so its element goes among the arguments.
   Value,
+  /// The first element of a table, which stays where it is, since the kernel reads the others.
+  Table,
   /// In no memory: it counts the elements.
   Index,
 };

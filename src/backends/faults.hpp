@@ -13,6 +13,8 @@ using Faults = std::uint8_t;
 /// warning.
 constexpr Status error_of(Faults faults, const Rules& rules) {
   const auto has = [&](ir::Fault fault) { return (faults & static_cast<Faults>(fault)) != 0; };
+  if (has(ir::Fault::IndexOutOfRange)) return Status::IndexOutOfRange;
+  if (has(ir::Fault::GatherOutOfRange)) return Status::GatherOutOfRange;
   if (has(ir::Fault::NegativePower)) return Status::NegativePower;
   return has(ir::Fault::DivisionByZero) && !rules.zero_division_warns ? Status::DivisionByZero
                                                                       : Status::Ok;

@@ -29,7 +29,8 @@ void check_pair(const Call& call, const plan::CallPlan& plan, std::size_t out, s
   }
   const ops::Formula& formula = call.formula;
   const bool is_input = other < formula.parameters.size();
-  if (is_input && apart == 0 && is_same_element(plan, slot.layout, written.layout)) {
+  const bool is_table = formula.table_at(other) != nullptr;
+  if (is_input && !is_table && apart == 0 && is_same_element(plan, slot.layout, written.layout)) {
     aliasing.in_place = true;
     return;
   }
@@ -40,7 +41,7 @@ void check_pair(const Call& call, const plan::CallPlan& plan, std::size_t out, s
            formula.operand_name(out), found == Overlap::Yes ? "overlaps" : "may overlap",
            formula.operand_name(other));
   }
-  if (found == Overlap::Yes && !call.dialect.rules().overlap_is_copied) {
+  if (found == Overlap::Yes && !is_table && !call.dialect.rules().overlap_is_copied) {
     refuse(ErrorKind::Value, "{} overlaps {} in part; pass a copy of that input",
            formula.operand_name(out), formula.operand_name(other));
   }

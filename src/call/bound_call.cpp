@@ -13,7 +13,7 @@ BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const
       frontend_(frontend),
       cached_(std::move(plan)),
       aliasing_(cached_->writes_to_out ? check_aliasing(call, cached_->plan) : Aliasing{}),
-      uniforms_(cached_->program->lowered, call.operands) {
+      uniforms_(cached_->program->lowered, call.operands, cached_->plan.table_words) {
   const backends::Traits& traits = cached_->backend->traits;
   check_may_launch(traits);
   if (!traits.needs_aligned_elements) return;

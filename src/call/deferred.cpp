@@ -71,7 +71,7 @@ std::shared_ptr<const CheckedCall> check(const Call& call) {
                                    1024 + 256 * call.operands.size());
   }
   const ops::Lowered& lowered = checked->program->lowered;
-  if (!lowered.checks.empty()) std::ignore = Uniforms(lowered, call.operands).values();
+  if (!lowered.checks.empty()) std::ignore = Uniforms(lowered, call.operands, {}).values();
   return checked;
 }
 

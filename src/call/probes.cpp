@@ -44,7 +44,9 @@ void interpret(const Call& call, Frontend& frontend) {
   const ops::Lowered& lowered = bound.cached().program->lowered;
   std::vector<plan::Dims> strides;
   for (const std::size_t slot : plan.operand_slots) {
-    strides.push_back(plan::broadcast_strides(plan.slots[slot].layout, plan.shape));
+    const bool is_table = lowered.kernel.is_table(strides.size());
+    strides.push_back(is_table ? plan::Dims(plan.shape.size())
+                               : plan::broadcast_strides(plan.slots[slot].layout, plan.shape));
   }
 
   const std::size_t count = lowered.inputs.size();
@@ -65,11 +67,11 @@ void interpret(const Call& call, Frontend& frontend) {
         inputs[k] = static_cast<std::uint64_t>(offset(k) / itemsize(DType::Int64));
       } else {
         std::tie(inputs[k], inputs[count + k]) =
-            load(bound.data()[k] + offset(k), call.operands[lowered.inputs[k]].dtype);
+            load(bound.data()[k] + offset(k), call.operands[plan.operand_slots[k]].dtype);
       }
     }
     faults |= static_cast<backends::Faults>(
-        ir::interpret(lowered.kernel, inputs, bound.uniforms(), values));
+        ir::interpret(lowered.kernel, inputs, bound.uniforms(), values, bound.data()));
     for (std::size_t i = 0; i < lowered.kernel.results.size(); ++i)
       put(bound.data()[count + i] + offset(count + i), lowered.kernel, i, values);
   }

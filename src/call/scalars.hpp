@@ -23,8 +23,10 @@ void compute_uniforms(const ops::Lowered& lowered, std::span<const std::uint64_t
 /// A kernel's uniforms, computed on the host from a call's scalars.
 class Uniforms {
  public:
-  /// Allocates only for hundreds of operations on scalars.
-  Uniforms(const ops::Lowered& lowered, std::span<const Operand> operands);
+  /// Allocates only for hundreds of operations on scalars. With no `table_words`, it serves only
+  /// to check the scalars.
+  Uniforms(const ops::Lowered& lowered, std::span<const Operand> operands,
+           std::span<const std::uint64_t> table_words);
   Uniforms(const Uniforms&) = delete;
   Uniforms& operator=(const Uniforms&) = delete;
   ~Uniforms() = default;

@@ -23,6 +23,8 @@ std::vector<Role> roles_of(const CachedPlan& made, const Call& call) {
     Role role = walked.is_index ? Role::Index : Role::Array;
     if (!walked.is_index && !walked.is_output && call.operands[slot].rank == 0)
       role = call.operands[slot].place == made.place ? Role::Single : Role::Value;
+    if (!call.formula.tables.empty() && made.program->lowered.kernel.is_table(roles.size()))
+      role = Role::Table;
     roles.push_back(role);
   }
   return roles;

@@ -21,6 +21,7 @@ struct Touch {
   const View* view;
   std::int64_t low;
   std::int64_t high;
+  bool is_table;
 
   bool meets(const Touch& other) const { return low < other.high && other.low < high; }
   bool overlaps(const Touch& other) const {
@@ -62,7 +63,7 @@ class Dependencies::Search {
         const plan::Extent extent = plan::extent_of(*view.layout).value();
         if (extent.low == extent.high) continue;
         const Touch touch{found_.id_of(node, i), &view, view.offset + extent.low,
-                          view.offset + extent.high};
+                          view.offset + extent.high, arguments[i].is_table};
         History& history = histories_[view.buffer];
         kind == Argument::Kind::Read ? read(touch, history) : write(touch, history);
       }
@@ -81,7 +82,8 @@ class Dependencies::Search {
 
   void order(const Touch& earlier, const Touch& later, bool carries_value = false) {
     if (access(earlier).node == access(later).node) return;
-    found_.edges_.push_back({earlier.id, later.id, carries_value, *earlier.view == *later.view});
+    const bool is_exact = *earlier.view == *later.view && !earlier.is_table && !later.is_table;
+    found_.edges_.push_back({earlier.id, later.id, carries_value, is_exact});
   }
 
   void order_after_read(const Touch& read, const Touch& write) {
@@ -112,6 +114,7 @@ class Dependencies::Search {
   AccessId find_sibling(const Touch& touch, std::span<const Touch> reads) {
     AccessId found = kNone;
     for (const Touch& other : reads.last(std::min(reads.size(), kSiblingsTried))) {
+      if (touch.is_table || other.is_table) continue;
       const std::int64_t shared = std::min(touch.high, other.high) - std::max(touch.low, other.low);
       if (2 * shared > touch.high - touch.low && other.view->layout == touch.view->layout &&
           access(other).node != access(touch).node && access(other).source == access(touch).source)

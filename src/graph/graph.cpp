@@ -83,15 +83,22 @@ NodeId Graph::add_call(const ops::Formula& formula, const ops::Lowered& lowered,
             .can_fail = can_fail};
   for (std::uint32_t i = 0; i < node.arguments.size(); ++i) {
     Argument& argument = node.arguments[i];
-    if (argument.reads() && !std::ranges::binary_search(lowered.inputs, i))
+    argument.is_table = formula.table_at(i) != nullptr;
+    if (argument.reads() && !argument.is_table && !std::ranges::binary_search(lowered.inputs, i))
       argument.kind = Argument::Kind::Unread;
     argument.is_zero_dim = argument.is_array() && argument.view.layout->rank() == 0;
+  }
+  // One view cannot be both a table and fitted to the loop, so such a call stays as it is.
+  if (std::ranges::any_of(formula.tables, &ops::Table::is_broadcast)) {
+    node.can_fail = true;
+    return add(std::move(node));
   }
   if (formula.rows && !widen_reduced_results(*this, node)) return add(std::move(node));
   const plan::Dims& shape = node.shape();
   plan::Layout fitted;
   for (Argument& argument : node.arguments) {
-    if (!argument.is_array() || fits_loop(*argument.view.layout, shape)) continue;
+    if (!argument.is_array() || argument.is_table || fits_loop(*argument.view.layout, shape))
+      continue;
     fit_to_loop(*argument.view.layout, shape, node.indices != 0, fitted);
     argument.view.layout = intern(fitted);
   }
@@ -130,7 +137,7 @@ std::span<Operand> operands_of(const Graph& graph, const Node& call,
     const View& view = argument.view;
     const plan::Layout& layout = argument.reduced != nullptr ? *argument.reduced : *view.layout;
     const bool is_zero_dim = argument.writes() ? !has_dimensions : argument.is_zero_dim;
-    has_dimensions = has_dimensions || !is_zero_dim;
+    has_dimensions = has_dimensions || !(is_zero_dim || argument.is_table);
     const bool is_unread = argument.kind == Argument::Kind::Unread;
     // As an integer, since a buffer that has no memory yet may have a made-up address.
     const std::uintptr_t address = is_unread

@@ -58,6 +58,8 @@ struct Argument {
   Kind kind = Kind::Number;
   /// The array was 0-d, which type promotion goes by. Its view has the node's shape all the same.
   bool is_zero_dim = false;
+  /// Any element of the call may read any of the view's, so the view keeps its own shape.
+  bool is_table = false;
   /// Not 0 for a number that changes between runs. `number` is then only a sample.
   std::uint32_t variable = 0;
   View view{};
@@ -106,6 +108,7 @@ struct Node {
   /// Its kernel can find an error in the values, so it is never dropped, sliced or joined.
   bool can_fail = false;
 
+  bool has_tables() const { return formula && !formula->tables.empty(); }
   bool is_foreign() const { return formula == nullptr; }
   /// Whether its formula has rows. Their axes count in `shape`, which then cannot change.
   bool has_rows() const { return formula != nullptr && formula->rows.has_value(); }

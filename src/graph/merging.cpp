@@ -39,7 +39,9 @@ std::uint64_t Merger::wire(const Argument& input) {
   }
   // Equal constants stay apart, or their values would decide what is compiled.
   const auto is_same = [&](const Argument& other) {
-    if (other.kind != input.kind || other.is_zero_dim != input.is_zero_dim) return false;
+    if (other.kind != input.kind || other.is_table != input.is_table ||
+        other.is_zero_dim != input.is_zero_dim)
+      return false;
     if (!input.is_array()) return input.variable != 0 && other.variable == input.variable;
     return input.reads() ? other.view == input.view : other.view.dtype == input.view.dtype;
   };
@@ -73,7 +75,9 @@ void Merger::add(Node& node, FunctionRef<bool(std::size_t argument)> needs_store
 /// no such input.
 void Merger::make_inputs_span_loop() {
   const Node& call = *calls_.front();
-  const auto spans = [](const Argument& x) { return x.is_array() && !x.is_zero_dim; };
+  const auto spans = [](const Argument& x) {
+    return x.is_array() && !x.is_zero_dim && !x.is_table;
+  };
   const bool has_rows = std::ranges::any_of(calls_, &Node::has_rows);
   if ((call.settings.dialect.rules().inputs_broadcast_to_out && !has_rows) ||
       std::ranges::any_of(parameters_, spans) || plan::element_count(call.shape()) == 1)

@@ -14,7 +14,8 @@ bool is_overwritten_early(const Node& call, const Argument& input) {
   const auto clobbers = [&](const Argument& output) {
     const View& written = output.view;
     // Another dtype of the same size is still the same element.
-    const bool is_same_element = read.offset == written.offset && read.layout == written.layout;
+    const bool is_same_element =
+        !input.is_table && read.offset == written.offset && read.layout == written.layout;
     return output.writes() && !is_same_element && may_overlap(read, written);
   };
   return input.reads() && std::ranges::any_of(call.arguments, clobbers);

@@ -156,7 +156,7 @@ bool loop_over_rows(Graph& graph, const Dependencies& dependencies) {
   bool changed = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& call = graph.nodes[id];
-    if (call.is_foreign() || call.can_fail || call.indices != 0) continue;
+    if (call.is_foreign() || call.can_fail || call.indices != 0 || call.has_tables()) continue;
     for (std::size_t i = 0; !call.has_rows() && i < call.arguments.size(); ++i) {
       const Dependencies::Access& access = dependencies[dependencies.id_of(id, i)];
       if (!access.is_covered) continue;

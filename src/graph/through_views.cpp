@@ -20,7 +20,8 @@ bool repeats_elements(const View& view) {
 }
 
 bool can_change_loop(const Node& node) {
-  return !node.is_foreign() && !node.can_fail && node.indices == 0 && !node.has_rows();
+  return !node.is_foreign() && !node.can_fail && node.indices == 0 && !node.has_rows() &&
+         !node.has_tables();
 }
 
 /// What the readers of a write ask of it.
@@ -86,8 +87,8 @@ class ThroughViews {
     demand.last_reader = dependencies_[edge.later].node;
     demand.is_stored = demand.is_stored || dependencies_[edge.earlier].survives ||
                        !dependencies_[edge.later].is_covered || !can_change_loop(producer) ||
-                       reader.is_foreign() || reader.can_fail || reader.shape().empty() ||
-                       !(reader.settings == producer.settings) ||
+                       reader.is_foreign() || reader.can_fail || reader.has_tables() ||
+                       reader.shape().empty() || !(reader.settings == producer.settings) ||
                        old_view(edge.earlier).dtype != old_view(edge.later).dtype;
     if (!edge.is_exact) note_view(edge);
   }

@@ -103,6 +103,10 @@ bool Builder::well_typed(const Node& node) const {
     case Primitive::Carry: return uniform;
     case Primitive::Reduce:
       return static_cast<Fold>(node.bits) >= Fold::ArgMax ? node.dtype == DType::Int64 : uniform;
+    case Primitive::Load:
+      return (*this)[node.args[0]].primitive == Primitive::Input && is_unsigned(node.dtype) &&
+             is_unsigned((*this)[node.args[1]].dtype) && !varies_[node.args[2]] &&
+             (*this)[node.args[2]].dtype == DType::UInt64;
     case Primitive::Call: {
       const Program& routine = program_.routines[node.bits];
       if (routine.nodes[routine.results[0]].dtype != node.dtype) return false;

@@ -4,6 +4,7 @@ namespace lanewise::ir {
 
 double operations_of(const Program& program, const Node& node, double branch_share) {
   if (node.arguments().empty()) return 0;
+  if (node.primitive == Primitive::Load) return 16;
   if (node.primitive == Primitive::Div || node.primitive == Primitive::Sqrt) return 8;
   if (node.primitive != Primitive::Call) return 1;
   const Primitive test = program.nodes[node.args[0]].primitive;

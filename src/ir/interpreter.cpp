@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "base/half.hpp"
 #include "base/text.hpp"
@@ -160,7 +161,8 @@ std::uint64_t call(const Program& routine, std::uint64_t a, std::uint64_t b) {
 }
 
 std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> inputs,
-                        std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values) {
+                        std::span<const std::uint64_t> uniforms, std::span<std::uint64_t> values,
+                        std::span<char* const> tables) {
   Bits faults = 0;
   for (std::size_t id = 0; id < program.nodes.size(); ++id) {
     const Node& node = program.nodes[id];
@@ -179,6 +181,13 @@ std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> i
       case Primitive::Call:
         values[id] = arg(0) != 0 ? call(program.routines[node.bits], arg(2), arg(3)) : arg(1);
         break;
+      case Primitive::Load: {
+        const auto offset = static_cast<std::int64_t>(arg(1) * arg(2) + node.bits);
+        values[id] = 0;
+        std::memcpy(&values[id], tables[program.nodes[node.args[0]].bits] + offset,
+                    static_cast<std::size_t>(itemsize(node.dtype)));
+        break;
+      }
       // Most numbers of a call need only this, so it is worth a short cut.
       case Primitive::Cast:
         if (node.dtype == DType::Float32 && program.nodes[node.args[0]].dtype == DType::Float64) {

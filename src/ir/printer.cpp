@@ -30,6 +30,7 @@ std::string print(const Program& program, const std::string& prefix) {
       case Primitive::Input:
       case Primitive::Uniform:
       case Primitive::Carry:
+      case Primitive::Load:
       case Primitive::Flag: out += fmt::format(" {}", node.bits); break;
       case Primitive::Call: out += fmt::format(" of routine {}{}", prefix, node.bits); break;
       case Primitive::Reduce:

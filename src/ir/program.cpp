@@ -21,7 +21,7 @@ constexpr auto kInfo = std::to_array<Info>({
     {"mul_high", 2}, {"leading_zeros", 1}, {"count_ones", 1},
     {"eq", 2}, {"ne", 2}, {"lt", 2}, {"le", 2},
     {"select", 3}, {"cast", 1}, {"bitcast", 1}, {"real", 1}, {"imag", 1}, {"complex", 2},
-    {"call", 4}, {"carry", 1}, {"flag", 2}, {"reduce", 1},
+    {"call", 4}, {"carry", 1}, {"flag", 2}, {"reduce", 1}, {"load", 3},
     {"estimate_exp2", 1}, {"estimate_reciprocal", 1},
 });
 // clang-format on
@@ -45,6 +45,12 @@ std::size_t arity(Primitive primitive) {
 
 bool Program::has(Primitive primitive) const {
   return std::ranges::any_of(nodes, [&](const Node& node) { return node.primitive == primitive; });
+}
+
+bool Program::is_table(std::size_t input) const {
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    return node.primitive == Primitive::Load && nodes[node.args[0]].bits == input;
+  });
 }
 
 std::vector<DType> Program::operand_dtypes() const {

@@ -76,6 +76,10 @@ enum class Primitive : std::uint8_t {
   /// The Fold `bits` of its argument over the element's row. No target implements it: `cut_passes`
   /// takes it out.
   Reduce,
+  /// Arguments: an Input that is the first element of a table, an unsigned index, and a uint64
+  /// stride that does not vary. Gives the unsigned integer that lies `index * stride + bits` bytes
+  /// past that element. The place must be inside the table, so the index is clamped first.
+  Load,
   // Estimates of 2^x and 1 / x in float32, within 2 ULP. A subnormal argument or result may become
   // 0. Only a target whose hardware has them is given them, so their last bits differ by target.
   EstimateExp2,
@@ -86,8 +90,11 @@ enum class Primitive : std::uint8_t {
 enum class Fault : std::uint8_t {
   DivisionByZero = 1,
   NegativePower = 2,
+  IndexOutOfRange = 4,
+  /// The same in `gather`, for which PyTorch has another error.
+  GatherOutOfRange = 8,
   /// Counts only among Python integers, so no kernel reports it.
-  Overflow = 4,
+  Overflow = 16,
 };
 
 /// How a row's values become one. No result depends on the order in which a target visits them.
@@ -142,6 +149,8 @@ struct Program {
 
   bool loops() const { return results.size() > 1; }
   bool has(Primitive primitive) const;
+  /// Whether the input with this number is the first element of a table.
+  bool is_table(std::size_t input) const;
   /// Of each input and then of each result, for a kernel, which reads all its inputs.
   std::vector<DType> operand_dtypes() const;
   bool operator==(const Program&) const = default;

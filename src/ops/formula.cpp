@@ -17,12 +17,27 @@ void check_operand_count(const Formula& formula, std::size_t outputs) {
          formula.name, formula.parameters.size(), outputs, kMaxOperands);
 }
 
+bool is_another_name(const Step& step) {
+  return step.kind == Step::Kind::Alias || step.kind == Step::Kind::Detach;
+}
+
 }  // namespace
 
 std::string Formula::operand_name(std::size_t operand) const {
   if (operand < parameters.size()) return fmt::format("argument '{}'", parameters[operand]);
   if (operand >= parameters.size() + results.size()) return "an index";
   return results.size() == 1 ? "'out'" : fmt::format("'out[{}]'", operand - parameters.size());
+}
+
+const Table* Formula::table_at(std::size_t parameter) const {
+  const auto found = std::ranges::find(tables, parameter, &Table::parameter);
+  return found != tables.end() ? &*found : nullptr;
+}
+
+StepId Formula::original_of(StepId step) const {
+  while (is_another_name(steps[static_cast<std::size_t>(step)]))
+    step = steps[static_cast<std::size_t>(step)].args[0];
+  return step;
 }
 
 FormulaBuilder::FormulaBuilder(std::string name, std::vector<std::string> parameters) {
@@ -136,6 +151,48 @@ StepId FormulaBuilder::index(std::optional<int> dimension) {
   return append({.kind = Step::Kind::Index, .dimension = dimension});
 }
 
+StepId FormulaBuilder::lookup(StepId table, std::span<const StepId> indices, Bounds bounds) {
+  if (indices.empty() || indices.size() >= kMostParameters) {
+    refuse(ErrorKind::Value, "a lookup has {} indices; expected 1 to {}", indices.size(),
+           kMostParameters - 1);
+  }
+  check_recorded(table);
+  Step step{.kind = Step::Kind::Lookup, .args = step_ids({table}), .bounds = bounds};
+  std::copy(indices.begin(), indices.end(), step.args.begin() + 1);
+  return append(step);
+}
+
+void FormulaBuilder::find_tables() {
+  std::vector<Table>& tables = formula_.tables;
+  for (const Step& step : formula_.steps) {
+    if (step.kind != Step::Kind::Lookup) continue;
+    const auto parameter = static_cast<std::size_t>(formula_.original_of(step.args[0]));
+    if (parameter >= formula_.parameters.size())
+      refuse(ErrorKind::Type, "{}: a table must be an argument, not a computed value",
+             formula_.name);
+    const std::size_t rank =
+        kMostParameters - 1 - static_cast<std::size_t>(std::ranges::count(step.args, kOmitted));
+    if (formula_.table_at(parameter) == nullptr) tables.push_back({parameter, rank});
+    if (formula_.table_at(parameter)->rank != rank) {
+      refuse(ErrorKind::Value, "{}: the lookups in {} differ in their number of indices",
+             formula_.name, formula_.operand_name(parameter));
+    }
+  }
+  if (tables.empty()) return;
+  if (formula_.rows) refuse(ErrorKind::Type, "{}: a reduction cannot read a table", formula_.name);
+  std::vector<bool> is_used(formula_.steps.size());
+  const auto use = [&](StepId id) {
+    if (id != kOmitted) is_used[static_cast<std::size_t>(formula_.original_of(id))] = true;
+  };
+  std::ranges::for_each(formula_.results, use);
+  for (const Step& step : formula_.steps) {
+    if (is_another_name(step)) continue;
+    std::for_each(step.args.begin() + (step.kind == Step::Kind::Lookup ? 1 : 0), step.args.end(),
+                  use);
+  }
+  for (Table& table : tables) table.is_broadcast = is_used[table.parameter];
+}
+
 StepId FormulaBuilder::random(Draw draw, DType dtype, StepId seed, StepId position) {
   if (!is_float(dtype) || is_float8(dtype)) {
     refuse(ErrorKind::Type, "{}: 'dtype' is {}; expected float16, bfloat16, float32 or float64",
@@ -202,6 +259,7 @@ std::shared_ptr<const Formula> FormulaBuilder::finish(std::vector<StepId> result
     refuse(ErrorKind::Value, "{}: the formula does not say what it reduces over", formula_.name);
   formula_.results = std::move(results);
   if (has_late_parameters_) put_parameters_first();
+  find_tables();
   formula_.id = ++last_id;
   return std::make_shared<const Formula>(std::move(formula_));
 }
@@ -211,7 +269,8 @@ StepId FormulaBuilder::append(const Step& step) {
     if (arg != kOmitted) check_recorded(arg);
   }
   const bool counts = step.kind == Step::Kind::Apply || step.kind == Step::Kind::Cast ||
-                      step.kind == Step::Kind::Gradient || step.kind == Step::Kind::Random;
+                      step.kind == Step::Kind::Gradient || step.kind == Step::Kind::Random ||
+                      step.kind == Step::Kind::Lookup;
   if (counts && ++operations_ > kMaxOperations) {
     refuse(ErrorKind::Value, "{}: the formula is past the limit of {} operations", formula_.name,
            kMaxOperations);

@@ -39,6 +39,19 @@ struct Draw {
   std::uint32_t ordinal = 0;
 };
 
+/// What a lookup makes of an index that is outside its table.
+enum class Bounds : std::uint8_t {
+  /// A negative index counts from the end, and any other is an error.
+  FromEnd,
+  Strict,
+  /// As Strict, with the error of PyTorch's `gather`.
+  Gather,
+  /// It gives the last element, so the kernel cannot fail.
+  Last,
+};
+inline constexpr std::array<std::string_view, 4> kBoundsNames{"from_end", "strict", "gather",
+                                                              "last"};
+
 struct Step {
   enum class Kind : std::uint8_t {
     /// The argument of the call with this step's number. These steps come first.
@@ -61,6 +74,8 @@ struct Step {
     Index,
     /// `draw` in `dtype`, for the seed `args[0]` and the position `args[1]`.
     Random,
+    /// The element of the table `args[0]` at the indices after it, one for each dimension.
+    Lookup,
     /// The gradient of `args[1]`, where that of `args[0]` is `args[2]`.
     Gradient,
     /// `args[0]`, as a later call would load it from an array of `dtype`. So it is rounded, and no
@@ -81,6 +96,7 @@ struct Step {
   Scalar constant{};
   Draw draw{};
   const Reduction* reduction = nullptr;
+  Bounds bounds = Bounds::FromEnd;
 };
 
 /// What the strides of new results follow, in place of the formula's own steps.
@@ -104,6 +120,14 @@ struct Rows {
   bool has(std::size_t dim, std::size_t rank) const { return (axes >> (rank - 1 - dim) & 1U) != 0; }
 };
 
+/// A parameter that is read at computed indices.
+struct Table {
+  std::size_t parameter = 0;
+  std::size_t rank = 0;
+  /// It is also read element by element. Otherwise it has no part in the shape of the results.
+  bool is_broadcast = false;
+};
+
 /// A traced function, before any dtype is known. Python and C++ both trace to this. Immutable.
 struct Formula : std::enable_shared_from_this<Formula> {
   /// Never reused in a process, so it can key a cache that outlives the formula.
@@ -115,7 +139,12 @@ struct Formula : std::enable_shared_from_this<Formula> {
   std::vector<StepId> results;
   std::optional<StridesFrom> strides;
   std::optional<Rows> rows;
+  std::vector<Table> tables;
 
+  /// Null unless the parameter is a table.
+  const Table* table_at(std::size_t parameter) const;
+  /// The step that this one is another name for, or else this one.
+  StepId original_of(StepId step) const;
   /// How a message names an operand: inputs come first, then outputs, then indices.
   std::string operand_name(std::size_t operand) const;
 };
@@ -145,6 +174,8 @@ class FormulaBuilder {
   StepId link(StepId value, StepId previous, Category least);
   /// With no dimension, the element's position in row-major order.
   StepId index(std::optional<int> dimension);
+  /// `table` is a parameter, or another name for one.
+  StepId lookup(StepId table, std::span<const StepId> indices, Bounds bounds);
   StepId random(Draw draw, DType dtype, StepId seed, StepId position);
   /// The gradient of `input`, where that of `output` is `seed`.
   StepId gradient(StepId output, StepId input, StepId seed);
@@ -165,6 +196,7 @@ class FormulaBuilder {
   StepId append(const Step& step);
   void check_recorded(StepId id) const;
   void put_parameters_first();
+  void find_tables();
 
   Formula formula_;
   std::size_t operations_ = 0;

@@ -7,6 +7,7 @@
 #include "ir/split.hpp"
 #include "lanewise/limits.hpp"
 #include "ops/convert.hpp"
+#include "ops/lookup.hpp"
 #include "ops/random.hpp"
 #include "ops/reductions.hpp"
 #include "ops/tape.hpp"
@@ -37,8 +38,13 @@ class Lowering {
     const std::vector<ir::Id>& checked = typer_.check_values();
     results.insert(results.end(), checked.begin(), checked.end());
     ir::Split parts = ir::split(std::move(builder_).finish(std::move(results)), checked.size());
-    return {std::move(parts.host),   typer_.checks(),     std::move(parts.kernel),
-            std::move(parts.inputs), std::move(indices_), std::move(dataflow_)};
+    return {std::move(parts.host),
+            typer_.checks(),
+            std::move(parts.kernel),
+            std::move(parts.inputs),
+            std::move(indices_),
+            std::move(dataflow_),
+            words_before(formula_.tables.size())};
   }
 
  private:
@@ -67,6 +73,7 @@ class Lowering {
       case Step::Kind::Link: define(term(step.args[0]), array(step.args[0])); break;
       case Step::Kind::Index: lower_index(step.dimension); break;
       case Step::Kind::Random: lower_random(step); break;
+      case Step::Kind::Lookup: lower_lookup(step); break;
       case Step::Kind::Gradient: lower_gradient(step.args[0], step.args[1], step.args[2]); break;
       case Step::Kind::Apply: lower_op(step); break;
       case Step::Kind::Seam: lower_seam(step); break;
@@ -164,6 +171,42 @@ class Lowering {
     const ir::Value value = draw(step.draw, step.dtype, seed.value, term(step.args[1]).value);
     define(typer_.cast({value, {step.dtype, Standing::Dimensioned}}, step.dtype),
            array_as(step.args[0], step.dtype));
+  }
+
+  /// Of the uniforms that describe tables.
+  std::size_t words_before(std::size_t table) const {
+    std::size_t words = 0;
+    for (const Table& earlier : std::span(formula_.tables).first(table)) words += 2 * earlier.rank;
+    return words;
+  }
+
+  void lower_lookup(const Step& step) {
+    const auto parameter = static_cast<std::size_t>(formula_.original_of(step.args[0]));
+    const Table* table = formula_.table_at(parameter);
+    const Operand& operand = operands_[parameter];
+    if (!operand.is_array()) {
+      refuse(ErrorKind::Type, "{} is a number; a table must be an array",
+             formula_.operand_name(parameter));
+    }
+    std::size_t word = 2 * operands_.size() +
+                       words_before(static_cast<std::size_t>(table - formula_.tables.data()));
+    std::vector<Axis> axes;
+    Dataflow::Temporary temporary;
+    Standing standing = Standing::ZeroDim;
+    for (const StepId id : std::span(step.args).subspan(1, table->rank)) {
+      if (!is_integer(term(id).value.dtype())) {
+        refuse(ErrorKind::Index, "an index of {} has dtype {}; expected integers",
+               formula_.operand_name(parameter), term(id).value.dtype());
+      }
+      axes.push_back({term(id).value, leaf(ir::Primitive::Uniform, DType::UInt64, word),
+                      leaf(ir::Primitive::Uniform, DType::UInt64, word + 1)});
+      word += 2;
+      temporary.sources.push_back(array(id));
+      standing = std::max(standing, term(id).type.standing);
+    }
+    const ir::Value first = leaf(ir::Primitive::Input, operand.dtype, kFirstTable + parameter);
+    const ir::Value stored = look_up(first, axes, step.bounds);
+    define({from_stored(stored), {operand.dtype, standing}, nullptr, stored}, record(temporary));
   }
 
   void lower_gradient(StepId output, StepId input, StepId seed) {

@@ -48,6 +48,10 @@ std::string clause_of(const Step& step) {
       return with_args(fmt::format("{} {} {}", step.draw.is_normal ? "randn" : "rand", step.dtype,
                                    step.draw.ordinal),
                        2);
+    case Step::Kind::Lookup:
+      return with_args(
+          fmt::format("lookup {}", name_in(kBoundsNames, step.bounds)),
+          kMostParameters - static_cast<std::size_t>(std::ranges::count(step.args, kOmitted)));
     case Step::Kind::Gradient: return with_args("grad", 3);
     case Step::Kind::Seam:
       return with_args(fmt::format("seam {} {}", step.dtype, kStandings[step.is_zero_dim ? 1 : 0]),
@@ -129,11 +133,18 @@ StepId read_random(bool is_normal, Clause& clause, FormulaBuilder& builder) {
   return builder.random(draw, dtype, seed, clause.step());
 }
 
+StepId read_lookup(Clause& clause, FormulaBuilder& builder) {
+  const auto bounds = find_named<Bounds>(kBoundsNames, clause.word(), "a kind of bounds");
+  const StepId table = clause.step();
+  return builder.lookup(table, clause.steps(), bounds);
+}
+
 StepId read_step(std::string_view verb, Clause& clause, FormulaBuilder& builder) {
   if (verb == "const") return builder.constant(read_constant(clause));
   if (verb == "alias") return builder.alias(clause.step());
   if (verb == "detach") return builder.detach(clause.step());
   if (verb == "rand" || verb == "randn") return read_random(verb == "randn", clause, builder);
+  if (verb == "lookup") return read_lookup(clause, builder);
   if (verb == "index")
     return builder.index(clause.omitted() ? std::nullopt : std::optional(clause.integer<int>()));
   if (verb == "op") {

@@ -8,6 +8,16 @@
 namespace lanewise::ops {
 namespace {
 
+/// The gradient of a table is a scatter, which no kernel computes.
+constexpr Op kLookup{"a lookup",
+                     {"table"},
+                     Typing::Promote,
+                     Domain::Any,
+                     ScalarUse::Term,
+                     [](Value table) { return table; },
+                     [](const Gradient&) { return Value{}; },
+                     ""};
+
 Values as_values(std::span<const Value> some) {
   Values all{};
   std::copy(some.begin(), some.end(), all.begin());
@@ -27,6 +37,8 @@ void Tape::record(Value value, const Values& operands) {
   Entry made{.value = value, .is_needed = is_input_[steps_.size()]};
   if (step.kind == Step::Kind::Gradient) {
     made.args = {last_gradient_};
+  } else if (step.kind == Step::Kind::Lookup) {
+    made = {value, {entry_of(step.args[0])}, &kLookup, {value}, {}, made.is_needed};
   } else if (step.kind == Step::Kind::Apply && !step.op->derivative.is_flat()) {
     made.op = step.op;
     for (std::size_t i = 0; i < step.op->arity(); ++i) {

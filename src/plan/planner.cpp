@@ -132,6 +132,57 @@ void plan_slots(CallPlan& plan, const ops::Formula& formula, const ops::Lowered&
   }
 }
 
+/// Leaves in `layouts` only what the call broadcasts, and returns the tables' own.
+std::vector<Layout> take_tables(const ops::Formula& formula, std::span<Layout> layouts) {
+  std::vector<Layout> tables;
+  for (const ops::Table& table : formula.tables) {
+    Layout& layout = layouts[table.parameter];
+    if (layout.rank() != table.rank) {
+      refuse(ErrorKind::Index,
+             "{} has shape {}, and is given {} indices; expected one for each dimension",
+             formula.operand_name(table.parameter), tuple_text(layout.shape), table.rank);
+    }
+    tables.push_back(layout);
+    if (!table.is_broadcast) layout = {{}, {}, layout.itemsize};
+  }
+  return tables;
+}
+
+void add_tables(CallPlan& plan, const ops::Formula& formula, std::span<const Layout> tables) {
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const Layout& layout = tables[i];
+    const std::size_t parameter = formula.tables[i].parameter;
+    if (element_count(layout.shape) == 0 && element_count(plan.shape) != 0) {
+      refuse(ErrorKind::Index, "{} has shape {}, so every index is out of bounds",
+             formula.operand_name(parameter), tuple_text(layout.shape));
+    }
+    plan.slots[parameter] = {layout, extent_of(layout).value_or(Extent{})};
+    for (std::size_t dim = 0; dim < layout.rank(); ++dim) {
+      plan.table_words.push_back(static_cast<std::uint64_t>(layout.shape[dim]));
+      plan.table_words.push_back(static_cast<std::uint64_t>(layout.strides[dim]));
+    }
+  }
+}
+
+/// The layout of each operand of the iteration. For a table that is its first element.
+std::vector<Layout> take_walked(CallPlan& plan, std::span<Layout> layouts) {
+  if (plan.operand_slots.size() > kMaxOperands) {
+    refuse(ErrorKind::Value,
+           "its inputs, tables, outputs and indices are past the limit of {} operands",
+           kMaxOperands);
+  }
+  std::vector<Layout> walked;
+  for (std::size_t& slot : plan.operand_slots) {
+    if (slot < ops::kFirstTable) {
+      walked.push_back(std::move(layouts[slot]));
+      continue;
+    }
+    slot -= ops::kFirstTable;
+    walked.push_back({{}, {}, plan.slots[slot].layout.itemsize});
+  }
+  return walked;
+}
+
 }  // namespace
 
 Layout checked_layout(const Operand& operand, FunctionRef<std::string()> name) {
@@ -171,8 +222,10 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
   const std::size_t inputs = formula.parameters.size();
   CallPlan plan;
   std::vector<Layout> layouts;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
+  for (std::size_t i = 0; i < operands.size(); ++i)
     layouts.push_back(checked_layout(operands[i], [&] { return formula.operand_name(i); }));
+  const std::vector<Layout> tables = take_tables(formula, layouts);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
     if (i < inputs || (rules.inputs_broadcast_to_out && !formula.rows)) {
       broadcast_operand(plan.shape, formula, layouts, i);
     }
@@ -189,8 +242,8 @@ CallPlan plan_call(const ops::Formula& formula, const ops::Lowered& lowered,
 
   plan.operand_slots.assign(lowered.inputs.begin(), lowered.inputs.end());
   for (std::size_t i = inputs; i < operands.size(); ++i) plan.operand_slots.push_back(i);
-  std::vector<Layout> walked;
-  for (const std::size_t slot : plan.operand_slots) walked.push_back(std::move(layouts[slot]));
+  add_tables(plan, formula, tables);
+  std::vector<Layout> walked = take_walked(plan, layouts);
   const std::span outputs = std::span(walked).subspan(lowered.inputs.size());
   plan.iteration =
       make_iteration(formula.rows ? widen_reduced(plan.shape, *formula.rows, outputs) : plan.shape,

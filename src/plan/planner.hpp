@@ -27,6 +27,8 @@ struct CallPlan {
   std::vector<Slot> slots;
   /// The slot behind each operand of `iteration`: the inputs that are read, then the outputs.
   std::vector<std::size_t> operand_slots;
+  /// For the host program: the size and the stride of each dimension of each table.
+  std::vector<std::uint64_t> table_words;
   Iteration iteration;
   Choice choice;
   /// For a call that reduces. Its `iteration` then counts an empty row as one element, since that

@@ -55,10 +55,13 @@ void UniformTable::add_checks(const call::Call& call, const call::CachedPlan& pl
 }
 
 std::size_t UniformTable::add_kernel(const call::Call& call, const call::CachedPlan& plan) {
-  const auto [entry, added] = firsts_.try_emplace(uniforms_key(call), values_.size());
+  const std::vector<std::uint64_t>& table_words = plan.plan.table_words;
+  Key key = uniforms_key(call);
+  key.insert(key.end(), table_words.begin(), table_words.end());
+  const auto [entry, added] = firsts_.try_emplace(std::move(key), values_.size());
   if (!added) return entry->second;
   const ExactFloats exact;
-  const call::Uniforms sampled(plan.program->lowered, call.operands);
+  const call::Uniforms sampled(plan.program->lowered, call.operands, table_words);
   values_.insert(values_.end(), sampled.values().begin(), sampled.values().end());
   if (std::ranges::any_of(call.operands, is_variable)) add_use(call, plan, entry->second);
   return entry->second;
@@ -69,7 +72,7 @@ void UniformTable::add_use(const call::Call& call, const call::CachedPlan& plan,
   std::vector operands(call.operands.begin(), call.operands.end());
   for (Operand& operand : operands) operand.sizes = operand.strides = nullptr;
   uses_.push_back({plan.program, call.formula.shared_from_this(), call.dialect, plan.place,
-                   std::move(operands), first});
+                   std::move(operands), plan.plan.table_words, first});
   room_.resize(std::max(room_.size(), room_for(plan.program->lowered)));
 }
 
@@ -90,7 +93,8 @@ void UniformTable::update(std::span<const Scalar> numbers, std::uint64_t* values
 }
 
 void UniformTable::compute(const Use& use, std::span<const Scalar> numbers, std::uint64_t* values) {
-  std::array<std::uint64_t, 2 * kMaxOperands> bits;  // NOLINT(*-member-init)
+  std::array<std::uint64_t, 2 * kMaxOperands * ops::kMostParameters> bits;  // NOLINT(*-member-init)
+  std::copy(use.table_words.begin(), use.table_words.end(), bits.data() + 2 * use.operands.size());
   bool as_prepared = true;
   for (std::size_t i = 0; i < use.operands.size(); ++i) {
     const Operand& operand = use.operands[i];

@@ -45,6 +45,7 @@ class UniformTable {
     Place place;
     /// As the call had them, but for their shapes.
     std::vector<Operand> operands;
+    std::vector<std::uint64_t> table_words;
     /// Its place among the values. Nothing if it is only to be checked.
     std::optional<std::size_t> first;
   };

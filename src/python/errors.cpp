@@ -17,6 +17,7 @@ PyObject* exception_type(ErrorKind kind) {
     case ErrorKind::Memory: return PyExc_MemoryError;
     case ErrorKind::Runtime: return PyExc_RuntimeError;
     case ErrorKind::Timeout: return PyExc_TimeoutError;
+    case ErrorKind::Index: return PyExc_IndexError;
     default: return PyExc_ValueError;
   }
 }

@@ -27,6 +27,7 @@ void check(Status status, std::string_view action) {
   if (status == Status::OutOfMemory) kind = ErrorKind::Memory;
   if (status == Status::NotReady || status == Status::DeadlinePassed) kind = ErrorKind::Timeout;
   if (status == Status::NegativePower) kind = ErrorKind::Value;
+  if (status == Status::IndexOutOfRange) kind = ErrorKind::Index;
   refuse(kind, "{}: {}", action, explain(status));
 }
 

@@ -44,6 +44,8 @@ std::string_view describe(Status status) noexcept {
     case DeadlinePassed: return "the run made no progress within its deadline";
     case TaskFailed: return "a task failed";
     case DivisionByZero: return "ZeroDivisionError: an integer is divided by zero";
+    case IndexOutOfRange: return "an index is out of bounds for its table";
+    case GatherOutOfRange: return "an index of gather is out of bounds for its table";
     case NegativePower: return "an integer is raised to a negative integer power";
   }
   return "an unknown status";

@@ -44,7 +44,7 @@ Operand read_operand(std::string_view spelling, bool is_output) {
   return Operand::scalar(ops::read_number_type(dtype, spelling));
 }
 
-/// For each operand of a stage, where an access has its letter. An index has none.
+/// For each operand of a stage, where an access has its letter. An index or a table has none.
 std::vector<std::optional<std::size_t>> letter_places(const ops::Lowered& lowered,
                                                       std::size_t operands, const ir::Stages& cut,
                                                       std::size_t stage) {
@@ -164,7 +164,8 @@ Accesses Recipe::read_access(const Kernel& kernel, std::string_view letters) con
   const Access usual = takes_any ? Access::Strided : Access::Contiguous;
   Accesses access;
   for (const std::optional<std::size_t> place : kernel.places) {
-    const char letter = place ? letters[*place] : kUnread;
+    const bool is_broadcast = !takes_any && kernel.program.is_table(access.size());
+    const char letter = place ? letters[*place] : is_broadcast ? 'b' : kUnread;
     access.push_back(letter != kUnread ? static_cast<Access>(kLetters.find(letter)) : usual);
   }
   return access;
@@ -233,7 +234,9 @@ template <class DeviceAccess>
 std::vector<DeviceAccess> Recipe::fixed_accesses(const Kernel& kernel) const {
   std::vector<DeviceAccess> fixed;
   for (const std::optional<std::size_t> place : kernel.places) {
-    if (!place) {
+    if (kernel.program.is_table(fixed.size())) {
+      fixed.push_back(DeviceAccess::Single);
+    } else if (!place) {
       fixed.push_back(DeviceAccess::Index);
     } else {
       fixed.push_back(*place < inputs_ && is_zero_dim_[*place] ? DeviceAccess::Single
@@ -261,7 +264,7 @@ std::optional<AscendSource> Recipe::ascend_source(std::string_view letters,
   const ir::Program& kernel = exact_->program;
   const auto variant = bundled_variant(kernel, read_access(*exact_, letters),
                                        fixed_accesses<codegen::ascend::Access>(*exact_));
-  if (codegen::ascend::lacking_dtype(kernel) ||
+  if (codegen::ascend::lacking_dtype(kernel) || kernel.has(ir::Primitive::Load) ||
       fit_routine(kernel, variant, chip, false).lanes == 0)
     return std::nullopt;
   return AscendSource{&kernel, exact_->digest, variant};

@@ -78,6 +78,16 @@ TEST(Api, HasIndicesPromotionAndGradients) {
   EXPECT_THAT(elements<std::int8_t>(rest), ElementsAre(0, -3, 0, 1));
 }
 
+TEST(Api, LooksUpATableOfAnotherShape) {
+  const auto pick = pointwise([](auto table, auto i) { return lookup(table, {i, 1}); });
+  const std::vector<float> values{0, 1, 2, 3, 4, 5};
+  const View table(values.data(), {3, 2});
+  const std::vector<int> rows{2, -3, 1, 1};
+  EXPECT_THAT(elements<float>(pick(table, rows)), ElementsAre(5, 1, 3, 3));
+  EXPECT_THROW(pick(table, 3), Error);
+  EXPECT_THROW(pick(values, rows), Error);
+}
+
 TEST(Api, DrawsPhiloxsWordsAndANestedFormulaDrawsTheNextOnes) {
   const auto two = pointwise([](auto, auto seed) {
     const Expr first = rand<float>(seed);

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise import _core
 from lanewise._base import libraries
 from lanewise._formula.decorator import pointwise
 from lanewise._trace.recording import active_recording, dtype_name
@@ -37,9 +38,10 @@ def _new_array(name: str, shape: Shape, seed: Any, dtype: Any) -> Any:
     sizes = shape if isinstance(shape, Sequence) else operator.index(shape)
     if libraries.is_instance(seed, "torch", "Tensor"):
         out = sys.modules["torch"].empty(sizes, dtype=dtype, device=seed.device)
-    else:
-        library = sys.modules["torch"] if type(dtype).__module__ == "torch" else np
-        out = library.empty(sizes, dtype=dtype)
+    elif type(dtype).__module__ == "torch":
+        out = sys.modules["torch"].empty(sizes, dtype=dtype)
+    else:  # Under `lw.fuse`, the array may never need memory.
+        out = _core.without_memory(np.empty(sizes, dtype))
     return _filled(out, name, seed, out=out)
 
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
-from lanewise._fuse import formulas, functions, packages, reductions
+from lanewise._fuse import formulas, functions, lookups, packages, reductions
 from lanewise._fuse.handing import Function, on_form, to_numpy
 from lanewise._trace import library
 
-_FUNCTIONS = functions.FUNCTIONS | reductions.FUNCTIONS
+_FUNCTIONS = functions.FUNCTIONS | reductions.FUNCTIONS | lookups.FUNCTIONS
+_METHODS = functions.METHODS | reductions.METHODS | lookups.METHODS
 _SPECIAL_METHODS = """array_namespace array_wrap bool complex contains copy deepcopy divmod dlpack
     dlpack_device float format int rdivmod reduce reduce_ex repr sizeof str"""
 
@@ -33,6 +34,8 @@ def class_of(array: Any) -> type:
 
 
 def gather(array: Any, index: Any) -> Any:
+    if (found := functions.attempt(lookups.take, (array, index), {})) is not NotImplemented:
+        return found
     return hand_over("indexing by an array", Use.READ, operator.getitem, (array, index), {})
 
 
@@ -79,7 +82,7 @@ def _holds(values: Any, array: Any) -> bool:
 
 
 def _method(name: str) -> Function:
-    native, written = getattr(np.ndarray, name), (functions.METHODS | reductions.METHODS).get(name)
+    native, written = getattr(np.ndarray, name), _METHODS.get(name)
 
     def method(*args: Any, **kwargs: Any) -> Any:
         if written is None:

@@ -157,7 +157,7 @@ def astype(x: Any, dtype: Any, order: Any = "K", *, copy: bool = True) -> Any:
 
 def copy(a: Any, order: Any = "K") -> Any:
     _need(type(a) is deferral.get().kind)
-    if order == "K" or (order == "C" and _is_row_major(a)):  # The kernel's own order.
+    if order == "K" or (order == "C" and is_row_major(a)):  # The kernel's own order.
         return _deferred(formulas.of_cast(a.dtype), (a,), None)
     return astype(a, a.dtype, order)
 
@@ -222,7 +222,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 # Views, where the strides allow.
 
 
-def _is_row_major(x: Any) -> bool:
+def is_row_major(x: Any) -> bool:
     step = x.itemsize
     for size, stride in zip(reversed(x.shape), reversed(x.strides), strict=True):
         if size != 1 and stride != step:
@@ -233,7 +233,7 @@ def _is_row_major(x: Any) -> bool:
 
 def reshape(a: Any, /, *shape: Any) -> Any:
     _need(type(a) is deferral.get().kind)
-    if _is_row_major(a):
+    if is_row_major(a):
         return deferral.get().on_form("reshape", np.ndarray.reshape, (a, *shape), {})
     _need_large(a)
     sizes = shape[0] if len(shape) == 1 and type(shape[0]) in (tuple, list) else shape
@@ -246,7 +246,7 @@ def reshape(a: Any, /, *shape: Any) -> Any:
 
 
 def ravel(a: Any) -> Any:
-    return reshape(a if _is_row_major(a) else copy(a, "C"), -1)
+    return reshape(a if is_row_major(a) else copy(a, "C"), -1)
 
 
 # Elementwise functions that are no ufuncs.
@@ -378,7 +378,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> A
     pairs = np.broadcast_to(widths, (array.ndim, 2)).tolist()
     inner = [slice(low, low + size) for size, (low, _) in zip(array.shape, pairs, strict=True)]
     shape = [part.stop + high for part, (_, high) in zip(inner, pairs, strict=True)]
-    is_column_major = _is_row_major(array.T) and not _is_row_major(array)
+    is_column_major = is_row_major(array.T) and not is_row_major(array)
     made = empty(shape, array.dtype, "F" if is_column_major else "C")
     made[tuple(inner)] = array
     for axis, (low, high) in enumerate(pairs):

@@ -12,7 +12,7 @@ import numpy as np
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
 from lanewise._formula.reductions import functions as own_reductions
-from lanewise._fuse import functions, reductions
+from lanewise._fuse import functions, lookups, reductions
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
@@ -182,6 +182,7 @@ class _Foreign:
             if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
                 return hand_over(name, Use.WRITE, function, args, kwargs)
             written = functions.FUNCTIONS.get(function) or reductions.FUNCTIONS.get(function)
+            written = written or lookups.FUNCTIONS.get(function)
             if written is not None:
                 return functions.call(written, name, function, args, kwargs)
             return to_numpy(name, function, args, kwargs)

@@ -175,11 +175,11 @@ def _batched(
     """The results, with the batch first."""
     pairs = list(zip(tensors, dims, strict=True))
     rank = max(x.dim() - (dim is not None) for x, dim in pairs)
-    # A batch would shift an index, and a batch of 0-d tensors would promote as others do.
+    # A batch would shift an index or a table, and would make 0-d tensors promote as others do.
     promotes_apart = len({x.dtype for x in tensors}) > 1 and any(
         dim is not None and x.dim() == 1 for x, dim in pairs
     )
-    if size != 0 and (kernel.trace.reads_index or promotes_apart):
+    if size != 0 and (kernel.trace.reads_index or kernel.trace.tables or promotes_apart):
         rows = ([x if dim is None else x.select(dim, i) for x, dim in pairs] for i in range(size))
         return [
             torch.stack(each)
@@ -232,8 +232,11 @@ def _without_data(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> 
     devices = {x.device for x in tensors if x.dim() != 0 or x.device.type != "cpu"}
     if len(devices) > 1:
         raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")
-    forms = infer(kernel.trace, kernel.operands(tensors, numbers))
-    shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+    operands, tables = kernel.operands(tensors, numbers), kernel.trace.tables
+    forms = infer(kernel.trace, operands)
+    shape = torch.broadcast_shapes(
+        *(x.shape for i, x in enumerate(operands) if kernel.is_tensor[i] and tables.get(i, True))
+    )
     device = devices.pop() if devices else "cpu"
     return [
         torch.empty_permuted(shape, order, dtype=dtype, device=device) for dtype, order in forms

@@ -17,11 +17,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from lanewise._trace import byte_order, frameworks, library, lists, ops, series
+from lanewise import _core
+from lanewise._trace import byte_order, frameworks, library, lists, lookups, ops, series
 from lanewise._trace.library import Function
 from lanewise._trace.reads import Expect, Reads, leaves, mapped
 from lanewise._trace.recording import ARITHMETIC, COMPARISONS, dtype_name
 from lanewise._trace.refusals import NOT_ELEMENTWISE, HandOver, NotElementwiseError
+from lanewise._trace.traced import Gradients
 from lanewise._trace.typed import TypedRecording
 from lanewise._trace.values import Array, Number, Value
 from lanewise._trace.watched import unwatched
@@ -67,6 +69,7 @@ class Tracing(TypedRecording):
         #: The function itself has had NumPy raise at floating-point errors.
         self.sets_errstate = False
         self._callers_errstate = np.geterr()
+        self.has_lookups = False
         #: Gives each random draw its ordinal.
         self.draws = itertools.count()
         #: Each is told of every op.
@@ -82,6 +85,13 @@ class Tracing(TypedRecording):
         if any(isinstance(x, Number) for x in inputs) and not self.mode.numbers_in_kernel:
             raise Restart(numbers_in_kernel=True)
         return super().gradient(outputs, inputs, seeds)
+
+    def finish(
+        self, results: Sequence[object], returns_tuple: bool
+    ) -> tuple[_core.Trace, Gradients]:
+        if self.has_lookups:
+            lookups.check_arrays(list(self.arrays.values()))
+        return super().finish(results, returns_tuple)
 
     def alias_of_number(self, number: Any) -> Any:
         made = self.copy(number)
@@ -323,6 +333,8 @@ class Tracing(TypedRecording):
         found, name = library.for_numpy(function), function.__name__
         if getattr(np, name, None) is not function:
             name = f"{function.__module__}.{name}"
+        if lookup := lookups.find(self, name, is_pytorchs=False):
+            return self.dispatch(name, function, lookup, args, kwargs)
         series.check_function(name, leaves((args, kwargs)))
         if found is not None:
             byte_order.check(name, leaves((args, kwargs)))
@@ -348,6 +360,7 @@ class Tracing(TypedRecording):
             return self._call_dunder(name.strip("_"), function, args)
         plain = name.removeprefix("special_").removesuffix("_")
         found = library.for_method(plain) if is_method else library.for_torch(plain)
+        found = found or lookups.find(self, name, is_pytorchs=True)
         return self._call_named(name, function, found, args, kwargs)
 
     def _call_dunder(self, name: str, function: Function, args: Sequence[Any]) -> Any:
@@ -409,6 +422,8 @@ class Tracing(TypedRecording):
                 return self.watcher.attribute(value._origin, name)
         kind = value._form.kind if isinstance(value, Array) else value.__class__
         method = None if name.startswith("_") else library.for_method(name.removesuffix("_"))
+        if method is None and hasattr(kind, name):
+            method = lookups.find(self, name, is_pytorchs=self.form.is_tensor)
         if method is not None:
             native = functools.partial(_call_method, name)
             label = f"Series.{name}" if series.is_pandas(kind) else name
@@ -460,9 +475,8 @@ class Tracing(TypedRecording):
         if _is_whole(key):
             return array
         if not _is_mask(key) or array._type.standing != "array":
-            return self.dispatch(
-                "indexing, as in x[0] or table[x],", operator.getitem, None, (array, key), {}
-            )
+            lookup = lookups.find(self, "getitem", is_pytorchs=self.form.is_tensor)
+            return self.dispatch(lookups.INDEXING, operator.getitem, lookup, (array, key), {})
         series.check("[mask]", [array], [array], is_traced=False)
         # What is left out becomes 1, so that it raises nothing and gives no gradient a NaN.
         selected = self.convert(ops.where(self._fitted(key, array), array, True), array._type.dtype)

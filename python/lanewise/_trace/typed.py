@@ -91,6 +91,8 @@ class TypedRecording(Recording):
         #: The read that gives each parameter, and its step and its bit.
         self.operands: list[Read] = []
         self._parameters: list[Sink] = []
+        #: The read behind each of the function's steps that is a parameter, or a name for one.
+        self._whole: dict[int, Read] = {}
         #: The array that each bit of a `_reach` stands for.
         self.arrays: dict[int, Read] = {}
         self._bits = 0
@@ -201,8 +203,19 @@ class TypedRecording(Recording):
         self.reads.value_of(value._read)
         value._scope, value._step = scope, scope.builder.add_parameter(value._read.path)
         self.operands.append(value._read)
+        self._whole[value._step] = value._read
         self._parameters.append(Sink(value._step, value._sources))
         return value._step
+
+    def read_behind(self, array: Array) -> Read | None:
+        """None unless the array is an operand, or another name for one."""
+        if array._scope is None:
+            return array._read
+        return self._whole.get(array._step) if array._scope.outer is None else None
+
+    def _rename(self, old: Value, new: Value) -> None:
+        if self.scope.outer is None and old._step in self._whole:
+            self._whole[new._step] = self._whole[old._step]
 
     # Values that are computed.
 
@@ -283,6 +296,7 @@ class TypedRecording(Recording):
     def copy(self, value: Any) -> Any:
         """The same value, in memory of its own and with a gradient of its own."""
         made = self.value(self.scope.builder.alias(self.step_of(value)), value._type.dtype, [value])
+        self._rename(value, made)
         if isinstance(made, Number):
             made._type, made._kind = value._type, value._kind
         elif isinstance(value, Array):
@@ -323,6 +337,7 @@ class TypedRecording(Recording):
         step = self.scope.builder.detach(self.step_of(value))
         made: Array = self.value(step, value._type.dtype, [value])
         made._sources, made._is_tracked = 0, False
+        self._rename(value, made)
         return made
 
     def assign(self, target: object, value: object) -> Array:

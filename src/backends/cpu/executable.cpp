@@ -4,6 +4,7 @@
 
 #include "backends/cpu/sharing.hpp"
 #include "backends/cpu/walker.hpp"
+#include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/text.hpp"
 #include "codegen/llvm/compiler.hpp"
@@ -33,6 +34,10 @@ CpuExecutable::CpuExecutable(Job given)
       schedule_(make_schedule(job().iteration, job().choice,
                               pace_of(*job().kernel, job().iteration, host_isa()), job().threads)) {
   shares_ = {schedule_.tiles, schedule_.grain, schedule_.threads, schedule_.nanoseconds};
+  for (std::size_t k = 0; k < job().roles.size(); ++k) {
+    ensure(job().roles[k] != Role::Table || schedule_.operands[k].route == Route::Direct,
+           "a table would be copied in part");
+  }
 }
 
 Executable::Description CpuExecutable::describe() const {
@@ -45,7 +50,7 @@ Executable::Description CpuExecutable::describe() const {
     made.tiles = fmt::format(", in tiles of {} x {}", tiling.rows, tiling.columns());
   if (tiling.streams) made.tiles += ", with streaming stores unless in place";
   for (std::size_t k = 0; k < schedule_.operands.size(); ++k)
-    made.routes.push_back(route_text(schedule_, k));
+    made.routes.push_back(job().roles[k] == Role::Table ? "a table" : route_text(schedule_, k));
   return made;
 }
 

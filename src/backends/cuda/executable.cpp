@@ -59,7 +59,7 @@ CudaExecutable::CudaExecutable(Job given) : Executable(std::move(given)) {
   for (Schedule& each : schedules_) {
     codegen::cuda::Head head = each.head();
     for (std::size_t i = 0; i < head.errors.size(); ++i)
-      head.errors[i] = static_cast<std::uint32_t>(error_of(Faults(1U << i), *job().rules));
+      head.errors[i] = static_cast<std::uint16_t>(error_of(Faults(1U << i), *job().rules));
     each.set_head(head);
   }
 }

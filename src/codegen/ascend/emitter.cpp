@@ -183,6 +183,8 @@ class TileCode {
 };
 
 void check_dtypes(const ir::Program& program) {
+  if (program.has(ir::Primitive::Load))
+    refuse(ErrorKind::Type, "Ascend has no lookups in a table; index it outside the formula");
   if (const std::optional<DType> lacking = lacking_dtype(program))
     refuse(ErrorKind::Type, "Ascend has no {}; use a narrower dtype", *lacking);
 }

@@ -113,6 +113,9 @@ class Body {
                            argument(node, 3), b);
       case Primitive::Carry: return fmt::format("first ? {} : carried{}", a, node.bits);
       case Primitive::Flag: return argument(node, 1);
+      case Primitive::Load:
+        return fmt::format("*global<const {}>(data[{}] + {} * {} + {})", value_type(node.dtype),
+                           program_.nodes[node.args[0]].bits, b, argument(node, 2), node.bits);
       default:
         if (is_float(node.dtype)) return on_floats(node);
         return fmt::format("({})({})", value_type(node.dtype), on_integers(node));
@@ -248,6 +251,7 @@ std::string print_value(const ir::Program& program, const ir::Node& node, const 
 std::string print_element(const ir::Program& program, const Dialect& dialect) {
   std::string out = print_routines(program, dialect);
   out += fmt::format("{} u32 element(const u64* uniforms", dialect.inlined);
+  if (program.has(Primitive::Load)) out += ", const u64* data";
   const std::vector<DType> dtypes = program.operand_dtypes();
   const std::size_t inputs = dtypes.size() - program.results.size();
   for (std::size_t k = 0; k < dtypes.size(); ++k) {

@@ -23,7 +23,7 @@ struct Head {
   /// The address of a word that takes the code of the first error, or 0.
   std::uint64_t report;
   /// The code for each ir::Fault, or 0 where it is no error.
-  std::array<std::uint32_t, 2> errors;
+  std::array<std::uint16_t, 4> errors;
   std::uint32_t rank;
   /// For tiles: the strides, and the addresses of any tensor maps, allow the path with vectors.
   std::uint32_t vectors;

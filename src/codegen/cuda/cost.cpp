@@ -29,7 +29,8 @@ Instructions cost_of(const ir::Node& node, DType argument) {
       if (is_double) return {8, 8};
       return {is_float(argument) ? 9 : 20 * words * words};
     case Select: return {words};
-    case Call: return {3};
+    case Call:
+    case Load: return {3};
     case Mul:
     case MulHigh: return is_double ? Instructions{0, 1} : Instructions{words * words};
     default: return is_double ? Instructions{0, 1} : Instructions{words};

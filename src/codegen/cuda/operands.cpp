@@ -26,7 +26,8 @@ std::string indent(int depth) {
 
 }  // namespace
 
-Operands::Operands(const ir::Program& kernel, const Variant& variant) : layout_(kernel, variant) {
+Operands::Operands(const ir::Program& kernel, const Variant& variant)
+    : layout_(kernel, variant), has_tables_(kernel.has(ir::Primitive::Load)) {
   const std::vector<DType> dtypes = kernel.operand_dtypes();
   for (std::size_t k = 0; k < dtypes.size(); ++k)
     all_.push_back({k, dtypes[k], variant.access[k], k + kernel.results.size() >= dtypes.size()});
@@ -42,7 +43,7 @@ std::string Operands::lines(int depth, Pattern pattern) const {
 }
 
 std::string Operands::compute(int depth, Pattern pattern) const {
-  std::string out = indent(depth) + "faults |= element(uniforms";
+  std::string out = indent(depth) + "faults |= element(uniforms" + (has_tables_ ? ", a.data" : "");
   for (const One& operand : all_)
     out += ", " + fill(operand.access == Access::Single ? "x@" : pattern(operand), operand);
   return out + ");\n";

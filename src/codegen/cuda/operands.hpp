@@ -37,6 +37,7 @@ class Operands {
  private:
   std::vector<One> all_;
   ArgumentLayout layout_;
+  bool has_tables_;
 };
 
 }  // namespace lanewise::codegen::cuda

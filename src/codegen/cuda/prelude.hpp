@@ -22,7 +22,8 @@ struct alignas(16) complex128 { double real, imag; };
 
 struct Head {
   u64 elements, blocks, report;
-  u32 errors[2], rank, vectors;
+  u16 errors[4];
+  u32 rank, vectors;
   u64 columns, rows, last_columns;
 };
 struct Divisor { u64 size, multiplier, shift; };
@@ -120,8 +121,10 @@ INLINE u64 divide(u64 n, const Divisor& d) {
 
 // Returns whether the faults are an error.
 INLINE bool report(const Head& head, u64 address, u32 faults) {
-  u32 code = faults & 1 ? head.errors[0] : 0;
-  if ((faults & 2) && head.errors[1] != 0) code = head.errors[1];
+  u32 code = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    if ((faults >> i & 1) && head.errors[i] != 0) code = head.errors[i];
   volatile u32* word = (volatile u32*)address;
   if (code != 0 && address != 0 && *word == 0) *word = code;
   return code != 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/llvm/lookups.hpp"
 #include "codegen/llvm/primitives.hpp"
 #include "codegen/llvm/routines.hpp"
 
@@ -36,6 +37,10 @@ Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> a
     }
     for (const ir::Id arg : node.arguments()) level = std::max({level, Level::Row, levels_[arg]});
     levels_.push_back(level);
+  }
+  if (program.has(Primitive::Load)) {
+    indices_offset_ = workspace_end_;
+    workspace_end_ += parts * kWorkspaceAlignment;
   }
   if (is_cut()) assign_slots();
 }
@@ -78,6 +83,11 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
                            [&](ir::Id arg, int part) { return use(arg, part); });
   }
   for (int part = 0; part < parts && node.primitive != Primitive::Call; ++part) {
+    if (node.primitive == Primitive::Load) {
+      names_[id].push_back(emit_load(writer_, program_, node, use(node.args[1], part),
+                                     indices_offset_ + part * kWorkspaceAlignment));
+      continue;
+    }
     std::array<Name, 3> args;
     for (std::size_t i = 0; i < arity(node.primitive); ++i) args[i] = use(node.args[i], part);
     names_[id].push_back(
@@ -106,8 +116,9 @@ void Body::emit_functions() {
   emit_routines(writer_, program_, "");
   if (!is_cut()) return;
   for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
-    writer_.line("define internal void @from{}(ptr %uniforms, ptr %workspace) noinline #0 {{",
-                 first);
+    writer_.line(
+        "define internal void @from{}(ptr %data, ptr %uniforms, ptr %workspace) noinline #0 {{",
+        first);
     writer_.block("entry");
     const std::size_t end = std::min(first + kLongestFunction, program_.nodes.size());
     for (auto id = static_cast<ir::Id>(first); id < end; ++id) {
@@ -140,7 +151,7 @@ std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
       if (input && levels_[id] == Level::Step) define(id, 1, inputs);
     }
     for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
-      writer_.effect("call void @from{}(ptr %uniforms, ptr %workspace)", first);
+      writer_.effect("call void @from{}(ptr %data, ptr %uniforms, ptr %workspace)", first);
     }
   } else {
     for (ir::Id id = 0; id < levels_.size(); ++id) compute(id, inputs);

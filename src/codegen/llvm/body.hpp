@@ -50,6 +50,8 @@ class Body {
   std::vector<ir::Id> named_;
   /// In a long program, where in the workspace a value passes between functions, or -1.
   std::vector<std::int64_t> slots_;
+  /// Where a Load puts the indices of each part.
+  std::int64_t indices_offset_ = 0;
   std::int64_t workspace_end_;
 };
 

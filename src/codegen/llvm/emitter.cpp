@@ -357,13 +357,23 @@ class KernelEmitter {
 
 Step step_of(const ir::Program& program, const Isa& isa) {
   int widest = 1;
-  for (const ir::Node& node : program.nodes)
-    widest = std::max(widest, itemsize(part_dtype(node.dtype)));
+  // A Load takes its stride as a scalar.
+  std::vector<bool> is_stride(program.nodes.size());
+  std::size_t loads = 0;
+  for (const ir::Node& node : program.nodes) {
+    if (node.primitive != ir::Primitive::Load) continue;
+    is_stride[node.args[2]] = program.nodes[node.args[2]].primitive == ir::Primitive::Uniform;
+    ++loads;
+  }
+  for (ir::Id id = 0; id < is_stride.size(); ++id) {
+    if (!is_stride[id]) widest = std::max(widest, itemsize(part_dtype(program.nodes[id].dtype)));
+  }
   const int lanes = vector_bytes_for(program, isa) / widest;
   // Four chains hide most of an instruction's latency, but each copy adds to the compile time.
+  // A Load has instructions for each lane.
+  const std::size_t length = program.nodes.size() + 2 * loads * static_cast<std::size_t>(lanes);
   int parts = 4;
-  while (parts > 1 && static_cast<std::size_t>(parts) * program.nodes.size() > 2 * kLongestFunction)
-    parts /= 2;
+  while (parts > 1 && static_cast<std::size_t>(parts) * length > 2 * kLongestFunction) parts /= 2;
   return {lanes, std::min(parts, kCacheLine / lanes)};
 }
 

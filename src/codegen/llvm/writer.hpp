@@ -56,7 +56,7 @@ class Writer {
   /// Starts a basic block.
   void block(std::string_view label);
   const std::string& label() const { return label_; }
-  std::string new_label() { return "b" + std::to_string(next_name_++); }
+  std::string new_label() { return fmt::format("b{}", next_name_++); }
 
   /// A vector with `bits` in each lane, valid in this block. Floats are written by their bits.
   Name constant(DType dtype, std::uint64_t bits);

@@ -37,6 +37,13 @@ void bind_traces(nb::module_& module) {
                      return std::ranges::count(self.formula->steps, ops::Step::Kind::Index,
                                                &ops::Step::kind) != 0;
                    })
+      .def_prop_ro("tables",
+                   [](const Trace& self) {
+                     nb::dict is_broadcast;
+                     for (const ops::Table& table : self.formula->tables)
+                       is_broadcast[nb::int_(table.parameter)] = table.is_broadcast;
+                     return is_broadcast;
+                   })
       .def_ro("returns_tuple", &Trace::returns_tuple)
       .def("spell", [](const Trace& self) { return ops::spell(*self.formula); })
       .def("__hash__", [](const Trace& self) { return self.formula->id; })
@@ -98,6 +105,13 @@ void bind_builder(nb::module_& module) {
            [](FormulaBuilder& self, bool is_normal, std::uint32_t ordinal, std::string_view dtype,
               StepId seed, StepId position) {
              return self.random({is_normal, ordinal}, find_dtype(dtype), seed, position);
+           })
+      .def("lookup",
+           [](FormulaBuilder& self, StepId table, const std::vector<StepId>& indices,
+              std::string_view bounds) {
+             return self.lookup(
+                 table, indices,
+                 find_named<ops::Bounds>(ops::kBoundsNames, bounds, "a kind of bounds"));
            })
       .def("assign", &FormulaBuilder::assign)
       .def("alias", &FormulaBuilder::alias)

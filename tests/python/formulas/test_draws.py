@@ -122,6 +122,11 @@ def test_threads_and_fusing_change_no_draw():
         return noisy(noisy(x, seed)[::2], seed)
 
     assert_same(lw.fuse(twice)(x, seed), expected)
+    shifted = lw.fuse(lambda x: lw.rand(x.shape, seed=3) + x + 1)
+    with counting() as moved:
+        found = shifted(x)
+    assert moved["launches"] == 1
+    assert_same(found, lw.rand(x.shape, seed=3) + 1)
 
 
 def test_a_seed_in_an_array_can_change_between_launches():

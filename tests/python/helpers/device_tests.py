@@ -97,6 +97,15 @@ class AnyDevice:
         ):
             assert_same(found.cpu(), expected)
 
+    def test_lookups(self):
+        formula = lw.pointwise(lambda table, i, x: table[i, 3] + table.gather(0, i) * x)
+        args = RAMP.T, torch.arange(9 * 64).view(9, 64) % 80, RAMP[0, :64]
+        table, i, x = map(self.there, args)
+        assert_same(formula(table, i, x).cpu(), formula(*args))
+        if self.kind == "cuda":  # On an NPU, PyTorch runs the function.
+            with pytest.raises(IndexError, match="out of bounds"):
+                formula(table, i + 1, x)
+
     def test_it_runs_on_pytorchs_current_stream(self):
         x, side = self.there(torch.zeros(1 << 12)), self.module.Stream()
         for _ in range(10):

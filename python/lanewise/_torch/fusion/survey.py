@@ -116,6 +116,8 @@ class Survey:
             call, result = node.args
         if call.target is op.OP:
             kernel, tensors, numbers = op.read_arguments(*call.args)
+            if kernel.trace.tables:
+                return None
             trace, operands = kernel.trace, kernel.operands(tensors, numbers)
         elif not isinstance(call.target, torch._ops.OpOverload):
             return None
