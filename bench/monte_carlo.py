@@ -22,22 +22,23 @@ SPOT, STRIKE, RATE, VOLATILITY = 100.0, 105.0, 0.05, 0.2
 DRIFT = RATE - VOLATILITY**2 / 2
 
 
-def _mean_payoff(xp: Any, normal: Any) -> Any:
-    return (SPOT * xp.exp(DRIFT + VOLATILITY * normal) - STRIKE).clip(0).mean()
+def _mean_payoff(xp: Any, draw: Callable[[], Any]) -> Any:
+    """The draws have no name, so no library has to keep them."""
+    return (SPOT * xp.exp(DRIFT + VOLATILITY * draw()) - STRIKE).clip(0).mean()
 
 
 @lw.fuse
 def _ours(seed: int) -> Any:
-    return _mean_payoff(np, lw.randn(DRAWS, seed=seed, dtype=np.float32))
+    return _mean_payoff(np, lambda: lw.randn(DRAWS, seed=seed, dtype=np.float32))
 
 
 def _eager() -> Any:
-    return _mean_payoff(torch, torch.randn(DRAWS))
+    return _mean_payoff(torch, lambda: torch.randn(DRAWS))
 
 
 @parallel
-def _loop() -> float:
-    total = 0.0
+def _loop() -> Any:
+    total = np.float64(0)
     for _ in numba.prange(DRAWS):
         normal = single(np.random.standard_normal())
         price = single(SPOT) * np.exp(single(DRIFT) + single(VOLATILITY) * normal)
@@ -53,10 +54,10 @@ def _exact_mean() -> float:
 
 def section(rounds: int) -> str:
     rng, key = np.random.default_rng(0), jax.random.key(0)
-    jitted = jax.jit(lambda key: _mean_payoff(jax.numpy, jax.random.normal(key, (DRAWS,))))
+    jitted = jax.jit(lambda key: _mean_payoff(jax.numpy, lambda: jax.random.normal(key, (DRAWS,))))
     calls: dict[str, Callable[[], Any]] = {
         "Lanewise": lambda: _ours(7),
-        "NumPy": lambda: _mean_payoff(np, rng.standard_normal(DRAWS, np.float32)),
+        "NumPy": lambda: _mean_payoff(np, lambda: rng.standard_normal(DRAWS, np.float32)),
         "Numba": _loop,
         "PyTorch eager": _eager,
         "Inductor": torch.compile(_eager, dynamic=False, fullgraph=True),

@@ -104,7 +104,9 @@ class AnyDevice:
         assert_same(formula(table, i, x).cpu(), formula(*args))
         if self.kind == "cuda":  # On an NPU, PyTorch runs the function.
             with pytest.raises(IndexError, match="out of bounds"):
-                formula(table, i + 1, x)
+                lw.pointwise(lambda table, i: table[i, 3])(table, i + 1)
+            with pytest.raises(RuntimeError, match="gather is out of bounds"):
+                lw.pointwise(lambda table, i: table.gather(0, i))(table, i - 1)
 
     def test_it_runs_on_pytorchs_current_stream(self):
         x, side = self.there(torch.zeros(1 << 12)), self.module.Stream()

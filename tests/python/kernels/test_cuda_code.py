@@ -229,3 +229,10 @@ def test_precompile_refuses_what_is_no_architecture(tmp_path, target):
     done = command("precompile", "none", "-o", tmp_path / "b", "--target", target)
     assert done.returncode == 2
     assert repr(target) in done.stderr
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex64"])
+def test_a_lookup_and_a_draw_stay_in_registers(dump, dtype):
+    formula = lw.pointwise(lambda table, i: table[i] * (lw.rand(seed=1, dtype="f4") < 0.5))
+    plan = formula.explain(np.ones(9, dtype), np.zeros(4096, np.int32), target="cuda")
+    assert "LDG" in dump(plan, 90)
