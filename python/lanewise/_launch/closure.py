@@ -22,7 +22,6 @@ from lanewise._base.libraries import is_tensor
 from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
 from lanewise._formula.draws import rand, randn
-from lanewise._fuse.reach import Followed
 from lanewise._launch.stand_ins import arrays as numpy_arrays
 from lanewise._launch.stand_ins.base import StandIn, launch
 from lanewise._launch.stand_ins.made_arrays import MadeMemory
@@ -30,6 +29,7 @@ from lanewise._launch.stand_ins.tape import ArrayTape, class_for
 from lanewise._trace import frameworks, origins, prepared
 from lanewise._trace.bare import recorded
 from lanewise._trace.guards import Guard
+from lanewise._trace.origins import Followed
 from lanewise._trace.reads import Read, Reads, leaves, mapped
 from lanewise._trace.recording import ARITHMETIC
 from lanewise._trace.watched import Watched, parts, unwatched
