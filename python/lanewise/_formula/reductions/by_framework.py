@@ -62,7 +62,7 @@ def _by_numpy(request: Request, x: Any) -> Any:
         return np.sum(x, **options) - np.inf
     if x.size == 0:
         return x.copy()
-    rows = options | {"keepdims": True}
+    rows: dict[str, Any] = options | {"keepdims": True}
     peak = np.max(x.real, **rows)
     if name == "logsumexp":
         shift = np.where(np.isinf(peak), 0, peak)
