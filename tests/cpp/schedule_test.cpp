@@ -163,7 +163,7 @@ Schedule check_random_launch(Random& random, const Kernel& kernel) {
     const auto scratch = runtime::cpu::make_buffer(
         static_cast<std::size_t>(schedule.scratch_bytes + kernel.workspace_bytes + 1));
     Walker walker(schedule, kernel, arguments, scratch.get());
-    each([&](std::int64_t first, std::int64_t end) { walker.run(first, end); });
+    each([&](std::int64_t tile, std::int64_t end) { walker.run(tile, end); });
     return walker.finish();
   };
   share_out(schedule.tiles, schedule.grain, schedule.threads, runtime::cpu::run_on_pool, work);

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "codegen/llvm/isa.hpp"
 #include "ir/canonical.hpp"
 #include "ir/cost.hpp"
 
