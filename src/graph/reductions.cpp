@@ -46,6 +46,7 @@ std::shared_ptr<const ops::Formula> unrolled(const std::string& name, std::int64
     return builder.constant({DType::Int64, Scalar::Kind::Weak, static_cast<std::uint64_t>(value)});
   };
   std::vector<ops::StepId> terms;
+  terms.reserve(static_cast<std::size_t>(length));
   for (ops::StepId i = 0; i < length; ++i)
     terms.push_back(name == "norm_2" ? apply("mul", {i, i}) : i);
   for (std::size_t step = 1; step < terms.size(); step *= 2) {

@@ -215,6 +215,17 @@ Value Symbolic::operator()(Value a, Value b) const {
   return unary_ != nullptr ? unary_(a) : binary_(a, b);
 }
 
+namespace {
+
+/// From the change with each part of an operand. It is absent if they all are.
+Value gradient_of(const std::vector<Value>& changes, Value zero) {
+  if (changes.size() == 1 || (!changes[0].present() && !changes[1].present())) return changes[0];
+  return complex(changes[0].present() ? changes[0] : zero,
+                 changes[1].present() ? -changes[1] : zero);
+}
+
+}  // namespace
+
 Share pull_back(const Rule& rule, std::span<const Value> operands, std::size_t position,
                 Value gradient) {
   Sketch sketch;
@@ -242,9 +253,7 @@ Share pull_back(const Rule& rule, std::span<const Value> operands, std::size_t p
     }
     changes.push_back(change);
   }
-  if (changes.size() == 1 || (!changes[0].present() && !changes[1].present())) return {changes[0]};
-  return {
-      complex(changes[0].present() ? changes[0] : zero, changes[1].present() ? -changes[1] : zero)};
+  return {gradient_of(changes, zero)};
 }
 
 }  // namespace lanewise::ops

@@ -22,7 +22,7 @@ constexpr double kWorthACompile = 0.9;
 DimSet dims_of(const Iteration::Operand& operand) {
   DimSet dims = 0;
   for (std::size_t dim = 0; dim < operand.strides.size(); ++dim)
-    dims |= DimSet{operand.strides[dim] != 0} << dim;
+    if (operand.strides[dim] != 0) dims |= DimSet{1} << dim;
   return dims;
 }
 

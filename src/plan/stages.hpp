@@ -9,12 +9,12 @@ namespace lanewise::plan {
 /// A back end's rough figures, in nanoseconds.
 struct StagePrices {
   /// An addition, for each element.
-  double per_operation;
+  double per_operation = 0;
   /// An addition that a kernel makes once for each row. Nothing if its kernels hoist no such work.
   std::optional<double> per_row_operation;
   /// A byte that is loaded or stored.
-  double per_byte;
-  double per_stage;
+  double per_byte = 0;
+  double per_stage = 0;
 };
 
 /// A call's temporaries take no more than this, or else than an eighth of its outputs.

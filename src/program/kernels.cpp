@@ -163,7 +163,7 @@ class KernelMaker {
   }
 
   /// For an operand of one of the plan's stages.
-  Slot slot_of(const graph::Node& node, const call::CachedPlan& plan, std::size_t operand) const {
+  static Slot slot_of(const graph::Node& node, const call::CachedPlan& plan, std::size_t operand) {
     const std::vector<std::size_t>& arguments = plan.plan.operand_slots;
     if (operand >= arguments.size()) {
       const call::Temporary& temporary = plan.temporaries[operand - arguments.size()];

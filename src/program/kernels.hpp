@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "backends/program_work.hpp"
 #include "graph/dependencies.hpp"
 #include "program/aliases.hpp"
@@ -14,7 +16,9 @@ struct Slot {
   /// Of the element there.
   int itemsize;
 
-  auto operator<=>(const Slot&) const = default;
+  friend bool operator<(const Slot& a, const Slot& b) {
+    return std::tie(a.buffer, a.offset, a.itemsize) < std::tie(b.buffer, b.offset, b.itemsize);
+  }
 };
 
 /// What a program runs.

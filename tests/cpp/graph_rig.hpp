@@ -39,7 +39,7 @@ class Rig {
   Array input(const plan::Dims& shape, DType dtype = DType::Float32) {
     const Array bytes = allocate(DType::Int8, shape);
     for (char& byte : expected_.back()) byte = static_cast<char>(random_.between(-9, 9));
-    const Array array = allocate(dtype, shape);
+    Array array = allocate(dtype, shape);
     const std::string halve = is_inexact(dtype) ? "op div 0 1" : "op abs 0";
     run_alone(*formula("inputs 2; " + halve + "; return 2"), {bytes, Scalar::of(2)}, {array});
     graph.buffers[array.buffer] = {};
@@ -92,7 +92,7 @@ class Rig {
 
   /// Foreign work that copies an array.
   Array foreign(const Array& array) {
-    const Array copy = allocate(array.dtype, array.shape());
+    Array copy = allocate(array.dtype, array.shape());
     run_alone(*formula("inputs 1; return 0"), {array}, {copy});
     graph.add_foreign({Argument::read(view_of(array)), Argument::write(view_of(copy))});
     return copy;

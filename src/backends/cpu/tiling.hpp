@@ -61,11 +61,11 @@ struct Tiling {
 /// What the choice of tiles needs to know of the kernel and the machine.
 struct Pace {
   /// The elements that the kernel computes at once.
-  std::int64_t step;
+  std::int64_t step = 0;
   /// Of the arithmetic for one element.
-  double nanoseconds;
-  std::int64_t vector_bytes;
-  std::int64_t last_level_cache_bytes;
+  double nanoseconds = 0;
+  std::int64_t vector_bytes = 0;
+  std::int64_t last_level_cache_bytes = 0;
   /// The part of `nanoseconds` that reads only inputs which are broadcast along dimension 0.
   double row_nanoseconds = 0;
 };

@@ -7,6 +7,7 @@ namespace lanewise::backends::cuda {
 
 Status launch(runtime::cuda::Device& device, StreamHandle stream, const Schedule& schedule,
               const runtime::cuda::Kernel& kernel, std::span<const HostValue> host_values,
+              // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes there.
               const Arguments& arguments, std::uint32_t* report) noexcept {
   using codegen::cuda::kMostParameterBytes;
   const codegen::cuda::ArgumentLayout& layout = schedule.layout;

@@ -140,10 +140,10 @@ void bind_programs(nb::module_& module) {
                                        backends::find_place(device));
            })
       .def("view",
-           [](Recorder& self, const StandIn& whole, std::int64_t offset, std::string_view dtype,
+           [](Recorder& /*self*/, const StandIn& whole, std::int64_t offset, std::string_view dtype,
               const Sizes& shape, const Sizes& strides, bool writable) {
-             return self.view(whole, offset, find_dtype(dtype), layout_of(dtype, shape, strides),
-                              writable);
+             return Recorder::view(whole, offset, find_dtype(dtype),
+                                   layout_of(dtype, shape, strides), writable);
            })
       .def("add_result", &Recorder::add_result)
       .def("finish", finish, nb::arg(), nb::arg(), nb::arg().none());

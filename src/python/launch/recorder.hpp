@@ -50,8 +50,8 @@ class Recorder {
   /// Strides are in bytes, and leave no gaps.
   StandIn add_temporary(DType dtype, const plan::Layout& layout, Framework framework, Place place);
   /// `offset` is in bytes, from the first element of `whole`.
-  StandIn view(const StandIn& whole, std::int64_t offset, DType dtype, const plan::Layout& layout,
-               bool writable);
+  static StandIn view(const StandIn& whole, std::int64_t offset, DType dtype,
+                      const plan::Layout& layout, bool writable);
   /// Has each launch leave a temporary in a new array. Returns that value's number.
   std::uint32_t add_result(const StandIn& temporary);
 

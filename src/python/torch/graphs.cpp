@@ -89,6 +89,7 @@ void bind_region(nb::module_& module) {
       .def("__init__",
            [](Region* self, const std::vector<Row>& rows, ValueIds outputs) {
              std::vector<Region::Instruction> instructions;
+             instructions.reserve(rows.size());
              for (const auto& [action, arguments] : rows)
                instructions.push_back(read_instruction(action, arguments));
              new (self) Region(std::move(instructions), std::move(outputs));

@@ -1,5 +1,7 @@
 #include "python/torch/region.hpp"
 
+#include <algorithm>
+
 #include "graph/fuse.hpp"
 #include "graph/liveness.hpp"
 #include "lanewise/limits.hpp"
@@ -63,9 +65,10 @@ std::shared_ptr<const Region::Fused> Region::find_fused(std::span<const Operand>
     call::layouts_key(inputs, word);
     for (const Operand& input : inputs) word(input.bits);
   };
-  for (auto known = known_.rbegin(); known != known_.rend(); ++known) {
-    if (call::equals((*known)->key, key)) return *known;
-  }
+  const auto newest = std::find_if(known_.rbegin(), known_.rend(), [&](const auto& known) {
+    return call::equals(known->key, key);
+  });
+  if (newest != known_.rend()) return *newest;
   Fused fused = fuse(inputs, settings);
   fused.key = call::copy_of(key);
   if (known_.size() == kMostKnown) known_.erase(known_.begin());

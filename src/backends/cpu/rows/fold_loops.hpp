@@ -26,7 +26,7 @@ using Vector = typename VectorOf<Item, kBytes>::Type;
 
 template <class Value>
 [[gnu::always_inline]] inline Value load(const char* from) {
-  Value value;
+  Value value{};
   std::memcpy(&value, from, sizeof value);
   return value;
 }

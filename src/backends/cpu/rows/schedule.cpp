@@ -163,13 +163,13 @@ std::vector<RowSchedule::Step*> RowSchedule::steps() {
 }
 
 bool RowSchedule::load(Reach reach) {
-  for (Step* step : steps()) {
+  return std::ranges::all_of(steps(), [&](Step* step) {
     if (!step->kernel)
       step->kernel = load_kernel(*step->program, ir::digest(*step->program), step->access, reach);
     if (!step->kernel) return false;
     scratch_bytes = std::max(scratch_bytes, workspace + step->kernel->workspace_bytes);
-  }
-  return true;
+    return true;
+  });
 }
 
 }  // namespace lanewise::backends::cpu
