@@ -39,7 +39,7 @@ def rows_for(dtype):
         refusing = ROWS.keys() - _TAKE_COMPLEX
     for row in refusing:
         with pytest.raises(TypeError, match=f"does not take {dtype}"):
-            _core.infer(_trace(row), [(dtype, [2], [1])] * 3)
+            _core.infer(_trace(row), [(dtype, [2], [1], "cpu")] * 3)
     return [row for row in ROWS if row not in refusing]
 
 
