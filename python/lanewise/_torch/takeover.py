@@ -11,6 +11,8 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 
+import torch
+
 from lanewise import _core, _tuning
 from lanewise._base import checks, devices
 from lanewise._base.config import Config
@@ -102,6 +104,13 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
         return _scope(chosen, config or Config(), tunings)
 
 
+def _forget_dispatch() -> None:
+    """`torch.compile` remembers which key has an op's kernel, and crashes if that one is gone."""
+    for overload in to_override():
+        packet = getattr(torch.ops.aten, overload.name.removeprefix("aten::"))
+        getattr(packet, overload.overload_name or "default")._dispatch_cache.clear()
+
+
 class _State:
     """The kernels stay in the dispatcher after a `use`, idle, since installing takes a while."""
 
@@ -125,11 +134,13 @@ class _State:
         if not self.installed or has_npu != self.serves_npu:
             _core.uninstall_overrides()
             _core.install_overrides()
+            _forget_dispatch()
             self.installed, self.serves_npu = True, has_npu
 
     def tidy(self) -> None:
         if self.leaving and self.users == 0:
             _core.uninstall_overrides()
+            _forget_dispatch()
             self.installed = self.leaving = False
 
 

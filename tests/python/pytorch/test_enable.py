@@ -248,6 +248,18 @@ def test_pytorchs_modes_and_transforms_keep_working(wrap):
     assert_as_eager(function, torch.arange(24.0).view(2, 3, 4))
 
 
+def test_a_model_compiles_after_one_that_was_compiled_while_enabled():
+    code = """
+        import torch
+
+        for switch in (lw.enable, lw.disable):
+            switch()
+            torch.compiler.reset()
+            print(torch.compile(lambda x: x * 2, backend="aot_eager")(torch.ones(1)).item())
+    """
+    assert run_python(code).split() == ["2.0", "2.0"]
+
+
 def test_the_profiler_sees_each_op_once():
     x = torch.ones(3, 5, 7, dtype=torch.int16)
     with lw.use(fallback="never"), torch.profiler.profile() as profile:
