@@ -6,6 +6,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "bridge/dispatcher.hpp"
+#include "bridge/graphs.hpp"
 #include "bridge/releases.hpp"
 #include "bridge/shared_memory.hpp"
 #include "bridge/tensors.hpp"
@@ -147,6 +148,8 @@ class InstalledTorch final : public Torch {
   }
 
   Dispatcher& dispatcher() override { return installed_dispatcher(); }
+
+  Graphs& graphs() override { return installed_graphs(); }
 
  private:
   Pool pool_;

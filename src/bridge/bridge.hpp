@@ -11,6 +11,8 @@
 
 namespace lanewise::bridge {
 
+class Graphs;
+
 /// Lanewise's buffer pool, lent to PyTorch as an allocator.
 struct Pool {
   void* (*allocate)(std::size_t bytes);
@@ -66,6 +68,7 @@ class Torch {
   virtual void run_team(int members, FunctionRef<void(int)> work) const = 0;
 
   virtual Dispatcher& dispatcher() = 0;
+  virtual Graphs& graphs() = 0;
 };
 
 /// The one function that the library exports. What it returns is never destroyed.
