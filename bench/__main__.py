@@ -12,6 +12,7 @@ from bench import (
     deploying,
     functions,
     fusing,
+    jobs_report,
     launcher,
     lookups,
     monte_carlo,
@@ -75,6 +76,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
     """All but the fixed cases, by the names that `--only` looks in."""
     rounds, output = options.rounds, options.output
     return {
+        "whole jobs": lambda: {"Whole PyTorch jobs": jobs_report.section(rounds)},
         "random cases": lambda: {
             "Random cases": survey_report.section(options.seed, options.cases, output)
         },
