@@ -13,52 +13,23 @@ import torch
 import lanewise as lw
 from bench.fresh import memory_bytes
 from bench.timing import Timer, interleave, timer_of
+from lanewise._torch.optimisers.step import take_step
 
 TENSORS = 200
 #: For each set of tensors, the least and the most elements of one.
 SIZES = {"small": (64, 4096), "large": (64 << 10, 512 << 10)}
 KERNELS = (1, 10, 100, 1_000, 10_000)
-RATE, BETAS, EPSILON, DECAY = 1e-3, (0.9, 0.999), 1e-8, 0.01
 
 
-@lw.pointwise
-def adamw(p: Any, g: Any, m: Any, v: Any, rate: Any, first: Any, second: Any) -> Any:
-    m = BETAS[0] * m + (1 - BETAS[0]) * g
-    v = BETAS[1] * v + (1 - BETAS[1]) * g * g
-    update = rate / first * m / (lw.sqrt(v) / lw.sqrt(second) + EPSILON)
-    return p * (1 - rate * DECAY) - update, m, v
+class UnpreparedAdamW(lw.optim.AdamW):
+    """The same kernels, called one by one."""
 
-
-def adamw_step(params: Any, grads: Any, means: Any, squares: Any, rate: Any, step: Any) -> None:
-    for p, g, m, v in zip(params, grads, means, squares, strict=True):
-        adamw(p, g, m, v, rate, 1 - BETAS[0] ** step, 1 - BETAS[1] ** step, out=(p, m, v))
-
-
-class PreparedAdamW:
-    """Does the host work that an optimiser must: it counts steps and gathers the gradients."""
-
-    def __init__(self, params: list[torch.Tensor]) -> None:
-        self.params, self.steps = params, 0
-        self.state = [[torch.zeros_like(p) for p in params] for _ in range(2)]
-        with torch.no_grad():
-            self.program = lw.prepare(adamw_step, *self.arguments(1))
-
-    def arguments(self, step: int) -> tuple[object, ...]:
-        return self.params, [p.grad for p in self.params], *self.state, RATE, step
-
-    def step(self) -> None:
-        self.steps += 1
-        with torch.no_grad():
-            self.program(*self.arguments(self.steps))
-
-
-class LoopedAdamW(PreparedAdamW):
-    """The same calls, made one by one."""
-
-    def step(self) -> None:
-        self.steps += 1
-        with torch.no_grad():
-            adamw_step(*self.arguments(self.steps))
+    def _launch_again(self) -> bool:
+        if not self.state:
+            return False
+        pairs = [self._cohort(*each) for each in self._moving()]
+        take_step([rule for rule, _ in pairs], [cohort for _, cohort in pairs], None)
+        return True
 
 
 def after_a_product(step: Callable[[], object]) -> Timer:
@@ -87,14 +58,11 @@ def parameters(least: int, most: int) -> list[torch.Tensor]:
 
 
 def adamw_times(least: int, most: int, rounds: int) -> dict[str, float]:
-    peer = functools.partial(
-        torch.optim.AdamW, lr=RATE, betas=BETAS, eps=EPSILON, weight_decay=DECAY
-    )
     makers: dict[str, Callable[[list[torch.Tensor]], Any]] = {
-        "Lanewise": PreparedAdamW,
-        "loop": LoopedAdamW,
-        "foreach": functools.partial(peer, foreach=True),
-        "fused": functools.partial(peer, fused=True),
+        "Lanewise": lw.optim.AdamW,
+        "loop": UnpreparedAdamW,
+        "foreach": functools.partial(torch.optim.AdamW, foreach=True),
+        "fused": functools.partial(torch.optim.AdamW, fused=True),
     }
     params = {name: parameters(least, most) for name in makers}
     steps = {name: make(params[name]).step for name, make in makers.items()}

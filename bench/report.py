@@ -116,6 +116,8 @@ def elementary(dtypes: Iterable[str], ratios: dict[str, list[float | None]]) -> 
 
 
 def optimiser(seconds: dict[str, dict[str, float]]) -> str:
+    """For small tensors, and then for large ones."""
+    fused_targets = dict(zip(seconds, (3.0, 1.0), strict=True))
     rows = [
         [
             f"{size}, {title}",
@@ -126,10 +128,12 @@ def optimiser(seconds: dict[str, dict[str, float]]) -> str:
         for peer, title, target in (
             ("loop", "its calls one by one", 1.0),
             ("foreach", "`foreach=True`", 3.0),
-            ("fused", "`fused=True`", 1.0),
+            ("fused", "`fused=True`", fused_targets[size]),
         )
     ]
-    return table(["Elements in each", "Program, ms", "Peer, ms", "Its ÷ ours", "Target", ""], rows)
+    return table(
+        ["Elements in each", "`lw.optim`, ms", "Peer, ms", "Its ÷ ours", "Target", ""], rows
+    )
 
 
 def submits(

@@ -1,7 +1,9 @@
 """Fused pointwise kernels for NumPy arrays and PyTorch tensors."""
 
+import importlib as _importlib
 import os as _os
 import sys as _sys
+import typing as _typing
 
 from lanewise import _core, _hooks, _ops
 from lanewise._base.config import Config
@@ -60,6 +62,16 @@ __all__ = [
 ]
 __all__ += _ops.__all__
 __all__ += _reductions.__all__
+
+if _typing.TYPE_CHECKING:
+    from lanewise import optim as optim
+else:
+
+    def __getattr__(name: str) -> object:
+        """`lanewise.optim` imports PyTorch, so it waits until it is asked for."""
+        if name == "optim":
+            return _importlib.import_module("lanewise.optim")
+        raise AttributeError(f"module 'lanewise' has no attribute '{name}'")
 
 
 def stats() -> dict[str, int]:

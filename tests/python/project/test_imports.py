@@ -20,7 +20,7 @@ LAYERS = [
     ["_launch"],
     ["_deploy"],
     ["_torch"],
-    ["_enable", "_hooks"],
+    ["_enable", "_hooks", "optim"],
     ["__init__"],
     ["_command"],
     ["__main__"],
@@ -83,7 +83,8 @@ def test_that_check_knows_an_import_out_of_order(code):
 
 
 def test_each_public_name_is_exported_on_purpose():
-    assert {name for name in vars(lw) if not name.startswith("_")} == set(lw.__all__)
+    """`optim` is not in `__all__`, so that a star import loads no PyTorch."""
+    assert {x for x in vars(lw) if not x.startswith("_")} - {"optim"} == set(lw.__all__)
 
 
 def test_importing_loads_no_other_large_package():

@@ -1,0 +1,1 @@
+"""What `lanewise.optim` is made of."""
