@@ -21,6 +21,21 @@ bool is_another_name(const Step& step) {
   return step.kind == Step::Kind::Alias || step.kind == Step::Kind::Detach;
 }
 
+/// The parameter that `step` is an alias of. Nothing if it is detached on the way, or if the
+/// formula takes the gradient of a step on the way.
+std::optional<std::size_t> parameter_behind(const Formula& formula, StepId step) {
+  const auto is_input = [&](const Step& other) {
+    return other.kind == Step::Kind::Gradient && other.args[1] == step;
+  };
+  while (std::ranges::none_of(formula.steps, is_input)) {
+    const Step& own = formula.steps[static_cast<std::size_t>(step)];
+    if (own.kind == Step::Kind::Parameter) return static_cast<std::size_t>(step);
+    if (own.kind != Step::Kind::Alias) break;
+    step = own.args[0];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string Formula::operand_name(std::size_t operand) const {
@@ -231,9 +246,14 @@ std::vector<StepId> FormulaBuilder::call(const Formula& callee, std::span<const 
   std::vector<StepId> moved;
   for (const StepId arg : args) moved.push_back(alias(arg));
   for (Step step : std::span(callee.steps).subspan(args.size())) {
+    // A lookup reads the caller's own step, so the gradient of an argument's alias is that of its
+    // elementwise uses alone, and a backward can add those of the lookups by itself.
+    const std::optional<std::size_t> table =
+        step.kind == Step::Kind::Lookup ? parameter_behind(callee, step.args[0]) : std::nullopt;
     for (StepId& arg : step.args) {
       if (arg != kOmitted) arg = moved[static_cast<std::size_t>(arg)];
     }
+    if (table) step.args[0] = args[*table];
     if (step.kind == Step::Kind::Random) step.draw.ordinal += earlier_draws;
     moved.push_back(append(step));
   }

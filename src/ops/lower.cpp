@@ -210,10 +210,6 @@ class Lowering {
   }
 
   void lower_gradient(StepId output, StepId input, StepId seed) {
-    for (StepId id = input + 1; formula_.rows && id <= output; ++id) {
-      if (step_at(id).kind == Step::Kind::Reduce)
-        refuse(ErrorKind::Type, "grad: no gradient passes through a reduction in a kernel");
-    }
     const Term of = term(input);
     if (!is_inexact(of.type.dtype)) {
       refuse(ErrorKind::Type,

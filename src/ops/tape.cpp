@@ -4,19 +4,30 @@
 
 #include "base/error.hpp"
 #include "ops/math/complex.hpp"
+#include "ops/reductions.hpp"
 
 namespace lanewise::ops {
 namespace {
 
+constexpr Op with_no_derivative(std::string_view name, const char* parameter) {
+  return {name,
+          {parameter},
+          Typing::Promote,
+          Domain::Any,
+          ScalarUse::Term,
+          [](Value x) { return x; },
+          [](const Gradient&) { return Value{}; },
+          ""};
+}
+
 /// The gradient of a table is a scatter, which no kernel computes.
-constexpr Op kLookup{"a lookup",
-                     {"table"},
-                     Typing::Promote,
-                     Domain::Any,
-                     ScalarUse::Term,
-                     [](Value table) { return table; },
-                     [](const Gradient&) { return Value{}; },
-                     ""};
+constexpr Op kLookup = with_no_derivative("a lookup", "table");
+/// The gradients of the other reductions are formulas whose only reductions are sums.
+constexpr Op kReduction = with_no_derivative("a reduction other than a sum", "input");
+
+Value sum_of_row(Value x) {
+  return find_reduction("sum").body(x, {});
+}
 
 Values as_values(std::span<const Value> some) {
   Values all{};
@@ -37,8 +48,13 @@ void Tape::record(Value value, const Values& operands) {
   Entry made{.value = value, .is_needed = is_input_[steps_.size()]};
   if (step.kind == Step::Kind::Gradient) {
     made.args = {last_gradient_};
-  } else if (step.kind == Step::Kind::Lookup) {
-    made = {value, {entry_of(step.args[0])}, &kLookup, {value}, {}, made.is_needed};
+  } else if (step.kind == Step::Kind::Reduce && step.reduction->name == "sum") {
+    made.args = {entry_of(step.args[0])};
+    made.is_sum_of_row = true;
+  } else if (step.kind == Step::Kind::Lookup || step.kind == Step::Kind::Reduce) {
+    made.args = {entry_of(step.args[0])};
+    made.op = step.kind == Step::Kind::Lookup ? &kLookup : &kReduction;
+    made.operands = {value};
   } else if (step.kind == Step::Kind::Apply && !step.op->derivative.is_flat()) {
     made.op = step.op;
     for (std::size_t i = 0; i < step.op->arity(); ++i) {
@@ -97,6 +113,11 @@ void Tape::pass_back(EntryId id, Adjoints& adjoints) {
   const Entry& from = entry(id);
   const Adjoint own = adjoints[static_cast<std::size_t>(id)];
   if (own.entry == kNone && own.obstacle == kNone) return;
+  if (from.is_sum_of_row && own.obstacle == kNone) {
+    const Value sum = sum_of_row(entry(own.entry).value);
+    return add(adjoints, from.args[0],
+               {append({.value = sum, .args = {own.entry}, .is_sum_of_row = true})});
+  }
   const bool passes_as_it_is = from.op == nullptr || own.obstacle != kNone;
   Values shares{};
   if (!passes_as_it_is && !from.rule)

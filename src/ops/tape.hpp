@@ -38,6 +38,8 @@ class Tape {
     Rule rule{};
     /// Whether it depends on a step whose gradient the formula takes.
     bool is_needed = false;
+    /// Each element has the sum of its row's arguments, and so the gradient is such a sum too.
+    bool is_sum_of_row = false;
   };
   /// The conjugate of an entry's gradient. With neither member, the output does not depend on it.
   struct Adjoint {

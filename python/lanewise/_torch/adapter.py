@@ -16,6 +16,7 @@ __all__ = [
     "fact",
     "fused",
     "new_stand_in",
+    "reduced",
 ]
 
 
@@ -24,6 +25,13 @@ def dispatch(*args: Any) -> Any:
     from lanewise._torch import formulas
 
     return formulas.call(*args)
+
+
+def reduced() -> Any:
+    """The module that serves reductions under autograd, which needs the op too."""
+    from lanewise._torch import reduced
+
+    return reduced
 
 
 def fused() -> Any:

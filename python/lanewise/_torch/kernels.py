@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanewise import _core
 from lanewise._base.config import Config
@@ -21,6 +21,40 @@ from lanewise._trace.traced import (
 
 #: Of the text that stands for a kernel in a graph, which users store with `torch.export.save`.
 _KEY_VERSION = 1
+
+
+class Lookup(NamedTuple):
+    """A read of a table that a gradient can pass through. The first three are steps."""
+
+    step: int
+    table: int
+    indices: Sequence[int]
+    bounds: str
+
+
+class Wanted(NamedTuple):
+    """A gradient that a backward kernel is to give."""
+
+    #: Counted among the kernel's tensors.
+    tensor: int
+    #: It is given in float32, since it is half precision or less, and is to be summed.
+    is_widened: bool = False
+    #: Over the kernel's rows. Otherwise it is given for each element.
+    is_summed: bool = False
+    #: It is the gradient of what this one of the kernel's lookups read from the tensor.
+    lookup: int | None = None
+
+
+class Backward(NamedTuple):
+    """Its kernel takes the forward's operands, the gradients of the seeded results, and `sizes`.
+
+    It gives the gradients, and then for each that is of a lookup, the position in the table.
+    """
+
+    kernel: Kernel
+    gradients: tuple[Wanted, ...]
+    #: Of tables, each as a tensor and a dimension.
+    sizes: tuple[tuple[int, int], ...]
 
 
 class Kernel:
@@ -41,7 +75,11 @@ class Kernel:
         self.backward_of: str | None = None
         self.has_tangents = gradients is None or gradients.has_tangents
         self._formula = bare(trace)
-        self._backwards: dict[object, tuple[Kernel | None, list[int]]] = {}
+        #: Of each tensor, among the operands.
+        self.places = [place for place, is_one in enumerate(is_tensor) if is_one]
+        self.lookups = [Lookup(*x) for x in trace.lookups]
+        self._tables = trace.tables
+        self._backwards: dict[object, Backward | None] = {}
         self._forwards: dict[object, Kernel] = {}
 
     @functools.cached_property
@@ -66,6 +104,15 @@ class Kernel:
         returned = self._formula(*self.operands(tensors, numbers), config=self.config)
         return returned if self.trace.returns_tuple else (returned,)
 
+    def is_broadcast(self, tensor: int) -> bool:
+        """False for a tensor that is only a table."""
+        return self._tables.get(self.places[tensor], True)
+
+    def is_read(self, tensor: int) -> bool:
+        """False for a table that every lookup detaches, whose gradient and tangent are idle."""
+        place = self.places[tensor]
+        return self.is_broadcast(tensor) or any(x.table == place for x in self.lookups)
+
     def is_tracked(self, result: int) -> bool:
         return self.gradients is None or self.gradients.are_tracked[result]
 
@@ -74,45 +121,78 @@ class Kernel:
         return self.gradients is None or self.gradients.results[result] != 0
 
     def backward(
-        self, seeded: tuple[int, ...], wanted: tuple[int, ...], widened: tuple[int, ...]
-    ) -> tuple[Kernel | None, list[int]]:
-        """A kernel, and those of the tensors at `wanted` that a gradient flows to.
+        self,
+        seeded: tuple[int, ...],
+        wanted: tuple[Wanted, ...],
+        rows: tuple[int, bool] | None = None,
+    ) -> Backward | None:
+        """A kernel for the wanted gradients. None if nothing flows to any of them.
 
-        It takes the same operands and then the gradients of the results at `seeded`, and gives each
-        element's gradient of those tensors. That is float32 for the tensors at `widened`.
+        `seeded` are the results that have a gradient. `rows` are the axes to sum over and whether
+        to keep them, and must have this kernel's own axes if it has any.
         """
         if self.backward_of is not None or (self.gradients and self.gradients.is_final):
             name = self.backward_of or self.trace.name
             raise NotImplementedError(f"{name}: {NO_SECOND_DERIVATIVE}")
-        if (key := (seeded, wanted, widened)) not in self._backwards:
+        if (key := (seeded, wanted, rows)) not in self._backwards:
             self._backwards[key] = self._trace_backward(*key)
         return self._backwards[key]
 
+    def _call_in(self, builder: _core.Builder, offset: int) -> tuple[list[int], list[int]]:
+        """Returns the results, and the step that each one's gradient goes to.
+
+        The builder has `offset` parameters and nothing more, so each step of the trace moves by
+        that much. A sum's gradient is given whole to each of its terms.
+        """
+        results = builder.call(self.trace, range(len(self.is_tensor)))
+        summands = self.trace.summands
+        return results, [
+            summands[i] + offset if i in summands else step for i, step in enumerate(results)
+        ]
+
     def _trace_backward(
-        self, seeded: Sequence[int], wanted: Sequence[int], widened: Sequence[int]
-    ) -> tuple[Kernel | None, list[int]]:
-        count = len(self.is_tensor)
+        self, seeded: Sequence[int], wanted: Sequence[Wanted], rows: tuple[int, bool] | None
+    ) -> Backward | None:
+        count, lookups = len(self.is_tensor), self.lookups
+        ranks = {x.tensor: len(lookups[x.lookup].indices) for x in wanted if x.lookup is not None}
+        sizes = [(tensor, dim) for tensor, rank in ranks.items() for dim in range(rank)]
         names = [*self.trace.parameters, *(f"the gradient of result {i}" for i in seeded)]
-        builder = _core.Builder(f"the backward of {self.trace.name}", names)
-        # The forward's steps follow the parameters, in their order.
-        results, offset = builder.call(self.trace, range(count)), len(names)
-        flow = self.gradients or Gradients((-1,) * count, (-1,) * len(results), ())
-        places = [place for place, is_tensor in enumerate(self.is_tensor) if is_tensor]
+        names += [f"size {dim} of {names[self.places[tensor]]}" for tensor, dim in sizes]
+        builder, offset = _core.Builder(f"the backward of {self.trace.name}", names), len(names)
+        _, outputs = self._call_in(builder, offset)
+        flow = self.gradients or Gradients((-1,) * count, (-1,) * len(outputs), ())
+        sinks = [
+            Sink(
+                offset + (self.places[x.tensor] if x.lookup is None else lookups[x.lookup].step),
+                flow.parameters[self.places[x.tensor]],
+            )
+            for x in wanted
+        ]
         steps = gradients_of(
             builder,
             [custom.moved(lambda step: step + offset) for custom in flow.customs],
-            [(Sink(results[i], flow.results[i]), count + at) for at, i in enumerate(seeded)],
-            [Sink(places[i] + offset, flow.parameters[places[i]]) for i in wanted],
+            [(Sink(outputs[i], flow.results[i]), count + at) for at, i in enumerate(seeded)],
+            sinks,
         )
-        found = {i: step for i, step in zip(wanted, steps, strict=True) if step is not None}
+        found = {x: step for x, step in zip(wanted, steps, strict=True) if step is not None}
         if not found:
-            return None, []
-        outputs = [_unrounded(builder, step) if i in widened else step for i, step in found.items()]
-        is_tensor = self.is_tensor + (True,) * len(seeded)
-        kernel = Kernel(builder.finish(outputs, True), is_tensor, self.config)
+            return None
+        results = []
+        for x, step in found.items():
+            share = _unrounded(builder, step) if x.is_widened else step
+            results.append(builder.reduce("sum", share) if x.is_summed else share)
+        for x in found:
+            if x.lookup is not None:
+                indices = [step + offset for step in lookups[x.lookup].indices]
+                first_size = count + len(seeded) + sizes.index((x.tensor, 0))
+                results.append(_position(builder, indices, first_size))
+        if rows is not None:
+            builder.set_rows(*rows, [x.is_summed for x in found])
+        is_tensor = self.is_tensor + (True,) * len(seeded) + (False,) * len(sizes)
+        kernel = Kernel(builder.finish(results, True), is_tensor, self.config)
         kernel.backward_of = self.trace.name if flow.customs else None
         kernel.has_tangents = self.has_tangents
-        return kernel, list(found)
+        return Backward(kernel, tuple(found), tuple(sizes))
 
     def forward(self, moved: tuple[int, ...], wanted: tuple[int, ...]) -> Kernel:
         """A kernel that gives the tangents of the results at `wanted`.
@@ -132,32 +212,65 @@ class Kernel:
     def _trace_forward(self, moved: Sequence[int], wanted: Sequence[int]) -> Kernel:
         """The backward is linear in its seeds, so its gradient with respect to them is forward."""
         count = len(self.is_tensor)
-        places = [place for place, is_tensor in enumerate(self.is_tensor) if is_tensor]
         names = [*self.trace.parameters]
-        names += [f"the tangent of {names[places[i]]}" for i in moved]
-        builder = _core.Builder(f"the tangent of {self.trace.name}", names)
-        results, offset = builder.call(self.trace, range(count)), len(names)
-        seeds = [zeros_like(builder, results[i]) for i in wanted]
+        names += [f"the tangent of {names[self.places[i]]}" for i in moved]
+        builder, offset = _core.Builder(f"the tangent of {self.trace.name}", names), len(names)
+        results, outputs = self._call_in(builder, offset)
+        #: The tangent of each step that has one from outside.
+        given = {}
+        for at, i in enumerate(moved):
+            if self.is_broadcast(i):
+                given[self.places[i] + offset] = count + at
+            for lookup in self.lookups:
+                if lookup.table == self.places[i]:
+                    indices = [step + offset for step in lookup.indices]
+                    given[lookup.step + offset] = builder.lookup(count + at, indices, lookup.bounds)
+        seeds = [zeros_like(builder, outputs[i]) for i in wanted]
         gradients = gradients_of(
             builder,
             (),
-            [(Sink(results[i], -1), seed) for i, seed in zip(wanted, seeds, strict=True)],
-            [Sink(places[i] + offset, -1) for i in moved],
+            [(Sink(outputs[i], -1), seed) for i, seed in zip(wanted, seeds, strict=True)],
+            [Sink(step, -1) for step in given],
         )
-        tangents = gradients_of(
+        pairs = zip(gradients, given.values(), strict=True)
+        found = gradients_of(
             builder,
             (),
-            [(Sink(x, -1), count + at) for at, x in enumerate(gradients) if x is not None],
+            [(Sink(x, -1), tangent) for x, tangent in pairs if x is not None],
             [Sink(seed, -1) for seed in seeds],
         )
-        trace = builder.finish([x for x in tangents if x is not None], True)
+        tangents = [seed if x is None else x for x, seed in zip(found, seeds, strict=True)]
+        if self.trace.rows is not None:
+            axes, keeps_dims, are_summed = self.trace.rows
+            builder.set_rows(axes, keeps_dims, [are_summed[i] for i in wanted])
+            tangents = [
+                builder.cast_like(builder.reduce("sum", x), results[i]) if are_summed[i] else x
+                for i, x in zip(wanted, tangents, strict=True)
+            ]
+        trace = builder.finish(tangents, True)
         return Kernel(trace, self.is_tensor + (True,) * len(moved), self.config)
+
+
+def _position(builder: _core.Builder, indices: Sequence[int], first_size: int) -> int:
+    """In row-major order, of an element of a table whose sizes are the steps from `first_size`."""
+    position = zero = _constant(builder, 0)
+    for size, given in enumerate(indices, first_size):
+        index = builder.cast(given, "int64")
+        from_end = builder.apply("add", [index, size])
+        index = builder.apply("where", [builder.apply("lt", [index, zero]), from_end, index])
+        position = builder.apply("add", [builder.apply("mul", [position, size]), index])
+    return position
+
+
+def _constant(builder: _core.Builder, number: int) -> int:
+    step = builder.constant(number)
+    assert step is not None
+    return step
 
 
 def _unrounded(builder: _core.Builder, step: int) -> int:
     """A cast would round a half-precision value first, and promotion does not."""
-    one = builder.constant(1)
-    assert one is not None
+    one = _constant(builder, 1)
     return builder.apply("mul", [step, builder.apply("fill", [builder.cast(step, "float32"), one])])
 
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from lanewise import _core
-from lanewise._torch import bridge, releases
+from lanewise._torch import backwards, bridge, releases
 from lanewise._torch.kernels import Kernel, kernel_of
-from lanewise._torch.shapes import infer
+from lanewise._torch.shapes import infer, reduced_shape
 
 _library = torch.library.Library("lanewise", "DEF")
 _library.define(
@@ -63,7 +63,7 @@ def _number(text: str) -> complex:
     )
 
 
-def _is_recorded(tensors: Sequence[Tensor]) -> bool:
+def is_recorded(tensors: Sequence[Tensor]) -> bool:
     if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         return True
     dual = torch.autograd.forward_ad
@@ -82,11 +82,67 @@ def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> 
         )
     if torch._C._are_functorch_transforms_active():
         return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
-    if _is_recorded(tensors):
+    if is_recorded(tensors):
         return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if any(map(_core.needs_dispatcher, tensors)):
         return call(kernel.key, tensors, numbers)
     return kernel.run(tensors, numbers)
+
+
+def gradients(
+    kernel: Kernel,
+    tensors: Sequence[Tensor],
+    numbers: Sequence[Any],
+    seeds: Sequence[Tensor | None],
+    wanted: Sequence[int],
+) -> list[Tensor | None]:
+    """Of each tensor, from those of the results. None for a tensor that no gradient reaches."""
+    seeded = {i: seed for i, seed in enumerate(seeds) if seed is not None}
+    operands = [*tensors, *seeded.values()]
+    is_plain = are_plain(operands)
+    if is_plain and (order := backwards.order_for_sums(kernel, tensors, wanted)):
+        return _gradients_in_order(order, kernel, tensors, numbers, seeds, wanted)
+    totals: dict[int, Tensor] = {}
+    for backward in backwards.plan(kernel, tensors, tuple(seeded), wanted, is_plain):
+        sizes = [tensors[i].shape[dim] for i, dim in backward.sizes]
+        results = apply(backward.kernel, operands, [*numbers, *sizes])
+        positions = iter(results[len(backward.gradients) :])
+        for x, result in zip(backward.gradients, results, strict=False):
+            shape = tensors[x.tensor].shape
+            if x.lookup is None:
+                share = result.sum_to_size(shape)
+            else:
+                share = backwards.scattered(result, next(positions), shape)
+            totals[x.tensor] = totals[x.tensor] + share if x.tensor in totals else share
+    return [totals[i].to(x.dtype) if i in totals else None for i, x in enumerate(tensors)]
+
+
+def _gradients_in_order(
+    order: Sequence[int],
+    kernel: Kernel,
+    tensors: Sequence[Tensor],
+    numbers: Sequence[Any],
+    seeds: Sequence[Tensor | None],
+    wanted: Sequence[int],
+) -> list[Tensor | None]:
+    def permuted(x: Any, order: Sequence[int]) -> Any:
+        """A 0-d tensor stays so, since its dtype counts for less."""
+        is_kept = x is None or x.dim() == 0
+        return x if is_kept else x[(None,) * (len(order) - x.dim())].permute(order)
+
+    moved, seeds = ([permuted(x, order) for x in each] for each in (tensors, seeds))
+    back = [order.index(dim) for dim in range(len(order))]
+    found = gradients(kernel, moved, numbers, seeds, wanted)
+    return [
+        None if gradient is None else permuted(gradient, back).view(x.shape)
+        for gradient, x in zip(found, tensors, strict=True)
+    ]
+
+
+def are_plain(tensors: Sequence[Tensor]) -> bool:
+    """Whether nothing but autograd's backward mode follows them."""
+    with torch.no_grad():
+        return not any(map(_core.needs_dispatcher, tensors))
 
 
 def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
@@ -116,29 +172,14 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *seeds: Tensor | None) -> Any:
-        tensors = ctx.saved_tensors
-        seeded = {i: seed for i, seed in enumerate(seeds) if seed is not None}
-        wanted = [i for i, needed in enumerate(ctx.needs_input_grad[2:]) if needed and seeded]
-        gradients: list[Tensor | None] = [None] * len(tensors)
-        shape = next((seed.shape for seed in seeded.values()), None)
-        room = max(1, _core.MAX_OPERANDS - len(ctx.kernel.is_tensor) - len(seeded))
-        for first in range(0, len(wanted), room):
-            some = tuple(wanted[first : first + room])
-            # A gradient that is summed is rounded after that.
-            widened = tuple(
-                i for i in some if tensors[i].itemsize < 4 and tensors[i].shape != shape
-            )
-            backward, reached = ctx.kernel.backward(tuple(seeded), some, widened)
-            results = apply(backward, [*tensors, *seeded.values()], ctx.numbers) if reached else ()
-            for i, gradient in zip(reached, results, strict=True):
-                summed = gradient.sum_to_size(tensors[i].shape)
-                gradients[i] = summed.to(tensors[i].dtype) if i in widened else summed
-        return None, None, *gradients
+        wanted = [i for i, is_needed in enumerate(ctx.needs_input_grad[2:]) if is_needed]
+        return None, None, *gradients(ctx.kernel, ctx.saved_tensors, ctx.numbers, seeds, wanted)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor | None) -> Any:
         dual = torch.autograd.forward_ad
         given = {i: x for i, x in enumerate(tangents[2:]) if x is not None}
+        given = {i: x for i, x in given.items() if ctx.kernel.is_read(i)}
         wanted = tuple(i for i, is_wanted in enumerate(ctx.are_differentiable) if is_wanted)
         found = {}
         if given and (wanted or not ctx.kernel.has_tangents):
@@ -200,7 +241,7 @@ def _with_data(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> lis
 
 @_taking_the_op
 def _with_autograd(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
-    if _is_recorded(tensors):
+    if is_recorded(tensors):
         return list(apply(kernel, tensors, numbers))
     with torch._C._AutoDispatchBelowAutograd():
         return list(call(kernel.key, tensors, numbers))
@@ -232,14 +273,17 @@ def _without_data(kernel: Kernel, tensors: list[Tensor], numbers: list[Any]) -> 
     devices = {x.device for x in tensors if x.dim() != 0 or x.device.type != "cpu"}
     if len(devices) > 1:
         raise ValueError(f"{kernel.trace.name}: its tensors are on different devices")
-    operands, tables = kernel.operands(tensors, numbers), kernel.trace.tables
-    forms = infer(kernel.trace, operands)
-    shape = torch.broadcast_shapes(
-        *(x.shape for i, x in enumerate(operands) if kernel.is_tensor[i] and tables.get(i, True))
-    )
+    forms = infer(kernel.trace, kernel.operands(tensors, numbers))
+    whole = backwards.shape_of(kernel, tensors)
+    shapes = [whole] * len(forms)
+    if kernel.trace.rows is not None:
+        axes, keeps_dims, are_reduced = kernel.trace.rows
+        reduced = reduced_shape(whole, axes, keeps_dims)
+        shapes = [reduced if is_reduced else whole for is_reduced in are_reduced]
     device = devices.pop() if devices else "cpu"
     return [
-        torch.empty_permuted(shape, order, dtype=dtype, device=device) for dtype, order in forms
+        torch.empty_permuted(shape, order, dtype=dtype, device=device)
+        for shape, (dtype, order) in zip(shapes, forms, strict=True)
     ]
 
 

@@ -48,3 +48,11 @@ def infer(trace: _core.Trace, operands: Sequence[Any]) -> list[tuple[torch.dtype
         )
         for dtype, shape, strides in _core.infer(trace, forms)
     ]
+
+
+def reduced_shape(shape: Sequence[int], axes: int, keeps_dims: bool) -> tuple[int, ...]:
+    """Bit 0 of `axes` stands for the last dimension."""
+    marked = [(size, axes >> (len(shape) - 1 - dim) & 1) for dim, size in enumerate(shape)]
+    return tuple(
+        1 if is_reduced else size for size, is_reduced in marked if keeps_dims or not is_reduced
+    )

@@ -9,7 +9,6 @@ from __future__ import annotations
 import functools
 import math
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,13 +42,15 @@ class _Table:
             raise NotElementwiseError(name)
         if tracing.scope.outer is not None:
             raise HandOver("a custom backward reads a table")
-        if array._is_tracked and self.ask(sys.modules["torch"].is_grad_enabled):
-            raise HandOver("a table requires a gradient")
         tracing.has_lookups = True
 
     def ask(self, function: Callable[..., Any], *args: object) -> Any:
         """The answer, which the trace then holds only for."""
         return self._tracing.reads.pin(self._tracing.reads.call(function, args))
+
+    def detach(self) -> None:
+        """For a table that is only searched, so that a backward has nothing to add to it."""
+        self._array = self._tracing.cut(self._array)
 
     def size(self, dim: int = 0) -> Any:
         """A number that the kernel is given, so that one kernel serves every size."""
@@ -65,8 +66,9 @@ class _Table:
         steps = [tracing.step_of(x) for x in given]
         step = tracing.scope.builder.lookup(tracing.step_of(self._array), steps, bounds)
         made = tracing.value(step, self.dtype, given, "0-d")
-        if tracing.follows_gradients:  # So that a gradient of the table is refused, and is not 0.
+        if tracing.follows_gradients:
             made._sources |= self._array._sources
+            made._is_tracked |= self._array._is_tracked
         return made
 
     def checked_at(self, *indices: Any, bounds: str = "from_end") -> Any:
@@ -282,6 +284,7 @@ def _torch_searchsorted(
     is_plain = sorter is None and side in (None, "right", *["left"] * (not right))
     if not is_plain or "bool" in (x._type.dtype, table.dtype) or x._type.standing != "array":
         raise HandOver("PyTorch has its own rules for this search")
+    table.detach()
     compare = ops.gt if right or side == "right" else ops.ge
     count = _count_before(tracing, table, x, lambda i: ~compare(table.at(i), x))
     return tracing.convert(count, "int32") if out_int32 else count

@@ -27,6 +27,47 @@ std::optional<StepId> record_constant(FormulaBuilder& builder, nb::handle value)
   return scalar ? std::optional(builder.constant(*scalar)) : std::nullopt;
 }
 
+const ops::Step& step_at(const ops::Formula& formula, StepId id) {
+  return formula.steps[static_cast<std::size_t>(id)];
+}
+
+nb::object rows_of(const Trace& trace) {
+  const std::optional<ops::Rows>& rows = trace.formula->rows;
+  if (!rows) return nb::none();
+  return nb::make_tuple(rows->axes, rows->keeps_dims, rows->is_reduced);
+}
+
+/// For each result that is a sum over rows, perhaps cast: the step that is summed.
+nb::dict summands_of(const Trace& trace) {
+  const ops::Formula& formula = *trace.formula;
+  nb::dict summands;
+  for (std::size_t i = 0; i < formula.results.size(); ++i) {
+    const ops::Step* step = &step_at(formula, formula.results[i]);
+    while (step->kind == ops::Step::Kind::Cast) step = &step_at(formula, step->args[0]);
+    if (step->kind == ops::Step::Kind::Reduce && step->reduction->name == "sum")
+      summands[nb::int_(i)] = step->args[0];
+  }
+  return summands;
+}
+
+/// Each lookup in a table that is not detached: its step, the table, the indices and the bounds.
+nb::list lookups_of(const Trace& trace) {
+  const ops::Formula& formula = *trace.formula;
+  nb::list lookups;
+  for (StepId id = 0; id < std::ssize(formula.steps); ++id) {
+    const ops::Step& step = step_at(formula, id);
+    if (step.kind != ops::Step::Kind::Lookup) continue;
+    StepId table = step.args[0];
+    while (step_at(formula, table).kind == ops::Step::Kind::Alias)
+      table = step_at(formula, table).args[0];
+    if (step_at(formula, table).kind != ops::Step::Kind::Parameter) continue;
+    const std::vector indices(step.args.begin() + 1, std::ranges::find(step.args, ops::kOmitted));
+    lookups.append(nb::make_tuple(id, table, indices,
+                                  ops::kBoundsNames[static_cast<std::size_t>(step.bounds)]));
+  }
+  return lookups;
+}
+
 void bind_traces(nb::module_& module) {
   nb::class_<Trace>(module, "Trace")
       .def_prop_ro("name", [](const Trace& self) { return self.formula->name; })
@@ -44,6 +85,9 @@ void bind_traces(nb::module_& module) {
                        is_broadcast[nb::int_(table.parameter)] = table.is_broadcast;
                      return is_broadcast;
                    })
+      .def_prop_ro("lookups", lookups_of)
+      .def_prop_ro("rows", rows_of)
+      .def_prop_ro("summands", summands_of)
       .def_ro("returns_tuple", &Trace::returns_tuple)
       .def("spell", [](const Trace& self) { return ops::spell(*self.formula); })
       .def("__hash__", [](const Trace& self) { return self.formula->id; })

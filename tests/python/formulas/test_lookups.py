@@ -188,7 +188,7 @@ def test_containers_keep_their_own_rules():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_gradients_pass_beside_a_lookup_and_pytorch_takes_those_of_a_table():
+def test_gradients_pass_beside_a_lookup_and_to_its_table():
     def scaled(table, i, x):
         return table[i] * x.sin()
 
@@ -196,12 +196,11 @@ def test_gradients_pass_beside_a_lookup_and_pytorch_takes_those_of_a_table():
     table, x = (torch.from_numpy(RNG.random(n)).requires_grad_() for n in (3, 4))
     assert torch.autograd.gradcheck(formula, (table.detach(), i, x), check_forward_ad=True)
     assert torch.autograd.gradcheck(formula, (table, i, x))
-    with torch.no_grad(), counting() as moved:
+    with counting() as moved:
         formula(table, i, x)
     assert moved["launches"] == 1
     table, x = table.detach(), x.detach()
-    with pytest.raises(TypeError, match="a lookup has no derivative"):
-        torch.func.jvp(lambda table: formula(table, i, x), (table,), (table,))
+    torch.testing.assert_close(*torch.func.jvp(lambda t: formula(t, i, x), (table,), (table,)))
     for dims, args in [
         ((0, None, None), (table.expand(2, 3), i, x)),
         ((None, 0, 0), (table, i, x)),

@@ -16,7 +16,7 @@ from lanewise._base.config import Config
 from lanewise._formula.reductions import by_framework
 from lanewise._formula.reductions.request import Request, mask_of, trace_of
 from lanewise._formula.source import connect_for
-from lanewise._trace import prepared
+from lanewise._trace import frameworks, prepared
 from lanewise._trace.bare import BareSource
 from lanewise._trace.recording import Tracer
 from lanewise._trace.traced import Traced
@@ -30,6 +30,7 @@ _OVER_BLOCKS = {
     "count_nonzero": "sum",
     "norm_1": "sum",
 }
+_WITHOUT_GRADIENT = ("any", "all", "count_nonzero", "argmax", "argmin", "nanargmax", "nanargmin")
 
 
 class _NoKernelError(TypeError):
@@ -95,6 +96,8 @@ def reduce(request: Request, x: Any, out: Any, config: Config | None) -> Any:
             return by_framework.reduce(request, x, out)
         if not x.is_cpu or x.is_nested or torch.is_autocast_enabled("cpu"):
             return _without_kernel(request, x, out)
+        if is_followed(x):
+            return _under_autograd(request, x, out, config)
     elif isinstance(x, np.generic) or not hasattr(x, "ndim"):
         return reduce(request, np.asarray(x), out, config)
     else:
@@ -128,6 +131,26 @@ def _by_kernel(request: Request, x: Any, out: Any, config: Config | None, is_ten
         raise ValueError("All-NaN slice encountered")
     is_number = not (is_tensor or is_queued or result.ndim or out is not None)
     return result[()] if is_number else result
+
+
+def is_followed(tensor: Any) -> bool:
+    """Whether autograd, a tracer or a transform is to see a call. No queued call can be seen."""
+    if isinstance(tensor, prepared.Array) or _core.calls_are_deferred():
+        return False
+    connect_for(tensor)
+    return _core.needs_dispatcher(tensor)
+
+
+def _under_autograd(request: Request, x: Any, out: Any, config: Config | None) -> Any:
+    axes = request.axes(x.ndim, is_tensor=True)
+    is_usual = 0 not in x.shape and not (request.settings and _lacks_freedom(request, x, True))
+    if is_usual and out is None and isinstance(config, Config | None):
+        reduced = frameworks.load_pytorch().reduced()
+        if request.name in _WITHOUT_GRADIENT and reduced.is_only_recorded(x):
+            return reduce(request, x.detach(), None, config)
+        if (result := reduced.reduce(request, x, axes, config)) is not NotImplemented:
+            return result
+    return by_framework.reduce(request, x, out)
 
 
 def _lacks_freedom(request: Request, x: Any, is_tensor: bool) -> bool:

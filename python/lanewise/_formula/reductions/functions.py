@@ -9,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 
 from lanewise._base import libraries
 from lanewise._base.config import Config
-from lanewise._formula.reductions.dispatch import reduce
+from lanewise._formula.reductions.dispatch import is_followed, reduce
 from lanewise._formula.reductions.request import Request, norm_of_order
+from lanewise._trace import frameworks
 
 Axis = int | Sequence[int] | None
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -106,12 +107,17 @@ def _extreme(name: str, values: Reduction, positions: Reduction) -> Callable[...
         torch = sys.modules["torch"]
         if options.get("out") is not None:
             raise TypeError(f"{name}: 'out' cannot take a pair; use lw.a{name} and lw.arg{name}")
-        # Only PyTorch's own gives the whole gradient to one of several equal elements.
-        if libraries.is_tensor(input) and (input.requires_grad or input.dtype == torch.bool):
-            keepdim = bool(options.get("keepdims") or options.get("keepdim"))
+        keepdim = bool(options.get("keepdims") or options.get("keepdim"))
+        is_tensor = libraries.is_tensor(input)
+        if is_tensor and (input.dtype == torch.bool or torch.compiler.is_compiling()):
             return getattr(torch, name)(input, axis, keepdim)
         where = positions(input, axis, **options)
-        return getattr(torch.return_types, name)((values(input, axis, **options), where))
+        if is_tensor and is_followed(input):
+            # Unlike `amax`, it gives the whole gradient to one of several equal elements.
+            found = frameworks.load_pytorch().reduced().pick(input, axis, where, keepdim)
+        else:
+            found = values(input, axis, **options)
+        return getattr(torch.return_types, name)((found, where))
 
     summary = (
         f"As `a{name}`, but along an axis of a tensor it gives the values and their positions."
