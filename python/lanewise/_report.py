@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from lanewise import _core
+
 #: In the order of the extension's outcomes, after the first.
 _REASONS = {
     "excluded": "left out by `include` or `exclude`",
@@ -17,6 +19,7 @@ _REASONS = {
     "rare": "too little such work so far to pay for a compile or a plan",
     "slower": "PyTorch's kernel is faster for this dtype, layout and size",
     "failed": "the compile failed",
+    "differs": "this build of PyTorch draws other random numbers than Lanewise would",
 }
 
 
@@ -81,10 +84,11 @@ def report(*, reset: bool = False) -> Report:
     >>> lw.report()["cos"].ran, lw.report()["sin"].fell_back
     (1, {'excluded': 1})
     """
-    takeover = sys.modules.get("lanewise._torch.takeover")
+    modules = (sys.modules.get(f"lanewise._torch.{name}") for name in ("takeover", "draws"))
     totals: dict[str, Counter[str]] = {}
     failures = {}
-    for op, counts, failure in takeover.outcomes() if takeover else ():
+    for op, native in (row for module in modules if module for row in module.counted()):
+        counts, failure = _core.outcomes(native)
         totals.setdefault(op, Counter()).update(dict(zip(["ran", *_REASONS], counts, strict=True)))
         if failure:
             failures[op] = failure

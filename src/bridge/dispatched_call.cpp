@@ -4,7 +4,6 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/fill_ops.h>
-#include <ATen/record_function.h>
 #include <c10/core/InferenceMode.h>
 
 #include "bridge/scopes.hpp"
@@ -187,10 +186,7 @@ c10::Stack DispatchedCall::small_arguments(std::size_t entry) const {
 }
 
 std::optional<ResultDTypes> DispatchedCall::rehearse(std::size_t entry) {
-  const Suspension native_only;
-  const at::RecordFunctionGuard unprofiled(false);
-  const c10::impl::ExcludeDispatchKeyGuard unseen(
-      c10::DispatchKeySet({c10::DispatchKey::Python, c10::DispatchKey::PythonTLSSnapshot}));
+  const Rehearsing unseen;
   c10::Stack stack;
   const auto warnings_of_a_run = [&] {
     KeptWarnings warnings;

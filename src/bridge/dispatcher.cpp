@@ -6,6 +6,7 @@
 
 #include "bridge/npu.hpp"
 #include "bridge/override.hpp"
+#include "bridge/random_ops.hpp"
 #include "bridge/scopes.hpp"
 #include "bridge/unboxed.hpp"
 
@@ -44,15 +45,18 @@ class InstalledDispatcher final : public Dispatcher {
     for (const Route& route : routes) {
       const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
           std::string(route.name).c_str(), std::string(route.overload_name).c_str());
-      handles.push_back(add({op, c10::DispatchKey::CPU}, *route.overload, take));
+      handles.push_back(add({op, c10::DispatchKey::CPU}, route, take));
+      if (route.draws) continue;
       for (const auto key : {c10::DispatchKey::CUDA, c10::DispatchKey::PrivateUse1}) {
-        if (has_device_kernel(op, key)) handles.push_back(add({op, key}, *route.overload, take));
+        if (has_device_kernel(op, key)) handles.push_back(add({op, key}, route, take));
       }
     }
     handles_ = std::move(handles);
   }
 
   void uninstall() override { handles_.clear(); }
+
+  void serve_draws(TakeDraw take) override { bridge::serve_draws(take); }
 
   void set_process_scope(const takeover::Scope* scope) override {
     bridge::set_process_scope(scope);
@@ -68,12 +72,12 @@ class InstalledDispatcher final : public Dispatcher {
     std::optional<c10::impl::CppSignature> signature;
   };
 
-  c10::RegistrationHandleRAII add(const NativeKernel& native, takeover::Overload& overload,
-                                  Take take) {
-    const auto [place, is_new] = prepared_.try_emplace({&overload, native.key(), native.functor()});
+  c10::RegistrationHandleRAII add(const NativeKernel& native, const Route& route, Take take) {
+    const auto [place, is_new] =
+        prepared_.try_emplace({&native.op().schema(), native.key(), native.functor()});
     Prepared& prepared = place->second;
     if (is_new) {
-      auto made = Override::make(native, overload, take);
+      auto made = Override::make(native, route, take);
       const Unboxed* unboxed = find_unboxed(made->convention.spelling);
       if (native.unboxed() == nullptr) unboxed = nullptr;
       if (unboxed != nullptr) prepared.signature = unboxed->signature;
@@ -86,7 +90,7 @@ class InstalledDispatcher final : public Dispatcher {
                                                      "registered by lanewise.enable()");
   }
 
-  /// For each overload and key, and each kernel that has lain beneath it.
+  /// For each op and key, and each kernel that has lain beneath it.
   std::map<std::tuple<const void*, c10::DispatchKey, const void*>, Prepared> prepared_;
   std::vector<c10::RegistrationHandleRAII> handles_;
 };

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "bridge/random_ops.hpp"
+
 namespace lanewise::bridge {
 namespace {
 
@@ -10,9 +12,9 @@ constinit std::atomic<const Override*> overrides = nullptr;
 
 }  // namespace
 
-c10::intrusive_ptr<Override> Override::make(const NativeKernel& beneath, takeover::Overload& target,
-                                            Take taker) {
-  auto made = c10::make_intrusive<Override>(beneath, target, taker, overrides.load());
+c10::intrusive_ptr<Override> Override::make(const NativeKernel& beneath,
+                                            const Dispatcher::Route& route, Take taker) {
+  auto made = c10::make_intrusive<Override>(beneath, route, taker, overrides.load());
   overrides = made.get();
   return made;
 }
@@ -25,9 +27,20 @@ const Override& Override::above(const c10::OperatorKernel* native_functor) {
   return *found;
 }
 
+void Override::draw_boxed(c10::DispatchKeySet keys, c10::Stack& stack,
+                          const takeover::Scope& scope) const {
+  const std::size_t count = convention.spelling.find(':');
+  // The result is the first argument.
+  if (offer_draw(draws.value(), torch::jit::last(stack, count), scope) == Outcome::Ran)
+    return torch::jit::drop(stack, count - 1);
+  const Suspension native_only;
+  native.call_boxed(keys, stack);
+}
+
 void Override::call_boxed(c10::DispatchKeySet keys, c10::Stack& stack) const {
   const takeover::Scope* scope = current_scope();
   if (scope == nullptr) return native.call_boxed(keys, stack);
+  if (draws) return draw_boxed(keys, stack, *scope);
   const std::size_t count = convention.spelling.find(':');
   const c10::ArrayRef<c10::IValue> given = torch::jit::last(stack, count);
   std::array<Argument, kMostArguments> arguments;

@@ -11,16 +11,17 @@ namespace lanewise::bridge {
 /// The kernel that stands above one of PyTorch's.
 class Override final : public c10::OperatorKernel {
  public:
-  Override(NativeKernel beneath, takeover::Overload& target, Take taker, const Override* last)
+  Override(NativeKernel beneath, const Dispatcher::Route& route, Take taker, const Override* last)
       : native(std::move(beneath)),
         convention(native.op().schema()),
-        overload(target),
+        overload(*route.overload),
+        draws(route.draws),
         take(taker),
         older(last) {}
 
   /// One that `of` can find. It needs the GIL, and what it returns must never be destroyed.
-  static c10::intrusive_ptr<Override> make(const NativeKernel& beneath, takeover::Overload& target,
-                                           Take taker);
+  static c10::intrusive_ptr<Override> make(const NativeKernel& beneath,
+                                           const Dispatcher::Route& route, Take taker);
 
   /// The dispatcher replaces a kernel's function and its functor one after the other, with no lock.
   /// So a thread that races with `enable` or `disable` may bring our function the native functor.
@@ -41,10 +42,12 @@ class Override final : public c10::OperatorKernel {
   NativeKernel native;
   Convention convention;
   takeover::Overload& overload;
+  std::optional<Distribution> draws;
   Take take;
   const Override* older;
 
  private:
+  void draw_boxed(c10::DispatchKeySet keys, c10::Stack& stack, const takeover::Scope& scope) const;
   static const Override& above(const c10::OperatorKernel* native_functor);
 };
 

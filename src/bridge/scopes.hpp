@@ -1,5 +1,8 @@
 #pragma once
 
+#include <ATen/record_function.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
 #include "bridge/takeover.hpp"
 
 // Whether a thread's ops are offered to Lanewise, and with which options.
@@ -24,6 +27,14 @@ class Suspension {
 
  private:
   static inline constinit thread_local int depth = 0;
+};
+
+/// While one lives, this thread's ops are PyTorch's own, and no profiler or mode sees them.
+struct Rehearsing {
+  Suspension native_only;
+  at::RecordFunctionGuard unprofiled{false};
+  c10::impl::ExcludeDispatchKeyGuard unseen{
+      c10::DispatchKeySet({c10::DispatchKey::Python, c10::DispatchKey::PythonTLSSnapshot})};
 };
 
 }  // namespace lanewise::bridge

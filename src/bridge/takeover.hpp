@@ -7,34 +7,17 @@
 
 #include "base/operand.hpp"
 #include "bridge/codes.hpp"
+#include "bridge/draw.hpp"
+#include "bridge/outcome.hpp"
 
 // What passes between PyTorch's dispatcher and the core when `lanewise.enable()` is on. The bridge
 // translates, and the core decides.
 
 namespace lanewise::takeover {
 struct Overload;
-struct Scope;
 }  // namespace lanewise::takeover
 
 namespace lanewise::bridge {
-
-/// That a call ran here, or why it is left to PyTorch.
-enum class Outcome : std::uint8_t {
-  Ran,
-  Excluded,
-  /// A tensor is more than strided memory of a known dtype, or its device lacks a dtype.
-  Unsupported,
-  Empty,
-  /// No formula has these settings.
-  Settings,
-  /// PyTorch raises or warns, or the planner refuses.
-  Refused,
-  /// Such calls have not yet cost enough to pay for a compile or a plan.
-  Rare,
-  Slower,
-  Failed,
-  Count,
-};
 
 inline constexpr std::size_t kMostArguments = 8;
 inline constexpr std::size_t kMostResults = 2;
@@ -110,6 +93,8 @@ class Dispatcher {
     std::string_view overload_name;
     /// It must never be destroyed.
     takeover::Overload* overload;
+    /// Set for a random op, which goes to the function that `serve_draws` was given.
+    std::optional<Distribution> draws;
   };
 
   Dispatcher(const Dispatcher&) = delete;
@@ -118,6 +103,8 @@ class Dispatcher {
   /// Puts a kernel that asks `take` above each op's own, for the CPU, CUDA and torch_npu.
   virtual void install(std::span<const Route> routes, Take take) = 0;
   virtual void uninstall() = 0;
+  /// Called once, before `install`. It defines the random ops of compiled graphs.
+  virtual void serve_draws(TakeDraw take) = 0;
   /// A scope must never be destroyed. Where there is none, PyTorch's kernel runs.
   virtual void set_process_scope(const takeover::Scope* scope) = 0;
   /// It outranks that of the process, and follows the work that this thread hands to PyTorch's

@@ -31,14 +31,14 @@ def _schema(overload: Overload) -> Any:
 
 
 @functools.cache
-def _typical(op: str) -> Overload:
+def _typical(op: str) -> Overload | None:
     def oddness(overload: Overload) -> tuple[object, ...]:
         schema = _schema(overload)
         tensors = sum(str(x.type) == "Tensor" for x in schema.arguments)
         is_other = overload.name != _PREFERRED.get(op)
         return overload.takes_lists, is_other, schema.is_mutable, -tensors, len(schema.arguments)
 
-    return min((x for x in to_override() if x.rule.op == op), key=oddness)
+    return min((x for x in to_override() if x.rule.op == op), key=oddness, default=None)
 
 
 @functools.lru_cache(16)
@@ -73,6 +73,8 @@ def specimen(
 ) -> Specimen | None:
     """None if the op has no call of this kind."""
     overload = _typical(op)
+    if overload is None:
+        return None
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
     tensors = 0

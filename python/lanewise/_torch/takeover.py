@@ -10,6 +10,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import torch
 
@@ -17,7 +18,7 @@ from lanewise import _core, _tuning
 from lanewise._base import checks, devices
 from lanewise._base.config import Config
 from lanewise._deploy.records import FilePath, Record
-from lanewise._torch import bridge, releases
+from lanewise._torch import bridge, draws, releases
 from lanewise._torch.aten import find_rule
 from lanewise._torch.overloads import to_override
 from lanewise._trace import library
@@ -28,7 +29,7 @@ Names = str | Iterable[str] | None
 @functools.cache
 def ops() -> list[str]:
     """The ops that can be taken over, by the names that a user gives."""
-    return sorted({overload.rule.op for overload in to_override()})
+    return sorted({x.rule.op for x in to_override()} | {x.op for x in draws.Distribution})
 
 
 def _op_named(name: object, keyword: str) -> str | None:
@@ -38,7 +39,7 @@ def _op_named(name: object, keyword: str) -> str | None:
     base, _, overload = name.removeprefix("aten::").partition(".")
     rule = find_rule(base, overload)
     own = "copy" if base in ("cast", "to") else rule.op if rule else library.own_name(base)
-    if own in ops():
+    if (own := draws.op_named(base) or own) in ops():
         return own
     if own is None:
         nearest = difflib.get_close_matches(base.lower(), ops(), n=1, cutoff=0)[0]
@@ -57,11 +58,26 @@ def ops_named(names: str | Iterable[str], keyword: str) -> set[str | None]:
     return {_op_named(name, keyword) for name in ([names] if isinstance(names, str) else names)}
 
 
+class _Route(NamedTuple):
+    """An overload of ATen's, the op that it counts as, and its number in the extension."""
+
+    name: str
+    overload_name: str
+    op: str
+    native: int
+
+
 @functools.cache
-def _register_overloads() -> None:
-    for overload in to_override():
-        op = ops().index(overload.rule.op)
-        _core.override_overload(overload.native, overload.name, overload.overload_name, op)
+def _routes() -> list[_Route]:
+    routes = [_Route(x.name, x.overload_name, x.rule.op, x.native) for x in to_override()]
+    for distribution, native in draws.connect().items():
+        op = distribution.op
+        routes += [_Route(f"aten::{op}_", x, op, native) for x in draws.IN_PLACE[distribution]]
+    for route in routes:
+        _core.override_overload(
+            route.native, route.name, route.overload_name, ops().index(route.op)
+        )
+    return routes
 
 
 @functools.cache
@@ -94,7 +110,7 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
     with _state.lock:
         releases.check()  # Again, since torch_npu may have been imported meanwhile.
         bridge.connect()
-        _register_overloads()
+        _routes()
         included = set(ops()) if include is None else ops_named(include, "include")
         excluded = set() if exclude is None else ops_named(exclude, "exclude")
         chosen = frozenset(filter(None, included - excluded))
@@ -106,9 +122,9 @@ def make_scope(include: Names, exclude: Names, config: Config | None, fallback: 
 
 def _forget_dispatch() -> None:
     """`torch.compile` remembers which key has an op's kernel, and crashes if that one is gone."""
-    for overload in to_override():
-        packet = getattr(torch.ops.aten, overload.name.removeprefix("aten::"))
-        getattr(packet, overload.overload_name or "default")._dispatch_cache.clear()
+    for route in _routes():
+        packet = getattr(torch.ops.aten, route.name.removeprefix("aten::"))
+        getattr(packet, route.overload_name or "default")._dispatch_cache.clear()
 
 
 class _State:
@@ -181,7 +197,7 @@ def use(scope: int, record: FilePath | None = None) -> Iterator[None]:
                 _state.tidy()
 
 
-def outcomes() -> Iterator[tuple[str, list[int], str]]:
-    """For each overload: its op, the count of each outcome, and why its last compile failed."""
-    for overload, (counts, failure) in zip(to_override(), _core.outcomes(), strict=False):
-        yield overload.rule.op, counts, failure
+def counted() -> Iterator[tuple[str, int]]:
+    """Each op that is a formula, with an overload that counts its calls in the extension."""
+    if _routes.cache_info().currsize:
+        yield from ((overload.rule.op, overload.native) for overload in to_override())

@@ -12,6 +12,7 @@
 #include "python/formula/traces.hpp"
 #include "python/torch/forms.hpp"
 #include "python/torch/torch.hpp"
+#include "takeover/draws/take.hpp"
 #include "takeover/eligibility.hpp"
 #include "takeover/scope.hpp"
 #include "takeover/take.hpp"
@@ -26,6 +27,8 @@ struct Registry {
   std::deque<takeover::Overload> overloads;
   /// The overloads that `enable` takes over, with their names.
   std::deque<std::tuple<std::string, std::string, takeover::Overload*>> overridden;
+  /// The overloads that count the draws of each bridge::Distribution.
+  std::vector<takeover::Overload*> draws;
   std::deque<takeover::Scope> scopes;
 
   const takeover::Scope* scope(std::optional<std::size_t> id) const {
@@ -66,6 +69,21 @@ std::uint64_t add_overload(bool takes_lists, bool uniform, int on_device,
     }
   }
   return overload.id;
+}
+
+/// Returns the overload of each distribution.
+std::vector<std::uint64_t> serve_draws() {
+  if (registry.draws.empty()) {
+    for (int i = 0; i < static_cast<int>(bridge::Distribution::Count); ++i)
+      registry.draws.push_back(&registry.overloads[add_overload(false, false, 0, {}, {})]);
+    installed()->dispatcher().serve_draws([](const takeover::Scope* scope, bridge::DrawCall& call) {
+      takeover::Overload& overload = *registry.draws[static_cast<std::size_t>(call.distribution())];
+      return takeover::draws::take(overload, scope, call, torch_team());
+    });
+  }
+  std::vector<std::uint64_t> ids;
+  for (const takeover::Overload* overload : registry.draws) ids.push_back(overload->id);
+  return ids;
 }
 
 void override_overload(std::size_t id, std::string name, std::string overload_name,
@@ -113,8 +131,12 @@ std::size_t add_scope(const std::vector<std::optional<std::vector<RangeRow>>>& o
 
 void install() {
   std::vector<bridge::Dispatcher::Route> routes;
-  for (const auto& [name, overload_name, overload] : registry.overridden)
-    routes.push_back({name, overload_name, overload});
+  for (const auto& [name, overload_name, overload] : registry.overridden) {
+    routes.push_back({name, overload_name, overload, std::nullopt});
+    if (const auto found = std::ranges::find(registry.draws, overload);
+        found != registry.draws.end())
+      routes.back().draws = static_cast<bridge::Distribution>(found - registry.draws.begin());
+  }
   installed()->dispatcher().install(
       routes,
       [](takeover::Overload& overload, const takeover::Scope& scope, bridge::AtenCall& call) {
@@ -122,17 +144,13 @@ void install() {
       });
 }
 
-/// For each overload, the count of each outcome, and why its last compile failed.
-std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> outcomes() {
-  std::vector<std::tuple<std::vector<std::uint64_t>, std::string>> rows;
+/// The count of each outcome of an overload's calls, and why its last compile failed.
+std::tuple<std::vector<std::uint64_t>, std::string> outcomes(std::size_t id) {
+  const takeover::Overload& overload = registry.overloads.at(id);
+  std::vector<std::uint64_t> counts;
+  for (const backends::Counter& counter : overload.outcomes) counts.push_back(counter.read());
   const std::lock_guard lock(mutex(Lock::Decisions));
-  for (const auto& row : registry.overridden) {
-    const takeover::Overload& overload = *std::get<2>(row);
-    std::vector<std::uint64_t> counts;
-    for (const backends::Counter& counter : overload.outcomes) counts.push_back(counter.read());
-    rows.emplace_back(std::move(counts), overload.failure);
-  }
-  return rows;
+  return {std::move(counts), overload.failure};
 }
 
 }  // namespace
@@ -141,6 +159,7 @@ void bind_takeover(nb::module_& module) {
   module.def("number_code", [](double number) { return bridge::code_of(number); });
   module.def("word_code", [](std::string_view word) { return bridge::code_of(word); });
   module.def("add_overload", add_overload);
+  module.def("serve_draws", serve_draws);
   module.def("override_overload", override_overload);
   module.def("eligible_variant", eligible_variant);
   module.def("add_scope", add_scope);

@@ -10,7 +10,7 @@ import torch
 import lanewise as lw
 from lanewise import _command, _core, _tuning
 from lanewise._command import doctor
-from lanewise._torch import takeover, tuner
+from lanewise._torch import draws, takeover, tuner
 from lanewise._torch.sample_calls import specimen
 
 from eager import both
@@ -165,7 +165,7 @@ def test_tune_refuses_before_it_measures(file, capsys, arguments, cause):
 
 def test_each_op_has_a_call_to_time():
     with lw.use():
-        ops = takeover.ops()
+        ops = sorted(set(takeover.ops()) - {x.op for x in draws.Distribution})
     for op, dtype in itertools.product(ops, _core.DTYPES):
         assert specimen(op, "contiguous", 64, getattr(torch, dtype))
     for op in ops:
