@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import dis
-import sys
 import weakref
-from collections.abc import Iterator
 from types import CodeType
 
-_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM", "LOAD_SUPER_ATTR")
+from lanewise._trace.bytecode import ATTRIBUTE_LOADS, Steps, with_nested
+
 #: These reach variables by no name that the code shows.
 _UNFOLLOWED_GLOBALS = frozenset(("eval", "exec", "globals", "__import__", "breakpoint"))
 _UNFOLLOWED_ATTRIBUTES = frozenset(
@@ -21,11 +19,17 @@ _NEEDING_ARRAYS = frozenset(
     __array_interface__ __setstate__""".split()  # noqa: SIM905
 )
 _CHANGING_ARRAYS = frozenset(("dtype", "shape", "strides", "writeable"))
-#: Methods, of a real array or of a random generator, whose `out` must be a true ndarray.
-_STRICT_ABOUT_OUT = frozenset(
-    """argmax argmin choose compress cumprod cumsum dot random round standard_exponential
-    standard_gamma standard_normal take trace""".split()  # noqa: SIM905
-)
+#: Methods, of a real array or of a random generator, whose `out` must be a true ndarray. Each has
+#: the number of the arguments that come before `out`.
+_STRICT_ABOUT_OUT = {
+    **dict.fromkeys(("argmax", "argmin", "choose", "dot", "round"), 1),
+    **dict.fromkeys(("compress", "cumprod", "cumsum", "random", "standard_normal", "take"), 2),
+    "standard_exponential": 3,
+    "standard_gamma": 3,
+    "trace": 4,
+}
+#: Their functions of those names get real arrays.
+_LIBRARIES = ("cp", "cupy", "np", "numpy")
 
 
 @dataclasses.dataclass
@@ -41,6 +45,8 @@ class Uses:
     kept_attributes: set[str] = dataclasses.field(default_factory=set)
     #: Attributes that are used other than for an attribute of their own.
     final_attributes: set[str] = dataclasses.field(default_factory=set)
+    #: Attributes that are used other than as the class in `isinstance(x, a.b)`.
+    not_only_tested: set[str] = dataclasses.field(default_factory=set)
     imports: set[str] = dataclasses.field(default_factory=set)
     #: It has instructions that go straight to the dictionary of its globals.
     needs_own_globals: bool = False
@@ -59,7 +65,7 @@ def uses_of(code: CodeType) -> Uses:
     if (uses := _known.get(id(code))) is None:
         uses = _known[id(code)] = Uses()
         weakref.finalize(code, _known.pop, id(code), None)
-        for each in _with_nested(code):
+        for each in with_nested(code):
             _add(uses, each)
         if (
             unfollowed := uses.globals & _UNFOLLOWED_GLOBALS
@@ -73,16 +79,7 @@ def uses_of(code: CodeType) -> Uses:
     return uses
 
 
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
-
-
 def _add(uses: Uses, code: CodeType) -> None:
-    steps = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
-    has_out = any(type(x) is tuple and "out" in x for x in code.co_consts)
     if flag := next((x for x in ("WRITEABLE", "OWNDATA") if x in code.co_consts), ""):
         uses.obstacle = f"uses the flag {flag}"
     if "getattr" in code.co_names and (named := _NEEDING_ARRAYS.intersection(code.co_consts)):
@@ -91,32 +88,25 @@ def _add(uses: Uses, code: CodeType) -> None:
         uses.obstacle = "converts an object to an array, which must be a real one"
     if _has_expression_of_variables(code):
         uses.obstacle = "has pandas look variables up by name"
-    for step, following, third in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
+    steps = Steps(code)
+    tests = (steps.call_of(i) for i, x in enumerate(steps.all) if x.argval == "isinstance")
+    classes = {call.place - 1 for call in tests if call is not None}
+    for place, step in enumerate(steps.all):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-            _add_global(uses, step, following)
-            is_of_self = following.argval in ("self", "cls") and "CALL" in third.opname
-            uses.asks_for_types |= step.argval == "type" and not is_of_self
+            _add_global(uses, steps, place)
+        elif step.opname in ATTRIBUTE_LOADS:
+            _add_attribute(uses, steps, place, code)
+            uses.not_only_tested |= set() if place in classes else {step.argval}
         elif step.opname == "IMPORT_NAME":
             uses.imports.add(step.argval)
         elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
             uses.needs_own_globals = True
-        uses.compares_identities |= following.opname == "IS_OP" and step.opname != "LOAD_CONST"
-        name = following.argval
-        if following.opname in _ATTRIBUTE_LOADS:
-            uses.attributes.add(name)
-            if third.opname not in _ATTRIBUTE_LOADS:
-                uses.final_attributes.add(name)
-            if not _is_called(step, following, third):
-                uses.kept_attributes.add(name)
-            is_of_numpy = step.opname == "LOAD_GLOBAL" and step.argval in ("np", "numpy")
-            is_strict = has_out and name in _STRICT_ABOUT_OUT and not is_of_numpy
-            is_unbound = step.argval == "ndarray" and step.opname != "LOAD_FAST"
-            if (name in _NEEDING_ARRAYS and step.argval != "self") or is_strict or is_unbound:
-                uses.obstacle = f"uses .{name}, which may need a real array"
-        elif (
-            following.opname == "STORE_ATTR" and name in _CHANGING_ARRAYS and step.argval != "self"
-        ):
-            uses.obstacle = f"sets .{name}"
+        elif step.opname == "IS_OP":
+            uses.compares_identities |= not steps.follows_constant(place)
+        elif step.opname == "STORE_ATTR" and steps.name_before(place) != "self":
+            uses.obstacle = (
+                f"sets .{step.argval}" if step.argval in _CHANGING_ARRAYS else uses.obstacle
+            )
 
 
 def _has_expression_of_variables(code: CodeType) -> bool:
@@ -127,23 +117,33 @@ def _has_expression_of_variables(code: CodeType) -> bool:
     return is_marked and not {"eval", "query"}.isdisjoint(code.co_names)
 
 
-def _is_called(owner: dis.Instruction, attribute: dis.Instruction, then: dis.Instruction) -> bool:
-    """Each version of Python has its own way to prepare a call. A wrong no costs only speed."""
-    if attribute.opname == "LOAD_METHOD" or "NULL|self" in attribute.argrepr:
-        return True
-    if sys.version_info >= (3, 13):
-        return then.opname == "PUSH_NULL"
-    is_prepared = owner.opname == "LOAD_GLOBAL" and bool((owner.arg or 0) & 1)
-    return is_prepared and then.opname not in _ATTRIBUTE_LOADS
-
-
-def _add_global(uses: Uses, step: dis.Instruction, following: dis.Instruction) -> None:
-    name = step.argval
+def _add_global(uses: Uses, steps: Steps, place: int) -> None:
+    step, following = steps.all[place : place + 2]
+    name, call = step.argval, steps.call_of(place)
     uses.globals.add(name)
-    is_dotted = following.opname in _ATTRIBUTE_LOADS
-    if not is_dotted:
+    if following.opname not in ATTRIBUTE_LOADS:
         uses.not_only_dotted.add(name)
-    # The low bit has the interpreter prepare a call.
-    if is_dotted or step.opname != "LOAD_GLOBAL" or not (step.arg or 0) & 1:
+    if call is None or step.opname != "LOAD_GLOBAL":
         uses.not_only_called.add(name)
     uses.needs_own_globals |= step.opname != "LOAD_GLOBAL"
+    if name == "type":
+        is_of_one_name = call is not None and call.place == place + 2
+        uses.asks_for_types |= not (is_of_one_name and following.argval in ("self", "cls"))
+
+
+def _add_attribute(uses: Uses, steps: Steps, place: int, code: CodeType) -> None:
+    name, owner, call = steps.all[place].argval, steps.name_before(place), steps.call_of(place)
+    uses.attributes.add(name)
+    if steps.all[place + 1].opname not in ATTRIBUTE_LOADS:
+        uses.final_attributes.add(name)
+    if call is None:
+        uses.kept_attributes.add(name)
+    is_strict = False
+    is_of_library = owner in _LIBRARIES and steps.all[place - 1].opname == "LOAD_GLOBAL"
+    if name in _STRICT_ABOUT_OUT and not is_of_library:
+        is_named = any(x == "out" or (type(x) is tuple and "out" in x) for x in code.co_consts)
+        count = 0 if call is None else call.positional
+        is_strict = is_named or count is None or count > _STRICT_ABOUT_OUT[name]
+    is_unbound = owner == "ndarray" and "FAST" not in steps.all[place - 1].opname
+    if (name in _NEEDING_ARRAYS and owner != "self") or is_strict or is_unbound:
+        uses.obstacle = f"uses .{name}, which may need a real array"

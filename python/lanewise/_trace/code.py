@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dis
 import functools
-import itertools
 from types import CodeType, FrameType
 from typing import NamedTuple
+
+from lanewise._trace.bytecode import ATTRIBUTE_LOADS, Steps, with_nested
 
 
 class Facts(NamedTuple):
@@ -27,23 +28,19 @@ def facts_of(code: CodeType) -> Facts:
     """With those of the functions that it defines."""
     called, loaded, matched = set[str](), set[str](), set[str]()
     global_writes, cell_writes, tested = {}, {}, []
-    codes = [code]
-    for each in codes:
-        codes += [x for x in each.co_consts if isinstance(x, CodeType)]
-        steps = list(dis.get_instructions(each))
-        pairs = zip(steps, steps[2:], strict=False)
-        matched |= {x.argval for x, later in pairs if later.opname == "MATCH_CLASS"}
-        for last, step in itertools.pairwise(steps):
+    for steps in map(Steps, with_nested(code)):
+        for place, step in enumerate(steps.all):
             line = step.positions.lineno if step.positions else None
             if step.opname == "LOAD_GLOBAL":
-                # The low bit has it push the room that a call needs.
-                (called if (step.arg or 0) & 1 else loaded).add(step.argval)
+                (loaded if steps.call_of(place) is None else called).add(step.argval)
             elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
                 global_writes[step.argval] = line
             elif step.opname == "STORE_DEREF" and step.argval in code.co_freevars:
                 cell_writes[step.argval] = line
             elif step.opname == "IS_OP":
-                tested.append(last.argval if last.opname == "LOAD_CONST" else ...)
+                tested.append(steps.all[place - 1].argval if steps.follows_constant(place) else ...)
+            elif step.opname == "MATCH_CLASS":
+                matched.add(steps.all[place - 2].argval)
     return Facts(
         frozenset(called - loaded),
         global_writes,
@@ -55,4 +52,8 @@ def facts_of(code: CodeType) -> Facts:
 
 
 def is_reading_an_attribute(frame: FrameType) -> bool:
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("LOAD_ATTR", "LOAD_METHOD")
+    code, offset = frame.f_code.co_code, frame.f_lasti
+    # While Python 3.12 runs a property inline, the offset is at the end of the instruction's cache.
+    while dis.opname[code[offset]] == "CACHE":
+        offset -= 2
+    return dis.opname[code[offset]] in ATTRIBUTE_LOADS

@@ -238,6 +238,8 @@ LIBRARY_CALLS = [
     lambda a: np.ndarray.sum(a * 2),
     lambda a: [*np.nditer(a[:3] * 2)][1],
     lambda a: np.random.default_rng(0).random(out=a * 2),
+    lambda a: np.random.default_rng(0).random(None, np.float64, a * 2),
+    lambda a: np.frombuffer(bytes(8 * SIZE)).cumsum(0, None, a),
     lambda a: (np.random.default_rng(0).shuffle(x := (a * 2).reshape(-1, 2)), x),
     lambda a: np.concatenate(collections.deque([a * 2, a + 1])),
     lambda a: np.block([[a * 2], [a + 1]]),
