@@ -147,6 +147,11 @@ std::vector<std::size_t> Deferred::spare(Storage& storage) {
 }
 
 std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {
+  return run(frontend,
+             [](Place place, std::size_t bytes) { return backends::make_buffer(place, bytes); });
+}
+
+std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend, MakeBuffer make_temporary) {
   const std::vector<HeldCall> held = std::exchange(held_back_, {});
   const auto alive = held.empty() ? decltype(storages_){} : storages_;
   try {
@@ -155,7 +160,7 @@ std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {
         storage->allocate();
     }
     auto fused = find_fused();
-    launch(*fused, frontend);
+    launch(*fused, frontend, make_temporary);
     forget(true);
     for (const HeldCall& again : held) add(again.call, again.operands, again.locations);
     return fused;
@@ -222,14 +227,14 @@ FusedCalls Deferred::fuse() const {
   return {{}, std::move(graph), std::move(last_uses)};
 }
 
-void Deferred::launch(const FusedCalls& fused, Frontend& frontend) {
+void Deferred::launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer make_temporary) {
   const graph::Graph& graph = fused.graph;
   std::vector<std::shared_ptr<char>> temporaries(graph.buffers.size());
   const auto address_of = [&](graph::BufferId id) {
     const graph::Buffer& buffer = graph.buffers[id];
     if (buffer.bytes == 0) return storages_[id]->address + storages_[id]->anchor_;
     if (!temporaries[id])
-      temporaries[id] = backends::make_buffer(buffer.place, static_cast<std::size_t>(buffer.bytes));
+      temporaries[id] = make_temporary(buffer.place, static_cast<std::size_t>(buffer.bytes));
     return temporaries[id].get();
   };
   std::array<Operand, kMaxOperands> room;  // NOLINT(*-member-init): written as far as it is used.

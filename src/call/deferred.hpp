@@ -97,6 +97,8 @@ struct FusedCalls {
 /// Not thread-safe.
 class Deferred {
  public:
+  using MakeBuffer = FunctionRef<std::shared_ptr<char>(Place, std::size_t bytes)>;
+
   /// The call must have elements. `locations` has one entry for each operand, the new outputs too.
   void add(std::shared_ptr<const CheckedCall> call, std::span<const Operand> operands,
            std::span<const Location> locations);
@@ -110,8 +112,11 @@ class Deferred {
   std::vector<std::size_t> spare(Storage& storage);
 
   /// Runs the pending calls, and returns what ran. The `origins` of its nodes count those calls.
-  /// If it throws, nothing is left pending. `frontend` is never asked to allocate. On a
-  /// device, the frontend must have each kernel waited for, since temporaries are freed at once.
+  /// If it throws, nothing is left pending. `frontend` is never asked to allocate. A temporary is
+  /// let go once its last kernel is launched. So on a device, either the frontend has each kernel
+  /// waited for, or `make_temporary` reuses memory only in the order of the frontend's stream.
+  std::shared_ptr<const FusedCalls> run(Frontend& frontend, MakeBuffer make_temporary);
+  /// With temporaries in Lanewise's own memory.
   std::shared_ptr<const FusedCalls> run(Frontend& frontend);
 
   /// How many runs had to fuse their calls afresh.
@@ -135,7 +140,7 @@ class Deferred {
   static graph::Buffer describe(const Storage& storage);
   std::shared_ptr<const FusedCalls> find_fused();
   FusedCalls fuse() const;
-  void launch(const FusedCalls& fused, Frontend& frontend);
+  void launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer make_temporary);
   void forget(bool has_run);
 
   std::vector<std::shared_ptr<const CheckedCall>> calls_;

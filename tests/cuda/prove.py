@@ -43,7 +43,7 @@ def steps(launcher_tests, cuda_tests, fake):
         Step("launcher", "The runtime and the binder", gtest(launcher_tests, "Cuda/*"), native),
         Step("kernels", "Random kernels, and C++", gtest(cuda_tests, "Cuda*-Cuda/*"), random),
         Step("trouble", "Errors and stored code", pytest("trouble", is_long=True)),
-        Step("arrays", "CuPy's and JAX's arrays", pytest("other_arrays"), is_optional=True),
+        Step("arrays", "CuPy's and JAX's arrays", pytest("other_arrays", "fuse"), is_optional=True),
     ]
 
 

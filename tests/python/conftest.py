@@ -1,5 +1,4 @@
 import os
-import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,11 +22,3 @@ def _first_tanh():
     import torch  # Not above, since the process that only hands out tests has no use for it.
 
     torch.tanh(torch.ones(1))
-
-
-@pytest.fixture(autouse=True)
-def _no_threads_of_earlier_tests(monkeypatch):
-    """`fuse` defers less beside another thread, and Dask leaves its pool of them behind."""
-    every = threading.enumerate
-    earlier = set(every()) - {threading.main_thread()}
-    monkeypatch.setattr(threading, "enumerate", lambda: [x for x in every() if x not in earlier])

@@ -11,12 +11,11 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
-from lanewise._fuse import formulas, functions, lookups, packages, reductions
+from lanewise._fuse import formulas, functions, lookups, masks, packages, reductions
 from lanewise._fuse.handing import Function, on_form, to_numpy
+from lanewise._fuse.tables import FUNCTIONS, METHODS
 from lanewise._trace import library
 
-_FUNCTIONS = functions.FUNCTIONS | reductions.FUNCTIONS | lookups.FUNCTIONS
-_METHODS = functions.METHODS | reductions.METHODS | lookups.METHODS
 _SPECIAL_METHODS = """array_namespace array_wrap bool complex contains copy deepcopy divmod dlpack
     dlpack_device float format int rdivmod reduce reduce_ex repr sizeof str"""
 
@@ -34,15 +33,21 @@ def class_of(array: Any) -> type:
 
 
 def gather(array: Any, index: Any) -> Any:
-    if (found := functions.attempt(lookups.take, (array, index), {})) is not NotImplemented:
-        return found
+    for written in masks.select, lookups.get_item:
+        if (found := functions.attempt(written, (array, index), {})) is not NotImplemented:
+            return found
     return hand_over("indexing by an array", Use.READ, operator.getitem, (array, index), {})
 
 
 def scatter(*args: Any) -> None:
     """`array[index] = value`."""
-    if functions.attempt(functions.store_where, args, {}) is NotImplemented:
-        hand_over("an assignment by index", Use.WRITE, operator.setitem, args, {})
+    for written in masks.store_selection, functions.store_where:
+        if functions.attempt(written, args, {}) is not NotImplemented:
+            return
+    hand_over("an assignment by index", Use.WRITE, operator.setitem, args, {})
+
+
+of_cast_to_integer = formulas.of_cast_to_integer
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -72,7 +77,7 @@ def _array_function(array: Any, function: Function, _: Any, args: Any, kwargs: A
     if not (args and args[0] is array) and not _holds([*args, *kwargs.values()], array):
         # It is in a container that a hand-over does not open, so NumPy would ask again.
         _core.release(array, name)
-    if (written := _FUNCTIONS.get(function)) is not None:
+    if (written := FUNCTIONS.get(function)) is not None:
         return functions.call(written, name, function, args, kwargs)
     return to_numpy(name, function, args, kwargs)
 
@@ -82,7 +87,7 @@ def _holds(values: Any, array: Any) -> bool:
 
 
 def _method(name: str) -> Function:
-    native, written = getattr(np.ndarray, name), _METHODS.get(name)
+    native, written = getattr(np.ndarray, name), METHODS.get(name)
 
     def method(*args: Any, **kwargs: Any) -> Any:
         if written is None:

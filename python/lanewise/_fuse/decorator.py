@@ -10,13 +10,16 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 
 from lanewise import _core
+from lanewise._base import libraries
 from lanewise._fuse import array, payoff
 from lanewise._fuse.explanation import Explanation, Observer
+from lanewise._fuse.gpu import scope as gpu_scope
+from lanewise._fuse.gpu import session as gpu_session
 from lanewise._fuse.reach import Obstacle, Reach
 from lanewise._fuse.scope import Scope
 from lanewise._trace import frameworks
@@ -24,6 +27,14 @@ from lanewise._trace.origins import Followed
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_DOES_NOT_PAY = "Deferring does not pay here, so later calls run it as it is."
+
+
+class _HasParameters(Protocol):
+    def named_parameters(self) -> Any: ...
+
+
+_Module = TypeVar("_Module", bound=_HasParameters)
 
 
 class Fused(Followed, Generic[_P, _R]):
@@ -43,7 +54,7 @@ class Fused(Followed, Generic[_P, _R]):
     def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         function: Callable[_P, _R] = self.__wrapped__
         values = (*args, *kwargs.values()) if kwargs else args
-        if "torch" in sys.modules and _are_pytorchs(function, values):
+        if "torch" in sys.modules and _are_pytorchs(values):
             return self._on_tensors()(*args, **kwargs)
         verdict = self._verdicts[payoff.sizes_of(values)]
         if verdict.plain_calls > 0:
@@ -51,16 +62,20 @@ class Fused(Followed, Generic[_P, _R]):
             result = function(*args, **kwargs)
             verdict.note_plain_call(time.perf_counter() - start)
             return result
-        if not _core.Session.may_open():
+        if not _may_defer():
             return function(*args, **kwargs)
         try:
             reach = Reach(function, values)
+            on_gpu = gpu_scope.new_session(reach, None) if reach.gpu_arrays else None
         except Obstacle:
             verdict.note_trial(None)
         else:
-            session = _core.Session(payoff.LEAST_ELEMENTS, None)
+            session = on_gpu or _core.Session(payoff.LEAST_ELEMENTS, None)
             result = _run(session, payoff.LEAST_ELEMENTS, reach, function, args, kwargs)
-            verdict.note_trial(session, len(reach.arrays))
+            if isinstance(session, _core.Session):
+                verdict.note_trial(session, len(reach.arrays))
+            elif not session.is_worth_repeating():
+                verdict.rest()
             return result
         return function(*args, **kwargs)
 
@@ -68,26 +83,35 @@ class Fused(Followed, Generic[_P, _R]):
         """A compiled graph runs at once, so a stream or a program would not get its kernels."""
         if sys.modules["torch"].compiler.is_compiling() or not _core.Session.may_open():
             return self.__wrapped__  # type: ignore[no-any-return]
+        pytorchs = frameworks.load_pytorch().fused()
+        if pytorchs.is_transformed():
+            return self.__wrapped__  # type: ignore[no-any-return]
         if self._compiled is None:
-            self._compiled = frameworks.load_pytorch().fused().compiled(self.__wrapped__)
+            self._compiled = pytorchs.compiled(self.__wrapped__)
         return self._compiled
 
     def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> Explanation:
         """Run the function on copies of the arguments, and return what became of its work."""
         function, explanation = self.__wrapped__, Explanation(self.__name__)
         try:
-            if not _core.Session.may_open():
+            if not _may_defer():
                 raise Obstacle("it is called inside a fused function, `prepare` or a stream")
-            if "torch" in sys.modules and _are_pytorchs(function, (*args, *kwargs.values())):
+            if "torch" in sys.modules and _are_pytorchs((*args, *kwargs.values())):
                 frameworks.load_pytorch().fused().explain(function, explanation, args, kwargs)
                 return explanation
             Reach(function, (*args, *kwargs.values()))
             given, named = _copies_of((args, kwargs))
             reach = Reach(function, (*given, *named.values()))
+            on_gpu = reach.gpu_arrays and gpu_scope.new_session(reach, Observer(explanation))
         except Obstacle as obstacle:
             explanation.notes.append(f"It runs as it is, since {obstacle}.")
             return explanation
         least = payoff.LEAST_ELEMENTS
+        if on_gpu:
+            with _putting_back(reach):
+                _run(on_gpu, least, reach, function, given, named)
+            explanation.notes += [] if on_gpu.is_worth_repeating() else [_DOES_NOT_PAY]
+            return explanation
         if reach.arrays and all(x.size < least for x in reach.arrays.values()):
             explanation.notes.append(f"A call leaves ops on under {least} elements to NumPy.")
             least = 1
@@ -96,7 +120,7 @@ class Fused(Followed, Generic[_P, _R]):
             _run(session, least, reach, function, given, named)
         explanation.notes += _what_stays_real(function, reach, least)
         if least != 1 and not payoff.should_defer(session, len(reach.arrays), is_warm=False):
-            explanation.notes.append("Deferring does not pay here, so later calls run it as it is.")
+            explanation.notes.append(_DOES_NOT_PAY)
         return explanation
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -105,6 +129,19 @@ class Fused(Followed, Generic[_P, _R]):
         if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
             return functools.partial(self.__wrapped__, instance)  # The tracer follows no subclass.
         return _Method(self, instance)
+
+    def __getattr__(self, name: str) -> Any:
+        """A callable object's attributes are found through it."""
+        if name.startswith("_"):
+            raise AttributeError(f"a fused function has no attribute {name!r}")
+        return getattr(self.__wrapped__, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        is_its_state = not name.startswith("_") and not inspect.isroutine(self.__wrapped__)
+        if is_its_state:
+            setattr(self.__wrapped__, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<fused function {self.__qualname__}>"
@@ -154,11 +191,16 @@ class _Method(functools.partial[Any]):
         return self.func.explain(*self.args, *args, **kwargs)  # type: ignore[attr-defined, no-any-return]
 
 
-def fuse(function: Callable[_P, _R]) -> Fused[_P, _R]:
+@overload
+def fuse(function: _Module) -> _Module: ...
+@overload
+def fuse(function: Callable[_P, _R]) -> Fused[_P, _R]: ...
+def fuse(function: Any) -> Any:
     """Make array code faster, by running its elementwise work as fused kernels.
 
     The function runs at every call, and may do anything: slice, assign, loop, branch on values and
-    call other libraries. It gives what it gives without the decorator.
+    call other libraries. It gives what it gives without the decorator. For a `torch.nn.Module`,
+    the result is a module too, with the same parameters and state.
 
     >>> import numpy as np
     >>> import lanewise as lw
@@ -170,19 +212,25 @@ def fuse(function: Callable[_P, _R]) -> Fused[_P, _R]:
     1.0
     """
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(fuse(function.__func__))  # type: ignore[return-value]
+        return type(function)(fuse(function.__func__))
+    if libraries.is_instance(function, "torch.nn", "Module"):
+        return frameworks.load_pytorch().fused().of_module(function, fuse)
     if inspect.ismethod(function):
-        return _Method(fuse(function.__func__), function.__self__)  # type: ignore[return-value]
+        return _Method(fuse(function.__func__), function.__self__)
     if not callable(function) or inspect.isclass(function):
         raise TypeError(f"fuse: expected a function, but got {function!r}")
     return function if isinstance(function, Fused) else Fused(function)
 
 
-def _are_pytorchs(function: object, values: tuple[object, ...]) -> bool:
+def _may_defer() -> bool:
+    return _core.Session.may_open() and not ("cupy" in sys.modules and gpu_session.is_open_here())
+
+
+def _are_pytorchs(values: tuple[object, ...]) -> bool:
     """Whether a tensor or a module is among them. A container is judged by its first item."""
     torch = sys.modules["torch"]
     kinds = torch.Tensor, torch.nn.Module
-    for value in (function, *values):
+    for value in values:
         if type(value) is np.ndarray:
             continue
         for _ in range(2):
@@ -195,18 +243,16 @@ def _are_pytorchs(function: object, values: tuple[object, ...]) -> bool:
     return False
 
 
-def _unpickled(data: bytes) -> Fused[..., Any]:
+def _unpickled(data: bytes) -> Any:
     return fuse(pickle.loads(data))
 
 
-def _run(
-    session: _core.Session, least: int, reach: Reach, function: Any, args: Any, kwargs: Any
-) -> Any:
+def _run(session: Any, least: int, reach: Reach, function: Any, args: Any, kwargs: Any) -> Any:
     array.complete_the_type()
     scope, results = None, []
     try:
         session.open()
-        scope = Scope(reach, session, least)
+        scope = (gpu_scope.GpuScope if reach.gpu_arrays else Scope)(reach, session, least)
         scope.swap_in()
         named = {name: scope.argument(x) for name, x in kwargs.items()}
         results.append(scope.function(function)(*map(scope.argument, args), **named))
@@ -269,16 +315,20 @@ def _is_unique(value: object) -> bool:
 def _putting_back(reach: Reach) -> Iterator[None]:
     """For the arrays that are not copies, such as a global that is also an argument."""
     saved = [(x, x.copy()) for x in reach.arrays.values() if x.flags.writeable]
+    on_gpu = [(x, x.copy()) for x in reach.gpu_arrays.values()]
+    arrays = reach.arrays | reach.gpu_arrays
     named = [
-        (holder, {name: x for name, x in holder.items() if id(x) in reach.arrays})
+        (holder, {name: x for name, x in holder.items() if id(x) in arrays})
         for holder in reach.written
         if isinstance(holder, dict)
     ]
     try:
         yield
     finally:
-        for holder, arrays in named:
-            holder.update(arrays)
+        for holder, held in named:
+            holder.update(held)
         for x, values in saved:
             if x.tobytes() != values.tobytes():
                 x[...] = values
+        for x, values in on_gpu:
+            x[...] = values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import typing
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,40 @@ def of_op(name: str, inputs: int) -> _core.Trace:
 def of_cast(dtype: np.dtype[Any]) -> _core.Trace:
     builder = _core.Builder("copy", ["x"])
     return builder.finish([builder.cast(0, dtype.name)], False)
+
+
+@functools.cache
+def of_cast_to_integer(source: np.dtype[Any], target: np.dtype[Any]) -> _core.Trace | None:
+    """None unless a kernel can give what NumPy does here, also for a float that no integer holds.
+
+    C leaves that to the processor, which converts to int32 or int64. x86 gives the least integer,
+    and Arm the nearest, or 0 for NaN, as a kernel does. NumPy is asked which it is.
+    """
+    wide: Any = np.dtype(np.int32 if np.can_cast(target, np.int32) else np.int64)
+    least, most = np.iinfo(wide).min, np.iinfo(wide).max
+    steps = [sign * (2.0**k + 2.5 * side) for k in range(66) for sign in (1, -1) for side in (0, 1)]
+    with np.errstate(all="ignore"):
+        floats = np.array([np.nan, np.inf, -np.inf, 0.5, -0.5, *steps]).astype(source)
+        # Long runs, strided ones and single elements have loops of their own.
+        seen = [floats.astype(target), np.repeat(floats, 2)[::2].astype(target)]
+        seen.append(np.concatenate([x.astype(target) for x in floats[:, None]]))
+    values = floats.tolist()
+    nearest = [int(min(max(x, least), most)) if x == x else 0 for x in values]
+    if all((x == np.array(nearest).astype(target)).all() for x in seen):
+        return of_cast(target)
+    on_x86 = [int(x) if abs(x) < -least else least for x in values]
+    if not all((x == np.array(on_x86).astype(target)).all() for x in seen):
+        return None
+    builder = _core.Builder("copy", ["x"])
+    x = builder.cast(0, np.promote_types(source, np.float32).name)
+    bound, failed = (typing.cast(int, builder.constant(c)) for c in (-float(least), least))
+    fits = builder.apply("lt", [builder.apply("abs", [x]), bound])
+    chosen = builder.apply("where", [fits, builder.cast(x, wide.name), failed])
+    return builder.finish([builder.cast(chosen, target.name)], False)
+
+
+def is_exact(name: str) -> bool:
+    return name in _EXACT or name == "copy"
 
 
 def table() -> dict[Any, _core.Trace]:

@@ -32,6 +32,8 @@ class Deferral:
 
     #: The class of the stand-ins.
     kind: type = LazyArray
+    #: Whether a kernel may raise an error, as for an index. A lazy array's would come too late.
+    may_fail = False
     defers: Function = staticmethod(Session.defers)
     defer: Function = staticmethod(_core.defer)
     without_memory: Function = staticmethod(_core.without_memory)
@@ -369,6 +371,31 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     return made
 
 
+def _repeated(a: Any, counts: Any, *, is_tiled: bool) -> Any:
+    """Each dimension is split in two, and `a` is broadcast along the outer or the inner part."""
+    _need(type(a) is deferral.get().kind and all(type(x) is int and x >= 0 for x in counts))
+    made = empty([size * count for size, count in zip(a.shape, counts, strict=True)], a.dtype)
+    _need(type(made) is deferral.get().kind)
+    step = -1 if is_tiled else 1
+    sizes = [size for pair in zip(a.shape, counts, strict=True) for size in pair[::step]]
+    reshape(made, sizes)[...] = a[(slice(None), None)[::step] * a.ndim + (...,)]
+    return made
+
+
+def tile(A: Any, reps: Any) -> Any:  # noqa: N803
+    counts = tuple(reps) if type(reps) in (list, tuple) else (reps,)
+    whole = A[(*[None] * (len(counts) - A.ndim), ...)]
+    if all(type(x) is int and x == 1 for x in counts):
+        return copy(whole)
+    return _repeated(whole, (1,) * (whole.ndim - len(counts)) + counts, is_tiled=True)
+
+
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    _need(type(a) is deferral.get().kind and type(repeats) is int)
+    a, axis = (ravel(a), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
+    return _repeated(a, [repeats if i == axis else 1 for i in range(a.ndim)], is_tiled=False)
+
+
 def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> Any:
     _need_large(array)
     value = options.pop("constant_values", 0) if mode == "constant" else 0
@@ -419,11 +446,13 @@ FUNCTIONS: dict[Function, Function] = {
     np.pad: pad,
     np.putmask: putmask,
     np.ravel: ravel,
+    np.repeat: repeat,
     np.reshape: lambda a, /, shape: reshape(a, shape),
     np.roll: roll,
     np.round: round_,
     np.select: select,
     np.stack: stack,
+    np.tile: tile,
     np.vstack: lambda tup: concatenate([x[None] if x.ndim == 1 else x for x in _arrays(tup)]),
     np.where: lambda condition, x, y, /: apply("where", condition, x, y),
     np.zeros_like: lambda a, *args, **kwargs: full_like(a, 0, *args, **kwargs),
@@ -450,6 +479,7 @@ METHODS: dict[str, Function] = {
     "fill": fill,
     "flatten": lambda self: reshape(copy(self, "C"), -1),
     "ravel": ravel,
+    "repeat": repeat,
     "reshape": reshape,
     "round": round_,
 }

@@ -37,6 +37,7 @@ _KINDS = {
         runpy signal thread threading""".split(),  # noqa: SIM905
         Kind.UNFOLLOWED,
     ),
+    **dict.fromkeys(("cupy", "cupyx"), Kind.OTHER),
     "lanewise": Kind.LANEWISE,
     _COMPILED: Kind.OTHER,
 }

@@ -53,7 +53,10 @@ class Verdict:
         else:
             defers = should_defer(session, arrays, is_warm=self.trials > 1)
         if not defers:
-            self.plain_calls = _CALLS_BETWEEN_TRIALS
+            self.rest()
+
+    def rest(self) -> None:
+        self.seconds, self.plain_calls = float("inf"), _CALLS_BETWEEN_TRIALS
 
     def note_plain_call(self, seconds: float) -> None:
         """Two slow calls in a row have other data. A single one may have met a busy machine."""
@@ -100,4 +103,6 @@ def _size_of(value: object) -> Hashable:
         return value.bit_length()
     if type(value) is tuple or type(value) is list:
         return sizes_of(value[:2]) if not value or type(value[0]) is not list else len(value)
+    if type(value).__module__ == "cupy":
+        return getattr(value, "size", None)
     return id(value if type(value).__dictoffset__ else type(value))

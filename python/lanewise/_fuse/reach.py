@@ -13,7 +13,6 @@ import gc
 import logging
 import mmap
 import sys
-import threading
 import types
 import weakref
 from collections.abc import Iterable, Iterator
@@ -25,6 +24,7 @@ from lanewise import _core
 from lanewise._base.config import Config
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.packages import Kind, kind_of, module_of
+from lanewise._fuse.threads import has_rival_thread
 from lanewise._trace.origins import Followed
 
 #: Looking at more objects than this would cost more than most calls can gain.
@@ -58,6 +58,10 @@ class Reach:
     def __init__(self, function: Any, arguments: Iterable[object]) -> None:
         #: Every array, by its id.
         self.arrays: dict[int, Any] = {}
+        #: CuPy's, which are not among those. Every way to each of them is open.
+        self.gpu_arrays: dict[int, Any] = {}
+        #: The packages whose code or objects it can reach.
+        self.packages: set[str] = set()
         #: Lists, dictionaries and cells whose arrays can be swapped for stand-ins.
         self.holders: list[Any] = []
         #: Those in which a stand-in may be left.
@@ -70,8 +74,9 @@ class Reach:
         #: The namespaces of the user's modules and classes, with the names not yet followed.
         self._namespaces: list[tuple[Any, set[str]]] = []
         self._home = str(getattr(function, "__module__", "")).partition(".")[0]
-        self._may_swap = _has_no_rival_thread()
-        self._queue: list[tuple[Any, bool]] = [(function, is_copyable(function))]
+        self._may_swap = not has_rival_thread()
+        is_open = is_copyable(function) or not _is_function(function)
+        self._queue: list[tuple[Any, bool]] = [(function, is_open)]
         for argument in arguments:
             self._add_argument(argument)
         while self._queue:
@@ -80,8 +85,9 @@ class Reach:
 
     def kind_of(self, module: object) -> Kind:
         """The function's own package is the user's, even if it is installed."""
-        kind = kind_of(name := str(module))
-        return Kind.USERS if kind is Kind.OTHER and name.partition(".")[0] == self._home else kind
+        kind, package = kind_of(name := str(module)), name.partition(".")[0]
+        self.packages.add(package)
+        return Kind.USERS if kind is Kind.OTHER and package == self._home else kind
 
     def objects(self) -> Iterator[object]:
         return iter(self._seen.values())
@@ -90,14 +96,7 @@ class Reach:
         """Of the arrays that can have stand-ins."""
         spans = [(*_core.bounds_of(x), id(x)) for x in self.arrays.values() if x.size]
         spans += [(*bounds, 0) for bounds in self._hidden_bounds]
-        runs: list[list[int]] = []
-        end = 0
-        for low, high, key in sorted(spans):
-            if not runs or low >= end:
-                runs.append([])
-            runs[-1].append(key)
-            end = max(end, high)
-        for keys in runs:
+        for keys in overlapping(spans):
             if 0 in keys or not self._unswappable.isdisjoint(keys):
                 continue
             arrays = [self.arrays[key] for key in keys]
@@ -154,6 +153,10 @@ class Reach:
         elif kind is _core.Pointwise:
             if not value._source.is_op:
                 self._queue.append((value._source.function, False))
+        elif kind is getattr(sys.modules.get("cupy"), "ndarray", None):
+            if not is_open:
+                raise Obstacle("an array of CuPy's can be reached without a stand-in")
+            self.gpu_arrays[id(value)] = value
         elif kind is not _DISPATCHER and not issubclass(kind, _OTHER_LEAVES):
             self._visit_object(value, is_open)
 
@@ -298,6 +301,18 @@ class Reach:
             self._add_data([names[name] for name in named if name in names], False)
 
 
+def overlapping(spans: list[tuple[int, int, int]]) -> list[list[int]]:
+    """Each span has its first address, the one past its last, and a key. Gives runs of keys."""
+    runs: list[list[int]] = []
+    end = 0
+    for low, high, key in sorted(spans):
+        if not runs or low >= end:
+            runs.append([])
+        runs[-1].append(key)
+        end = max(end, high)
+    return runs
+
+
 def is_copyable(function: Any) -> bool:
     return type(function) is types.FunctionType and not uses_of(function.__code__).needs_own_globals
 
@@ -355,13 +370,3 @@ def _bounds_of_buffer(buffer: Any) -> tuple[int, int]:
         return _core.bounds_of(np.asarray(memoryview(buffer)))
     except (ValueError, TypeError, NotImplementedError) as error:
         raise Obstacle(f"it can reach a {type(buffer).__name__} that cannot be read") from error
-
-
-def _has_no_rival_thread() -> bool:
-    """Other threads would see what is swapped. Those of a notebook or a debugger are daemons."""
-    if threading.active_count() == 1:
-        return True
-    main = threading.main_thread()
-    return threading.current_thread() is main and all(
-        thread.daemon or thread is main for thread in threading.enumerate()
-    )

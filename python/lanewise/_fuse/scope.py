@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ import numpy as np
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
 from lanewise._formula.reductions import functions as own_reductions
-from lanewise._fuse import functions, lookups, reductions
+from lanewise._fuse import functions
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, values_of
+from lanewise._fuse.tables import FUNCTIONS
 from lanewise._trace.origins import Followed
 
 #: An array with fewer elements is cheaper to copy than to stand in for.
@@ -32,8 +33,8 @@ _ROUTINES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
 
 class Scope:
-    def __init__(self, reach: Reach, session: _core.Session, least_elements: int) -> None:
-        self._reach = reach
+    def __init__(self, reach: Reach, session: Any, least_elements: int) -> None:
+        self._reach, self._session, self._least_elements = reach, session, least_elements
         #: By the id of what they replace.
         self._replacements: dict[int, Any] = {}
         self._stand_ins: dict[int, Any] = {}
@@ -42,11 +43,15 @@ class Scope:
         self._tuples: list[tuple[Any, Any]] = []
         #: For each copy of a function, the globals that it gets something else for.
         self._replaced: list[dict[str, tuple[Any, Any]]] = []
-        for group in reach.groups():
-            if max(x.size for x in group.arrays) >= min(_LEAST_ELEMENTS, least_elements):
-                made = session.stand_ins_for(group.arrays, group.owner)
-                self._stand_ins |= zip(map(id, group.arrays), made, strict=True)
-                self._originals += zip(map(weakref.ref, made), group.arrays, strict=True)
+        for array, stand_in in self._make_stand_ins():
+            self._stand_ins[id(array)] = stand_in
+            self._originals.append((weakref.ref(stand_in), array))
+
+    def _make_stand_ins(self) -> Iterator[tuple[Any, Any]]:
+        for group in self._reach.groups():
+            if max(x.size for x in group.arrays) >= min(_LEAST_ELEMENTS, self._least_elements):
+                made = self._session.stand_ins_for(group.arrays, group.owner)
+                yield from zip(group.arrays, made, strict=True)
 
     def swap_in(self) -> None:
         for holder in self._reach.holders if self._stand_ins else ():
@@ -61,8 +66,11 @@ class Scope:
 
     def stop(self, reason: str) -> None:
         """The rest of the call runs on real arrays."""
-        _core.Session.close_current(reason)
+        self._close(reason)
         self._forget()
+
+    def _close(self, reason: str) -> None:
+        _core.Session.close_current(reason)
 
     def _forget(self) -> None:
         for replaced in self._replaced:
@@ -110,7 +118,7 @@ class Scope:
                 if shown is not value:
                     replaced[name] = (value, shown)
         if uses.asks_for_types:
-            replaced["type"] = (type, _type_of)
+            replaced["type"] = (type, self.type_of)
         return copy
 
     def _global(self, value: Any, uses: Uses) -> Any:
@@ -139,6 +147,27 @@ class Scope:
             return function
         return _Foreign(self, function, kind)
 
+    def call(self, function: Function, kind: Kind, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Of a library's function."""
+        name = getattr(function, "__name__", type(function).__name__)
+        if kind is Kind.ARRAYS:
+            if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
+                return hand_over(name, Use.WRITE, function, args, kwargs)
+            if (written := FUNCTIONS.get(function)) is not None:
+                return functions.call(written, name, function, args, kwargs)
+            return to_numpy(name, function, args, kwargs)
+        if any(map(_hides_stand_ins, (*args, *kwargs.values()))):
+            self.stop(f"{name} is given arrays in a container")
+        result = hand_over(name, Use.ANYTHING, function, args, kwargs)
+        if not _is_data(result):
+            self.stop(f"{name} gave a {type(result).__name__}, which may need real arrays")
+        return result
+
+    @staticmethod
+    def type_of(*args: Any, **kwargs: Any) -> Any:
+        kind = type(*args, **kwargs)
+        return np.ndarray if kind is LazyArray else kind
+
 
 class _Module:
     """A library's module, to code that only takes its attributes."""
@@ -161,6 +190,10 @@ class _Module:
             callable(value) and not isinstance(value, type) and name not in uses.kept_attributes
         ):
             value = scope.callable(value, kind)
+        elif isinstance(value, type) and (
+            issubclass(value, np.generic) or name not in uses.not_only_tested
+        ):
+            pass  # It is a dtype, as `cupy.float32` is, or no instance of it is made.
         elif (
             kind is not Kind.ARRAYS and not _is_data(value) and type(value) not in _TAKING_STAND_INS
         ):
@@ -176,22 +209,7 @@ class _Foreign:
         self._scope, self._function, self._kind = scope, function, kind
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        function = self._function
-        name = getattr(function, "__name__", type(function).__name__)
-        if self._kind is Kind.ARRAYS:
-            if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
-                return hand_over(name, Use.WRITE, function, args, kwargs)
-            written = functions.FUNCTIONS.get(function) or reductions.FUNCTIONS.get(function)
-            written = written or lookups.FUNCTIONS.get(function)
-            if written is not None:
-                return functions.call(written, name, function, args, kwargs)
-            return to_numpy(name, function, args, kwargs)
-        if any(map(_hides_stand_ins, (*args, *kwargs.values()))):
-            self._scope.stop(f"{name} is given arrays in a container")
-        result = hand_over(name, Use.ANYTHING, function, args, kwargs)
-        if not _is_data(result):
-            self._scope.stop(f"{name} gave a {type(result).__name__}, which may need real arrays")
-        return result
+        return self._scope.call(self._function, self._kind, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._function, name)
@@ -208,11 +226,6 @@ class _Foreign:
 
 def _itself(value: Any) -> Any:
     return value
-
-
-def _type_of(*args: Any, **kwargs: Any) -> Any:
-    kind = type(*args, **kwargs)
-    return np.ndarray if kind is LazyArray else kind
 
 
 def _is_data(value: Any) -> bool:

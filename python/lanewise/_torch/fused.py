@@ -18,7 +18,7 @@ from torch import fx
 from torch.utils._pytree import tree_map
 
 from lanewise._fuse.explanation import Explanation, HandOver, Kernel, Line, Wait
-from lanewise._torch import backend
+from lanewise._torch import backend, fused_module, second_derivatives
 from lanewise._torch.fusion.rewrite import Launch, Step
 from lanewise._torch.shapes import hints
 
@@ -51,7 +51,17 @@ def _as_eager_would() -> Iterator[None]:
 
 
 def compiled(function: Function, compiler: Function = backend.compile_graph) -> Function:
-    return _as_eager_would()(torch.compile(function, backend=compiler))
+    differentiable = functools.partial(second_derivatives.compile_graph, compiler)
+    return _as_eager_would()(torch.compile(function, backend=differentiable))
+
+
+of_module = fused_module.fused
+
+
+def is_transformed() -> bool:
+    """By forward mode or by `torch.func`, which a compiled graph does not follow."""
+    is_forward = torch.autograd.forward_ad._current_level >= 0
+    return is_forward or torch._C._are_functorch_transforms_active()
 
 
 def explain(function: Function, explanation: Explanation, args: Any, kwargs: Any) -> None:
@@ -71,8 +81,6 @@ def explain(function: Function, explanation: Explanation, args: Any, kwargs: Any
             closure=function.__closure__,
         )
         twin.__kwdefaults__, function = function.__kwdefaults__, twin
-    if isinstance(function, torch.nn.Module):
-        function = copy.deepcopy(function)
     args, kwargs = tree_map(_copy_of, (args, kwargs))
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     with torch.random.fork_rng(gpus):

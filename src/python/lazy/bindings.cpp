@@ -8,6 +8,7 @@
 #include "python/errors.hpp"
 #include "python/formula/traces.hpp"
 #include "python/launch/current_stream.hpp"
+#include "python/lazy/device_calls.hpp"
 #include "python/lazy/globals_type.hpp"
 #include "python/lazy/hand_over.hpp"
 #include "python/lazy/operators.hpp"
@@ -154,6 +155,8 @@ void bind_lazy_arrays(nb::module_& module) {
   module.attr("LazyArray") = make_lazy_type();
   module.attr("Globals") = make_globals_type();
   bind_session(module);
+  bind_selections(module);
+  bind_device_calls(module);
   nb::enum_<Use>(module, "Use")
       .value("FORM", Use::Form)
       .value("READ", Use::Read)

@@ -5,6 +5,7 @@
 #include <array>
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "call/deferred.hpp"
@@ -57,6 +58,14 @@ nanobind::object form_of(PyObject* object);
 /// Whether it is such an array, or a view of one.
 bool is_made_from_form(PyObject* object);
 
+/// The elements of `whole[mask]`, before they are gathered.
+struct Selection {
+  /// A stand-in that nothing else refers to.
+  nanobind::object whole;
+  /// An ndarray of the same shape, which never changes.
+  nanobind::object mask;
+};
+
 /// The memory of an array and of its views. Used under the GIL.
 ///
 /// NumPy makes each view refer to the root array. So any reference to the root beyond those of the
@@ -95,6 +104,8 @@ class Memory final : public call::Storage {
   /// It holds a reduction's results, or what follows from them. While those are pending, even a
   /// small op on them is deferred, since the rows that they come from would otherwise be stored.
   bool follows_reduction = false;
+  /// While it has this, it has one stand-in and no address, and no pending call uses it.
+  std::optional<Selection> selection;
 
  private:
   void leave_session();

@@ -76,6 +76,19 @@ nb::object try_to_defer(const ops::Formula* formula, Objects inputs, PyObject* o
   return session->defer(*formula, inputs, out);
 }
 
+/// Claims the objects, unless the call is deferred on selections.
+nb::object claim_and_defer(const ops::Formula* formula, Objects inputs, PyObject* out) {
+  if (std::ranges::any_of(inputs, is_selection)) [[unlikely]] {
+    nb::object selected = defer_on_wholes(inputs, out, [&](Objects wholes, PyObject* whole_out) {
+      return try_to_defer(formula, wholes, whole_out);
+    });
+    if (selected.is_valid()) return selected;
+  }
+  std::ranges::for_each(inputs, claim);
+  if (out != nullptr) claim(out);
+  return try_to_defer(formula, inputs, out);
+}
+
 void note_hand_over(const char* name, Objects objects) {
   if (Session* session = Session::current()) session->note_hand_over(name, objects);
 }
@@ -83,9 +96,8 @@ void note_hand_over(const char* name, Objects objects) {
 /// `native` is the operator itself, which is given real arrays unless the op is deferred.
 nb::object operate(const char* name, const ops::Formula* formula, Objects operands,
                    bool is_in_place, FunctionRef<PyObject*(PyObject* const*)> native) {
-  std::ranges::for_each(operands, claim);
   PyObject* out = is_in_place ? operands[0] : nullptr;
-  if (nb::object result = try_to_defer(formula, operands, out); result.is_valid()) return result;
+  if (nb::object result = claim_and_defer(formula, operands, out); result.is_valid()) return result;
   if (std::ranges::all_of(operands, is_operand)) {
     note_hand_over(name, operands);
     return call_directly(name, operands, out, native);
@@ -201,11 +213,16 @@ nb::object as_element_of(PyObject* array, PyObject* number) {
   return {};
 }
 
-/// NumPy warns when it drops an imaginary part. What it makes of a float that no integer holds
-/// depends on the processor.
-bool is_left_to_numpy(PyArrayObject* from, PyArrayObject* to) {
-  return (PyArray_ISCOMPLEX(from) && !PyArray_ISCOMPLEX(to)) ||
-         (PyArray_ISFLOAT(from) && PyArray_ISINTEGER(to));
+/// Null for a cast that is left to NumPy, which warns when it drops an imaginary part.
+const ops::Formula* cast_between(PyObject* from, PyObject* to) {
+  if (PyArray_ISCOMPLEX(as_array(from)) && !PyArray_ISCOMPLEX(as_array(to))) return nullptr;
+  if (!PyArray_ISFLOAT(as_array(from)) || !PyArray_ISINTEGER(as_array(to)))
+    return cast_formulas[static_cast<std::size_t>(numpy::describe(to).dtype)];
+  // Python keeps each trace for good.
+  const nb::object trace =
+      nb::handle(python_fallback)
+          .attr("of_cast_to_integer")(nb::handle(from).attr("dtype"), nb::handle(to).attr("dtype"));
+  return trace.is_none() ? nullptr : nb::cast<const Trace&>(trace).formula.get();
 }
 
 /// `target[...] = value`. Returns whether that was deferred, and otherwise does nothing.
@@ -221,14 +238,11 @@ bool defer_assignment(PyObject* target, PyObject* value) {
     return true;
   }
   if (!session.is_worth_deferring(PyArray_SIZE(as_array(real))) || !is_operand(value)) return false;
-  const ops::Formula& cast = *cast_formulas[static_cast<std::size_t>(numpy::describe(real).dtype)];
-  nb::object source = nb::borrow(value);
-  if (!PyArray_CheckExact(real_of(value))) {
-    source = as_element_of(real, value);
-  } else if (is_left_to_numpy(as_array(real_of(value)), as_array(real))) {
-    return false;
-  }
-  return source.is_valid() && session.defer(cast, std::array{source.ptr()}, target).is_valid();
+  const bool is_array = PyArray_CheckExact(real_of(value));
+  const ops::Formula* cast = cast_between(is_array ? real_of(value) : real, real);
+  const nb::object source = is_array ? nb::borrow(value) : as_element_of(real, value);
+  return cast != nullptr && source.is_valid() &&
+         session.defer(*cast, std::array{source.ptr()}, target).is_valid();
 }
 
 void store_directly(PyObject* target, PyObject* index, PyObject* value) {
@@ -240,8 +254,8 @@ void store_directly(PyObject* target, PyObject* index, PyObject* value) {
 nb::object assign(PyObject* self, PyObject* index, PyObject* value) {
   if (value == nullptr) refuse(ErrorKind::Value, "cannot delete array elements");
   claim(self);
-  claim(value);
   const Index kind = classify(index, real_of(self));
+  if (kind != Index::Advanced || !is_selection(value)) claim(value);
   if (kind == Index::Advanced || !is_operand(value)) {
     return nb::handle(python_fallback)
         .attr("scatter")(nb::handle(self), nb::handle(index), nb::handle(value));
@@ -282,8 +296,7 @@ nb::object apply_ufunc(PyObject* ufunc, const ops::Formula& formula, Objects inp
   std::array<PyObject*, kMostDirectOperands> room{};
   *std::ranges::copy(inputs, room.begin()).out = out;
   const Objects objects(room.data(), inputs.size() + (out != nullptr ? 1 : 0));
-  std::ranges::for_each(objects, claim);
-  if (nb::object result = try_to_defer(&formula, inputs, out); result.is_valid()) return result;
+  if (nb::object result = claim_and_defer(&formula, inputs, out); result.is_valid()) return result;
   note_hand_over(formula.name.c_str(), objects);
   return call_directly(formula.name.c_str(), objects, out, [&](PyObject* const* reals) {
     return PyObject_Vectorcall(ufunc, reals, inputs.size(), keywords);

@@ -10,6 +10,7 @@
 #include "python/arrays/numpy_api.hpp"
 #include "python/arrays/operands.hpp"
 #include "python/gil.hpp"
+#include "python/lazy/selection.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
 namespace lanewise::python::lazy {
@@ -102,7 +103,8 @@ void count(Session::Counts& counts, const call::CheckedCall& call) {
     counts.has_complex_numbers = counts.has_complex_numbers || is_complex(slot.dtype);
 }
 
-/// For each kernel: the calls that it covers, its shape, and how many arrays it reads and writes.
+}  // namespace
+
 nb::list describe_kernels(const graph::Graph& graph) {
   nb::list kernels;
   for (const graph::Node& node : graph.nodes) {
@@ -112,8 +114,6 @@ nb::list describe_kernels(const graph::Graph& graph) {
   }
   return kernels;
 }
-
-}  // namespace
 
 bool is_operand(PyObject* object) {
   return Py_TYPE(object) == lazy_type || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
@@ -167,6 +167,7 @@ void Session::close(const char* reason) {
   // Every memory must leave, whatever fails. The first error is the one to report.
   do {
     try {
+      gather_selections(*this);
       run(reason);
       while (!memories.empty()) memories.front()->release();
     } catch (const std::exception&) {

@@ -8,6 +8,7 @@
 
 #include "call/deferred.hpp"
 #include "python/lazy/memory.hpp"
+#include "python/lazy/selection.hpp"
 
 namespace lanewise::python::lazy {
 
@@ -114,13 +115,20 @@ class Session : public std::enable_shared_from_this<Session> {
 void claim_from_other_thread(PyObject* object);
 
 /// Must come before any use of an object that may be a stand-in. One of another thread's becomes an
-/// ndarray. Throws for one whose elements are lost.
+/// ndarray, and a selection is gathered. Throws for one whose elements are lost.
 inline void claim(PyObject* object) {
   const LazyArray* lazy = as_lazy(object);
   if (lazy == nullptr) return;
-  const Memory& memory = *lazy->memory;
-  if (memory.session() != Session::current() || memory.is_lost()) claim_from_other_thread(object);
+  Memory& memory = *lazy->memory;
+  if (memory.session() != Session::current() || memory.is_lost()) {
+    claim_from_other_thread(object);
+  } else if (memory.selection) {
+    gather(memory);
+  }
 }
+
+/// For each kernel: the calls that it covers, its shape, and how many arrays it reads and writes.
+nanobind::list describe_kernels(const graph::Graph& graph);
 
 /// Whether a kernel can take it: a stand-in, a plain ndarray or a number.
 bool is_operand(PyObject* object);

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -55,6 +57,8 @@ ONE_KERNEL = {
     "outer": lambda a, b: np.outer(a[0], b[1]) + np.add.outer(b[0], a[2]),
     "meshgrid": lambda a, b: np.subtract(*np.meshgrid(a[0], b[1])),
     "diff": lambda a, b: np.diff(a + b, 2, axis=0) * 2,
+    "tile": lambda a, b: np.tile((a + b)[:30], (2, 1, 3)),
+    "repeat": lambda a, b: (a * b).T.repeat(3, axis=1),
     "flip": lambda a, b: np.flip(a + 1, 0) * b,
     "new arrays": lambda a, b: np.zeros(SHAPE) + np.ones_like(a) * np.full(SHAPE, 3) + b.copy(),
     "asarray": lambda a, b: np.asarray(a + 1, float) * np.array(b),
@@ -301,3 +305,29 @@ def test_it_is_a_function_in_the_usual_ways():
     assert pickle.loads(pickle.dumps(lw.fuse(lambda x: x + 1)))(1) == 2
     with pytest.raises(TypeError, match="fuse: expected a function, but got 3"):
         lw.fuse(3)
+
+
+class Decay:
+    def __init__(self):
+        self.u, self.rate = grid(), 0.5
+
+    def __call__(self):
+        self.u *= self.rate
+        self.u += 1
+
+
+def test_attributes_are_deferred_beside_a_pool_only_while_it_is_idle():
+    fused, is_done = lw.fuse(Decay()), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(is_done.wait)
+        assert not fused.explain().kernels
+        is_done.set()
+        waiting.result()
+        assert any(fused.explain().kernels for _ in range(1000))
+
+
+def test_a_fused_object_keeps_its_attributes():
+    fused = lw.fuse(Decay())
+    fused.rate = 2
+    fused()
+    np.testing.assert_array_equal(fused.u, grid() * 2 + 1)

@@ -1,6 +1,8 @@
 """`lw.fuse` on tensors gives what the function gives, with its gradients and its errors."""
 
+import copy
 import logging
+import pickle
 
 import numpy as np
 import pytest
@@ -95,3 +97,77 @@ def test_a_fused_method_inside_another_joins_its_kernel():
     x = torch.arange(8.0)
     assert torch.equal(Model()(x), (x + 1) ** 2 + 1)
     assert len(Model().forward.explain(x).steps) == 1
+
+
+class Exp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(y := x.exp())
+        return y
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient * ctx.saved_tensors[0]
+
+
+def with_views_and_a_draw(x, weight, steps):
+    steps += 1
+    hidden = torch.nn.functional.dropout((x @ weight).tanh() * steps, 0.5)
+    return hidden[1:], hidden.T, (x * weight.detach()).sin(), x[0]
+
+
+def with_a_written_input(x, weight, steps):
+    return [x.mul_(weight).sin()]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [with_views_and_a_draw, with_a_written_input, lambda x, w, _: [Exp.apply(x * w) * x]],
+)
+def test_a_gradient_can_be_differentiated(function):
+    def penalised(function):
+        torch.manual_seed(0)
+        weight, steps = torch.randn(4, 4, requires_grad=True), torch.ones(())
+        x = weight.cos()  # One input is made from the other.
+        total = sum(y.square().sum() for y in function(x, weight, steps))
+        (plain,) = torch.autograd.grad(total, weight, retain_graph=True)
+        (first,) = torch.autograd.grad(total, weight, create_graph=True)
+        (second,) = torch.autograd.grad(first.square().sum() + total, weight)
+        return plain, first, second, steps, torch.rand(1)
+
+    assert_close(penalised(lw.fuse(function)), penalised(function), rtol=1e-4, atol=1e-4)
+
+
+def test_a_second_derivative_is_refused_if_an_input_has_changed():
+    x, weight, shift = torch.ones(3, requires_grad=True), torch.ones(3), torch.ones(3)
+    y = lw.fuse(lambda x, weight, shift: x * weight + shift)(x, weight, shift)
+    shift += 1
+    with pytest.raises(RuntimeError, match="changed in place"):
+        torch.autograd.grad(y.sum(), x, create_graph=True)
+
+
+def test_it_may_be_transformed():
+    x, weight = torch.randn(2, 4, 4)
+    hessian = torch.func.hessian(lambda x, f: f(x, weight).sum())
+    assert_close(hessian(x, lw.fuse(gated)), hessian(x, gated))
+
+
+def test_a_fused_module_is_that_module():
+    plain = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.BatchNorm1d(3), torch.nn.SiLU())
+    fused, x = lw.fuse(plain), torch.randn(8, 3)
+    assert isinstance(fused, torch.nn.Sequential)
+    assert [*map(id, fused.parameters())] == [*map(id, plain.parameters())]
+    assert fused.state_dict().keys() == plain.state_dict().keys()
+    assert (lw.fuse(fused), fused.eval(), plain.training) == (fused, fused, False)
+    with counting() as moved:
+        assert_close(fused(x), plain(x))
+    assert moved["launches"] > 0
+    assert fused.explain(x).kernels
+    for other in copy.deepcopy(fused), pickle.loads(pickle.dumps(fused)):
+        assert type(other) is type(fused)
+        assert other[0].weight is not plain[0].weight
+        assert_close(other.state_dict(), plain.state_dict())
+    gradient = torch.autograd.grad(fused.train()(x.requires_grad_()).sum(), x, create_graph=True)
+    gradient[0].square().sum().backward()
+    assert plain[0].weight.grad.any()
+    assert plain[1].num_batches_tracked == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 import sys
 from collections.abc import Callable, Sequence
@@ -144,6 +145,14 @@ def call(
     trace: _core.Trace, inputs: Sequence[Any], config: Config | None, out: object
 ) -> list[Any]:
     operands = [*inputs, *checks.one_out_each(out, trace.results, trace.name)]
+    model = next(filter(is_foreign, operands))
+    if hasattr(model, "_call_formula"):  # It is a stand-in of `lw.fuse`.
+        run = functools.partial(_call_now, trace, config)
+        return model._call_formula(run, trace, operands, config)  # type: ignore[no-any-return]
+    return _call_now(trace, config, operands)
+
+
+def _call_now(trace: _core.Trace, config: Config | None, operands: Sequence[Any]) -> list[Any]:
     model = next(filter(is_foreign, operands))
     _check(trace, operands, model)
     kind = model.__dlpack_device__()[0]
