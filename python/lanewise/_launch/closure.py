@@ -25,6 +25,7 @@ from lanewise._formula.draws import rand, randn
 from lanewise._launch.stand_ins import arrays as numpy_arrays
 from lanewise._launch.stand_ins.base import StandIn, launch
 from lanewise._launch.stand_ins.made_arrays import MadeMemory
+from lanewise._launch.stand_ins.selections import Selection, refuse_selections
 from lanewise._launch.stand_ins.tape import ArrayTape, class_for
 from lanewise._trace import frameworks, origins, prepared
 from lanewise._trace.bare import recorded
@@ -183,6 +184,7 @@ class ProgramWatcher(Watcher):
 
     def call_formula(self, formula: _core.Pointwise, args: Any, kwargs: dict[str, Any]) -> Any:
         args, kwargs = self.real((tuple(args), kwargs))
+        refuse_selections((args, kwargs))
         named = {key: x for key, x in kwargs.items() if key not in ("out", "config")}
         options = self._with_locals({key: kwargs[key] for key in kwargs.keys() - named.keys()})
         given, named = self._with_locals((args, named))
@@ -429,11 +431,11 @@ def _read_by(work: str, arrays: list[Any]) -> list[Any]:
 
 
 def _is_stand_in(value: object) -> bool:
-    return issubclass(type(value), StandIn | prepared.Number)
+    return issubclass(type(value), StandIn | Selection | prepared.Number)
 
 
 def _has_stand_in_array(tree: object) -> bool:
-    return any(isinstance(x, StandIn) for x in leaves(tree))
+    return any(isinstance(x, StandIn | Selection) for x in leaves(tree))
 
 
 def _is_data(value: object) -> bool:

@@ -11,6 +11,7 @@ from lanewise._base import checks
 from lanewise._formula.source import connect_for
 from lanewise._launch.closure import ProgramWatcher
 from lanewise._launch.stand_ins.base import StandIn
+from lanewise._launch.stand_ins.selections import Selection
 from lanewise._launch.stand_ins.tape import ArrayTape
 from lanewise._trace import refusals
 from lanewise._trace.guards import Guard
@@ -161,6 +162,8 @@ class _Preparation:
             return lambda values: {key: entry(values) for key, entry in entries.items()}
         if isinstance(result, Number):
             return self._given_back(self.tape.value_of(result))
+        if type(result) is Selection:
+            result.refuse()
         if not isinstance(result, StandIn):
             if not isinstance(result, int | float | complex | str | None) and not hasattr(
                 result, "dtype"

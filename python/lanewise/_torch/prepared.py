@@ -16,6 +16,7 @@ from torch._C import DisableTorchFunctionSubclass
 
 from lanewise import _core
 from lanewise._base import devices
+from lanewise._fuse import indexing
 from lanewise._fuse.functions import of_number
 from lanewise._launch.stand_ins.base import (
     FOR_INDEXING,
@@ -25,6 +26,7 @@ from lanewise._launch.stand_ins.base import (
     is_number,
     launch,
     on_scratch,
+    on_zeros,
     sample_of,
 )
 from lanewise._launch.stand_ins.memory import Layout, Memory
@@ -51,6 +53,7 @@ _OF_THE_MEMORY = (
     *("data_ptr", "numpy", "requires_grad_", "storage", "storage_offset", "tolist"),
     *("untyped_storage", "apply_", "map_", "__dlpack__"),
 )
+_INDICES = (torch.int32, torch.int64)
 
 
 class _NoKernelError(Exception):
@@ -153,8 +156,20 @@ class Tensor(StandIn, torch.Tensor):  # type: ignore[misc]
     def __getitem__(self, key: Any) -> Any:
         key = self._tape.lift(key)
         if not _is_basic(key):
-            self._refuse("indexing by a tensor or a variable number", FOR_INDEXING)
+            key = self._tape.lift(
+                tuple(map(self._as_indices, key if type(key) is tuple else [key]))
+            )
         return self._call(self._tape, torch.Tensor.__getitem__, (self, key), {})
+
+    def _as_indices(self, part: Any) -> Any:
+        is_list = type(part) in (list, range) and all(type(x) is int for x in leaves(list(part)))
+        if is_list:
+            return torch.tensor(part, dtype=torch.int64, device=self.device)
+        # PyTorch takes a 0-d tensor for a number, and gives a view.
+        is_array = isinstance(part, Tensor) and part.ndim and part.dtype in _INDICES
+        if not is_array and not _is_basic((part,)):
+            self._refuse("indexing by a mask or a variable number", FOR_INDEXING)
+        return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
         key, value = self._tape.lift((key, value))
@@ -211,6 +226,8 @@ class Tensor(StandIn, torch.Tensor):  # type: ignore[misc]
             return first._view(lambda real: op(real, *rest, **kwargs))
         if name in _COPYING and "out" not in kwargs:
             return _COPYING[name](op, *args, **kwargs)
+        if name in _LOOKUPS and "out" not in kwargs:
+            return _look_up(op, call)
         if reductions.is_reduction(op):
             return _reduce(op, call)
         if _is_traced(name):
@@ -433,6 +450,13 @@ def _pad(op: Any, x: Any, widths: list[int], value: Any = 0) -> Tensor:
     return made
 
 
+def _repeat(op: Any, x: Any, counts: list[int]) -> Tensor:
+    made, x = _result_of(op, x, counts), x[(*[None] * (len(counts) - x.ndim), ...)]
+    sizes = [size for pair in zip(counts, x.shape, strict=True) for size in pair]
+    _fill(made.view(sizes), x[(None, slice(None)) * x.ndim + (...,)])  # type: ignore[arg-type]
+    return made
+
+
 _COPYING: dict[str, Function] = {
     **dict.fromkeys(["empty_like", "new_empty"], _empty),
     **{
@@ -445,7 +469,53 @@ _COPYING: dict[str, Function] = {
     "cat": _cat,
     "constant_pad_nd": _pad,
     "flip": _flip,
+    "repeat": _repeat,
     "roll": _roll,
     "stack": _stack,
     "zero_": lambda _, x: _fill(x, 0),
+}
+
+
+# Lookups.
+
+
+def _look_up(op: Any, call: Call) -> Tensor:
+    """PyTorch raises its own errors, and lays the result out in a way of its own."""
+    made = _new_like(_first_of(call), on_zeros(op, call))
+    if not made.numel():
+        return made
+    try:
+        return _fill(made, _LOOKUPS[op.overloadpacket.__name__](*call[0], **call[1]))
+    except (TypeError, ValueError):
+        raise _NoKernelError(op.overloadpacket.__name__) from None
+
+
+def _traced(function: Any) -> Function:
+    """For a function that a formula can call."""
+    return lambda *args, **kwargs: _first_of((args, kwargs))._elementwise(
+        function.__name__, _functional(function), (args, kwargs)
+    )
+
+
+def _index(x: Tensor, indices: list[Any], bounds: str = "from_end") -> Any:
+    if any(each is not None and each.dtype not in _INDICES for each in indices):
+        raise _NoKernelError("indexing by a mask")
+    place = indexing.place_among([each is not None for each in indices])
+    return indexing.by_arrays(x, indices, place, lambda each, shape: each.expand(shape), bounds)
+
+
+def _index_select(x: Tensor, dim: int, index: Any) -> Any:
+    if not x.ndim:
+        raise _NoKernelError("index_select of a 0-d tensor")
+    return _index(x, [*[None] * (dim % x.ndim), index.reshape(-1)], "strict")
+
+
+_LOOKUPS: dict[str, Function] = {
+    **{
+        name: _traced(getattr(torch, name))
+        for name in ("bucketize", "gather", "searchsorted", "take")
+    },
+    "embedding": lambda weight, indices, *_: _index(weight, [indices], "strict"),
+    "index": _index,
+    "index_select": _index_select,
 }

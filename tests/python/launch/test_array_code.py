@@ -278,7 +278,7 @@ def test_more_of_pytorch(function):
                 (lambda x: f"{x[0]:.2f}", "'print'"),
                 (lambda x: x.tolist(), "'tolist'"),
                 (lambda x: x[x > 0], r"indexing by .*lw\.where"),
-                (lambda x: x[[0, 1]], "indexing by"),
+                (lambda x: x[[True, False, True]], "indexing by"),
             ]
         ),
         (np, lambda x: x == "a", "a comparison with a str"),

@@ -10,10 +10,19 @@ from typing import Any
 import numpy as np
 
 from lanewise import _core
-from lanewise._fuse import functions, reductions
+from lanewise._fuse import functions, indexing, reductions, tables
 from lanewise._fuse.handing import OF_THE_FORM
-from lanewise._launch.stand_ins.base import FOR_INDEXING, Call, Function, StandIn, is_number, launch
+from lanewise._launch.stand_ins.base import (
+    FOR_INDEXING,
+    Call,
+    Function,
+    StandIn,
+    is_number,
+    launch,
+    on_zeros,
+)
 from lanewise._launch.stand_ins.memory import Layout
+from lanewise._launch.stand_ins.selections import Selection, refuse_selections
 from lanewise._trace import library, prepared
 from lanewise._trace.bare import recorded
 from lanewise._trace.reads import leaves, mapped
@@ -150,6 +159,8 @@ class NumPyArray(StandIn):
         native, (args, kwargs) = getattr(np.ndarray, name), self._tape.lift((args, kwargs))
         if name in _VIEWING:
             return self._view_by(name, native, (args, kwargs))
+        if name == "take":
+            return call(self._tape, np.take, (self, *args), kwargs)
         if name not in _METHODS:
             self._refuse(name)
         return _written(self._tape, _METHODS[name], native, ((self, *args), kwargs))
@@ -163,12 +174,49 @@ class NumPyArray(StandIn):
     def __getitem__(self, key: Any) -> Any:
         key = self._tape.lift(key)
         if not _is_basic(key):
-            self._refuse("indexing by an array or a variable number", FOR_INDEXING)
+            return self._index_by_arrays(self._tape.lift(tuple(map(_as_array, _parts_of(key)))))
         if not isinstance(self._form()[key], np.generic):
             return self._view_by("indexing", operator.getitem, ((key,), {}))
         element = self[(*_parts_of(key), ...)].copy()
         element._memory.name = f"an element of {self._memory.name}"
         return _as_scalars(element)
+
+    def _index_by_arrays(self, parts: tuple[Any, ...]) -> Any:
+        arrays = [x for x in parts if isinstance(x, StandIn)]
+        if len(parts) == len(arrays) == 1 and (parts[0].dtype, parts[0].shape) == (
+            bool,
+            self.shape,
+        ):
+            return Selection(self.copy("K"), parts[0])
+        rest = tuple(x for x in parts if not isinstance(x, StandIn))
+        if not _is_basic(rest) or any(x.dtype == bool for x in arrays):
+            self._refuse("indexing by a mask or a variable number", FOR_INDEXING)
+        # NumPy raises its own errors, and lays the result out in a way of its own.
+        model = np.asarray(on_zeros(operator.getitem, ((self, parts), {})))
+        made = NumPyArray._new(self._tape, self._layout_of(model), "cpu")
+        if model.size:
+            made._store(self._loaded(parts))
+        return _as_scalars(made) if all(x is not ... for x in parts) else made
+
+    def _loaded(self, parts: tuple[Any, ...]) -> Any:
+        """Beside an array, NumPy takes an integer for an array too."""
+        are_arrays = [not (x is None or x is ... or type(x) is slice) for x in parts]
+        pairs = list(zip(parts, are_arrays, strict=True))
+        table = self[tuple(slice(None) if is_array else x for x, is_array in pairs)]
+        arrays: list[Any] = []
+        for x, is_array in pairs:
+            count = table.ndim - len(parts) + 1 if x is ... else 1
+            arrays += (
+                [self._tape.lift(np.array(x)) if is_number(x) else x]
+                if is_array
+                else [None] * count
+            )
+        first = [x is not None for x in arrays].index(True)
+        is_together = indexing.place_among(are_arrays) == are_arrays.index(True)
+        try:
+            return indexing.by_arrays(table, arrays, first if is_together else 0, np.broadcast_to)
+        except (TypeError, ValueError):
+            self._refuse("this indexing by an array")
 
     def __setitem__(self, key: Any, value: Any) -> None:
         key, value = self._tape.lift((key, value))
@@ -189,6 +237,11 @@ class NumPyArray(StandIn):
             target._store(value)
 
     def _assign_by_mask(self, mask: Any, value: Any) -> None:
+        if type(value) is Selection:
+            if not (isinstance(mask, StandIn) and value.is_by(mask) and mask.shape == self.shape):
+                value.refuse()
+            call(self._tape, np.copyto, (self, value.whole, "unsafe", mask), {})
+            return
         is_one_value = is_number(value) or (isinstance(value, StandIn) and value.ndim == 0)
         if not (isinstance(mask, StandIn) and mask.dtype == bool and is_one_value):
             self._refuse("an assignment by an array or a variable number", FOR_INDEXING)
@@ -203,6 +256,7 @@ class _Deferral(functions.Deferral):
     """Records each of the functions' steps, whatever its size."""
 
     kind = NumPyArray
+    may_fail = True
 
     def __init__(self, tape: Any) -> None:
         self._tape = tape
@@ -254,6 +308,7 @@ def _first_of(call: Call) -> Any:
 def call(tape: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     """One of NumPy's functions, with a stand-in among its arguments."""
     name, (args, kwargs) = function.__name__, tape.lift((tuple(args), kwargs))
+    refuse_selections((args, kwargs))
     traced = None if name in ("copyto", "putmask") else library.for_numpy(function)
     if function in _TAKING_LISTS:
         args = tape.lift(tuple(map(_as_array, args)))
@@ -340,6 +395,15 @@ def _broadcast_arrays(*arrays: Any) -> Any:
     return tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in arrays)
 
 
+def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    """NumPy checks that the bins are in order, which can be done only once, on constants."""
+    if isinstance(bins, StandIn):
+        if getattr(bins._memory, "is_written", True):
+            bins._refuse("digitize", "Make the bins in the function, or use np.searchsorted")
+        bins = bins._as_real().copy()
+    return tables.FUNCTIONS[np.digitize](x, bins, right)
+
+
 def _nan_to_num(x: Any, copy: bool = True, *args: Any, **kwargs: Any) -> Any:
     call = (x, True, *args), kwargs
     return x._elementwise("nan_to_num", np.nan_to_num, call, None if copy else x)
@@ -350,21 +414,20 @@ _ELEMENTWISE = (
     *(np.around, np.clip, np.fix, np.i0, np.isneginf, np.isposinf),
     *(np.round, np.select, np.sinc, np.where),
 )
-_TAKING_LISTS = (np.clip, np.outer, np.where)
+_TAKING_LISTS = (np.clip, np.outer, np.take, np.where)
 _FUNCTIONS: dict[Function, Function] = {
-    **functions.FUNCTIONS,
-    **reductions.FUNCTIONS,
+    **tables.FUNCTIONS,
     np.array: _array,
     np.asanyarray: lambda a, dtype=None: _array(a, dtype, copy=None),
     np.asarray: lambda a, dtype=None: _array(a, dtype, copy=None),
     np.ascontiguousarray: lambda a: np.atleast_1d(a if a.flags.c_contiguous else a.copy()),
     np.broadcast_arrays: _broadcast_arrays,
+    np.digitize: _digitize,
     np.full: functions.full,
     np.nan_to_num: _nan_to_num,
 }
 _METHODS: dict[str, Function] = {
-    **functions.METHODS,
-    **reductions.METHODS,
+    **tables.METHODS,
     "astype": _astype,
     "clip": _clip,
     "round": np.round,

@@ -248,6 +248,7 @@ def launch(formula: _core.Pointwise, /, *args: object, out: object = None, **nam
     for target in outs_of(out):
         if isinstance(target, StandIn):
             target._memory.before_write()
+            target._memory.writes += 1
     return formula(*args, out=out, **named)
 
 
@@ -270,6 +271,21 @@ def on_scratch(function: Function, call: Call) -> Any:
     args, kwargs = mapped(real, call)
     with warnings.catch_warnings(action="ignore"):
         return function(*args, **kwargs)
+
+
+def on_zeros(function: Function, call: Call) -> Any:
+    """The framework's result for arrays of zeros, which are in bounds as indices."""
+
+    def real(value: Any) -> Any:
+        if not isinstance(value, StandIn):
+            return sample_of(value)
+        low, high = value._memory.layout.bounds
+        space = value._bytes(high - low, are_read=True)
+        space[...] = 0
+        return value._form(space)
+
+    args, kwargs = mapped(real, call)
+    return function(*args, **kwargs)
 
 
 def _error_of(function: Function, call: Call) -> Exception | None:

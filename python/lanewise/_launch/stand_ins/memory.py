@@ -73,6 +73,8 @@ class Memory:
     value: int | None = None
     #: How a message names it.
     name = "a computed array"
+    #: How many of the recorded kernels write to it.
+    writes = 0
 
     def __init__(
         self, recorder: _core.Recorder, layout: Layout, device: str, whole: _core.StandIn | None
