@@ -7,14 +7,14 @@ from typing import Any
 
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
+from lanewise._torch.fusion.decompositions import DECOMPOSITIONS
 from lanewise._torch.fusion.rewrite import Step, fuse
 
 
 def _compile_aten(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
-    return make_boxed_func(fuse(module)[0].forward)
+    return fuse(module)[0]
 
 
 def _backend(compile_forward: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,6 +23,7 @@ def _backend(compile_forward: Callable[..., Any]) -> Callable[..., Any]:
         fw_compiler=compile_forward,
         bw_compiler=_compile_aten,
         partition_fn=min_cut_rematerialization_partition,
+        decompositions=DECOMPOSITIONS,
     )
 
 
@@ -48,10 +49,11 @@ def compile_observed(
     def compile_forward(module: fx.GraphModule, _: Sequence[Any]) -> Any:
         fused, steps = fuse(module)
 
-        def forward(*inputs: Any) -> Any:
+        def forward(inputs: list[Any]) -> Any:
             observe(steps)
-            return fused.forward(*inputs)
+            return fused(inputs)
 
-        return make_boxed_func(forward)
+        forward._boxed_call = True  # type: ignore[attr-defined]
+        return forward
 
     return _backend(compile_forward)(module, example_inputs)

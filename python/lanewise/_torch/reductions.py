@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,6 +42,12 @@ def _widened(builder: _core.Builder, dtype: str, *steps: int) -> list[int]:
     return [builder.cast(x, "float64" if dtype == "float64" else "float32") for x in steps]
 
 
+def _constant(builder: _core.Builder, value: float) -> int:
+    step = builder.constant(value)
+    assert step is not None
+    return step
+
+
 def _extreme(name: str, builder: _core.Builder, _: str, x: int) -> Sequence[int]:
     return builder.reduce(f"a{name}", x), builder.reduce(f"arg{name}", x)
 
@@ -63,6 +70,38 @@ def _layer_norm(
     return y, mean, scale
 
 
+def _layer_norm_backward(builder: _core.Builder, dtype: str, *steps: int) -> Sequence[int]:
+    grad, x, mean, scale, *weight = _widened(builder, dtype, *steps)
+    normal = builder.apply("mul", [builder.apply("sub", [x, mean]), scale])
+    grad = builder.apply("mul", [grad, *weight]) if weight else grad
+    slope = builder.reduce("mean", builder.apply("mul", [grad, normal]))
+    centred = builder.apply("sub", [grad, builder.reduce("mean", grad)])
+    level = builder.apply("sub", [centred, builder.apply("mul", [normal, slope])])
+    return [builder.apply("mul", [level, scale])]
+
+
+def _layer_norm_weight(builder: _core.Builder, dtype: str, *steps: int) -> Sequence[int]:
+    grad, x, mean, scale = _widened(builder, dtype, *steps)
+    normal = builder.apply("mul", [builder.apply("sub", [x, mean]), scale])
+    return [builder.reduce("sum", builder.apply("mul", [grad, normal]))]
+
+
+def _layer_norm_bias(builder: _core.Builder, dtype: str, grad: int) -> Sequence[int]:
+    return [builder.reduce("sum", *_widened(builder, dtype, grad))]
+
+
+def _safe_softmax(builder: _core.Builder, dtype: str, x: int) -> Sequence[int]:
+    """A row that has only minus infinity gives zeros."""
+    (x,) = _widened(builder, dtype, x)
+    zero, one, lowest = (_constant(builder, value) for value in (0, 1, -math.inf))
+    most = builder.reduce("amax", x)
+    is_masked = builder.apply("eq", [most, lowest])
+    shift = builder.apply("where", [is_masked, zero, most])
+    powers = builder.apply("exp", [builder.apply("sub", [x, shift])])
+    total = builder.apply("where", [is_masked, one, builder.reduce("sum", powers)])
+    return [builder.apply("mul", [powers, builder.apply("reciprocal", [total])])]
+
+
 def _softmax_backward(builder: _core.Builder, dtype: str, grad: int, y: int) -> Sequence[int]:
     grad, y = _widened(builder, dtype, grad, y)
     total = builder.reduce("sum", builder.apply("mul", [grad, y]))
@@ -81,6 +120,10 @@ _COMPOSED: dict[str, tuple[Body, tuple[bool, ...]]] = {
     "min.dim": (functools.partial(_extreme, "min"), (True, True)),
     "var_mean.correction": (_var_mean, (True, True)),
     "native_layer_norm.default": (_layer_norm, (False, True, True)),
+    "native_layer_norm_backward.default": (_layer_norm_backward, (False,)),
+    "native_layer_norm_backward.weight": (_layer_norm_weight, (True,)),
+    "native_layer_norm_backward.bias": (_layer_norm_bias, (True,)),
+    "_safe_softmax.default": (_safe_softmax, (False,)),
     "_softmax_backward_data.default": (_softmax_backward, (False,)),
     "_log_softmax_backward_data.default": (_log_softmax_backward, (False,)),
 }
@@ -106,6 +149,29 @@ def is_reduction(target: Any) -> bool:
     op, overload = target.overloadpacket.__name__, target._overloadname
     is_known = overload in _PLAIN.get(op, ())[1:] or f"{op}.{overload}" in _COMPOSED
     return is_known and bool(target.namespace == "aten")
+
+
+def has_separate_results(target: Any) -> bool:
+    """Whether its results have different rows, so that each has a formula of its own."""
+    return target is torch.ops.aten.native_layer_norm_backward.default
+
+
+def layer_norm_gradient(
+    arguments: Sequence[Any], result: int, like: torch.Tensor, values: Any
+) -> Found | None:
+    """That of the input, the weight or the bias. `like` is like the input."""
+    grad, x, shape, mean, scale, weight, *_ = arguments
+    rank, leading = like.dim(), like.dim() - len(shape)
+    if not like.is_cpu or leading == 0:
+        return None
+    overload, axes, operands = (
+        ("default", range(leading, rank), [grad, x, mean, scale, *filter(None, [weight])]),
+        ("weight", range(leading), [grad, x, mean, scale]),
+        ("bias", range(leading), [grad]),
+    )[result]
+    rows, dtypes = (mask_of(tuple(axes), rank), False), (name_of(values[result].dtype),)
+    name = f"native_layer_norm_backward.{overload}"
+    return _composed(name, (), len(operands), rows, dtypes), operands
 
 
 def formula_of(target: Any, args: Any, kwargs: Any, x: torch.Tensor, value: Any) -> Found | None:
@@ -138,6 +204,8 @@ def formula_of(target: Any, args: Any, kwargs: Any, x: torch.Tensor, value: Any)
         return None
     axes = Request(op.removeprefix("arg"), dim).axes(x.dim(), is_tensor=True)
     rows = mask_of(axes, x.dim()), bool(given.get("keepdim"))
+    if op == "_safe_softmax" and given["dtype"] not in (None, x.dtype):
+        return None
     if f"{op}.{overload}" in _COMPOSED:
         return _as_composed(f"{op}.{overload}", given, rows, value)
     return _as_plain(_PLAIN[op][0], given, rows)

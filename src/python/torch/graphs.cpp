@@ -60,6 +60,9 @@ void bind_tensor_graph(nb::module_& module) {
            })
       .def("add_call", [](TensorGraph& self, const Trace& trace,
                           const ValueIds& inputs) { return self.add_call(*trace.formula, inputs); })
+      .def("add_cat",
+           [](TensorGraph& self, const ValueIds& parts, std::size_t dim,
+              const std::vector<std::size_t>& order) { return self.add_cat(parts, dim, order); })
       .def("add_foreign",
            [](TensorGraph& self, const ValueIds& reads, const ValueIds& writes) {
              self.add_foreign(reads, writes);
@@ -80,22 +83,49 @@ Region::Instruction read_instruction(nb::handle action, ValueIds arguments) {
     return {nb::cast<const Trace&>(action).formula, std::move(arguments)};
   if (nb::isinstance<nb::str>(action))
     return {view_kind(nb::cast<std::string_view>(action)), std::move(arguments)};
+  if (nb::isinstance<nb::tuple>(action)) {
+    auto [dim, order] = nb::cast<std::tuple<std::size_t, std::vector<std::size_t>>>(action);
+    return {Region::Cat{dim, std::move(order)}, std::move(arguments)};
+  }
   return {describe_number(action.ptr()).to_scalar()};
 }
 
+struct SharedRegion {
+  std::shared_ptr<const Region> region;
+};
+
+struct OwnedGraph {
+  std::shared_ptr<const bridge::CompiledGraph> graph;
+};
+
 void bind_region(nb::module_& module) {
   using Row = std::tuple<nb::object, ValueIds>;
-  nb::class_<Region>(module, "Region")
+  nb::class_<SharedRegion>(module, "Region")
+      .def("__init__", [](SharedRegion* self, std::size_t inputs, const std::vector<Row>& rows,
+                          ValueIds outputs) {
+        std::vector<Region::Instruction> instructions;
+        instructions.reserve(rows.size());
+        for (const auto& [action, arguments] : rows)
+          instructions.push_back(read_instruction(action, arguments));
+        new (self) SharedRegion{
+            std::make_shared<const Region>(inputs, std::move(instructions), std::move(outputs))};
+      });
+}
+
+void bind_compiled_graph(nb::module_& module) {
+  nb::class_<OwnedGraph>(module, "CompiledGraph")
       .def("__init__",
-           [](Region* self, const std::vector<Row>& rows, ValueIds outputs) {
-             std::vector<Region::Instruction> instructions;
-             instructions.reserve(rows.size());
-             for (const auto& [action, arguments] : rows)
-               instructions.push_back(read_instruction(action, arguments));
-             new (self) Region(std::move(instructions), std::move(outputs));
+           [](OwnedGraph* self, const nb::tuple& listing, const nb::list& regions) {
+             std::vector<std::shared_ptr<const bridge::GraphKernel>> kernels;
+             for (const nb::handle each : regions)
+               kernels.push_back(nb::cast<const SharedRegion&>(each).region);
+             new (self) OwnedGraph{installed()->graphs().assemble(listing.ptr(), kernels)};
            })
-      .def("run", [](Region& self, const nb::tuple& inputs) {
-        return self.run({PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()});
+      .def("run", [](const OwnedGraph& self, const nb::list& inputs, const nb::tuple& functions,
+                     const nb::list& failure) {
+        PyObject* outputs = self.graph->run(inputs.ptr(), functions.ptr(), failure.ptr());
+        if (outputs == nullptr) throw nb::python_error();
+        return nb::steal(outputs);
       });
 }
 
@@ -104,6 +134,7 @@ void bind_region(nb::module_& module) {
 void bind_graphs(nb::module_& module) {
   bind_tensor_graph(module);
   bind_region(module);
+  bind_compiled_graph(module);
 }
 
 }  // namespace lanewise::python::torch

@@ -34,7 +34,7 @@ def through_the_backend(op, sample):
         return op(*args, **kwargs)
 
     tensors = [*filter(torch.is_tensor, leaves)]
-    return fuse(make_fx(call, tracing_mode="fake")(*tensors))[0](*tensors)
+    return fuse(make_fx(call, tracing_mode="fake")(*tensors))[0](tensors)
 
 
 def directly(op, sample):

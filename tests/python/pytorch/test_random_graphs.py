@@ -1,5 +1,6 @@
 """The compile backend against eager, on seeded random graphs: values, strides and gradients."""
 
+import math
 import os
 
 import pytest
@@ -34,15 +35,24 @@ SMOOTH = [
     lambda a, b: functional.silu(a) * b.sigmoid(),
     lambda a, b: (a * a + 1) ** -0.5,
     lambda a, b: (a.abs() + 0.5) ** b.sin(),
+    lambda a, b: a * functional.mse_loss(*torch.broadcast_tensors(a, b)).tanh(),
+    lambda a, b: a - functional.huber_loss(*torch.broadcast_tensors(a, b), "sum", 0.5).tanh(),
+    lambda a, b: functional.layer_norm(a, b.shape[-1:], b.flatten(0, -2)[0], b.flatten(0, -2)[-1]),
+    lambda a, b: functional.dropout(a, 0.25),
+    lambda a, b: a + functional.cross_entropy(a.flatten(1), indices(a[0].numel(), len(a))),
 ]
 REDUCTIONS = [
     lambda a, d: a.amax(d, keepdim=True),
     lambda a, d: a - a.amin(d, keepdim=True),
     lambda a, d: a * a.amax(),
+    lambda a, d: a.cumsum(d) * 0.25,
+]
+# These add in another order than eager's, so they too are only for float64.
+SUMS = [
     lambda a, d: a.mean(d, keepdim=True),
     lambda a, d: (a.sum(d) * 0.25).unsqueeze(0),
     lambda a, d: a.softmax(d),
-    lambda a, d: a.cumsum(d) * 0.25,
+    lambda a, d: torch.ops.aten._safe_softmax(a.masked_fill(a < 0, -math.inf), d),
     lambda a, d: functional.layer_norm(a, a.shape[-1:], eps=1.0),
     lambda a, d: functional.batch_norm(a, None, None, training=True, eps=1.0),
 ]
@@ -62,6 +72,36 @@ VIEWS = [
     lambda a, d: a.contiguous(),
     lambda a, d: a.flip(d),
 ]
+# These only move elements.
+MOVES = [
+    lambda a, d: torch.cat([a, a.neg()], d),
+    lambda a, d: torch.cat([a.relu(), a.narrow(d, 0, 1), a[..., :0].sum(-1, keepdim=True) + a], d),
+    lambda a, d: torch.stack([a.abs(), a], d),
+    lambda a, d: torch.cat(a.chunk(2, d)[::-1], d) * a,
+    lambda a, d: a.roll(1, d) - a,
+    lambda a, d: a.roll((-2, 7), (d, 0)),
+    lambda a, d: a.flip(0, -1) + a,
+    lambda a, d: a.gather(d, indices(a.shape[d], *a.shape)).neg(),
+    lambda a, d: a.index_select(d, indices(a.shape[d], 4)),
+    lambda a, d: a[(slice(None),) * d + (indices(a.shape[d], 2, 3) - 1,)],
+    lambda a, d: a[indices(a.shape[0], 3, 1), ..., indices(a.shape[-1], 2).int()],
+    lambda a, d: a.take(indices(a.numel(), 2, 5)),
+    lambda a, d: functional.embedding(indices(len(a), 2, 3), a.flatten(1)),
+]
+# The same op twice, on what is the same memory in another shape, or at only some sizes.
+REPEATS = [
+    lambda a, d: a.neg() + a.transpose(0, d).neg().transpose(0, d),
+    lambda a, d: a.unsqueeze(d).abs() * a.unsqueeze(-1).abs(),
+    lambda a, d: a.flatten().relu().view(a.shape) - a.relu().flip(d),
+    lambda a, d: a.select(d, 0).neg() - a.select(d, -1).neg(),
+    lambda a, d: (a * a.shape[d]).amax(d) - (a * 2).amax(d),
+    lambda a, d: a.neg().amax(0, keepdim=True) + a.transpose(0, d).neg().amax(d).unsqueeze(0),
+    lambda a, d: torch.cat([a, a], d).neg() * torch.cat([a.neg(), a.neg()], d),
+]
+
+
+def indices(size, *shape):
+    return (torch.arange(math.prod(shape)) * 7 % size).view(shape)
 
 
 def draw_input(chance, shape, dtype):
@@ -77,15 +117,18 @@ def take(step, made):
 
 
 def draw_graph(chance):
-    dtype = chance.choice([torch.float16, torch.bfloat16, torch.float32, torch.float64])
-    shape = [chance.choice([1, 2, 3, 5, 6]) for _ in range(chance.randint(2, 4))]
+    dtype = chance.choice([torch.float16, torch.bfloat16, torch.float32, *[torch.float64] * 2])
+    shape = [chance.choice([1, 2, 3, 5, 6, 16]) for _ in range(chance.randint(2, 4))]
     inputs = [draw_input(chance, shape, dtype) for _ in range(3)]
     pointwise = EXACT + SMOOTH * (dtype == torch.float64)
+    reductions = REDUCTIONS + SUMS * (dtype == torch.float64)
     is_long = chance.random() < 0.1
-    length, weights = (70, [30, 3, 1]) if is_long else (chance.randint(3, 12), [5, 4, 2])
+    length, weights = (
+        (70, [30, 3, 1, 1, 1]) if is_long else (chance.randint(3, 12), [5, 4, 2, 3, 1])
+    )
     made, steps = list(inputs), []
     while len(steps) < length:
-        (kind,) = chance.choices([pointwise, VIEWS, REDUCTIONS], weights)
+        (kind,) = chance.choices([pointwise, VIEWS, reductions, MOVES, REPEATS], weights)
         first = len(made) - chance.choice([1, 1, 1, 2, 3])
         second = chance.randrange(len(made) if kind is pointwise else made[first].dim())
         step = chance.choice(kind), first, second, kind is pointwise
@@ -93,7 +136,7 @@ def draw_graph(chance):
             result = take(step, made)
         except (RuntimeError, ValueError, IndexError):  # The shapes do not suit the step.
             continue
-        if 0 < result.dim() <= 5 and result.numel() < 2000 and result.abs().max() < 100:
+        if 0 < result.dim() <= 5 and result.numel() < 100_000 and result.abs().max() < 100:
             made.append(result)
             steps.append(step)
     returned = [len(made) - 1, *chance.sample(range(3, len(made) - 1), 2)]
@@ -125,7 +168,9 @@ def test_a_random_graph_gives_what_eager_does(seed):
     function, inputs = draw_graph(chance)
     torch.compiler.reset()
     dynamic = chance.random() < 0.15
+    torch.manual_seed(seed)
     ours = torch.compile(function, backend="lanewise", fullgraph=True, dynamic=dynamic)(*inputs)
+    torch.manual_seed(seed)
     expected, dtype = function(*inputs), inputs[0].dtype
     for result, wanted in zip(ours, expected, strict=True):
         assert strides(result) == strides(wanted)

@@ -1,23 +1,36 @@
-"""Writes the new graph. A pointwise op or a view enters it only when something asks for it."""
+"""Turns a graph into steps. An op that fuses, or a view, is there only if something asks for it."""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch.utils._pytree import tree_leaves
 
-from lanewise import _core
-from lanewise._torch import bridge
-from lanewise._torch.fusion.schedule import Kernel, Schedule
-from lanewise._torch.fusion.sizes import Size, Sizes, size_of
-from lanewise._torch.fusion.survey import Survey
+from lanewise._torch import bridge, op
+from lanewise._torch.fusion.assembly import Assembly, Value, is_native
+from lanewise._torch.fusion.normalise import normalise
+from lanewise._torch.fusion.regions import Listing
+from lanewise._torch.fusion.runner import Runner, blame_kernel, blame_nodes
+from lanewise._torch.fusion.schedule import Kernel, Schedule, may_alias
+from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
+from lanewise._torch.fusion.survey import Survey, is_plain
+from lanewise._torch.fusion.views import arguments_of
+from lanewise._torch.shapes import hint
+
+aten = torch.ops.aten
+#: Their results are row-major. A large result goes into pooled memory, which takes no page faults.
+_PRODUCTS = {x.default: x.out for x in (aten.mm, aten.addmm, aten.bmm, aten.baddbmm)}
+_LEAST_POOLED_ELEMENTS = 1 << 16
 
 
 class Launch(NamedTuple):
-    """A kernel, by the nodes of the old graph."""
+    """A kernel, by the nodes of the graph."""
 
     ops: list[fx.Node]
     loads: int
@@ -28,37 +41,56 @@ class Launch(NamedTuple):
 Step = Launch | fx.Node
 
 
-def _launcher(region: _core.Region, name: str) -> Callable[..., tuple[torch.Tensor, ...]]:
-    run, label = region.run, f"lanewise::{name}"
+def _is_permanent(target: Any) -> bool:
+    """Whether it is an op whose registration outlives the graph, and whose kernel is C++."""
+    is_op = isinstance(target, torch._ops.OpOverload) and target is not op.OP
+    return is_op and target.namespace in ("aten", "lanewise")
 
-    def fused(*inputs: Any) -> tuple[torch.Tensor, ...]:
-        if not torch.autograd.profiler._is_profiler_enabled:
-            return run(inputs)
-        with torch._C._profiler._RecordFunctionFast(label):
-            return run(inputs)
 
-    return fused
+def _find_exposed(graph: fx.Graph) -> set[fx.Node]:
+    """The nodes whose memory other code may get or write, so autograd must know their views."""
+    exposed: set[fx.Node] = set()
+    for node in reversed(graph.nodes):
+        target: Any = node.target
+        if target is operator.getitem:
+            exposes = node in exposed
+        elif _is_permanent(target) and not target._schema.is_mutable:
+            exposes = node in exposed and may_alias(node)
+        else:
+            exposes = True
+        if exposes:
+            exposed.update([node, *node.all_input_nodes])
+    return exposed
 
 
 class _Rewriter:
-    def __init__(self, old: fx.Graph) -> None:
-        self.graph = fx.Graph()
+    def __init__(self, module: fx.GraphModule) -> None:
+        graph, self._module = module.graph, module
+        inputs = graph.find_nodes(op="placeholder")
+        self.assembly = Assembly(len(inputs))
         self.steps: list[Step] = []
-        #: The nodes of the old graph whose values the new one has.
-        self._made: dict[fx.Node, Any] = {}
-        self._places = {node: place for place, node in enumerate(old.nodes)}
-        self._sizes = Sizes(old.find_nodes(op="placeholder"), self.graph, self._made.__getitem__)
-        self._survey = Survey(old, self._sizes)
-        schedule = Schedule(old, self._survey, self._sizes)
+        #: For the nodes that are computed so far: a Value, a constant, or a tuple of those.
+        self._made: dict[fx.Node, Any] = {
+            x: Value(i, "val" in x.meta and is_native(x.meta["val"])) for i, x in enumerate(inputs)
+        }
+        self._places = {node: place for place, node in enumerate(graph.nodes)}
+        self._sizes = Sizes(self._made, self.assembly)
+        self._survey = Survey(graph, self._sizes)
+        self._exposed = _find_exposed(graph)
+        schedule = Schedule(graph, self._survey, self._sizes)
         self._originals = schedule.originals
         for step in schedule.steps:
             if isinstance(step, Kernel):
                 self._launch(step)
             else:
                 self._need(step)
+        self.outputs = self._made[graph.output_node()]
 
     def _original(self, node: fx.Node) -> fx.Node:
         return self._originals.get(node, node)
+
+    def _value(self, node: fx.Node) -> Any:
+        return self._made[self._original(node)]
 
     def _behind(
         self, roots: Iterable[fx.Node], sources: Callable[[fx.Node], Sequence[fx.Node]]
@@ -72,24 +104,64 @@ class _Rewriter:
             found += fresh
         return sorted(found, key=self._places.__getitem__)
 
+    def _is_folded(self, node: fx.Node) -> bool:
+        return node in self._survey.views and node not in self._exposed
+
     def _need(self, wanted: fx.Node) -> None:
-        """Copies a node that PyTorch runs, after the views that it takes."""
+        """Adds a node that PyTorch runs, after the views that it takes."""
         survey, made = self._survey, self._made
 
-        def sources(node: fx.Node) -> list[fx.Node]:
-            is_copied = not (node in made or node in survey.ops or node in survey.measures)
-            return node.all_input_nodes if is_copied else []
+        def sources(node: fx.Node) -> Sequence[fx.Node]:
+            if node in made or node in survey.ops or node in survey.measures:
+                return []
+            return survey.views[node][:1] if self._is_folded(node) else node.all_input_nodes
 
         for node in self._behind([wanted], sources):
             if node in made:
                 continue
             if node in survey.measures:
-                made[node] = self._sizes.node(size_of(node.meta["val"]))
-            elif node in survey.ops:  # No kernel stored it, since it was traced with no elements.
+                made[node] = self._sizes.value(size_of(node.meta["val"]))
+            elif node in survey.ops:  # No kernel stored it, as when it has no elements.
                 self._launch(Kernel(survey.ops[node].trace.name, [node]))
+            elif self._is_folded(node):
+                base, (kind, sizes) = survey.views[node]
+                given = self._value(base), *map(self._sizes.value, sizes)
+                blame = functools.partial(blame_nodes, [node])
+                made[node] = self.assembly.add("view", (kind,), given, 1, blame)[0]
             else:
-                made[node] = self.graph.node_copy(node, lambda x: made[self._original(x)])
+                made[node] = self._add_foreign(node)
                 self.steps.append(node)
+
+    def _add_foreign(self, node: fx.Node) -> Any:
+        target: Any = node.target
+        args, kwargs = fx.map_arg((node.args, node.kwargs), self._value)
+        if node.op == "output":
+            return tree_leaves([*args[0]] if isinstance(args[0], list | tuple) else args[:1])
+        if node.op in ("get_attr", "call_module"):
+            target = operator.attrgetter(target)(self._module)
+            if node.op == "get_attr":
+                return target
+        elif node.op == "call_method":
+            target = functools.partial(_call_method, target)
+        elif target is operator.getitem and isinstance(args[0], list | tuple):
+            return args[0][args[1]]
+        blame = functools.partial(blame_nodes, [node])
+        if _is_permanent(target) and (made := self._add_op(node, blame)) is not NotImplemented:
+            return made
+        value = self.assembly.add_python(target, args, kwargs, blame)
+        return dataclasses.replace(value, is_native=is_native(node.meta.get("val", node)))
+
+    def _add_op(self, node: fx.Node, blame: Callable[..., BaseException]) -> Any:
+        target: Any = node.target
+        sample: Any = node.meta.get("val")
+        given = [*fx.map_arg(arguments_of(node), self._value)]
+        is_seen = target._schema.is_mutable or (node in self._exposed and may_alias(node))
+        is_product = target in _PRODUCTS and is_plain(node, self._sizes) and sample.is_cpu
+        if is_product and hint(sample.numel()) >= _LEAST_POOLED_ELEMENTS:
+            shape = [*map(self._sizes.value, shape_of(node))]
+            given += self.assembly.add("empty", (sample.dtype,), shape, 1, blame)
+            target = _PRODUCTS[target]
+        return self.assembly.add_op(target, given, sample, not is_seen, blame)
 
     def _sources(self, node: fx.Node) -> Sequence[fx.Node]:
         """What a kernel computes it from. Nothing for a tensor that the kernel loads."""
@@ -100,75 +172,32 @@ class _Rewriter:
 
     def _launch(self, kernel: Kernel) -> None:
         results = [x for x in kernel.results if x not in self._made]
-        if not results:
-            return
         nodes = self._behind(results, self._sources)
         loaded = [x for x in nodes if not self._sources(x)]
-        listing = _Listing(self._survey, [x for x in nodes if self._sources(x)], loaded)
-        region = listing.finish(results, self._original)
-        inputs = *(self._made[x] for x in loaded), *map(self._sizes.node, listing.symbols)
-        call = self.graph.call_function(_launcher(region, kernel.name), inputs)
-        ops = [x for x in nodes if x in self._survey.ops and x not in self._made]
+        # The fuser may place a part of a `cat` before another part's input is there, or a call
+        # before a tensor of which it reads no element. Whatever needs the results computes them.
+        if not results or not all(x in self._made for x in loaded):
+            return
+        computed = [x for x in nodes if self._sources(x)]
+        listing = Listing(self._survey, computed, loaded, self._original)
+        inputs = *(self._made[x] for x in loaded), *map(self._sizes.value, listing.symbols)
+        blame = functools.partial(
+            blame_kernel, self._survey, [*loaded, *listing.symbols], computed, self._originals
+        )
+        region = listing.region_for(results)
+        values = self.assembly.add_kernel(region, kernel.name, inputs, len(results), blame)
+        self._made.update(zip(results, values, strict=True))
+        ops = [x for x in computed if x in self._survey.ops]
         self.steps.append(Launch(ops, len(loaded), results))
-        for place, node in enumerate(results):
-            self._made[node] = self.graph.call_function(operator.getitem, (call, place))
 
 
-class _Listing:
-    """The instructions of a region. Its inputs are the loaded tensors, and then the symbols."""
-
-    def __init__(self, survey: Survey, computed: list[fx.Node], loaded: list[fx.Node]) -> None:
-        self._survey, self._computed = survey, computed
-        given = (x for node in computed for x in self._arguments(node))
-        self.symbols: list[Size] = list(dict.fromkeys(x for x in given if _is_symbol(x)))
-        self._values = {x: place for place, x in enumerate([*loaded, *self.symbols])}
-        self._count = len(self._values)
-        self._rows: list[tuple[Any, list[int]]] = []
-
-    def _arguments(self, node: fx.Node) -> list[Any]:
-        """Tensors' nodes, numbers and symbols."""
-        if node in self._survey.views:
-            base, view = self._survey.views[node]
-            return [base, *view.arguments]
-        found = self._survey.ops[node]
-        return [
-            size_of(x.meta["val"]) if isinstance(x, fx.Node) and x not in found.tensors else x
-            for x in found.operands
-        ]
-
-    def _add(self, action: Any, arguments: list[int], results: int = 1) -> int:
-        self._rows.append((action, arguments))
-        self._count += results
-        return self._count - results
-
-    def finish(
-        self, results: list[fx.Node], original: Callable[[fx.Node], fx.Node]
-    ) -> _core.Region:
-        values, calls = self._values, {}
-        for node in self._computed:
-            arguments = [
-                self._add(x, []) if isinstance(x, int | float | complex) else values[original(x)]
-                for x in self._arguments(node)
-            ]
-            if node in self._survey.views:
-                values[node] = self._add(self._survey.views[node][1].kind, arguments)
-                continue
-            found = self._survey.ops[node]
-            if found.call not in calls:
-                calls[found.call] = self._add(found.trace, arguments, found.trace.results)
-            values[node] = calls[found.call] + found.result
-        return _core.Region(self._rows, [values[x] for x in results])
+def _call_method(name: str, owner: object, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(owner, name)(*args, **kwargs)
 
 
-def _is_symbol(argument: object) -> bool:
-    return not isinstance(argument, fx.Node | int | float | complex)
-
-
-def fuse(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Step]]:
+def fuse(module: fx.GraphModule) -> tuple[Runner, list[Step]]:
     """The graph must be functional, and each node must have its fake value."""
     bridge.connect()
-    # Real strides may differ from the fake ones, and a reshape takes any.
-    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
-        node.target = torch.ops.aten.reshape.default
-    rewriter = _Rewriter(module.graph)
-    return fx.GraphModule(module, rewriter.graph), rewriter.steps
+    normalise(module)
+    rewriter = _Rewriter(module)
+    return Runner(module, rewriter.assembly, rewriter.outputs), rewriter.steps

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 from lanewise import _core
 from lanewise._torch.fusion import views
 from lanewise._torch.fusion.sizes import Sizes, size_of
-from lanewise._torch.fusion.survey import Survey, is_plain
+from lanewise._torch.fusion.survey import Cat, Pointwise, Survey, is_plain
 from lanewise._torch.shapes import form_of
 
 
@@ -37,12 +37,16 @@ class Schedule:
 
         steps = self._graph.fuse()
         by_buffer = {self._graph.buffer_of(self._values[x]): x for x in survey.ops}
+        # Several kernels may write parts of one result, which is then the last one's.
+        writers = {x: place for place, (*_, written) in enumerate(steps) for x in written}
+        results: list[list[fx.Node]] = [[] for _ in steps]
+        for buffer, place in writers.items():
+            if buffer in by_buffer:
+                results[place].append(by_buffer[buffer])
         #: Each is a node that PyTorch runs, or a kernel.
         self.steps: list[fx.Node | Kernel] = [
-            foreign[origin]
-            if name is None
-            else Kernel(name, [by_buffer[x] for x in written if x in by_buffer])
-            for origin, name, written in steps
+            foreign[origin] if name is None else Kernel(name, stored)
+            for (origin, name, _), stored in zip(steps, results, strict=True)
         ]
         #: For an op that is not computed, the earlier op that gives the same at every size.
         self.originals: dict[fx.Node, fx.Node] = {}
@@ -60,29 +64,45 @@ class Schedule:
             number = self._sizes.hint(size_of(number.meta["val"]))
         return self._graph.add_input(number)
 
+    def _add_view(self, base: int, view: views.View) -> int | None:
+        arguments = [self._number(self._sizes.hint(x)) for x in view.arguments]
+        return self._graph.add_view(view.kind, base, arguments)
+
+    def _operand(self, given: Any, found: Pointwise) -> Any:
+        """None for a view that the traced strides do not allow."""
+        if not isinstance(given, views.Viewed):
+            return self._values[given] if given in found.tensors else self._number(given)
+        value: int | None = self._values[given.base]
+        for view in given.views:
+            value = None if value is None else self._add_view(value, view)
+        return value
+
     def _add_lazy(self, node: fx.Node) -> bool:
         survey = self._survey
         if node in survey.views:
-            base, (kind, sizes) = survey.views[node]
-            arguments = [self._number(self._sizes.hint(x)) for x in sizes]
-            view = self._graph.add_view(kind, self._values[base], arguments)
+            base, how = survey.views[node]
+            view = self._add_view(self._values[base], how)
             if view is None:
                 del survey.views[node]
                 return False
             self._values[node] = view
         elif found := survey.ops.get(node):
             if found.call not in self._calls:
-                inputs = [
-                    self._values[x] if x in found.tensors else self._number(x)
-                    for x in found.operands
-                ]
-                self._calls[found.call] = self._graph.add_call(found.trace, inputs)
+                inputs = [self._operand(x, found) for x in found.operands]
+                if None in inputs:
+                    del survey.ops[node]
+                    return False
+                self._calls[found.call] = (
+                    self._graph.add_cat(inputs, *found.trace)
+                    if isinstance(found.trace, Cat)
+                    else self._graph.add_call(found.trace, inputs)
+                )
             self._values[node] = self._calls[found.call] + found.result
         return node in self._values
 
     def _add_foreign(self, node: fx.Node) -> int:
         reads = [self._values[x] for x in node.all_input_nodes if x in self._values]
-        if _may_alias(node):
+        if may_alias(node):
             # Were two equal results made one, a write to either would reach both.
             for value in reads:
                 self._graph.keep(value)
@@ -95,25 +115,30 @@ def _value_numbers(graph: fx.Graph, survey: Survey) -> dict[fx.Node, int]:
     """Nodes have one number if they apply the same ops and views to the same tensors."""
     numbers: dict[fx.Node, int] = {}
     known: dict[object, int] = {}
+
+    def key_of(operand: Any) -> object:
+        if isinstance(operand, views.Viewed):
+            return numbers[operand.base], operand.views
+        # As numbers, 1 would equal 1.0, and 0.0 would equal -0.0.
+        return numbers[operand] if isinstance(operand, fx.Node) else repr(operand)
+
     for node in graph.nodes:
         key: object = node
         if node in survey.views:
             base, view = survey.views[node]
             key = numbers[base], view
         elif found := survey.ops.get(node):
-            # As numbers, 1 would equal 1.0, and 0.0 would equal -0.0.
-            operands = (numbers[x] if isinstance(x, fx.Node) else repr(x) for x in found.operands)
-            key = id(found.trace), found.result, *operands
+            key = found.trace, found.result, *map(key_of, found.operands)
         elif isinstance(size := node.meta.get("val"), torch.SymInt):
             key = size_of(size)
         numbers[node] = known.setdefault(key, len(known))
     return numbers
 
 
-def _may_alias(node: fx.Node) -> bool:
+def may_alias(node: fx.Node) -> bool:
     """Whether the memory of its inputs may reach the graph's caller."""
     op = node.target
-    if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
+    if not isinstance(op, torch._ops.OpOverload) or op.namespace not in ("aten", "lanewise"):
         return True
     if op.is_view or op.overloadpacket in views.RESHAPES:
         return True

@@ -1,8 +1,9 @@
-"""Sizes that may be symbols, and the nodes that compute them when the graph runs."""
+"""Sizes that may be symbols, and the steps that compute them when the graph runs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -10,11 +11,21 @@ from torch import fx
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
+from lanewise._torch.fusion.assembly import Assembly, Value
 from lanewise._torch.shapes import hint
 
 #: An integer or a SymPy expression. Unlike a SymInt, it can be compared without adding a guard.
 Size = Any
 Shape = tuple[Size, ...]
+#: The extension's name for each function of SymPy's that it computes.
+_OPERATORS = {
+    "Add": "add",
+    "Mul": "mul",
+    "Max": "sym_max",
+    "Min": "sym_min",
+    **dict.fromkeys(["FloorDiv", "CleanDiv"], "floordiv"),
+    **dict.fromkeys(["Mod", "PythonMod"], "mod"),
+}
 
 
 def size_of(number: int | torch.SymInt) -> Size:
@@ -31,30 +42,27 @@ def shape_of(node: fx.Node) -> Shape:
 class Sizes:
     """Finds each size from the graph's inputs, so no tensor is computed just to be measured."""
 
-    def __init__(
-        self, inputs: Iterable[fx.Node], graph: fx.Graph, emitted: Callable[[fx.Node], fx.Node]
-    ) -> None:
-        self._graph = graph
-        self._emitted = emitted
+    def __init__(self, inputs: Mapping[fx.Node, Value], assembly: Assembly) -> None:
+        self._assembly = assembly
         #: An input that is the size, or has it at a dimension.
-        self._sources: dict[Size, tuple[fx.Node, int | None]] = {}
+        self._sources: dict[Size, tuple[Value, int | None]] = {}
         self._hints: dict[Size, int] = {}
-        self._nodes: dict[Size, Any] = {}
-        for node in inputs:
+        self._values: dict[Size, Any] = {}
+        for node, given in inputs.items():
             value = node.meta.get("val")
             if isinstance(value, torch.SymInt):
-                self._add(value, node, None)
+                self._add(value, given, None)
             elif (
                 isinstance(value, torch.Tensor)
                 and value.layout == torch.strided
                 and not value.is_nested
             ):
                 for dim, size in enumerate(value.shape):
-                    self._add(size, node, dim)
+                    self._add(size, given, dim)
 
-    def _add(self, number: Any, node: fx.Node, dim: int | None) -> None:
+    def _add(self, number: Any, source: Value, dim: int | None) -> None:
         if not isinstance(size := size_of(number), int):
-            self._sources.setdefault(size, (node, dim))
+            self._sources.setdefault(size, (source, dim))
             self._hints[size] = hint(number)
 
     def knows(self, *sizes: Size) -> bool:
@@ -68,19 +76,31 @@ class Sizes:
     def hint(self, size: Size) -> int:
         return size if isinstance(size, int) else int(size.xreplace(self._hints))
 
-    def node(self, size: Size) -> Any:
-        """A node of the new graph, or an integer."""
-        if isinstance(size, int):
-            return size
-        if size not in self._nodes:
-            self._nodes[size] = self._compute(size)
-        return self._nodes[size]
+    def value(self, size: Size) -> Any:
+        """A value of the running graph, or an integer."""
+        if isinstance(size, int) or size.is_Integer:
+            return int(size)
+        if size not in self._values:
+            self._values[size] = self._compute(size)
+        return self._values[size]
+
+    def _step(self, name: str, first: Any, second: Any) -> Value:
+        return self._assembly.add("size", (name,), (first, second))[0]
 
     def _compute(self, size: Size) -> Any:
         if size in self._sources:
             source, dim = self._sources[size]
-            node = self._emitted(source)
-            return node if dim is None else self._graph.call_method("size", (node, dim))
-        tracer = fx.proxy.GraphAppendingTracer(self._graph)
-        symbols = {x: fx.Proxy(self.node(x), tracer) for x in size.free_symbols}
-        return sympy_interp(PythonReferenceAnalysis, symbols, size).node
+            return source if dim is None else self._step("size", source, dim)
+        name = _OPERATORS.get(type(size).__name__)
+        if name is not None and all(x.is_integer for x in size.args):
+            terms = map(self.value, size.args)
+            return functools.reduce(functools.partial(self._step, name), terms)
+        if size.is_Pow and size.exp.is_Integer and size.exp > 1 and size.base.is_integer:
+            return self._step("mul", self.value(size.base), self.value(size.base ** (size.exp - 1)))
+        symbols = [*size.free_symbols]
+
+        def evaluate(*values: int) -> int:
+            known = dict(zip(symbols, values, strict=True))
+            return int(sympy_interp(PythonReferenceAnalysis, known, size))
+
+        return self._assembly.add_python(evaluate, [*map(self.value, symbols)], {})

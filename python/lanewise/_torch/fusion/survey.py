@@ -11,15 +11,34 @@ from torch import fx
 
 from lanewise import _core
 from lanewise._torch import op, reductions
+from lanewise._torch.fusion import lookups
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.views import View, arguments_of, view_of
 from lanewise._torch.overloads import DTYPES, describe
-from lanewise._torch.shapes import hints, infer
+from lanewise._torch.shapes import hint, hints, infer
+
+_MOST_PARTS = 32
+
+
+class Cat(NamedTuple):
+    """It stands where a trace does."""
+
+    dim: int
+    #: The result's dimensions, from the fastest.
+    order: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return "cat"
+
+    @property
+    def results(self) -> int:
+        return 1
 
 
 class Pointwise(NamedTuple):
-    trace: _core.Trace
-    #: Nodes and numbers.
+    trace: _core.Trace | Cat
+    #: Nodes, numbers, and views of nodes.
     operands: Sequence[Any]
     #: Those nodes that are tensors.
     tensors: list[fx.Node]
@@ -98,7 +117,7 @@ class Survey:
     def _classify(self, node: fx.Node) -> None:
         value = _value(node)
         if isinstance(value, torch.SymInt | int) and self._sizes.knows(size_of(value)):
-            if node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default):
+            if self._is_measure(node):
                 self.measures.add(node)
         elif not is_plain(node, self._sizes):
             return
@@ -106,8 +125,43 @@ class Survey:
             base, view = viewed
             if is_plain(base, self._sizes) and self._sizes.knows(*view.arguments):
                 self.views[node] = viewed
-        elif _is_dense(value) and (found := self._as_pointwise(node)) and _agrees(found, value):
+        elif _is_dense(value) and (found := self._as_op(node)):
             self.ops[node] = found
+
+    def _is_measure(self, node: fx.Node) -> bool:
+        if isinstance(node.target, torch._ops.OpOverload):
+            return node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default)
+        return isinstance(_value(node), torch.SymInt) and all(
+            x in self.measures or (x.op == "placeholder" and isinstance(_value(x), torch.SymInt))
+            for x in node.all_input_nodes
+        )
+
+    def _as_op(self, node: fx.Node) -> Pointwise | None:
+        is_cat, inputs = node.target is torch.ops.aten.cat.default, node.all_input_nodes
+        if not (is_cat or lookups.is_lookup(node.target)):
+            found = self._as_pointwise(node)
+            return found if found and _agrees(found, _value(node)) else None
+        if not all(is_plain(x, self._sizes) for x in inputs):
+            return None
+        moved = self._as_cat(node) if is_cat else lookups.formula_of(node)
+        return moved and Pointwise(*moved, inputs, node, 0)
+
+    def _as_cat(self, node: fx.Node) -> tuple[Cat, list[fx.Node]] | None:
+        value, (parts, dim) = _value(node), arguments_of(node)
+        forms = {(x.dtype, x.dim(), x.device) for x in (value, *map(_value, parts))}
+        if len(forms) > 1 or len(parts) > _MOST_PARTS:
+            return None
+        # A cache that grows at each call would be planned at each call, and is only copied.
+        computed = sum(hint(_value(x).shape[dim]) for x in parts if self._is_computed(x))
+        if not isinstance(shape_of(node)[dim], int) and 2 * computed < hint(value.shape[dim]):
+            return None
+        order = sorted(range(value.dim()), key=lambda i: (hint(value.stride(i)), -i))
+        return Cat(dim % value.dim(), tuple(order)), [*parts]
+
+    def _is_computed(self, node: fx.Node) -> bool:
+        while node in self.views:
+            node = self.views[node][0]
+        return node in self.ops
 
     def _as_pointwise(self, node: fx.Node) -> Pointwise | None:
         call: Any = node
@@ -116,16 +170,18 @@ class Survey:
             call, result = node.args
         if call.target is op.OP:
             kernel, tensors, numbers = op.read_arguments(*call.args)
-            if kernel.trace.tables:
+            if kernel.trace.tables or kernel.trace.rows:
                 return None
             trace, operands = kernel.trace, kernel.operands(tensors, numbers)
         elif not isinstance(call.target, torch._ops.OpOverload):
             return None
         elif reductions.is_reduction(call.target):
-            first = _value(call.args[0])
-            reduction = reductions.formula_of(
-                call.target, call.args, call.kwargs, first, _value(call)
-            )
+            first, value = _value(call.args[0]), _value(call)
+            if reductions.has_separate_results(call.target):
+                reduction = reductions.layer_norm_gradient(arguments_of(call), result, first, value)
+                call, result = node, 0
+            else:
+                reduction = reductions.formula_of(call.target, call.args, call.kwargs, first, value)
             if reduction is None:
                 return None
             trace, operands = reduction
@@ -150,7 +206,7 @@ class Survey:
 
 
 def _agrees(found: Pointwise, value: torch.Tensor) -> bool:
-    if not _is_on_one_device(found, value.device):
+    if isinstance(found.trace, Cat) or not _is_on_one_device(found, value.device):
         return False
     try:
         forms = infer(found.trace, [_value(x) for x in found.operands])

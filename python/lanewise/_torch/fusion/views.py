@@ -19,6 +19,18 @@ class View(NamedTuple):
     kind: Literal["reshape", "permute", "expand", "slice", "select"]
     arguments: tuple[Size, ...]
 
+    def of(self, base: torch.Tensor, arguments: list[int]) -> Any:
+        """PyTorch's own view, for these values of the arguments."""
+        op = getattr(aten, self.kind)
+        return op(base, *arguments) if self.kind in ("slice", "select") else op(base, arguments)
+
+
+class Viewed(NamedTuple):
+    """An operand that is a view which the graph has no node for."""
+
+    base: fx.Node
+    views: tuple[View, ...]
+
 
 def _packet(node: object) -> object:
     return getattr(getattr(node, "target", None), "overloadpacket", None)

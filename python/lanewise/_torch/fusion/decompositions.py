@@ -1,0 +1,129 @@
+"""Ops that are traced as others which fuse. Each returns NotImplemented to stay as it is."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+aten = torch.ops.aten
+_NONE, _MEAN = 0, 1
+
+
+def _is_plain(x: Tensor) -> bool:
+    return x.device.type in ("cpu", "cuda") and x.layout == torch.strided and not x.is_nested
+
+
+def _padded(x: Tensor, dim: int, before: Any, size: Any) -> Any:
+    """A row-major tensor of this size along `dim`, with zeros around `x`."""
+    if not _is_plain(x) or not statically_known_true(x.shape[dim] >= 1):
+        return NotImplemented
+
+    def zeros(length: Any) -> list[Tensor]:
+        if statically_known_true(length == 0):
+            return []
+        shape = [*x.shape]
+        shape[dim] = length
+        model = aten.slice(x, dim, 0, 1).expand(shape)
+        return [torch.zeros_like(model, memory_format=torch.contiguous_format)]
+
+    parts = [*zeros(before), x, *zeros(size - before - x.shape[dim])]
+    return torch.cat(parts, dim).contiguous()
+
+
+def _slice_backward(
+    gradient: Tensor, shape: Sequence[Any], dim: int, start: Any, _: Any, step: Any
+) -> Any:
+    if not isinstance(start, int) or not isinstance(step, int) or step != 1:
+        return NotImplemented
+    before = start if start >= 0 else torch.sym_max(shape[dim] + start, 0)
+    return _padded(gradient, dim, before, shape[dim])
+
+
+def _select_backward(gradient: Tensor, shape: Sequence[Any], dim: int, index: Any) -> Any:
+    if not isinstance(index, int) or not _is_plain(gradient):
+        return NotImplemented
+    dim %= len(shape)
+    before = index if index >= 0 else shape[dim] + index
+    return _padded(gradient.unsqueeze(dim), dim, before, shape[dim])
+
+
+def _roll(x: Tensor, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
+    """As PyTorch's own kernel for the CPU, so the strides are the same."""
+    if not x.is_cpu or not _is_plain(x) or x.dim() == 0 or len(dims) != len(shifts) or not dims:
+        return NotImplemented
+    if not all(statically_known_true(size > 0) for size in x.shape):
+        return NotImplemented
+    for shift, dim in zip(shifts, dims, strict=True):
+        # A slice counts from the end, so the usual shift needs no remainder of a symbol.
+        size = x.shape[dim]
+        is_small = statically_known_true(shift <= size) and statically_known_true(-shift <= size)
+        start = -shift if is_small else (size - shift) % size
+        x = torch.cat([aten.slice(x, dim, start), aten.slice(x, dim, 0, start)], dim)
+    return x
+
+
+def _nll_loss_backward(
+    gradient: Tensor,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignored: int,
+    total_weight: Tensor,
+) -> Any:
+    """The forward has checked the targets."""
+    is_narrow = statically_known_true(x.shape[-1] < 2**31)
+    if x.dim() != 2 or not _is_plain(x) or target.dtype != torch.int64:
+        return NotImplemented
+    share = -(gradient / total_weight if reduction == _MEAN else gradient)
+    is_counted = target != ignored
+    if weight is not None:
+        share = share * weight[torch.where(is_counted, target, 0)]
+    dtype = torch.int32 if is_narrow else torch.int64
+    classes = torch.arange(x.shape[1], dtype=dtype, device=x.device)
+    chosen = torch.where(is_counted, target, -1).to(dtype)
+    return torch.where(classes == chosen[:, None], share[..., None], 0)
+
+
+def _can_fold(x: Tensor, target: Tensor, reduction: int) -> bool:
+    is_wide = x.dtype == target.dtype and x.dtype in (torch.float32, torch.float64)
+    is_alike = x.dim() == target.dim() and all(
+        statically_known_true(a == b) for a, b in zip(x.shape, target.shape, strict=True)
+    )
+    return reduction != _NONE and x.is_cpu and _is_plain(x) and is_wide and is_alike
+
+
+def _loss(op: Any, x: Tensor, target: Tensor, reduction: int = _MEAN, *settings: Any) -> Any:
+    if not _can_fold(x, target, reduction):
+        return NotImplemented
+    each = op(x, target, _NONE, *settings)
+    return each.mean() if reduction == _MEAN else each.sum()
+
+
+def _loss_backward(
+    op: Any, gradient: Tensor, x: Tensor, target: Tensor, reduction: int, *settings: Any
+) -> Any:
+    if not _can_fold(x, target, reduction):
+        return NotImplemented
+    each = gradient.expand(x.shape)
+    return op(each / x.numel() if reduction == _MEAN else each, x, target, _NONE, *settings)
+
+
+def _for_losses(function: Callable[..., Any], suffix: str) -> dict[Any, Callable[..., Any]]:
+    ops = (getattr(aten, f"{x}_loss{suffix}").default for x in ("mse", "smooth_l1", "huber"))
+    return {op: functools.partial(function, op) for op in ops}
+
+
+DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
+    aten.slice_backward.default: _slice_backward,
+    aten.select_backward.default: _select_backward,
+    aten.roll.default: _roll,
+    aten.nll_loss_backward.default: _nll_loss_backward,
+    **_for_losses(_loss, ""),
+    **_for_losses(_loss_backward, "_backward"),
+}
