@@ -5,6 +5,7 @@
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include "bridge/autograd.hpp"
 #include "bridge/dispatcher.hpp"
 #include "bridge/graphs.hpp"
 #include "bridge/releases.hpp"
@@ -150,6 +151,8 @@ class InstalledTorch final : public Torch {
   Dispatcher& dispatcher() override { return installed_dispatcher(); }
 
   Graphs& graphs() override { return installed_graphs(); }
+
+  Autograd& autograd() override { return installed_autograd(); }
 
  private:
   Pool pool_;

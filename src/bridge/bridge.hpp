@@ -11,6 +11,7 @@
 
 namespace lanewise::bridge {
 
+class Autograd;
 class Graphs;
 
 /// Lanewise's buffer pool, lent to PyTorch as an allocator.
@@ -69,6 +70,7 @@ class Torch {
 
   virtual Dispatcher& dispatcher() = 0;
   virtual Graphs& graphs() = 0;
+  virtual Autograd& autograd() = 0;
 };
 
 /// The one function that the library exports. What it returns is never destroyed.

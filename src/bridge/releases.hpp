@@ -57,4 +57,16 @@ inline void* cuda_handle_of(const c10::Stream& stream) {
 #endif
 }
 
+/// A new node of autograd's graph, in the kind of pointer that this release's edges hold.
+template <class Node, class... Arguments>
+auto make_node(Arguments&&... arguments) {
+  if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>) {
+    return c10::make_intrusive<Node>(std::forward<Arguments>(arguments)...);
+  } else {
+    // PyTorch's deleter frees a long chain of nodes without recursion.
+    return std::shared_ptr<Node>(new Node(std::forward<Arguments>(arguments)...),
+                                 [](Node* node) { deleteNode(node); });
+  }
+}
+
 }  // namespace lanewise::bridge

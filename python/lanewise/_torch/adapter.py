@@ -1,5 +1,6 @@
 """All that formulas ask of PyTorch. It is imported when a tensor is first met."""
 
+import functools
 from typing import Any
 
 from lanewise._torch.bridge import connect
@@ -27,6 +28,7 @@ def dispatch(*args: Any) -> Any:
     return formulas.call(*args)
 
 
+@functools.cache
 def reduced() -> Any:
     """The module that serves reductions under autograd, which needs the op too."""
     from lanewise._torch import reduced

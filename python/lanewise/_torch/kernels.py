@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from lanewise import _core
@@ -74,7 +74,10 @@ class Kernel:
         #: The name of the formula whose backward it is, if that has custom gradients.
         self.backward_of: str | None = None
         self.has_tangents = gradients is None or gradients.has_tangents
-        self._formula = bare(trace)
+        #: Runs it on its operands, beneath autograd.
+        self.formula: Callable[..., Any] = bare(trace)
+        if config is not None:
+            self.formula = functools.partial(self.formula, config=config)
         #: Of each tensor, among the operands.
         self.places = [place for place, is_one in enumerate(is_tensor) if is_one]
         self.lookups = [Lookup(*x) for x in trace.lookups]
@@ -101,7 +104,7 @@ class Kernel:
         return [next(sources[is_tensor]) for is_tensor in self.is_tensor]
 
     def run(self, tensors: Sequence[Any], numbers: Sequence[Any]) -> tuple[Any, ...]:
-        returned = self._formula(*self.operands(tensors, numbers), config=self.config)
+        returned = self.formula(*self.operands(tensors, numbers))
         return returned if self.trace.returns_tuple else (returned,)
 
     def is_broadcast(self, tensor: int) -> bool:

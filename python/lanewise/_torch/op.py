@@ -11,8 +11,10 @@ from torch import Tensor
 
 from lanewise import _core
 from lanewise._torch import backwards, bridge, releases
-from lanewise._torch.kernels import Kernel, kernel_of
+from lanewise._torch.kernels import Kernel, kernel_for, kernel_of
 from lanewise._torch.shapes import infer, reduced_shape
+from lanewise._trace.modes import unseen_by_dynamo
+from lanewise._trace.traced import Traced
 
 _library = torch.library.Library("lanewise", "DEF")
 _library.define(
@@ -83,10 +85,51 @@ def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> 
     if torch._C._are_functorch_transforms_active():
         return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if is_recorded(tensors):
+        if (results := _node_of(kernel).record((*kernel.operands(tensors, numbers),))) is not None:
+            return results if kernel.trace.returns_tuple else (results,)  # type: ignore[no-any-return]
         return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if any(map(_core.needs_dispatcher, tensors)):
         return call(kernel.key, tensors, numbers)
     return kernel.run(tensors, numbers)
+
+
+@functools.lru_cache(1024)
+def _node_of(kernel: Kernel) -> _core.Differentiable:
+    """What records the kernel's calls on plain tensors, as nodes that are written in C++."""
+    return _core.Differentiable(
+        f"LanewiseBackward[{kernel.trace.name}]",
+        kernel.is_tensor,
+        [kernel.is_tracked(i) for i in range(kernel.trace.results)],
+        kernel.formula,
+        _for_the_extension(_launches, kernel),
+        _for_the_extension(gradients, kernel),
+    )
+
+
+def _for_the_extension(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
+    return lambda *rest: unseen_by_dynamo(function)(*first, *rest)
+
+
+def _node_of_call(traced: Traced, operands: Sequence[Any]) -> _core.Differentiable:
+    assert traced.trace is not None
+    is_tensor = tuple(isinstance(x, Tensor) for x in operands)
+    return _node_of(kernel_for(traced.trace, is_tensor, None, traced.gradients))
+
+
+def _launches(
+    kernel: Kernel, tensors: Sequence[Tensor], seeds: Sequence[Tensor | None], wanted: Sequence[int]
+) -> list[tuple[_core.Differentiable, list[int]]] | None:
+    """The backward's kernels, and the tensor that each result is for. None if there is more to do.
+
+    A node keeps the answer for all tensors of these dtypes, devices and outlines.
+    """
+    seeded = tuple(i for i, seed in enumerate(seeds) if seed is not None)
+    if backwards.order_for_sums(kernel, tensors, wanted):
+        return None
+    plan = backwards.plan(kernel, tensors, seeded, wanted, True)
+    if any(x.lookup is not None for backward in plan for x in backward.gradients):
+        return None
+    return [(_node_of(x.kernel), [gradient.tensor for gradient in x.gradients]) for x in plan]
 
 
 def gradients(
@@ -99,7 +142,7 @@ def gradients(
     """Of each tensor, from those of the results. None for a tensor that no gradient reaches."""
     seeded = {i: seed for i, seed in enumerate(seeds) if seed is not None}
     operands = [*tensors, *seeded.values()]
-    is_plain = are_plain(operands)
+    is_plain = _core.only_autograd_follows(operands)
     if is_plain and (order := backwards.order_for_sums(kernel, tensors, wanted)):
         return _gradients_in_order(order, kernel, tensors, numbers, seeds, wanted)
     totals: dict[int, Tensor] = {}
@@ -139,12 +182,6 @@ def _gradients_in_order(
     ]
 
 
-def are_plain(tensors: Sequence[Tensor]) -> bool:
-    """Whether nothing but autograd's backward mode follows them."""
-    with torch.no_grad():
-        return not any(map(_core.needs_dispatcher, tensors))
-
-
 def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
     ctx.kernel, ctx.numbers, *tensors = inputs
     ctx.save_for_backward(*tensors)
@@ -162,7 +199,7 @@ def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None
 
 
 class _Recorded(torch.autograd.Function):
-    """It saves only the inputs, and its backward is one kernel that computes the formula again."""
+    """For calls that the node in C++ does not take: under forward mode, a tracer or a subclass."""
 
     @staticmethod
     def forward(ctx: Any, kernel: Kernel, numbers: Sequence[Any], *tensors: Tensor) -> Any:
@@ -294,3 +331,4 @@ _library.impl("pointwise", _with_autograd, "Autograd")
 _library.impl("pointwise", _under_transforms, "FuncTorchDynamicLayerFrontMode")
 _library.impl("pointwise", _with_batched_gradients, "Batched")
 torch.library.register_fake(OP, _without_data, lib=_library)
+_core.set_differentiable_finder(_for_the_extension(_node_of_call))

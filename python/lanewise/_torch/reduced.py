@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from lanewise import _core
 from lanewise._base.config import Config
 from lanewise._formula.reductions.request import Request, mask_of, trace_of
 from lanewise._torch import op
@@ -33,10 +34,10 @@ class _Call(NamedTuple):
     settings: tuple[Any, ...]
     config: Config | None
 
-    def run(self, x: Tensor) -> Tensor:
+    @property
+    def kernel(self) -> Kernel:
         trace = trace_of(self.name, self.axes, self.keeps_dims, None)
-        kernel = kernel_for(trace, (True, *[False] * len(self.settings)), self.config)
-        return op.apply(kernel, [x], self.settings)[0]
+        return kernel_for(trace, (True, *[False] * len(self.settings)), self.config)
 
     def dims(self, rank: int) -> list[int]:
         return [dim for dim in range(rank) if self.axes >> (rank - 1 - dim) & 1]
@@ -53,12 +54,9 @@ class _Call(NamedTuple):
 
 def is_only_recorded(x: Tensor) -> bool:
     """Whether nothing but autograd, in either mode, follows it."""
-    dual = torch.autograd.forward_ad
-    if torch._C._are_functorch_transforms_active():
-        return False
-    return op.are_plain([x]) or (
-        dual._current_level >= 0 and x.layout == torch.strided and op.are_plain([x.detach()])
-    )
+    if torch.autograd.forward_ad._current_level >= 0 and x.layout == torch.strided:
+        x = x.detach()
+    return _core.only_autograd_follows([x])
 
 
 def reduce(request: Request, x: Tensor, axes: tuple[int, ...], config: Config | None) -> Any:
@@ -72,14 +70,15 @@ def reduce(request: Request, x: Tensor, axes: tuple[int, ...], config: Config | 
     ):
         return NotImplemented
     call = _Call(name, mask_of(axes, x.dim()), request.keepdims, request.settings, config)
-    return _apply(call, x.to(dtype))
+    return _apply(call, x if x.dtype == dtype else x.to(dtype))
 
 
 def _holds_plain_tensor(x: Tensor) -> bool:
     functorch = torch._C._functorch
     while functorch.is_gradtrackingtensor(x) or functorch.is_batchedtensor(x):
         x = functorch.get_unwrapped(x)
-    return op.are_plain([x])
+    with torch.no_grad():
+        return not _core.needs_dispatcher(x)
 
 
 def _apply(call: _Call, x: Tensor) -> Any:
@@ -158,7 +157,7 @@ def _down_the_tree(rows: Tensor) -> Tensor:
 class _Reduced(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, call: _Call, x: Tensor) -> Tensor:
-        result = call.run(x)
+        result: Tensor = call.kernel.formula(x, *call.settings)
         _remember(ctx, (call, x), result)
         return result
 
@@ -200,7 +199,7 @@ class _Transformable(_Reduced):
 
     @staticmethod
     def forward(call: _Call, x: Tensor) -> Tensor:  # type: ignore[override]
-        return call.run(x)
+        return op.apply(call.kernel, [x], call.settings)[0]
 
     @staticmethod
     def vmap(info: Any, dims: Any, call: _Call, x: Tensor) -> Any:

@@ -141,10 +141,13 @@ nb::object Function::call(PyObject* const* args, std::size_t count, PyObject* ke
 }
 
 nb::object Function::divert(const Arguments& arguments, const Found& found) const {
-  const Traces::Entry* entry = found.entry.get();
+  Traces::Entry* entry = found.entry.get();
   if (entry != nullptr && entry->trace.formula && arguments.out == nullptr &&
       arguments.config == nullptr) {
-    if (nb::object results = try_shortcut(entry->traced, found.operands()); results.is_valid())
+    nb::object results = try_shortcut(entry->traced, found.operands());
+    if (!results.is_valid() && !current_stream() && call::this_thread.recorder == nullptr)
+      results = torch::try_recording(entry->traced, entry->differentiables, found.operands());
+    if (results.is_valid())
       return entry->rebuild != nullptr ? nb::handle(entry->rebuild)(results) : results;
   }
   return source_.attr("divert")(values_of(arguments), entry != nullptr ? entry->traced : nb::none(),

@@ -8,6 +8,7 @@
 
 #include "ops/formula.hpp"
 #include "python/formula/reads.hpp"
+#include "python/torch/autograd.hpp"
 
 namespace lanewise::python {
 
@@ -39,6 +40,7 @@ class Traces {
     /// `np.errstate` bears on it; and the function itself sets one that raises.
     bool heeds_errstate;
     bool sets_errstate;
+    torch::Differentiables differentiables;
   };
 
   /// Null if none serves. `values` gets what its reads gave.

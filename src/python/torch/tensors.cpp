@@ -11,6 +11,7 @@
 #include "python/bindings.hpp"
 #include "python/formula/traces.hpp"
 #include "python/launch/current_stream.hpp"
+#include "python/torch/autograd.hpp"
 #include "python/torch/forms.hpp"
 #include "python/torch/torch.hpp"
 
@@ -50,6 +51,7 @@ std::vector<ResultForm> infer(const Trace& trace, const nb::list& given) {
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
+  bind_autograd(module);
   module.def("connect_torch", connect);
   module.def("infer", infer);
   module.def("needs_dispatcher", [](nb::handle tensor) {
