@@ -196,6 +196,7 @@ std::uint64_t interpret(const Program& program, std::span<const std::uint64_t> i
           values[id] = evaluate(node, program.nodes[node.args[0]].dtype, {arg(0), 0, 0});
         }
         break;
+      case Primitive::Reduce: break;  // `interpret_row` has put its value there.
       case Primitive::Flag:
         faults |= arg(0) * node.bits;
         values[id] = arg(1);

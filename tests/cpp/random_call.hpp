@@ -45,6 +45,28 @@ inline plan::Layout random_layout(Random& random, Style style, Dims shape, std::
   return layout;
 }
 
+inline std::uint64_t part_at(const std::vector<char>& bytes, std::int64_t at, DType dtype) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data() + at, static_cast<std::size_t>(itemsize(dtype)));
+  return bits;
+}
+
+/// Writes a result of the interpreter's into `expected`. Of two NaNs, it takes the one `found`.
+inline void write_result(const ir::Program& program, std::size_t number,
+                         const std::vector<std::uint64_t>& values, std::int64_t at,
+                         const std::vector<char>& found, std::vector<char>& expected) {
+  const ir::Node& result = program.nodes[program.results[number]];
+  const DType dtype = part_dtype(result.dtype);
+  const auto is_nan = [&](std::uint64_t bits) {
+    return is_float(dtype) && !is_float8(dtype) && std::isnan(ir::to_double(bits, dtype));
+  };
+  for (int part = 0; part < (is_complex(result.dtype) ? 2 : 1); ++part, at += itemsize(dtype)) {
+    std::uint64_t bits = values[part == 0 ? program.results[number] : result.args[1]];
+    if (is_nan(bits) && is_nan(part_at(found, at, dtype))) bits = part_at(found, at, dtype);
+    std::memcpy(expected.data() + at, &bits, static_cast<std::size_t>(itemsize(dtype)));
+  }
+}
+
 /// A program on random layouts, and what the interpreter makes of it. `Access` is a device's.
 template <class Access>
 class RandomCall {
@@ -120,7 +142,7 @@ class RandomCall {
     return operands_.emplace_back(std::move(made));
   }
 
-  /// Writes what is expected into the host's copies. Of two NaNs, it takes the device's.
+  /// Writes what is expected into the host's copies.
   void interpret_all(const std::vector<std::vector<char>>& results) {
     std::vector<Dims> strides;
     for (const Mirror& each : operands_) strides.push_back(broadcast_strides(each.layout, shape_));
@@ -133,15 +155,11 @@ class RandomCall {
         for (std::size_t dim = shape_.size(); dim-- > 0; rest /= shape_[dim])
           offset += rest % shape_[dim] * strides[k][dim];
         if (k == inputs_) ir::interpret(program_, inputs, {}, values);
-        k < inputs_ ? read(k, offset, inputs) : write(k, offset, values, results[k]);
+        k < inputs_ ? read(k, offset, inputs)
+                    : write_result(program_, k - inputs_, values, operands_[k].first + offset,
+                                   results[k], operands_[k].bytes);
       }
     }
-  }
-
-  static std::uint64_t part_at(const std::vector<char>& bytes, std::int64_t at, DType dtype) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, bytes.data() + at, static_cast<std::size_t>(itemsize(dtype)));
-    return bits;
   }
 
   void read(std::size_t k, std::int64_t offset, std::vector<std::uint64_t>& inputs) const {
@@ -152,22 +170,6 @@ class RandomCall {
                                              : part_at(input.bytes, at, part);
     if (is_complex(input.dtype))
       inputs[inputs_ + k] = part_at(input.bytes, at + itemsize(part), part);
-  }
-
-  void write(std::size_t k, std::int64_t offset, const std::vector<std::uint64_t>& values,
-             const std::vector<char>& found) {
-    Mirror& output = operands_[k];
-    const DType dtype = part_dtype(output.dtype);
-    const auto is_nan = [&](std::uint64_t bits) {
-      return is_float(dtype) && !is_float8(dtype) && std::isnan(ir::to_double(bits, dtype));
-    };
-    const ir::Id result = program_.results[k - inputs_];
-    for (std::int64_t part = 0; part < (is_complex(output.dtype) ? 2 : 1); ++part) {
-      const std::int64_t at = output.first + offset + part * itemsize(dtype);
-      std::uint64_t bits = values[part == 0 ? result : program_.nodes[result].args[1]];
-      if (is_nan(bits) && is_nan(part_at(found, at, dtype))) bits = part_at(found, at, dtype);
-      std::memcpy(output.bytes.data() + at, &bits, static_cast<std::size_t>(itemsize(dtype)));
-    }
   }
 };
 
