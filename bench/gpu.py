@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ class Case(NamedTuple):
     least_share: float | None
     #: A program's tiles use no tensor map, so on sm_90 this times the other way to transpose.
     is_prepared: bool = False
+    #: It is no formula of single elements, so Lanewise calls it as it is, or prepares it.
+    reduces: bool = False
 
 
 def _swish_gate(xp: Any, a: Any, b: Any) -> Any:
@@ -48,9 +51,45 @@ def _cases(side: int) -> Iterator[Case]:
             yield Case(f"{op}, {name}", _activation(op), (a,), None)
 
 
+def _reduction(name: str, dim: int | None) -> Callable[..., Any]:
+    return lambda xp, x: getattr(xp, name)(x, dim=dim)
+
+
+def _layer_norm(_: Any, x: Any, z: Any) -> Any:
+    y = x + z
+    y = y - y.mean(-1, keepdim=True)
+    return y * torch.rsqrt((y * y).mean(-1, keepdim=True) + 1e-5)
+
+
+def _chi_square(_: Any, seen: Any, expected: Any) -> Any:
+    return ((seen - expected) ** 2 / expected).sum()
+
+
+def _reductions(side: int) -> Iterator[Case]:
+    a, b = (torch.rand(side, side).cuda() + 1 for _ in range(2))
+    narrow, odd = a.view(-1, side // 8), a.view(-1)[: side * (side - 1)].view(side, -1)
+    for name, x, dim in [
+        ("sum", a, None),
+        ("sum", a, 0),
+        ("sum", a, 1),
+        ("sum", a.view(-1, 4), 1),
+        ("var", a, 0),
+        ("argmax", a, 1),
+        ("softmax", narrow, 1),
+        ("softmax", narrow.bfloat16(), 1),
+        ("softmax", odd, 1),
+    ]:
+        form = f"{tuple(x.shape)}, {str(x.dtype).removeprefix('torch.')}"
+        yield Case(f"{name}, dim {dim} of {form}", _reduction(name, dim), (x,), None, reduces=True)
+    yield Case("layer norm of a sum", _layer_norm, (narrow, b.view_as(narrow)), None, True, True)
+    yield Case("chi-square", _chi_square, (a, b), None, True, True)
+
+
 def _throughput(case: Case, backend: str, race: Race) -> list[str]:
     eager = functools.partial(case.formula, torch)
-    ours = lw.pointwise(lambda *args: case.formula(lw, *args))
+    ours: Callable[..., Any] = lambda *args: case.formula(lw, *args)  # noqa: E731
+    if not case.reduces:
+        ours = lw.pointwise(ours)
     rivals: dict[str, Callable[..., Any]] = {"ours": ours, "eager": eager}
     if case.is_prepared:
         rivals["ours"] = lw.prepare(ours, *case.args)
@@ -61,7 +100,7 @@ def _throughput(case: Case, backend: str, race: Race) -> list[str]:
         rivals["Inductor"] = inductor
     except Exception as error:  # It needs Triton and Python's headers, which a host may lack.
         print(f"Inductor failed on {case.name}: {error}", flush=True)
-    expected = eager(*(x.float() for x in case.args))
+    expected = eager(*(x.float() for x in case.args)).float()
     for name, rival in rivals.items():
         tolerance = 1e-4 if case.args[0].dtype == torch.float32 else 4e-2
         if not torch.allclose(rival(*case.args).float(), expected, tolerance, tolerance):
@@ -69,7 +108,7 @@ def _throughput(case: Case, backend: str, race: Race) -> list[str]:
     timers = {name: timer_on("cuda", rival, *case.args) for name, rival in rivals.items()}
     first = case.args[0]
     seconds = race(timers | {"copy": timer_on("cuda", torch.empty_like(first).copy_, first)})
-    moved = first.nbytes + sum(x.nbytes for x in case.args)
+    moved = eager(*case.args).nbytes + sum(x.nbytes for x in case.args)
     share = moved / seconds["ours"] / (2 * first.nbytes / seconds["copy"])
     ratios = {name: seconds[name] / seconds["ours"] for name in rivals}
     inductors = f"{ratios['Inductor']:.2f}" if "Inductor" in ratios else "it failed"
@@ -106,7 +145,7 @@ def _rows(side: int, *, is_simulated: bool) -> Iterator[list[str]]:
     for name, taken, ratio, target in host_time("cuda", race):
         yield [name, taken, "", ratio, "", target]
     yield _updates(3 if is_simulated else 200, race)
-    for case in _cases(side):
+    for case in itertools.chain(_cases(side), _reductions(side)):
         yield _throughput(case, "eager" if is_simulated else "inductor", race)
 
 

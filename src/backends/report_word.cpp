@@ -1,9 +1,9 @@
 #include "backends/report_word.hpp"
 
-#include <atomic>
 #include <map>
 
 #include "base/fork.hpp"
+#include "runtime/error_word.hpp"
 #include "runtime/handles.hpp"
 
 namespace lanewise::backends {
@@ -37,7 +37,7 @@ ReportWord::~ReportWord() {
 }
 
 Status ReportWord::take() {  // NOLINT(readability-make-member-function-const): it clears the word.
-  return static_cast<Status>(std::atomic_ref(*word_).exchange(0));
+  return runtime::take_error(*word_);
 }
 
 }  // namespace lanewise::backends

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "binder/signals.hpp"
+#include "runtime/error_word.hpp"
 
 namespace lanewise::binder {
 namespace {
@@ -138,7 +139,7 @@ std::vector<std::byte> Callable::make_packet() const {
 }
 
 Status Callable::take_error() const noexcept {
-  return static_cast<Status>(std::atomic_ref(slot_->first_error).exchange(0));
+  return runtime::take_error(slot_->first_error);
 }
 
 }  // namespace lanewise::binder

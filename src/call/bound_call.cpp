@@ -1,5 +1,6 @@
 #include "call/bound_call.hpp"
 
+#include "backends/fault_order.hpp"
 #include "backends/places.hpp"
 #include "base/error.hpp"
 #include "call/launch.hpp"
@@ -44,7 +45,9 @@ void BoundCall::allocate_outputs() {
 
 void BoundCall::report(backends::Faults faults) const {
   if (faults == 0) return;
-  runtime::check(backends::error_of(faults, call_.dialect.rules()), "while it ran");
+  runtime::check(
+      backends::first_error(faults, cached_->program->lowered.kernel, call_.dialect.rules()),
+      "while it ran");
   frontend_.warn(call_.formula.name + ": divide by zero encountered in an integer division");
 }
 

@@ -9,11 +9,15 @@
 namespace lanewise::call {
 namespace {
 
+/// With kMaySpoil, the outputs may be written before an index is found to be bad.
+template <bool kMaySpoil>
 void run_unnamed(const Call& call, Frontend& frontend) {
   BoundCall bound(call, frontend);
+  if (!kMaySpoil && bound.cached().can_fail && could_spoil_outputs(bound, frontend))
+    return run_aside(bound, frontend, run_unnamed<true>);
   // A call that only binds goes to a graph, which makes its own copies.
   if (bound.aliasing().must_copy.any() && !call.binds_only)
-    return run_on_copies(bound, frontend, run_unnamed);
+    return run_on_copies(bound, frontend, run_unnamed<true>);
   bound.allocate_outputs();
   frontend.before_writing();
   if (call.sink != nullptr) return call.sink->accept(bound, frontend);
@@ -33,7 +37,7 @@ int threads_for(const Config& config, int team_size) {
 }
 
 void run(const Call& call, Frontend& frontend) {
-  naming_errors(call.formula.name, [&] { run_unnamed(call, frontend); });
+  naming_errors(call.formula.name, [&] { run_unnamed<false>(call, frontend); });
 }
 
 Call send_to(Sink* stream, Call call) {

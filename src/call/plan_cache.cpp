@@ -5,6 +5,7 @@
 
 #include "backends/bundles.hpp"
 #include "backends/counters.hpp"
+#include "backends/fault_order.hpp"
 #include "backends/places.hpp"
 #include "backends/registry.hpp"
 #include "base/exact_floats.hpp"
@@ -120,11 +121,7 @@ CachedPlan make_plan(const Call& call, std::optional<Target> chosen) {
                               call.config.prefer_block.value_or(plan::info(target).prefer_block));
   const auto outputs = call.operands.subspan(call.formula.parameters.size());
   made.writes_to_out = std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&Operand::is_array));
-  made.can_fail = std::ranges::any_of(lowered.kernel.nodes, [&](const ir::Node& node) {
-    return node.primitive == ir::Primitive::Flag &&
-           backends::error_of(static_cast<backends::Faults>(node.bits), call.dialect.rules()) !=
-               Status::Ok;
-  });
+  made.can_fail = !backends::errors_in_order(lowered.kernel, call.dialect.rules()).empty();
   if (made.has_elements() && !call.binds_only) add_stages(made, call, target);
   return made;
 }

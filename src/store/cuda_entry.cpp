@@ -72,4 +72,17 @@ std::vector<CudaSource> cuda_sources(const ir::Program& kernel, const Digest& di
   return sources;
 }
 
+std::vector<CudaSource> cuda_row_sources(const ir::Program& kernel, const Digest& digest,
+                                         const std::vector<cuda::Access>& fixed, bool takes_any) {
+  using enum cuda::Walk;
+  const std::vector<cuda::Variant> fast{{ShortRows, fixed}, {HeldRows, fixed}, {LongRows, fixed}};
+  std::vector<CudaSource> sources(takes_any ? 1 : 0);
+  for (cuda::Variant variant : takes_any ? cuda::general_row_variants(fixed, false) : fast) {
+    sources.push_back({&kernel, digest, variant});
+    variant.shared = true;
+    sources.push_back({&kernel, digest, variant});
+  }
+  return sources;
+}
+
 }  // namespace lanewise::store

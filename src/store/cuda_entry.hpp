@@ -33,5 +33,10 @@ std::vector<CudaSource> cuda_sources(const ir::Program& kernel, const Digest& di
                                      std::span<const codegen::llvm::Access> steps,
                                      const std::vector<codegen::cuda::Access>& fixed,
                                      int architecture);
+/// The same for a kernel that reduces, whose variants do not depend on strides. `fixed` also has
+/// Reduced. With `takes_any`, those that serve every call, and otherwise the faster ones.
+std::vector<CudaSource> cuda_row_sources(const ir::Program& kernel, const Digest& digest,
+                                         const std::vector<codegen::cuda::Access>& fixed,
+                                         bool takes_any);
 
 }  // namespace lanewise::store

@@ -125,7 +125,7 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
   if (read->rows) {
     for (const bool keeps : {true, false})
       passes_.push_back(cut_passes(exact_.value().program, read->rows->is_reduced, keeps));
-    return;
+    is_reduced_ = read->rows->is_reduced;
   }
   estimated_ = kernel_of(ops::lower(*read, types, {dialect.framework, dialect.default_float, true}),
                          hoisted, stage);
@@ -248,9 +248,18 @@ std::vector<DeviceAccess> Recipe::fixed_accesses(const Kernel& kernel) const {
 
 std::vector<CudaSource> Recipe::cuda_sources(std::string_view letters, int architecture) const {
   if (!estimated_) return {};
-  std::vector<CudaSource> sources = store::cuda_sources(
-      estimated_->program, estimated_->digest, read_access(*estimated_, letters),
-      fixed_accesses<codegen::cuda::Access>(*estimated_), architecture);
+  const Accesses steps = read_access(*estimated_, letters);
+  std::vector fixed = fixed_accesses<codegen::cuda::Access>(*estimated_);
+  for (std::size_t i = 0; i < is_reduced_.size(); ++i) {
+    if (is_reduced_[i])
+      fixed[fixed.size() - is_reduced_.size() + i] = codegen::cuda::Access::Reduced;
+  }
+  if (!is_reduced_.empty()) {
+    return cuda_row_sources(estimated_->program, estimated_->digest, fixed,
+                            letters.find_first_not_of('s') == std::string_view::npos);
+  }
+  std::vector<CudaSource> sources =
+      store::cuda_sources(estimated_->program, estimated_->digest, steps, fixed, architecture);
   // On a device only programs have stages.
   if (letters_ != operands_)
     std::erase_if(sources, [](const CudaSource& x) { return !x.variant.shared; });

@@ -80,6 +80,8 @@ class Recipe {
   std::optional<Kernel> estimated_;
   /// For a formula that reduces: its passes for rows that stay in the cache, and for longer ones.
   std::vector<ir::Passes> passes_;
+  /// For each result of such a formula.
+  std::vector<bool> is_reduced_;
   /// For each operand.
   std::vector<bool> is_zero_dim_;
 };

@@ -1,6 +1,7 @@
 #include "stream/stream.hpp"
 
 #include "backends/counters.hpp"
+#include "backends/fault_order.hpp"
 #include "backends/places.hpp"
 #include "base/error.hpp"
 #include "base/float_environment.hpp"
@@ -49,7 +50,8 @@ struct QueuedKernel {
   void operator()() const {
     const backends::Faults faults =
         call::launch(*plan, {data.data(), uniforms.data(), in_place}, {}, scratch.get());
-    check(backends::error_of(faults, *plan->program->rules), "a queued kernel");
+    check(backends::first_error(faults, plan->program->lowered.kernel, *plan->program->rules),
+          "a queued kernel");
     if (check_writes) check_writes();
   }
 };

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "../cpp/random_call.hpp"
+#include "../cpp/random_rows.hpp"
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/launch.hpp"
 #include "base/text.hpp"
@@ -86,6 +86,13 @@ TEST(CudaKernels, AgreeWithTheInterpreter) {
   }
   EXPECT_EQ(walks.size(),
             device.architecture() == codegen::cuda::kArchitectureWithTensorMaps ? 5 : 4);
+}
+
+TEST(CudaKernels, ReduceAsTheInterpreterDoes) {
+  const std::string ways =
+      trial::hold_rows_to_the_interpreter({Target::Cuda, 0}, sweep_size(10, 2));
+  for (const char* way : {"along rows", "across rows", "held in registers", "chunks"})
+    EXPECT_THAT(ways, testing::HasSubstr(way));
 }
 
 TEST(CudaKernels, DivideByMultiplying) {

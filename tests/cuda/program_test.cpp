@@ -54,6 +54,18 @@ TEST(CudaCalls, WithNoStreamAreSynchronous) {
               refuses(ErrorKind::Value, "argument '1' is not aligned"));
 }
 
+TEST(CudaCalls, ReduceDirectlyAndInAProgram) {
+  const SharedFloats x(40'000, 2);
+  const SharedFloats found(1, 0);
+  scaled_add().into({found.view}, 1, sum(x.view, {.keepdims = true}), 0);
+  EXPECT_THAT(found.read(), ElementsAre(80'000));
+  const auto step = [](auto in, auto out) {
+    scaled_add().into({out}, 2, mean(scaled_add()(3, in, 1), {.keepdims = true}), 0);
+  };
+  prepare(step, x.view, found.view)(x.view, found.view);
+  EXPECT_THAT(found.read(), ElementsAre(14));
+}
+
 TEST(CudaCalls, OnCopiesWaitForFaultsOnlyIfTheirFrontendDoes) {
   struct OnDefaultStream final : call::Frontend {
     char* allocate(const call::NewOutput& /*output*/) override { return nullptr; }

@@ -36,7 +36,12 @@ def steps(launcher_tests, cuda_tests, fake):
         }
     return [
         Step("calls", "Layouts, streams and autograd", pytest("calls", "examples", is_long=True)),
-        Step("pytorch", "`enable` and the backend", pytest("pytorch", "any_device", is_long=True)),
+        Step(
+            "pytorch",
+            "`enable` and the backend",
+            pytest("pytorch", "any_device", "optim", is_long=True),
+        ),
+        Step("reductions", "Reductions and lookups", pytest("reductions", is_long=True)),
         Step("speed", "Speed", [sys.executable, HERE / "measure.py"]),
         Step("ops", "Each op against the CPU", pytest("ops", "half_precision", is_long=True)),
         Step("programs", "Programs, capture and replay", pytest("queues", "driver_calls")),

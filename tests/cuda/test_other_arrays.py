@@ -104,3 +104,11 @@ def test_what_cannot_be_served_is_refused():
         both(a, a, out=a)
     with pytest.raises(TypeError, match="takes NumPy arrays and tensors only"):
         lw.prepare(lambda: lw.neg(a, out=a))
+
+
+def test_cupys_arrays_are_reduced_by_numpys_rules():
+    x = np.linspace(-2, 3, 2000, dtype=np.float32).reshape(40, 50)
+    for function, host, axis in [(lw.var, x, 0), (lw.softmax, x, 1), (lw.mean, B, None)]:
+        ours = function(cupy.asarray(host), axis)
+        assert isinstance(ours, cupy.ndarray)
+        assert_same(ours.get(), np.asarray(function(host, axis)))

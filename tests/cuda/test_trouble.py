@@ -6,7 +6,7 @@ import torch
 import lanewise as lw
 
 from gpu import driver, needs_fake, run_on_gpu
-from support import command
+from support import RUNNABLE_ISAS, command
 
 
 def test_a_full_device_raises_and_the_next_call_works():
@@ -116,6 +116,30 @@ def test_the_disk_cache_and_a_bundle_spare_the_compiler(tmp_path):
     lines = run_on_gpu(WORKLOAD + without_compiler.partition("    with")[0], MORE="", **strict)
     assert lines.startswith("0\n")
     assert "`lanewise precompile --target sm_" in lines
+
+
+REDUCTIONS = """
+    for shape in {}:
+        x = torch.linspace(-2, 3, int(np.prod(shape))).view(shape)
+        there, dims = gpu.moved(x), (0, x.dim() - 1)[3 - x.dim() :]
+        torch.testing.assert_close(lw.softmax(there, dims).cpu(), lw.softmax(x, dims))
+    step = lw.prepare(lambda x: lw.softmax(x, dims), there)
+    torch.testing.assert_close(step(there).cpu(), lw.softmax(x, dims))
+    print(lw.stats()["compiles"])
+"""
+
+
+def test_a_bundle_serves_a_reduction_of_any_size_on_the_gpu_and_the_cpu(tmp_path):
+    record, bundle = tmp_path / "calls.jsonl", tmp_path / "calls.lwb"
+    with lw.record(record):
+        for x, dims in [(torch.ones(2, 9), 1), (torch.ones(2, 2, 9), (0, 2))]:
+            lw.softmax(x.cuda(), dims)
+    targets = lw._core.describe_gpu("cuda")[1], RUNNABLE_ISAS[0]
+    done = command("precompile", record, "-o", bundle, "--target", *targets)
+    assert done.returncode == 0, done.stderr
+    strict = {"LANEWISE_BUNDLE": str(bundle), "LANEWISE_STRICT": "1", "LANEWISE_NVRTC": "/none"}
+    shapes = [(9, 3), (2, 500), (3, 2, 7), (1, 33_333)]
+    assert run_on_gpu(REDUCTIONS.format(shapes), **strict) == "0"
 
 
 @needs_fake

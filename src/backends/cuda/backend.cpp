@@ -2,6 +2,7 @@
 
 #include "backends/cuda/executable.hpp"
 #include "backends/cuda/program_body.hpp"
+#include "backends/cuda/row_executable.hpp"
 #include "binder/cuda/entries.hpp"
 
 namespace lanewise::backends::cuda {
@@ -18,7 +19,11 @@ std::shared_ptr<Executable> CudaBackend::make_executable(Job job) const {
   return std::make_shared<CudaExecutable>(std::move(job));
 }
 
-// A direct call has one stage, since a framework's capture could not keep its scratch. The figures
+RowStages CudaBackend::make_row_stages(const Job& job, const plan::RowLoops& loops) const {
+  return cuda::make_row_stages(job, loops);
+}
+
+// A direct call has one stage, which spares it a launch and an allocation. The figures
 // are those of a whole GPU, from the rates of an H100's arithmetic and second-level cache.
 std::optional<plan::StagePrices> CudaBackend::stage_prices(const Job& job) const {
   if (!job.is_for_program) return std::nullopt;

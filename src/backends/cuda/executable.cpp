@@ -1,10 +1,11 @@
 #include "backends/cuda/executable.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "backends/cuda/kernels.hpp"
-#include "backends/faults.hpp"
+#include "backends/fault_order.hpp"
 #include "base/error.hpp"
 #include "codegen/cuda/compiler.hpp"
 #include "codegen/cuda/cost.hpp"
@@ -39,29 +40,42 @@ double bytes_moved(const plan::Iteration& iteration) {
 
 }  // namespace
 
-CudaExecutable::CudaExecutable(Job given) : Executable(std::move(given)) {
+CudaExecutable::CudaExecutable(Job given, std::vector<Schedule> candidates)
+    : Executable(std::move(given)), schedules_(std::move(candidates)) {
   const Job& own = job();
   if (own.place.target == Target::Cuda) device_ = &runtime::cuda::Device::open(own.place.index);
+  architecture_of(device_);
+  for (std::size_t k = 0; k < own.roles.size(); ++k) {
+    if (own.roles[k] == Role::Value)
+      host_values_.push_back({k, 0, static_cast<std::size_t>(own.iteration.operands[k].itemsize)});
+  }
+  for (Schedule& each : schedules_) set_errors(each);
+}
+
+CudaExecutable::CudaExecutable(Job given) : CudaExecutable(std::move(given), {}) {
+  const Job& own = job();
   const runtime::cuda::Balance balance =
       device_ != nullptr ? device_->balance() : runtime::cuda::Balance{};
   const auto [ordinary, float64] = codegen::cuda::count_instructions(*own.kernel);
   instructions_ = ordinary + float64 * balance.float64_cost;
   affordable_ = bytes_moved(own.iteration) * balance.instructions_per_byte;
   const Work work{*own.kernel, own.iteration, own.choice, own.fixed_accesses<Access>()};
-  for (std::size_t k = 0; k < own.roles.size(); ++k) {
-    if (own.roles[k] == Role::Value)
-      host_values_.push_back({k, 0, static_cast<std::size_t>(own.iteration.operands[k].itemsize)});
-  }
   schedules_.emplace_back(work, choose_variant(work, architecture_of(device_), own.is_for_program));
   for (Variant& general : general_variants(work.fixed, own.is_for_program)) {
     if (can_serve(general, work)) schedules_.emplace_back(work, std::move(general));
   }
-  for (Schedule& each : schedules_) {
-    codegen::cuda::Head head = each.head();
-    for (std::size_t i = 0; i < head.errors.size(); ++i)
-      head.errors[i] = static_cast<std::uint16_t>(error_of(Faults(1U << i), *job().rules));
-    each.set_head(head);
+  for (Schedule& each : schedules_) set_errors(each);
+}
+
+void CudaExecutable::set_errors(Schedule& schedule) const {
+  codegen::cuda::Head head = schedule.head();
+  unsigned byte = 0;
+  for (const Faults fault : errors_in_order(*job().kernel, *job().rules)) {
+    const auto code = static_cast<unsigned>(error_of(fault, *job().rules));
+    head.errors.at(static_cast<std::size_t>(std::countr_zero(fault))) =
+        static_cast<std::uint16_t>(byte++ << 8U | code);
   }
+  schedule.set_head(head);
 }
 
 bool CudaExecutable::load(Reach reach) {
@@ -96,11 +110,14 @@ std::string CudaExecutable::source() const {
   return emit_kernel(*job().kernel, schedule().variant);
 }
 
+std::string CudaExecutable::blocks_text(std::uint64_t blocks) const {
+  return fmt::format("{} blocks of {} threads on sm_{}", blocks, schedule().geometry.threads,
+                     architecture_of(device_));
+}
+
 std::string CudaExecutable::sharing() const {
   const codegen::cuda::Geometry& geometry = schedule().geometry;
-  const std::string blocks =
-      fmt::format("{} blocks of {} threads on sm_{}", schedule().head().blocks, geometry.threads,
-                  architecture_of(device_));
+  const std::string blocks = blocks_text(schedule().head().blocks);
   const std::string shape =
       schedule().variant.is_tiled()
           ? fmt::format("in tiles of {} x {}", geometry.side(), geometry.side())
@@ -110,11 +127,12 @@ std::string CudaExecutable::sharing() const {
 }
 
 std::string_view CudaExecutable::route(std::size_t operand) const {
-  constexpr std::array<std::string_view, 7> kRoutes{"contiguous",
+  constexpr std::array<std::string_view, 8> kRoutes{"contiguous",
                                                     "broadcast",
                                                     "strided",
                                                     "one element",
                                                     "an index",
+                                                    "reduced",
                                                     "transposed in shared memory",
                                                     "copied by a tensor map"};
   const Variant& variant = schedule().variant;

@@ -6,7 +6,7 @@
 
 namespace lanewise::backends::cuda {
 
-class CudaExecutable final : public Executable {
+class CudaExecutable : public Executable {
  public:
   explicit CudaExecutable(Job given);
 
@@ -21,6 +21,15 @@ class CudaExecutable final : public Executable {
   const Schedule& schedule() const { return schedules_.front(); }
   const runtime::cuda::Kernel& kernel() const { return *kernel_; }
   std::span<const HostValue> host_values() const { return host_values_; }
+
+ protected:
+  /// `candidates` has the best first.
+  CudaExecutable(Job given, std::vector<Schedule> candidates);
+
+  runtime::cuda::Device& device() const { return *device_; }
+  /// Tells the kernel which faults are errors.
+  void set_errors(Schedule& schedule) const;
+  std::string blocks_text(std::uint64_t blocks) const;
 
  private:
   void place_host_values();

@@ -17,7 +17,7 @@ Status launch(runtime::cuda::Device& device, StreamHandle stream, const Schedule
   // NOLINTEND(*-member-init)
   std::ranges::copy(schedule.words, words.begin());
   std::uint64_t* data = &words[codegen::cuda::ArgumentLayout::kData];
-  for (std::size_t k = 0; k < layout.operands; ++k)
+  for (std::size_t k = 0; k < layout.operands + (schedule.takes_scratch ? 1 : 0); ++k)
     data[k] += reinterpret_cast<std::uintptr_t>(arguments.data[k]);
   for (const HostValue& value : host_values) {
     data[value.operand] = 0;

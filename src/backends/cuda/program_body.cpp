@@ -67,7 +67,7 @@ class Tables {
         const std::size_t value = layout_.values.at(call.slots[k]);
         patch(value, on_host->word);
         patch(value + 8, on_host++->word + 1);
-      } else if (schedule.variant.access[k] != Access::Index) {
+      } else if (plan.job().roles[k] != Role::Index) {
         patch(ProgramArguments::kAddresses + 8 * std::size_t{call.slots[k]},
               codegen::cuda::ArgumentLayout::kData + k);
       }

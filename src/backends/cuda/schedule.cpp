@@ -52,20 +52,8 @@ struct Nest {
   std::vector<Dims> strides;
 };
 
-Dims strides_along(const plan::Iteration& iteration, std::size_t dim) {
-  Dims strides;
-  for (const auto& operand : iteration.operands)
-    strides.push_back(operand.strides[dim] / operand.itemsize);
-  return strides;
-}
-
 Nest nest_of_rows(const plan::Iteration& iteration, std::size_t room, int block, Head& head) {
-  if (iteration.rank() > room) {
-    refuse(ErrorKind::Value,
-           "its {} operands have {} dimensions that cannot be merged, past the {} that a CUDA "
-           "kernel of so many operands has room for",
-           iteration.operands.size(), iteration.rank(), room);
-  }
+  if (iteration.rank() > room) refuse_rank(iteration.operands.size(), iteration.rank(), room);
   Nest nest{Dims(iteration.shape.begin(), iteration.shape.end() - 1), std::vector<Dims>(room)};
   for (std::size_t dim = 0; dim < iteration.rank(); ++dim)
     nest.strides[dim + 1 == iteration.rank() ? room - 1 : dim] = strides_along(iteration, dim);
@@ -117,6 +105,20 @@ runtime::cuda::TiledArray array_of(const Nest& nest, const Head& head, std::size
 
 }  // namespace
 
+Dims strides_along(const plan::Iteration& iteration, std::size_t dim) {
+  Dims strides;
+  for (const auto& operand : iteration.operands)
+    strides.push_back(operand.strides[dim] / operand.itemsize);
+  return strides;
+}
+
+void refuse_rank(std::size_t operands, std::size_t rank, std::size_t room) {
+  refuse(ErrorKind::Value,
+         "its {} operands have {} dimensions that cannot be merged, past the {} that a CUDA "
+         "kernel of so many operands has room for",
+         operands, rank, room);
+}
+
 Variant choose_variant(const Work& work, int architecture, bool shared) {
   const plan::Iteration& iteration = work.iteration;
   Variant variant{.wide = work.choice.index_bits == 64,
@@ -147,11 +149,13 @@ bool can_serve(const Variant& general, const Work& work) {
          (general.deep || work.iteration.rank() <= codegen::cuda::kShallowRank);
 }
 
-Schedule::Schedule(const Work& work, Variant chosen)
+Schedule::Schedule(const ir::Program& kernel, Variant chosen)
     : variant(std::move(chosen)),
-      geometry(geometry_of(work.kernel, variant)),
-      layout(work.kernel, variant),
-      words(layout.words) {
+      geometry(geometry_of(kernel, variant)),
+      layout(kernel, variant),
+      words(layout.words) {}
+
+Schedule::Schedule(const Work& work, Variant chosen) : Schedule(work.kernel, std::move(chosen)) {
   const plan::Iteration& iteration = work.iteration;
   Head made{};
   made.elements = static_cast<std::uint64_t>(iteration.elements);
@@ -165,19 +169,32 @@ Schedule::Schedule(const Work& work, Variant chosen)
   grid = static_cast<std::uint32_t>(std::min<std::uint64_t>(made.blocks, kMostBlocks));
   set_head(made);
 
-  for (std::size_t dim = 0; dim < std::min(nest.sizes.size(), layout.rank - 1); ++dim) {
-    const codegen::cuda::Divisor divisor(static_cast<std::uint64_t>(nest.sizes[dim]), variant.wide);
-    std::memcpy(&words[layout.sizes + dim * sizeof divisor / 8], &divisor, sizeof divisor);
-  }
-  for (std::size_t dim = 0; dim < layout.rank; ++dim)
-    std::ranges::copy(nest.strides[dim], &words[layout.strides + dim * layout.operands]);
+  for (std::size_t dim = 0; dim < std::min(nest.sizes.size(), layout.rank - 1); ++dim)
+    set_size(dim, nest.sizes[dim]);
+  for (std::size_t dim = 0; dim < layout.rank; ++dim) set_strides(dim, nest.strides[dim]);
+  add_offsets(iteration);
   for (std::size_t k = 0; k < layout.operands; ++k) {
     const auto& operand = iteration.operands[k];
-    words[codegen::cuda::ArgumentLayout::kData + k] =
-        static_cast<std::uint64_t>(operand.offset / (operand.is_index ? operand.itemsize : 1));
     if (variant.walk != Walk::MappedTiles || !variant.has_tile(k) || made.vectors == 0) continue;
     maps.push_back({k, array_of(nest, made, k, static_cast<int>(operand.itemsize),
                                 variant.access[k] == Access::Transposed, geometry.side())});
+  }
+}
+
+void Schedule::set_size(std::size_t dim, std::int64_t size) {
+  const codegen::cuda::Divisor divisor(static_cast<std::uint64_t>(size), variant.wide);
+  std::memcpy(&words[layout.sizes + dim * sizeof divisor / 8], &divisor, sizeof divisor);
+}
+
+void Schedule::set_strides(std::size_t dim, const Dims& strides) {
+  std::ranges::copy(strides, &words[layout.strides + dim * layout.operands]);
+}
+
+void Schedule::add_offsets(const plan::Iteration& iteration) {
+  for (std::size_t k = 0; k < layout.operands; ++k) {
+    const auto& operand = iteration.operands[k];
+    words[codegen::cuda::ArgumentLayout::kData + k] +=
+        static_cast<std::uint64_t>(operand.offset / (operand.is_index ? operand.itemsize : 1));
   }
 }
 

@@ -22,7 +22,8 @@ struct Head {
   std::uint64_t blocks;
   /// The address of a word that takes the code of the first error, or 0.
   std::uint64_t report;
-  /// The code for each ir::Fault, or 0 where it is no error.
+  /// For each ir::Fault, its code, and above that the byte of the word that takes the code. 0 where
+  /// it is no error.
   std::array<std::uint16_t, 4> errors;
   std::uint32_t rank;
   /// For tiles: the strides, and the addresses of any tensor maps, allow the path with vectors.
@@ -35,12 +36,35 @@ struct Head {
 
 /// For a dividend whose top bit is clear, the quotient is `(mul_high(n, multiplier) + n) >> shift`.
 struct Divisor {
+  Divisor() = default;
   Divisor(std::uint64_t divisor, bool wide);
 
   std::uint64_t size;
-  std::uint64_t multiplier = 0;
+  std::uint64_t multiplier;
   std::uint64_t shift;
 };
+
+/// How a reduction is shared out. A block has a tile of rows, and one chunk of each.
+struct Folding {
+  std::uint64_t rows;
+  std::uint64_t length;
+  /// Of each row.
+  std::uint64_t chunks;
+  Divisor tiles;
+  /// Powers of two: the runs that a thread takes from a chunk, and from a row's list of chunks.
+  std::uint32_t steps;
+  std::uint32_t steps_over_chunks;
+  /// The threads of a row are those whose numbers differ only in `lane_bits` bits from this one.
+  std::uint32_t lane_shift;
+  std::uint32_t lane_bits;
+  /// The dimensions along a row, which stand before those from row to row.
+  std::uint32_t position_rank;
+  /// With chunks, the pass of this launch, or one past the last. Otherwise -1.
+  std::int32_t stage;
+};
+
+/// The room in scratch for the state of one fold over one chunk.
+inline constexpr std::size_t kStateBytes = 16;
 
 /// Where the parts of a call's arguments begin, in words of 8 bytes.
 struct ArgumentLayout {
@@ -53,7 +77,8 @@ struct ArgumentLayout {
   std::size_t operands;
   /// That there is room for.
   std::size_t rank;
-  /// The address of each operand's first element. For an index, its first value.
+  /// The address of each operand's first element. For an index, its first value. A reduction
+  /// has one more, that of its scratch.
   static constexpr std::size_t kData = sizeof(Head) / 8;
   /// Two words for each Single, which hold its element if its address is 0.
   std::size_t values;
@@ -63,6 +88,8 @@ struct ArgumentLayout {
   /// For each dimension, each operand's stride in elements. The slowest is always in the last
   /// place.
   std::size_t strides = 0;
+  /// A reduction's Folding.
+  std::size_t folding = 0;
   std::size_t words = 0;
 };
 

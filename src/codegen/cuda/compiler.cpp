@@ -28,9 +28,9 @@ std::string compile(const Nvrtc& nvrtc, const std::string& source, int architect
   const std::unique_ptr<NvrtcProgram, int (*)(NvrtcProgram*)> owner(&program, nvrtc.DestroyProgram);
   const std::string target = fmt::format("--gpu-architecture={}_{}",
                                          output == Output::Ptx ? "compute" : "sm", architecture);
-  const std::array options{target.c_str(),      "--std=c++17",     "--fmad=false",
-                           "--ftz=false",       "--prec-div=true", "--prec-sqrt=true",
-                           "--disable-warnings"};
+  const std::array options{target.c_str(),    "--std=c++17",       "--fmad=false",
+                           "--ftz=false",     "--prec-div=true",   "--prec-sqrt=true",
+                           "--device-int128", "--disable-warnings"};
   int result = nvrtc.CreateProgram(&program, source.c_str(), "lanewise.cu", 0, nullptr, nullptr);
   if (result == 0) result = nvrtc.CompileProgram(program, int{options.size()}, options.data());
   std::string bytes;

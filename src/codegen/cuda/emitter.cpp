@@ -50,7 +50,8 @@ std::string own_entry(const Variant& variant) {
 
 /// The threads of a block with a barrier must agree on whether the run has failed.
 std::string shared_entry(const Variant& variant) {
-  return fmt::format(R"(const Table table) {{
+  return fmt::format(
+      R"(const Table table) {{
   volatile u32* failed = global<u32>(table.failed);
   const u32 has_failed = *failed;
   const u32* ends = global<u32>(table.ends);
@@ -67,8 +68,8 @@ std::string shared_entry(const Variant& variant) {
 {}  if (faults != 0 && report(a.head, table.report, faults)) *failed = 1;
 }}
 )",
-                     variant.is_tiled() ? "__syncthreads_or(has_failed)" : "has_failed",
-                     run_blocks(variant));
+      variant.is_tiled() || variant.reduces() ? "__syncthreads_or(has_failed)" : "has_failed",
+      run_blocks(variant));
 }
 
 }  // namespace
@@ -88,10 +89,15 @@ std::string emit_kernel(const ir::Program& kernel, const Variant& variant) {
   out += fmt::format("\ntypedef u{} Index;\ntypedef i{} Offset;\n", bits, bits);
   out += fmt::format("constexpr int kThreads = {}, kElements = {}, kRank = {};\n{}\n",
                      geometry.threads, geometry.elements(), layout.rank, layout.declaration());
-  out += c::print_element(kernel, kDialect);
-  out += (variant.is_tiled() ? emit_tiles : emit_rows)(operands, variant, geometry);
+  if (variant.reduces()) {
+    out += emit_reduction(kernel, operands, variant, kDialect);
+  } else {
+    out += c::print_element(kernel, kDialect);
+    out += (variant.is_tiled() ? emit_tiles : emit_rows)(operands, variant, geometry);
+  }
   // Left to choose, the assembler spills a heavy kernel's registers to fit one more block.
-  const bool is_heavy = !kernel.routines.empty() || kernel.nodes.size() > kMostLightPrimitives;
+  const bool is_heavy =
+      variant.reduces() || !kernel.routines.empty() || kernel.nodes.size() > kMostLightPrimitives;
   return out + fmt::format("\nextern \"C\" __global__ void __launch_bounds__(kThreads{}) {}({}",
                            is_heavy ? ", 1" : "", kKernelSymbol,
                            variant.shared ? shared_entry(variant) : own_entry(variant));

@@ -27,6 +27,12 @@ struct Head {
   u64 columns, rows, last_columns;
 };
 struct Divisor { u64 size, multiplier, shift; };
+struct Folding {
+  u64 rows, length, chunks;
+  Divisor tiles;
+  u32 steps, steps_over_chunks, lane_shift, lane_bits, position_rank;
+  i32 stage;
+};
 struct Table { u64 calls, ends, failed, report, count; };
 
 template <class To, class From>
@@ -121,13 +127,15 @@ INLINE u64 divide(u64 n, const Divisor& d) {
 
 // Returns whether the faults are an error.
 INLINE bool report(const Head& head, u64 address, u32 faults) {
-  u32 code = 0;
+  u32 first = ~0u;
 #pragma unroll
   for (int i = 0; i < 4; ++i)
-    if ((faults >> i & 1) && head.errors[i] != 0) code = head.errors[i];
-  volatile u32* word = (volatile u32*)address;
-  if (code != 0 && address != 0 && *word == 0) *word = code;
-  return code != 0;
+    if ((faults >> i & 1) && head.errors[i] != 0 && head.errors[i] < first) first = head.errors[i];
+  if (first == ~0u) return false;
+  const u32 rank = first >> 8;
+  if (address != 0 && *(volatile u32*)address << 8 * (3 - rank) == 0)
+    ((volatile u8*)address)[rank] = (u8)first;
+  return true;
 }
 )";
 

@@ -28,7 +28,7 @@ struct Weight {
                                                                &ir::Node::primitive))) {
     const std::vector<DType> dtypes = kernel.operand_dtypes();
     for (std::size_t k = 0; k < dtypes.size(); ++k) {
-      if (variant.access[k] == Access::Single || variant.access[k] == Access::Index) continue;
+      if (variant.access[k] >= Access::Single && variant.access[k] <= Access::Reduced) continue;
       const int size = itemsize(dtypes[k]);
       bytes += size;
       ++operands;
@@ -71,6 +71,19 @@ Geometry geometry_of_tiles(const ir::Program& kernel, const Variant& variant) {
   return {.threads = 256, .lanes = lanes, .vectors = lanes, .scalars = lanes};
 }
 
+/// A run fills a sector of memory, so that a warp's loads waste none.
+Geometry geometry_of_reduction(const ir::Program& kernel, const Variant& variant) {
+  constexpr int kSectorBytes = 32;
+  constexpr int kShortRun = 4;
+  Weight weight(kernel, variant);
+  // An elementwise kernel has a vector path and a scalar one, and this has one path.
+  weight.primitives /= 2;
+  int run = std::clamp(kSectorBytes / weight.widest, kShortRun, 16);
+  while (!weight.allows(run)) run /= 2;
+  if (variant.walk == Walk::ShortRows) run = std::min(run, kShortRun);
+  return {kReducingThreads, run, 1, run};
+}
+
 Variant settle_tiles(const ir::Program& kernel, Variant variant) {
   const std::vector<DType> dtypes = kernel.operand_dtypes();
   const bool maps_rows = variant.walk == Walk::MappedTiles &&
@@ -101,6 +114,13 @@ std::size_t Variant::maps() const {
   return count;
 }
 
+std::vector<bool> Variant::reduced_results(const ir::Program& kernel) const {
+  std::vector<bool> is_reduced;
+  for (const Access each : std::span(access).last(kernel.results.size()))
+    is_reduced.push_back(each == Access::Reduced);
+  return is_reduced;
+}
+
 std::string Variant::spell() const {
   std::string digits = std::to_string(static_cast<int>(walk));
   for (const bool fact : {wide, deep, shared}) digits += fact ? '1' : '0';
@@ -124,7 +144,13 @@ std::vector<Variant> general_variants(const std::vector<Access>& fixed, bool sha
           {Walk::Elements, fixed, true, true, shared}};
 }
 
+std::vector<Variant> general_row_variants(const std::vector<Access>& fixed, bool shared) {
+  return {{Walk::ScatteredRows, fixed, false, false, shared},
+          {Walk::ScatteredRows, fixed, true, true, shared}};
+}
+
 Geometry geometry_of(const ir::Program& kernel, const Variant& variant) {
+  if (variant.reduces()) return geometry_of_reduction(kernel, variant);
   if (variant.is_tiled()) return geometry_of_tiles(kernel, variant);
   constexpr int kThreads = 128;
   const Weight weight(kernel, variant);

@@ -51,6 +51,10 @@ class Device final : public vendor::Device {
 
   // In memory.cpp.
   void release_spare_memory() noexcept override;
+  /// Gives `queue` memory that lasts for what it queues on the stream. Under capture, whoever
+  /// began it, the graph keeps that memory.
+  Status with_scratch(StreamHandle stream, std::size_t bytes,
+                      FunctionRef<Status(void*)> queue) noexcept;
   Status copy(StreamHandle stream, void* to, const void* from, std::size_t bytes) noexcept override;
   Status fill(StreamHandle stream, Region region, std::uint8_t value) noexcept override;
 

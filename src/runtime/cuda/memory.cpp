@@ -47,6 +47,40 @@ Status Device::new_scratch(std::size_t bytes, void*& memory) {
   return status;
 }
 
+// Under capture, an allocation on the stream would become a node, and a graph with such a node can
+// be neither cloned nor instantiated twice.
+Status Device::with_scratch(StreamHandle stream, std::size_t bytes,
+                            FunctionRef<Status(void*)> queue) noexcept {
+  struct Scratch final : Resource {
+    explicit Scratch(Device& owner) : device(owner) {}
+    ~Scratch() override {
+      if (memory != nullptr) device.relaxed([&] { return device.drop_memory(memory); });
+    }
+    Device& device;
+    void* memory = nullptr;
+  };
+  return relaxed([&] {
+    CaptureId capture = kNoCapture;
+    Status status = capture_of(stream, capture);
+    if (status != Status::Ok) return status;
+    if (capture == kNoCapture && pool_ != nullptr) {
+      Address address = 0;
+      status = api_.MemAllocFromPoolAsync(&address, bytes, pool_, stream);
+      if (status != Status::Ok) return status;
+      status = queue(reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)
+      const Status freed = api_.MemFreeAsync(address, stream);
+      return status != Status::Ok ? status : freed;
+    }
+    auto scratch = std::make_unique<Scratch>(*this);
+    status = new_scratch(bytes, scratch->memory);
+    if (status != Status::Ok) return status;
+    status = queue(scratch->memory);
+    // If the stream cannot keep it, nothing will tell when its use is over, so it is never freed.
+    const Status kept = retain(stream, *scratch.release());
+    return status != Status::Ok ? status : kept;
+  });
+}
+
 Status Device::new_memory(std::size_t bytes, void*& memory) {
   void* made = nullptr;
   Status status = new_scratch(bytes, made);

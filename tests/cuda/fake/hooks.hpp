@@ -12,6 +12,8 @@ struct Hooks {
   Dimension thread, block, threads, blocks;
   /// Returns whether any thread of the block gave a value other than 0.
   int (*barrier)(int value);
+  /// Returns the value that the thread `lane ^ flipped` of this warp gave.
+  unsigned long long (*shuffle)(unsigned members, unsigned long long value, int flipped);
   void (*expect_bytes)(const void* barrier, unsigned bytes);
   void (*copy_tile)(void* tile, const void* map, const void* barrier, const int* corner);
   void (*await_tiles)(const void* barrier);

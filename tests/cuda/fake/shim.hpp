@@ -25,6 +25,16 @@ int usleep(unsigned);
 #define __syncthreads() hooks->barrier(0)
 #define __syncthreads_or(value) hooks->barrier(value)
 
+template <class T>
+static T __shfl_xor_sync(unsigned members, T value, int flipped) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "CUDA has no such shuffle");
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = hooks->shuffle(members, bits, flipped);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 #define __nanosleep(nanoseconds) usleep((nanoseconds) / 1000)
 
 #define memcpy __builtin_memcpy

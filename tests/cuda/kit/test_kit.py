@@ -48,7 +48,7 @@ def test_each_step_passes_on_the_fake_driver(run, tmp_path):
     assert done.returncode == 0
     assert "SIMULATED" in done.report
     assert "PyTorch 2.11" in done.report
-    assert len(done.results) == 9
+    assert len(done.results) == 10
     assert all(result.startswith("passed") for result in done.results.values())
     assert "building the bridge" not in done.stdout
 

@@ -333,6 +333,13 @@ def test_the_stages_in_a_kept_record_still_serve_and_keep_their_version(tmp_path
     }
 
 
+def test_the_reductions_and_the_lookup_in_a_kept_record_still_serve(tmp_path):
+    precompile(KEPT / "record-2-rows.jsonl", "-o", tmp_path / "new")
+    for shape in [(3, 2), (70, 300), (3, 100_000)]:
+        done = python(WORKLOAD.with_name("row_workload.py"), *shape, **strictly(tmp_path / "new"))
+        assert done.stdout == "0\n", done.stderr
+
+
 def test_code_from_another_release_is_never_run():
     kept = KEPT / "bundle-1.lwb"
     lenient = work(LANEWISE_BUNDLE=kept)

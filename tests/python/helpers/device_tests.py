@@ -108,6 +108,18 @@ class AnyDevice:
             with pytest.raises(RuntimeError, match="gather is out of bounds"):
                 lw.pointwise(lambda table, i: table.gather(0, i))(table, i - 1)
 
+    def test_a_reduction_has_a_kernel_or_is_pytorchs(self):
+        x = self.there(RAMP[:9])
+        with counting() as moves:
+            found = lw.softmax(x, 1)
+        assert moves["launches"] == (self.kind == "cuda")
+        torch.testing.assert_close(found.cpu(), RAMP[:9].softmax(1))
+        compiled = torch.compile(lambda x: (x * 2).amax(1) + 1, backend="lanewise")
+        assert_same(compiled(x).cpu(), RAMP[:9, -1] * 2 + 1)
+        if self.kind != "cuda":
+            with pytest.raises(TypeError, match=r"ascend\S* has no kernels that reduce"):
+                lw.prepare(lambda x: x.sum(1), x)
+
     def test_it_runs_on_pytorchs_current_stream(self):
         x, side = self.there(torch.zeros(1 << 12)), self.module.Stream()
         for _ in range(10):

@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import ml_dtypes  # noqa: F401
 import numpy as np
 import pytest
 import torch
@@ -13,6 +14,8 @@ import torch
 import lanewise as lw
 from bench.formulas import bias_gelu
 from lanewise import _core
+from lanewise._formula.reductions.request import mask_of
+from lanewise._trace.bare import bare
 
 import op_batches
 from support import command, run_python
@@ -236,3 +239,42 @@ def test_a_lookup_and_a_draw_stay_in_registers(dump, dtype):
     formula = lw.pointwise(lambda table, i: table[i] * (lw.rand(seed=1, dtype="f4") < 0.5))
     plan = formula.explain(np.ones(9, dtype), np.zeros(4096, np.int32), target="cuda")
     assert "LDG" in dump(plan, 90)
+
+
+#: For each kind of kernel that reduces: a shape, its axes, and words of its plan.
+ROWS = {
+    "short": ((4096, 3), 1, "on 1 thread, held"),
+    "held": ((4096, 512), 1, "threads, held"),
+    "long": ((2, 1 << 20), 1, "chunks"),
+    "scattered": ((64, 64, 49), (0, 2), "rows of 3136"),
+    "wide": ((1, 1 << 31), 1, "64-bit"),
+}
+#: Each fold, and each number of passes.
+FOLDED = ["sum", "prod", "amin", "argmax", "all", "var", "softmax", "nanargmin"]
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+@pytest.mark.parametrize("kind", ROWS)
+def test_each_kind_of_reduction_has_shuffles_and_no_atomics_or_spills(dump, kind, architecture):
+    shape, axes, words = ROWS[kind]
+    cases = [
+        (name, dtype)
+        for name in FOLDED
+        for dtype in FAMILIES
+        if dtype != "complex64" or name in ("sum", "var", "all")
+    ]
+    for name, dtype in [("argmax", "float32"), *sample(cases, 1 / 60, (kind, architecture))]:
+        trace = _core.reduction_trace(
+            name, mask_of(np.atleast_1d(axes).tolist(), len(shape)), False, None
+        )
+        x = (
+            np.broadcast_to(np.empty((), dtype), shape)
+            if kind == "wide"
+            else np.empty(shape, dtype)
+        )
+        plan = bare(trace).explain(x, *[0.0] * (name == "var"), target="cuda")
+        code = dump(plan, architecture)
+        assert words in repr(plan)
+        assert "SHFL.BFLY" in code
+        assert not re.search(r"\b(ATOM|ATOMG|ATOMS|RED)\b", code)
+        assert kind not in ("held", "long") or dtype != "float32" or "LDG.E.128" in code
