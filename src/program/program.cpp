@@ -84,6 +84,15 @@ PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Contex
            context_->home->place());
   }
   kernels_ = make_kernels(recording_, aliases_);
+  for (const PreparedCalls::Argument& argument : recording_.arguments) {
+    const PreparedCalls::Array& array = recording_.arrays[argument.buffer];
+    const plan::Layout& layout = array.layout;
+    expected_.push_back({array.dtype, array.place, argument.was_writable && array.written,
+                         static_cast<std::uint32_t>(layout.shape.size()),
+                         static_cast<std::uint32_t>(expected_dims_.size())});
+    for (std::size_t dim = 0; dim < layout.shape.size(); ++dim)
+      expected_dims_.insert(expected_dims_.end(), {layout.shape[dim], layout.strides[dim]});
+  }
   const ExactFloats exact;
   run_order_ = std::make_shared<stream::RunOrder>(opened.device);
   direct_ = opened.backend.make_direct(kernels_.work);
@@ -111,12 +120,27 @@ PreparedProgram::~PreparedProgram() {
     std::ignore = context_->owner.device().retain(home, memory);
 }
 
-bool PreparedProgram::writes(std::size_t argument) const {
-  const PreparedCalls::Argument& own = recording_.arguments[argument];
-  return own.was_writable && recording_.arrays[own.buffer].written;
+bool PreparedProgram::is_as_expected(std::size_t argument, const Operand& array) const {
+  const Expected& expected = expected_[argument];
+  if (array.dtype != expected.dtype || array.place != expected.place || array.rank != expected.rank)
+    return false;
+  const std::int64_t* dims = expected_dims_.data() + expected.first_dim;
+  for (std::size_t dim = 0; dim < array.rank; ++dim) {
+    std::int64_t stride = 0;
+    const bool huge = __builtin_mul_overflow(array.strides[dim], array.stride_unit, &stride);
+    if (huge || array.sizes[dim] != dims[2 * dim] || stride != dims[2 * dim + 1]) return false;
+  }
+  return array.writable || !expected.is_written;
 }
 
 void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
+  // The full check also accepts strides that differ where no element is reached by them.
+  if (!is_as_expected(argument, array)) check_array(argument, array);
+  backends::check_aligned(array, [&] { return recording_.arguments[argument].name; });
+  launch.addresses[argument] = array.data;
+}
+
+void PreparedProgram::check_array(std::size_t argument, const Operand& array) const {
   const std::string& name = recording_.arguments[argument].name;
   const auto named = [&] { return name; };
   const PreparedCalls::Array& buffer = recording_.arrays[recording_.arguments[argument].buffer];
@@ -137,8 +161,6 @@ void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Ope
            tuple_text(given.strides), tuple_text(buffer.layout.strides));
   }
   if (!array.writable && writes(argument)) refuse(ErrorKind::Value, "{} is read-only", name);
-  backends::check_aligned(array, named);
-  launch.addresses[argument] = array.data;
 }
 
 void PreparedProgram::move_arguments(const Launch& launch) {

@@ -21,7 +21,7 @@ class PreparedProgram {
   const PreparedCalls& recording() const { return recording_; }
   const std::shared_ptr<Context>& context() const { return context_; }
   /// Whether some kernel writes to this argument.
-  bool writes(std::size_t argument) const;
+  bool writes(std::size_t argument) const { return expected_[argument].is_written; }
 
   /// Refuses an array that differs from the prepared one, in a message that names it.
   void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
@@ -40,6 +40,19 @@ class PreparedProgram {
  private:
   class Errors;
 
+  /// What an argument must be. An optimiser binds a thousand at each step, so these are kept apart
+  /// from their names, and dense.
+  struct Expected {
+    DType dtype;
+    Place place;
+    bool is_written;
+    std::uint32_t rank;
+    /// Where its sizes begin in `expected_dims_`, each followed by its stride in bytes.
+    std::uint32_t first_dim;
+  };
+
+  bool is_as_expected(std::size_t argument, const Operand& array) const;
+  void check_array(std::size_t argument, const Operand& array) const;
   void write_packet(const Launch& launch);
   void submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held);
   /// Refuses addresses at which the arrays would share memory otherwise than they did.
@@ -48,6 +61,8 @@ class PreparedProgram {
   T* packet_at(std::size_t offset);
 
   PreparedCalls recording_;
+  std::vector<Expected> expected_;
+  std::vector<std::int64_t> expected_dims_;
   Aliases aliases_;
   /// Its addresses, and the uniforms of `recording_`, are guarded as the packet is.
   ProgramKernels kernels_;
