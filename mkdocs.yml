@@ -16,6 +16,7 @@ nav:
       - fuse.md
       - reductions.md
       - pytorch.md
+      - autograd.md
       - optim.md
       - ops.md
       - running.md

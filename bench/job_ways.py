@@ -23,7 +23,7 @@ WAYS = {
     EAGER: Way(),
     ENABLE: Way(enable=True),
     BACKEND: Way(backend="lanewise"),
-    OPTIM: Way(backend="lanewise", our_optimiser=True),
+    OPTIM: Way(backend="lanewise", our_optimiser=True, rewritten=True),
     INDUCTOR: Way(backend="inductor"),
 }
 #: No way of Lanewise's may be slower than this share of eager's speed.
@@ -39,7 +39,7 @@ class Job(NamedTuple):
     trains: bool = False
     #: Inductor has random numbers of its own, so its results for such a job cannot be compared.
     draws: bool = False
-    #: `torch.compile` has no second derivatives.
+    #: `torch.compile` has no second derivatives, so a job that needs them is rewritten instead.
     compiles: bool = True
 
     def ways(self) -> list[str]:

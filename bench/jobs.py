@@ -26,6 +26,8 @@ class Way:
     enable: bool = False
     backend: str | None = None
     our_optimiser: bool = False
+    #: The job is rewritten around a formula, as the manual shows.
+    rewritten: bool = False
 
     def compile(self, function: Any, **options: Any) -> Any:
         if self.backend is None:
@@ -206,6 +208,13 @@ def spectrogram(way: Way) -> Step:
     return lambda: run(clips)
 
 
+@lw.pointwise
+def _activate(z: Any, z_x: Any, z_t: Any, z_xx: Any) -> Any:
+    u = torch.tanh(z)
+    slope = lw.grad(u, z)
+    return u, slope * z_x, slope * z_t, slope * z_xx + lw.grad(slope, z) * z_x**2
+
+
 def physics_informed(way: Way) -> Step:
     """The residual of Burgers' equation, which has a second derivative of the net."""
     model, points = _perceptron(2, 64, 64, 64, 64, 1), torch.rand(4096, 2)
@@ -217,7 +226,16 @@ def physics_informed(way: Way) -> Step:
         (bend,) = torch.autograd.grad(slope[:, 0].sum(), at, create_graph=True)
         return (slope[:, 1] + u * slope[:, 0] - 0.01 * bend[:, 0]).square().mean()
 
-    return way.training(loss, model.parameters(), "Adam", 1e-3)
+    def carried_loss() -> Any:
+        first, *others = list(model)[::2]
+        z, derivatives = first(points), [*first.weight.T, 0.0]
+        for layer in others:
+            u, *derivatives = _activate(z, *derivatives)
+            z, derivatives = layer(u), [functional.linear(d, layer.weight) for d in derivatives]
+        u_x, u_t, u_xx = derivatives
+        return (u_t + z * u_x - 0.01 * u_xx).square().mean()
+
+    return way.training(carried_loss if way.rewritten else loss, model.parameters(), "Adam", 1e-3)
 
 
 def embeddings(way: Way) -> Step:
