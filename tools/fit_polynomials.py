@@ -24,6 +24,13 @@ GRID_POINTS = 600
 PRECISION = {"float32": 24, "float64": 53}
 # Past the first few, a coefficient's rounding is too small to matter.
 REFITTED = 4
+#: The pivot, n0, d0, d1 and d2 of a tail that is its Gaussian times exp(P) times the ratio
+#: (x + n0) / (d2 x^2 + d1 x + d0). Each ratio is exact at 0, and has multiples of 1/64 that
+#: leave P small.
+TAILS = {
+    "Erfc": (2.0, 1.1875, 1.1875, 2.203125, 1.75),
+    "Ndtr": (2.75, 2.15625, 4.3125, 5.234375, 2.5),
+}
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,26 @@ def fits() -> list[Fit]:
 
     def both(low: Real, high: Real, single: int, double: int) -> dict[str, tuple[Real, Real, int]]:
         return {"float32": (low, high, single), "float64": (low, high, double)}
+
+    def tail_fit(
+        name: str,
+        scaled: Callable[[Real], Real],
+        ends: tuple[float, float],
+        counts: tuple[int, int],
+    ) -> Fit:
+        pivot, n0, d0, d1, d2 = TAILS[name]
+
+        def rest(q: Real) -> Real:
+            x = pivot * (1 + q) / (1 - q)
+            return mp.log(scaled(x) * ((d2 * x + d1) * x + d0) / (x + n0))
+
+        cases = {
+            dtype: (mp.mpf(-1), mp.mpf(end - pivot) / (end + pivot), count)
+            for dtype, end, count in zip(PRECISION, ends, counts, strict=True)
+        }
+        meaning = f"P((x - pivot) / (x + pivot)) of k{name}Form"
+        where = f"for x in [0, {ends[0]}] or [0, {ends[1]}]"
+        return Fit(name, f"{meaning}, {where}", rest, lambda _: 1, cases)
 
     half = mp.mpf("0.5")
     return [
@@ -213,6 +240,15 @@ def fits() -> list[Fit]:
             {"float32": (zero, mp.mpf(3), 7), "float64": (zero, mp.mpf(5), 17)},
         ),
         Fit(
+            "ExpCubic",
+            "exp(r) = 1 + r + r^2 / 2 + r^3 P(r), for |r| <= 0.36",
+            lambda r: (mp.expm1(r) - r - r * r / 2) / r**3,
+            lambda r: r**3 / mp.exp(r),
+            both(mp.mpf("-0.36"), mp.mpf("0.36"), 4, 9),
+        ),
+        tail_fit("Erfc", lambda x: mp.erfc(x) * mp.exp(x * x), (10.25, 27.5), (13, 28)),
+        tail_fit("Ndtr", lambda x: mp.ncdf(-x) * mp.exp(x * x / 2), (14.5, 38.75), (11, 26)),
+        Fit(
             "NormalTail",
             "ndtr(-x) = exp(-x^2 / 2) t P(t), with t = 1 / (1 + x / 4), for x in [0, 15]",
             normal_tail,
@@ -245,6 +281,9 @@ def constants() -> list[str]:
         "TwoThirds": mp.mpf(2) / 3,
     }
     lines = in_two_parts(wanted)
+    lines += ["", "// The pivot, n0, d0, d1 and d2 of the tails in error_function.cpp."]
+    for name, form in TAILS.items():
+        lines.append(f"inline constexpr std::array k{name}Form{{{', '.join(map(str, form))}}};")
     with mp.workprec(1400):
         words = [int(2 / mp.pi * 2 ** (64 * i)) % 2**64 for i in range(20)]
     lines += ["", "// The bits of 2 / pi, from 64 before its point."]

@@ -16,6 +16,7 @@ from typing import Any
 
 import mpmath as mp
 import numpy as np
+import scipy.special
 import torch
 
 import lanewise as lw
@@ -70,6 +71,11 @@ def _ndtri(p: Any) -> Any:
     return mp.findroot(lambda x: mp.log(mp.ncdf(x) / p), -mp.sqrt(-2 * mp.log(p)))
 
 
+def _beta(a: Any, b: Any) -> Any:
+    with mp.extraprec(100):  # So that the sum is exact.
+        return mp.beta(a, b)
+
+
 def _zeta(s: Any, q: Any) -> Any:
     with mp.extraprec(int(s * mp.log(abs(q) + 2, 2))):  # Its tolerance is absolute.
         return mp.re(mp.zeta(s, q))
@@ -107,12 +113,27 @@ SPECIALS = {
     "erfc": Special(mp.erfc, one(even(-6, 1), even(1, 10), even(10, 26.5), sizes(-60, 0))),
     "erfcx": Special(_erfcx, one(even(-9, 0), even(0, 10), _ANY)),
     "erfinv": Special(mp.erfinv, one(even(-1, 1), sizes(-1000, 0), near_one)),
+    "erfcinv": Special(
+        lambda y: -_ndtri(y / 2) / mp.sqrt(2), one(even(0, 2), sizes(-1000, 0), near_one)
+    ),
     "ndtr": Special(mp.ncdf, one(even(-3, 8), even(-12, -3), even(-37, -12))),
     "log_ndtr": Special(
         lambda x: mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-x)),
         one(even(-3, 6), even(6, 37), even(-1000, -3)),
     ),
     "ndtri": Special(_ndtri, one(even(0, 1), sizes(-1000, 0), near_one)),
+    "gamma": Special(mp.gamma, one(even(0, 3), even(3, 170), even(-170, 0), sizes(-100, 0))),
+    "beta": Special(
+        _beta,
+        [
+            (even(0, 5), even(0, 5)),
+            (even(0, 300), even(0, 300)),
+            (sizes(0, 60), even(-3, 10)),
+            (even(-30, 30), even(-30, 30)),
+            (even(-1e6 - 9, -1e6), even(1e6 - 9, 1e6)),
+            (sizes(-60, 0), sizes(-60, 10)),
+        ],
+    ),
     "lgamma": Special(lambda x: mp.re(mp.loggamma(x)), _GAMMA, lambda x: int(x < 0)),
     "digamma": Special(mp.digamma, _GAMMA, lambda x: int(x < 0)),
     "polygamma": Special(
@@ -174,7 +195,10 @@ SPECIALS = {
 
 
 def pytorchs(name: str, *arrays: Array) -> Array:
-    function = getattr(torch.special, name, None) or getattr(torch, name)
+    """SciPy's, for a function that PyTorch lacks."""
+    function = getattr(torch.special, name, None) or getattr(torch, name, None)
+    if function is None:
+        return np.asarray(getattr(scipy.special, name)(*arrays))
     tensors: list[Any] = [torch.from_numpy(x) for x in arrays]
     place = {"polygamma": 0, "multigammaln": 1}.get(name)
     if place is None:

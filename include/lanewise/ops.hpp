@@ -599,6 +599,11 @@ inline Expr erfinv(const Expr& input) {
   return detail::apply("erfinv", {input});
 }
 
+/// The inverse of `erfc`.
+inline Expr erfcinv(const Expr& input) {
+  return detail::apply("erfcinv", {input});
+}
+
 /// The standard normal distribution function.
 inline Expr ndtr(const Expr& input) {
   return detail::apply("ndtr", {input});
@@ -612,6 +617,16 @@ inline Expr log_ndtr(const Expr& input) {
 /// The inverse of `ndtr`.
 inline Expr ndtri(const Expr& input) {
   return detail::apply("ndtri", {input});
+}
+
+/// The gamma function, which is NaN at a negative integer.
+inline Expr gamma(const Expr& input) {
+  return detail::apply("gamma", {input});
+}
+
+/// `gamma(input) * gamma(other) / gamma(input + other)`, with no overflow on the way.
+inline Expr beta(const Expr& input, const Expr& other) {
+  return detail::apply("beta", {input, other});
 }
 
 /// The logarithm of the gamma function's magnitude.

@@ -23,6 +23,7 @@ __all__ = [
     "bessel_j1",
     "bessel_y0",
     "bessel_y1",
+    "beta",
     "binary_cross_entropy",
     "binary_cross_entropy_backward",
     "binary_cross_entropy_with_logits",
@@ -56,6 +57,7 @@ __all__ = [
     "eq",
     "erf",
     "erfc",
+    "erfcinv",
     "erfcx",
     "erfinv",
     "exp",
@@ -73,6 +75,7 @@ __all__ = [
     "fmod",
     "frac",
     "frexp",
+    "gamma",
     "gaussian_nll_loss",
     "gcd",
     "ge",
@@ -241,6 +244,7 @@ bessel_j0 = op(ops.bessel_j0)
 bessel_j1 = op(ops.bessel_j1)
 bessel_y0 = op(ops.bessel_y0)
 bessel_y1 = op(ops.bessel_y1)
+beta = op(ops.beta)
 binary_cross_entropy = op(ops.binary_cross_entropy)
 binary_cross_entropy_backward = op(ops.binary_cross_entropy_backward)
 binary_cross_entropy_with_logits = op(ops.binary_cross_entropy_with_logits)
@@ -274,6 +278,7 @@ entr = op(ops.entr)
 eq = op(ops.eq)
 erf = op(ops.erf)
 erfc = op(ops.erfc)
+erfcinv = op(ops.erfcinv)
 erfcx = op(ops.erfcx)
 erfinv = op(ops.erfinv)
 exp = op(ops.exp)
@@ -291,6 +296,7 @@ fmin = op(ops.fmin)
 fmod = op(ops.fmod)
 frac = op(ops.frac)
 frexp = op(ops.frexp)
+gamma = op(ops.gamma)
 gaussian_nll_loss = op(ops.gaussian_nll_loss)
 gcd = op(ops.gcd)
 ge = op(ops.ge)

@@ -25,6 +25,7 @@ __all__ = [
     "bessel_j1",
     "bessel_y0",
     "bessel_y1",
+    "beta",
     "binary_cross_entropy",
     "binary_cross_entropy_backward",
     "binary_cross_entropy_with_logits",
@@ -58,6 +59,7 @@ __all__ = [
     "eq",
     "erf",
     "erfc",
+    "erfcinv",
     "erfcx",
     "erfinv",
     "exp",
@@ -75,6 +77,7 @@ __all__ = [
     "fmod",
     "frac",
     "frexp",
+    "gamma",
     "gaussian_nll_loss",
     "gcd",
     "ge",
@@ -807,6 +810,11 @@ def erfinv(input: Any) -> Any:
     return apply("erfinv", input)
 
 
+def erfcinv(input: Any) -> Any:
+    """The inverse of `erfc`."""
+    return apply("erfcinv", input)
+
+
 def ndtr(input: Any) -> Any:
     """The standard normal distribution function."""
     return apply("ndtr", input)
@@ -820,6 +828,16 @@ def log_ndtr(input: Any) -> Any:
 def ndtri(input: Any) -> Any:
     """The inverse of `ndtr`."""
     return apply("ndtri", input)
+
+
+def gamma(input: Any) -> Any:
+    """The gamma function, which is NaN at a negative integer."""
+    return apply("gamma", input)
+
+
+def beta(input: Any, other: Any) -> Any:
+    """`gamma(input) * gamma(other) / gamma(input + other)`, with no overflow on the way."""
+    return apply("beta", input, other)
 
 
 def lgamma(input: Any) -> Any:

@@ -16,6 +16,10 @@ inline constexpr std::array kLog10OfE{0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-5
 inline constexpr std::array kLog10Of2{0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-59};
 inline constexpr std::array kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
 
+// The pivot, n0, d0, d1 and d2 of the tails in error_function.cpp.
+inline constexpr std::array kErfcForm{2.0, 1.1875, 1.1875, 2.203125, 1.75};
+inline constexpr std::array kNdtrForm{2.75, 2.15625, 4.3125, 5.234375, 2.5};
+
 // The bits of 2 / pi, from 64 before its point.
 inline constexpr std::array<std::uint64_t, 20> kTwoOverPiBits{
     0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
@@ -215,6 +219,57 @@ inline constexpr std::array kErfFar64{  // error 0.35
     0x1.491eacac2a62cp-17, -0x1.30a41e81b7f45p-19, 0x1.4896d1c12f294p-22,
     0x1.0aae3235024b2p-28, -0x1.b0f8b1ec0b3d8p-27, 0x1.952675d19ebf7p-29,
     -0x1.6dc49afdd68d1p-32, 0x1.163c7969dc5bap-36,
+};
+
+// exp(r) = 1 + r + r^2 / 2 + r^3 P(r), for |r| <= 0.36.
+inline constexpr std::array kExpCubic32{  // error 0.08
+    0x1.555488p-3, 0x1.5556bep-5, 0x1.12451ap-7,
+    0x1.6b5c92p-10,
+};
+inline constexpr std::array kExpCubic64{  // error 0.08
+    0x1.55555555554dbp-3, 0x1.555555555259ap-5, 0x1.1111111130c13p-7,
+    0x1.6c16c180ff8c6p-10, 0x1.a01a00fac9262p-13, 0x1.a0199d14cf5c5p-16,
+    0x1.71df82fb44aaap-19, 0x1.28ae30fc843dbp-22, 0x1.ad07495fa0884p-26,
+};
+
+// P((x - pivot) / (x + pivot)) of kErfcForm, for x in [0, 10.25] or [0, 27.5].
+inline constexpr std::array kErfc32{  // error 0.09
+    0x1.27a616p-7, -0x1.24d61ep-8, -0x1.787a02p-5,
+    0x1.b08e58p-6, 0x1.4ed59ap-6, -0x1.ca5426p-6,
+    0x1.5701b4p-7, -0x1.65b1d2p-12, 0x1.364c2ap-12,
+    -0x1.28b15cp-11, -0x1.9539p-11, 0x1.48029p-11,
+    0x1.81c1c2p-13,
+};
+inline constexpr std::array kErfc64{  // error 0.14
+    0x1.27a614f3e04b9p-7, -0x1.24d4fdcea7e7fp-8, -0x1.7879e02c94305p-5,
+    0x1.b083038cd39abp-6, 0x1.4ecd989e5703p-6, -0x1.c9d43754d7934p-6,
+    0x1.57c136e0d8d7dp-7, -0x1.f9e16207d194p-12, 0x1.71c9aec33478bp-13,
+    -0x1.2470e5fb02d23p-12, -0x1.059946390d677p-11, 0x1.b597bb0d66cbap-12,
+    -0x1.136b4b58154ecp-15, -0x1.3b50b0d29089fp-18, -0x1.bd11d78b67c86p-16,
+    -0x1.57a3f580ac18fp-17, 0x1.11c074eb677ccp-16, -0x1.6461b5d88cb12p-20,
+    0x1.a708e5b6972cbp-22, -0x1.3ffd63bee5af2p-20, -0x1.42fe15c64bf45p-21,
+    0x1.a37638afc6108p-23, 0x1.5b208f5c970e5p-23, 0x1.4c29ce475e2f6p-22,
+    -0x1.3c6c8895a8441p-23, -0x1.01d79eb7edd2cp-23, 0x1.3e39b957a39d3p-25,
+    0x1.10775e135467ep-26,
+};
+
+// P((x - pivot) / (x + pivot)) of kNdtrForm, for x in [0, 14.5] or [0, 38.75].
+inline constexpr std::array kNdtr32{  // error 0.14
+    0x1.1e81fep-9, -0x1.3987f6p-8, -0x1.7bf8f2p-6,
+    0x1.62e00ep-6, 0x1.0537aep-6, -0x1.482c0cp-6,
+    0x1.0e6788p-8, 0x1.fb03f8p-10, -0x1.ef3db2p-14,
+    -0x1.f8127ap-14, -0x1.2bddb4p-12,
+};
+inline constexpr std::array kNdtr64{  // error 0.15
+    0x1.1e81debfbc43bp-9, -0x1.3989a139622f9p-8, -0x1.7bf77230b1235p-6,
+    0x1.62ee043b4f004p-6, 0x1.0522add216f62p-6, -0x1.48b306a43019p-6,
+    0x1.0fc3e0003721bp-8, 0x1.0ec0eecc75bddp-9, -0x1.1a4f4fad7c758p-13,
+    -0x1.80008eb9ecd26p-12, -0x1.681cd09e56e15p-12, 0x1.80be40f15ecd5p-13,
+    0x1.910b5381e2d84p-14, -0x1.176c5b5273716p-16, -0x1.d9c4d43ef3968p-16,
+    -0x1.685ca9b6d9e87p-17, 0x1.f8c8676b1ff12p-18, 0x1.4835c58044138p-18,
+    -0x1.1d5161ffb83ecp-23, -0x1.5bbc2e0ffb458p-20, -0x1.3d375015bb0c2p-21,
+    0x1.8f802ec9f781fp-23, 0x1.874583bae9316p-23, 0x1.88b3fd1b00841p-27,
+    -0x1.64b5fb758019fp-26, -0x1.ac82c5713ef0cp-28,
 };
 
 // ndtr(-x) = exp(-x^2 / 2) t P(t), with t = 1 / (1 + x / 4), for x in [0, 15].

@@ -41,5 +41,7 @@ Value acosh(Value x);
 Value atanh(Value x);
 
 Value erf(Value x);
+Value erfc(Value x);
+Value ndtr(Value x);
 
 }  // namespace lanewise::ops

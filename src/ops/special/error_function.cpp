@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "ops/math/pieces.hpp"
 #include "ops/special/series.hpp"
 #include "ops/special/special.hpp"
 
@@ -16,40 +17,54 @@ Scaled tail(Wide x) {
   return exp(-(x * x)) * scaled_tail(x);
 }
 
-/// factor * erfc(x), where `size` is |x|.
-Value complement(Value negative, Wide size, double factor) {
-  const Scaled right = tail(size);
-  return select(negative, narrow(2 - flatten(right)) * factor,
-                narrow(Scaled{scale(right.fraction, factor), right.exponent}));
-}
-
 Wide over_root2(Value x) {
   const Wide wide = widen(x);
   return wide * scale(wide.like(kRoot2), 0.5);
 }
 
+enum class Inverse : std::uint8_t { Erf, Erfc, Normal };
+
 /// erfinv(1 - rest), times sqrt(2) for the normal distribution.
-template <bool kNormal>
+template <Inverse kOf>
 Value inverse_far(Value rest) {
   const Wide c = widen(rest);
   const Wide w = -(log(c) + log(2 - c));
   const Wide v = log(w);
-  // Only the normal distribution's inverse can be given a rest below 2^-53.
-  const Wide ratio =
-      kNormal ? select(v.high < 3.625, kErfinvMiddle(v), kErfinvFar(v)) : kErfinvMiddle(v);
+  // The inverse of erf cannot be given a rest below 2^-53.
+  const Wide ratio = kOf == Inverse::Erf ? kErfinvMiddle(v)
+                                         : select(v.high < 3.625, kErfinvMiddle(v), kErfinvFar(v));
   const Wide y = (1 - c) * sqrt(w) * ratio;
   const Value outside = select(equal(rest, 0), rest.constant(kInfinity), kNan);
-  return select(rest > 0, narrow(kNormal ? y * y.like(kRoot2) : y), outside);
+  return select(rest > 0, narrow(kOf == Inverse::Normal ? y * y.like(kRoot2) : y), outside);
 }
 
-/// The same, for x = 1 - rest. `rest` need be exact only where it is small.
-template <bool kNormal>
+/// -log(1 - x^2), for an `x` below 0.999. Only its absolute error counts.
+Wide depth_of(Wide x) {
+  if (!x.fine()) {
+    const auto [exponent, f] = reduced_log(fma(-x.high, x.high, 1), false);
+    const Value s = f / (2 + f);
+    const Value z = s * s;
+    const Value series = fma(polynomial(z, coefficients::kAtanhFine32), z, 2.0 / 3);
+    return {fma(exponent, -std::numbers::ln2, -s * fma(series, z, 2)), {}};
+  }
+  const Wide square = x * x;
+  const Pair rest = ordered_sum(x.high.constant(1), -square.high);
+  const Pair logarithm = fine_log(reduced_log(rest.high, false));
+  return {-logarithm.high, (square.low - rest.low) / rest.high - logarithm.low};
+}
+
+/// erfinv of an `x` so small that the low part of a product with it would underflow.
+Value tiny_erfinv(Value x) {
+  const Wide lifted = scale(widen(x), 0x1p200);
+  return narrow(Scaled{lifted * scale(sqrt(lifted.like(kPi)), 0.5), x.constant(-200)});
+}
+
+/// As `inverse_far`, for x = 1 - rest. `rest` need be exact only where it is small.
+template <Inverse kOf>
 Value inverse(Wide x, Value rest) {
-  const Wide ratio = kErfinvNear(-log((1 - x) * (x + 1)));
-  // A tiny x is scaled up, or the low part of the product would be lost.
-  const Wide y = scale(x, 0x1p200) * (kNormal ? ratio * x.like(kRoot2) : ratio);
-  return call_if(~(rest > 0.001), narrow(Scaled{y, x.high.constant(-200)}), inverse_far<kNormal>,
-                 rest);
+  const Wide ratio = kErfinvNear(depth_of(x));
+  const Wide y = x * (kOf == Inverse::Normal ? ratio * x.like(kRoot2) : ratio);
+  return call_if(~(rest > 0.001), narrow(y), inverse_far<kOf>, rest);
 }
 
 }  // namespace
@@ -57,14 +72,6 @@ Value inverse(Wide x, Value rest) {
 Wide scaled_tail(Wide x) {
   const Wide r = 1 / (x + 4);
   return kErfcx(1 - scale(r, 8)) * r;
-}
-
-Value erfc(Value x) {
-  return complement(x < 0, widen(at_most(abs(x), kTailEnd)), 1);
-}
-
-Value ndtr(Value x) {
-  return complement(x > 0, over_root2(at_most(abs(x), kTailEnd)), 0.5);
 }
 
 Value erfcx(Value x) {
@@ -91,12 +98,19 @@ Value log_ndtr(Value x) {
 }
 
 Value erfinv(Value x) {
-  return with_sign_of(x, inverse<false>(widen(abs(x)), 1 - abs(x)));
+  const Value size = inverse<Inverse::Erf>(widen(abs(x)), 1 - abs(x));
+  return with_sign_of(x,
+                      is_single(x) ? size : call_if(abs(x) < 0x1p-900, size, tiny_erfinv, abs(x)));
+}
+
+Value erfcinv(Value x) {
+  const Value rest = select(x < 1, x, 2 - x);
+  return with_sign_of(1 - x, inverse<Inverse::Erfc>(1 - widen(rest), rest));
 }
 
 Value ndtri(Value p) {
   const Value rest = select(p < 0.5, p, 1 - p) * 2;
-  return with_sign_of(p - 0.5, inverse<true>(1 - widen(rest), rest));
+  return with_sign_of(p - 0.5, inverse<Inverse::Normal>(1 - widen(rest), rest));
 }
 
 }  // namespace lanewise::ops

@@ -8,65 +8,89 @@ namespace {
 
 using namespace series;
 
-constexpr double kNegligible = 0x1p-56;
 /// More than any method takes where it is used.
 constexpr double kMostTerms = 400;
 
+/// `kFine` is for a result in float64. One in float32 needs no pairs, and fewer terms.
+template <bool kFine>
+Wide lift(Value x) {
+  return kFine ? widen(x) : Wide{x, {}};
+}
+
+Value in_float64(Scaled x) {
+  return x.fraction.fine() ? narrow(x) : flatten(x).high;
+}
+
 /// log(x^a / gamma(a + 1)).
-Wide log_power(Value a, Value x) {
-  return widen(a) * log(widen(x)) - log_gamma(widen(a) + 1);
+Wide log_power(Wide a, Wide x) {
+  return a * log(x) - log_gamma(a + 1);
 }
 
 /// x^a exp(-x) / gamma(a + 1). Its logarithm overflows only downward.
-Scaled weight(Value a, Value x) {
-  const Wide logarithm = log_power(a, x) - widen(x);
+Scaled weight(Wide a, Wide x) {
+  const Wide logarithm = log_power(a, x) - x;
   return exp(select(is_nan(logarithm.high), logarithm.like(-kInfinity), logarithm));
 }
 
-/// Adds terms until they are negligible. `next` gives term `n` from the one before, and the next
-/// value of anything that it carries.
-template <class Next>
+/// A term of a sum, and the next values of what its function carries.
+struct Following {
+  Value term;
+  std::array<Value, 3> carried{};
+};
+
+/// Adds terms until they are negligible. `next` gives term `n` from the one before.
+template <bool kFine, class Next>
 Value sum_from(ir::Loop& loop, Value first, Next next) {
   const Value n = loop.carry(first.constant(1));
   const Value term = loop.carry(first);
-  const Wide before = carry(loop, widen(first.constant(0)));
-  const auto [following, state] = next(n, term);
-  const Wide sum = before + widen(term);
-  loop.repeat_while((abs(term) > abs(sum.high) * kNegligible) & (n < kMostTerms),
-                    {n + 1, following, sum.high, sum.low, state});
-  return narrow(sum);
+  const Wide before = carry(loop, lift<kFine>(first.constant(0)));
+  const auto [following, carried] = next(n, term);
+  const Wide sum = kFine ? loose_sum(before, widen(term)) : before + lift<kFine>(term);
+  const Value matters = abs(term) > abs(before.high) * (kFine ? 0x1p-56 : 0x1p-32);
+  loop.repeat_while(matters & (n < kMostTerms),
+                    {n + 1, following, sum.high, sum.low, carried[0], carried[1], carried[2]});
+  return rounded(sum);
 }
 
 /// The lower tail over the weight, for x < max(a, 1).
+template <bool kFine>
 Value rising_series(ir::Loop& loop, Value a, Value x) {
-  return sum_from(loop, x.constant(1),
-                  [&](Value n, Value term) { return std::pair(term * (x / (a + n)), Value{}); });
+  return sum_from<kFine>(loop, x.constant(1),
+                         [&](Value n, Value term) { return Following{term * (x / (a + n))}; });
 }
 
-/// Legendre's continued fraction for the upper tail, as a series, for x >= max(a, 1).
+/// Legendre's continued fraction for the upper tail, as a series, for x >= max(a, 1). It carries
+/// the fraction's denominators, so that no division waits for another.
+template <bool kFine>
 Value continued_fraction(ir::Loop& loop, Value a, Value x) {
   const Value gap = x - a;
-  return sum_from(loop, x.constant(1), [&](Value n, Value term) {
-    const Value ratio = loop.carry(x.constant(0));
-    const Value link = n / (gap + (n * 2 - 1)) * ((a - n) / (gap + (n * 2 + 1))) * (1 + ratio);
-    const Value next = -link / (1 + link);
-    return std::pair(term * next, next);
+  return sum_from<kFine>(loop, x.constant(1), [&](Value n, Value term) {
+    const Value last = loop.carry(x.constant(1));
+    const Value earlier = loop.carry(x.constant(1));
+    const Value left = loop.carry(gap + 1);
+    const Value right = gap + fma(n, 2, 1);
+    const Value link = n / left * ((a - n) / right) * earlier;
+    const Value next = last + link;
+    return Following{term * (-link / next), {next, last, right}};
   });
 }
 
 /// The sum of (-x)^n / (n! (a + n)), from n = 1.
+template <bool kFine>
 Value alternating_series(ir::Loop& loop, Value a, Value x) {
-  return sum_from(loop, -x / (a + 1), [&](Value n, Value term) {
-    return std::pair(term * (-x * (a + n) / ((n + 1) * (a + (n + 1)))), Value{});
+  return sum_from<kFine>(loop, -x / (a + 1), [&](Value n, Value term) {
+    return Following{term * (-x * (a + n) / ((n + 1) * (a + (n + 1))))};
   });
 }
 
 /// The upper tail for a < 1 and x < 1, where the lower one may be all but 1.
+template <bool kFine>
 Value upper_near_zero(Value a, Value x) {
-  const Wide logarithm = log_power(a, x);
+  // Without pairs, a + 1 would lose a tiny a.
+  const Wide logarithm = log_power(widen(a), widen(x));
   const Wide power = flatten(exp(logarithm));
   const Wide most = select(abs(logarithm.high) < 0.01, widen(expm1(narrow(logarithm))), power - 1);
-  return narrow(-most - power * widen(a) * widen(iterate(alternating_series, a, x)));
+  return narrow(-most - power * widen(a) * widen(iterate(alternating_series<kFine>, a, x)));
 }
 
 Value is_uniform(Value a, Value x) {
@@ -74,7 +98,9 @@ Value is_uniform(Value a, Value x) {
 }
 
 /// Temme's uniform expansion, of the tail away from `a`, for a large `a` and an `x` near it.
+template <bool kFine>
 Value uniform_tail(Value a, Value x) {
+  // A series without pairs would be too coarse here, since its error is multiplied by y^2.
   const Wide offset = widen(abs(x - a)) / widen(a);
   const Wide distance = offset * kEta(select(x < a, -offset, offset));
   const Value eta = select(x < a, -distance.high, distance.high);
@@ -82,19 +108,25 @@ Value uniform_tail(Value a, Value x) {
   std::span<const double> rows = kTemme;
   for (std::size_t terms = 2; !rows.empty(); rows = rows.first(rows.size() - terms), terms += 2)
     sum = fma(sum, 1 / a, polynomial(eta, rows.last(terms)));
-  const Wide y = distance * sqrt(widen(a * 0.5));
+  const Wide exact = distance * sqrt(widen(a * 0.5));
+  const Wide y = kFine ? exact : lift<false>(rounded(exact));
   const Value skew = select(x < a, -sum, sum) * (std::numbers::inv_sqrtpi * 0.5) / sqrt(a * 0.5);
-  return narrow(exp(-(y * y)) * (scale(scaled_tail(y), 0.5) + widen(skew)));
+  return in_float64(exp(-(y * y)) * (scale(scaled_tail(y), 0.5) + y.like(skew)));
 }
 
-Value summed_tail(Value a, Value x) {
+/// The tail where it is `wanted`. The weight is outside any routine, so several vectors' long
+/// chains overlap.
+template <bool kFine>
+Value summed_tail(Value wanted, Value a, Value x) {
   const Value lower = (x < a) | (x < 1);
-  const Value sum =
-      iterate_if(lower, iterate_if(~lower, x, continued_fraction, a, x), rising_series, a, x);
-  return narrow(weight(a, x) *
-                select(lower, widen(sum), widen(sum) * widen(a) / (widen(x) - widen(a) + 1)));
+  Value sum = iterate_if(wanted & ~lower, x, continued_fraction<kFine>, a, x);
+  sum = iterate_if(wanted & lower, sum, rising_series<kFine>, a, x);
+  const auto [shape, point, series] = std::array{lift<kFine>(a), lift<kFine>(x), lift<kFine>(sum)};
+  return in_float64(weight(shape, point) *
+                    select(lower, series, series * shape / (point - shape + 1)));
 }
 
+template <bool kFine>
 Value incomplete(Value shape, Value point, bool upper) {
   const Value a = cast(shape, DType::Float64);
   const Value x = cast(point, DType::Float64);
@@ -102,22 +134,22 @@ Value incomplete(Value shape, Value point, bool upper) {
   const Value uniform = is_uniform(a, x);
   const Value near_zero = (a < 1) & (x < 1) & a.truth(upper);
   const Value defined = (a >= 0) & (x >= 0) & not_equal(a, x);
-  Value tail = select(defined, a.constant(0), kNan);
-  tail = call_if(usual & uniform, tail, uniform_tail, a, x);
-  tail = call_if(usual & ~uniform & ~near_zero, tail, summed_tail, a, x);
+  const Value summed = summed_tail<kFine>(usual & ~uniform & ~near_zero, a, x);
+  Value tail = select(usual, summed, select(defined, a.constant(0), kNan));
+  tail = call_if(usual & uniform, tail, uniform_tail<kFine>, a, x);
   const Value lower = (x < a) | (usual & (x < 1));
   const Value result = upper ? select(lower, 1 - tail, tail) : select(lower, tail, 1 - tail);
-  return cast(call_if(usual & near_zero, result, upper_near_zero, a, x), shape.dtype());
+  return cast(call_if(usual & near_zero, result, upper_near_zero<kFine>, a, x), shape.dtype());
 }
 
 }  // namespace
 
 Value igamma(Value a, Value x) {
-  return incomplete(a, x, false);
+  return is_single(a) ? incomplete<false>(a, x, false) : incomplete<true>(a, x, false);
 }
 
 Value igammac(Value a, Value x) {
-  return incomplete(a, x, true);
+  return is_single(a) ? incomplete<false>(a, x, true) : incomplete<true>(a, x, true);
 }
 
 Value gamma_density(Value shape, Value point) {
@@ -129,7 +161,7 @@ Value gamma_density(Value shape, Value point) {
   const Value stirling = kLogGammaFar(widen(1 / (a * a))).high / a;
   const Wide large = scale(log(widen(a)), 0.5) - widen(a * 0.5) * eta * eta - widen(stirling) -
                      eta.like(kStirlingOffset) - 0.5;
-  const Wide plain = log_power(a, x) - widen(x) + log(widen(a));
+  const Wide plain = log_power(widen(a), widen(x)) - widen(x) + log(widen(a));
   const Wide logarithm = select(is_uniform(a, x), large, plain) - log(widen(x));
   const Value usual = select(is_nan(logarithm.high), 0, narrow(exp(logarithm)));
   const Value at_zero = select(a < 1, kInfinity, cast(equal(a, 1), a.dtype()));

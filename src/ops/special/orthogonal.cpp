@@ -16,7 +16,8 @@ struct Recurrence {
   Value a, b, c, d;
 };
 
-Recurrence recurrence(Orthogonal family, Value k) {
+/// `is_first` says where `k` is 0.
+Recurrence recurrence(Orthogonal family, Value k, Value is_first) {
   const Value zero = k.constant(0);
   const Value one = k.constant(1);
   switch (family) {
@@ -29,8 +30,8 @@ Recurrence recurrence(Orthogonal family, Value k) {
   // Chebyshev's four kinds differ only in the first step.
   const bool shifted = family >= ShiftedT;
   const auto kind = static_cast<std::size_t>(family) % 4;
-  const Value a = select(equal(k, 0), kind == 0 ? 1 : 2, one * 2);
-  const Value b = select(equal(k, 0), std::array{0, 0, -1, 1}[kind], zero);
+  const Value a = select(is_first, kind == 0 ? 1 : 2, one * 2);
+  const Value b = select(is_first, std::array{0, 0, -1, 1}[kind], zero);
   return {shifted ? a * 2 : a, shifted ? b - a : b, one, one};
 }
 
@@ -46,7 +47,7 @@ Value recur(ir::Loop& loop, Orthogonal family, bool slope, Value point, Value de
   const Wide rise = slope ? carry(loop, x.like(0.0)) : Wide{};
   const Wide rise_before = slope ? carry(loop, x.like(0.0)) : Wide{};
 
-  const Recurrence step = recurrence(family, k);
+  const Recurrence step = recurrence(family, k, equal(k, 0));
   const auto advance = [&](Wide last, Wide earlier) {
     return (x.like(step.a) * x + x.like(step.b)) * last - x.like(step.c) * earlier;
   };
@@ -69,6 +70,54 @@ Value recur(ir::Loop& loop, Orthogonal family, bool slope, Value point, Value de
   return select(n <= kHighestDegree, select(n < 0, 0, value), kNan);
 }
 
+/// The low part of a result is its error, which no later high part waits for.
+Wide step_from(const Recurrence& step, Wide x, Wide last, Wide earlier) {
+  const Wide scaled = scale(x, step.a);
+  const bool is_exact = step.a.is_constant() || !x.fine();
+  const Wide linear = is_exact ? scaled : x.like(step.a) * x;
+  const Wide factor = step.b.is(0) ? linear : linear + x.like(step.b);
+  const Wide back = step.c.is_constant() ? scale(earlier, step.c) : x.like(step.c) * earlier;
+  if (!x.fine()) {
+    const Value sum = fma(factor.high, last.high, -back.high);
+    return {step.d.is(1) ? sum : sum * (1 / step.d), {}};
+  }
+  const Wide sum = loose_sum(factor * last, -back);
+  if (step.d.is(1)) return sum;
+  const Value reciprocal = 1 / step.d;
+  const Value quotient = sum.high * reciprocal;
+  return {quotient, (fma(-quotient, step.d, sum.high) + sum.low) * reciprocal};
+}
+
+/// Several times as fast as `recur`, and not finite if a term overflows.
+template <Orthogonal kFamily>
+Value recur_unscaled(ir::Loop& loop, Value point, Value degree) {
+  const Wide x = widen(point);
+  const Value n = cast(degree, DType::Float64);
+  const Recurrence start = recurrence(kFamily, n.constant(0), n.truth(true));
+  const Wide first = scale(x, start.a) + x.like(start.b);
+  const Value k = loop.carry(n.constant(1));
+  Wide p = carry(loop, first);
+  Wide before = carry(loop, x.like(1));
+  // The test for another pass takes longer than a step, so a pass has several.
+  const int steps = x.fine() ? 2 : 4;
+  Wide wanted;
+  for (int i = 0; i < steps; ++i) {
+    const Recurrence step = recurrence(kFamily, i == 0 ? k : k + i, n.truth(false));
+    before = std::exchange(p, step_from(step, x, p, before));
+    wanted = i == 0 ? p : select(k + (i + 1) <= n, p, wanted);
+  }
+  const Value last = select(n < kHighestDegree + 1, n - (steps + 1), 0);
+  loop.repeat_while(k <= last, {k + steps, p.high, p.low, before.high, before.low});
+  const Value low_degree = select(n >= 1, narrow(first), cast(n > -1, point.dtype()));
+  return select(n < 2, low_degree, select(n < kHighestDegree + 1, narrow(wanted), kNan));
+}
+
+template <std::size_t... kFamily>
+constexpr std::array<ir::LoopFunction*, sizeof...(kFamily)> unscaled_forms(
+    std::index_sequence<kFamily...> /*all*/) {
+  return {recur_unscaled<static_cast<Orthogonal>(kFamily)>...};
+}
+
 template <std::size_t... kForm>
 constexpr std::array<ir::LoopFunction*, sizeof...(kForm)> forms(
     std::index_sequence<kForm...> /*all*/) {
@@ -81,7 +130,11 @@ constexpr std::array<ir::LoopFunction*, sizeof...(kForm)> forms(
 
 Value orthogonal(Orthogonal family, Value x, Value n, bool slope) {
   constexpr auto kForms = forms(std::make_index_sequence<2 * kFamilies>());
-  return iterate(kForms[2 * static_cast<std::size_t>(family) + (slope ? 1 : 0)], x, n);
+  constexpr auto kUnscaled = unscaled_forms(std::make_index_sequence<kFamilies>());
+  const auto row = static_cast<std::size_t>(family);
+  if (slope) return iterate(kForms[2 * row + 1], x, n);
+  const Value quick = iterate(kUnscaled[row], x, n);
+  return iterate_if(~is_finite(quick), quick, kForms[2 * row], x, n);
 }
 
 }  // namespace lanewise::ops

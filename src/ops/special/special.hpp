@@ -10,15 +10,16 @@ namespace lanewise::ops {
 /// so that no value can hold a loop up.
 inline constexpr double kHighestDegree = 65536;
 
-Value erfc(Value x);
 Value erfcx(Value x);
 Value erfinv(Value x);
-Value ndtr(Value x);
+Value erfcinv(Value x);
 Value log_ndtr(Value x);
 Value ndtri(Value p);
 /// erfcx, of a finite `x` that is not negative.
 Wide scaled_tail(Wide x);
 
+Value gamma(Value x);
+Value beta(Value a, Value b);
 Value lgamma(Value x);
 Value digamma(Value x);
 Value trigamma(Value x);

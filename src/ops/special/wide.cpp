@@ -21,6 +21,8 @@ Wide normal(Wide x) {
   return {high, low};
 }
 
+}  // namespace
+
 Wide loose_sum(Wide a, Wide b) {
   const auto [high, low] = exact_sum(a.high, b.high);
   return {high, add_unless_zero(low, add_unless_zero(a.low, b.low))};
@@ -29,8 +31,6 @@ Wide loose_sum(Wide a, Wide b) {
 Value rounded(Wide x) {
   return x.fine() ? add_unless_zero(x.high, x.low) : x.high;
 }
-
-}  // namespace
 
 Wide widen(Value x) {
   return is_single(x) ? Wide{cast(x, DType::Float64), {}} : Wide{x, x.constant(0)};

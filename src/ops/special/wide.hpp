@@ -28,6 +28,12 @@ struct Wide {
 Wide widen(Value x);
 /// In the dtype that was widened.
 Value narrow(Wide x);
+/// In float64.
+Value rounded(Wide x);
+
+/// Of two that are fine. Its high part is the plain sum of theirs, so it may be off in its last
+/// bit.
+Wide loose_sum(Wide a, Wide b);
 
 Wide operator-(Wide a);
 Wide operator+(Wide a, Wide b);

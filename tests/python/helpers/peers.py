@@ -74,8 +74,20 @@ def _autograds(op):
     return backward
 
 
+def _scipys(op):
+    """SciPy's values, with the dtype and layout that PyTorch gives a function of floats."""
+
+    def function(*args):
+        model = torch.atan2(*args) if len(args) == 2 else torch.erf(*args)
+        values = getattr(scipy.special, op)(*(x.to(model.dtype).double().numpy() for x in args))
+        return model.copy_(torch.as_tensor(values))
+
+    return function
+
+
 _aten = torch.ops.aten
 _TORCH_FUNCTIONS = {
+    **{op: _scipys(op) for op in ("gamma", "beta", "erfcinv")},
     "conj": torch.conj_physical,
     "sign": torch.sgn,
     "fill": _aten.fill,

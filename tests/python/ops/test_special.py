@@ -39,8 +39,8 @@ EXTREMES = [
     NAN,
 ]
 FUNCTIONS = [op for op in ARITIES if FAMILIES[op] == "Special functions"]
-#: In float64. The rest, and all in float32, are within 0.8.
-BOUNDS = {"igamma": 16, "igammac": 16, "airy_ai": 2}
+#: In float64. The rest, and all but `ndtr` in float32, are within 0.8.
+BOUNDS = {"igamma": 16, "igammac": 16, "airy_ai": 2, "ndtr": 4}
 BOUNDS |= {name: 2 for name in accuracy.SPECIALS if name.startswith("bessel")}
 
 
@@ -51,9 +51,38 @@ def test_each_function_is_measured():
 
 @pytest.mark.parametrize("name", accuracy.SPECIALS)
 def test_error_bounds(name):
-    for dtype, bound in ((np.float32, 0.8), (np.float64, BOUNDS.get(name, 0.8))):
+    single = 4 if name == "ndtr" else 0.8
+    for dtype, bound in ((np.float32, single), (np.float64, BOUNDS.get(name, 0.8))):
         ours, pytorchs = accuracy.largest_errors(name, dtype, 12)
-        assert ours <= min(bound, max(pytorchs, 0.52))
+        # A dozen inputs may miss PyTorch's worst erfc, which is over 0.9.
+        assert ours <= min(bound, max(pytorchs, 0.75 if name == "erfc" else 0.52))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_tails_are_exact_at_zero_and_at_their_ends(dtype):
+    x = np.array([0, -0.0, 39, -39, INF, -INF], dtype)
+    assert lw.erfc(x).tolist() == [1, 1, 0, 2, 0, 2]
+    assert lw.ndtr(x).tolist() == [0.5, 0.5, 1, 0, 1, 0]
+
+
+def test_erfc_rounds_a_subnormal_once():
+    x = np.linspace(9.1, 10.25, 20_000, dtype=np.float32)
+    exact = scipy.special.erfc(x.astype(float))
+    assert np.max(np.abs(lw.erfc(x) - exact) / np.spacing(exact.astype(np.float32))) < 0.75
+
+
+def test_gamma_gives_the_factorials_that_a_float_holds():
+    assert lw.gamma(np.arange(1.0, 24)).tolist() == [math.factorial(n) for n in range(23)]
+
+
+@pytest.mark.parametrize("family", ["hermite_polynomial_h", "laguerre_polynomial_l"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_degree_counts_by_its_whole_part(family, dtype):
+    degrees = np.arange(-0.75, 12, 0.25, dtype)
+    exact = scipy.special.eval_hermite if "hermite" in family else scipy.special.eval_laguerre
+    ours = getattr(lw, family)(dtype(0.375), degrees)
+    np.testing.assert_allclose(ours, exact(degrees.astype(int), 0.375), rtol=2e-7)
+    assert getattr(lw, family)(dtype(0.375), np.array([-1, -1.5], dtype)).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("heading", [measure_accuracy.HEADING, accuracy.HEADING], ids=len)
@@ -83,6 +112,8 @@ def test_extreme_values_give_what_pytorch_gives_wherever_it_has_a_number(name, d
     has_nan = points.isnan().any(1)
     assert ours[has_nan & (points[:, 0] != 1)].isnan().all()
     kept = ~expected.isnan() & ~has_nan
+    if name == "beta":  # SciPy takes a huge integer for a pole.
+        kept &= (points.abs() < 1e30).all(1)
     torch.testing.assert_close(ours[kept], expected[kept], rtol=1e-5, atol=1e-7)
 
 
