@@ -265,6 +265,7 @@ accuracy: build .venv/checks.stamp
 
 ops: build
 	$(BIN)/python tools/generate_ops.py
+	$(BIN)/python tools/generate_reference.py
 
 coefficients: .venv/checks.stamp
 	$(BIN)/python tools/fit_polynomials.py

@@ -11,11 +11,13 @@ theme:
 
 nav:
   - Home: index.md
+  - tutorial.md
   - Guide:
-      - formulas.md
       - fuse.md
+      - formulas.md
       - reductions.md
       - pytorch.md
+      - compile.md
       - autograd.md
       - optim.md
       - ops.md
@@ -28,6 +30,7 @@ nav:
       - backends.md
       - cuda.md
       - ascend.md
+  - reference.md
   - benchmarks.md
   - CHANGELOG.md
   - Internals:

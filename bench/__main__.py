@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import (
     array_code,
+    autograd,
     deploying,
     functions,
     fusing,
@@ -92,6 +93,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "lookups": lambda: {"A table of 256 bytes on a 4K image": lookups.section(rounds)},
         "Monte Carlo": lambda: {"A Monte Carlo option price": monte_carlo.section(rounds)},
         "prepared programs": lambda: _programs(rounds),
+        "autograd": lambda: {"Under autograd": autograd.section(rounds)},
         "the fuser": lambda: {"The fuser": fusing.section(rounds)},
         "PyTorch under enable": lambda: {
             "PyTorch under `enable()`": pytorch_report.enable_section(rounds, output)

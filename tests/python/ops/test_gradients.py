@@ -49,7 +49,7 @@ WITH_SETTINGS = {
 UNKNOWN = {("igamma", 0), ("igammac", 0), ("zeta", 0)}
 #: PyTorch lacks these for real floats, or their derivatives. Only their slopes are tested.
 NO_AUTOGRAD = re.compile(
-    "gamma|beta|erfcinv|(fabs|divmod|rint|modf|spacing|cbrt|imag|heaviside|floor_divide|airy_ai)$"
+    "(gamma|beta|erfcinv|fabs|divmod|rint|modf|spacing|cbrt|imag|heaviside|floor_divide|airy_ai)$"
     "|.*(bessel_[jyk]|polynomial)"
 )
 NO_SECOND = re.compile(

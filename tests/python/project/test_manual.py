@@ -34,7 +34,8 @@ def sources(*folders):
 
 def test_each_kind_of_block_has_a_test():
     diagram = ""
-    assert {x.language for x in BLOCKS} <= {"python", "cpp", "cmake", "json", "sh", diagram}
+    written = {x.language for x in BLOCKS if not x.place.startswith("reference.md")}  # Doctests.
+    assert written <= {"python", "cpp", "cmake", "json", "sh", diagram}
 
 
 @for_each_block("python")
@@ -143,9 +144,10 @@ def test_the_architecture_names_what_the_code_has():
 
 
 def test_each_public_name_is_described():
-    """The ops have a generated page."""
+    """By a guide, and not only by a generated page."""
     names = set(lw.__all__) - set(_ops.__all__)
-    assert names - set(re.findall(r"\blw\.(\w+)", MANUAL)) == set()
+    guides = "\n".join(page.read_text() for page in PAGES if page.name != "reference.md")
+    assert names - set(re.findall(r"\blw\.(\w+)", guides)) == set()
     assert {*lw.stats(), *_core.backend_names()} - set(re.findall(r'`"?(\w+)', MANUAL)) == set()
 
 

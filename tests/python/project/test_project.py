@@ -8,6 +8,7 @@ import pytest
 import lanewise as lw
 
 import generate_ops
+import generate_reference
 from support import ROOT
 
 LAYERS = [
@@ -42,6 +43,10 @@ RAW_DRIVER = re.compile(
 def test_the_generated_files_match_the_op_table():
     for path, text in generate_ops.generated().items():
         assert path.read_text() == text, f"{path.name} is stale; run `make ops`"
+
+
+def test_the_python_reference_matches_the_docstrings():
+    assert generate_reference.PAGE.read_text() == generate_reference.page(), "run `make ops`"
 
 
 def out_of_order(path, text):
