@@ -21,7 +21,7 @@ def enable(
 ) -> None:
     """Run PyTorch's pointwise ops on CPU, CUDA and NPU tensors in Lanewise, in the whole process.
 
-    On the CPU it also draws PyTorch's own random numbers, for dropout, `rand` and their like.
+    On the CPU it also takes softmax and reductions, and draws PyTorch's own random numbers.
     `include` and `exclude` name ops; a name covers the op's in-place, `out=` and `_foreach_` forms.
     With `fallback="auto"`, PyTorch keeps the calls for which it is faster, and those too rare to
     pay for a compile if both kernels give the same bits. `record` is a file for `lanewise.record`

@@ -9,11 +9,12 @@ namespace {
 
 char letter_of(const c10::Argument& argument) {
   const std::map<std::string, char> letters{
-      {"Tensor", 'T'},   {"Tensor!", 'W'},     {"Scalar", 'S'},   {"float", 'D'},
-      {"int", 'I'},      {"bool", 'B'},        {"str", 'X'},      {"Tensor?", 't'},
-      {"Scalar?", 's'},  {"float?", 'd'},      {"str?", 'x'},     {"bool?", 'b'},
-      {"Layout?", 'l'},  {"ScalarType?", 'y'}, {"Device?", 'v'},  {"MemoryFormat?", 'm'},
-      {"Tensor[]", 'L'}, {"Tensor[]!", 'M'},   {"Scalar[]", 'N'},
+      {"Tensor", 'T'},   {"Tensor!", 'W'},     {"Scalar", 'S'},     {"float", 'D'},
+      {"int", 'I'},      {"bool", 'B'},        {"str", 'X'},        {"Tensor?", 't'},
+      {"Scalar?", 's'},  {"float?", 'd'},      {"str?", 'x'},       {"bool?", 'b'},
+      {"Layout?", 'l'},  {"ScalarType?", 'y'}, {"Device?", 'v'},    {"MemoryFormat?", 'm'},
+      {"Tensor[]", 'L'}, {"Tensor[]!", 'M'},   {"Scalar[]", 'N'},   {"int[]", 'A'},
+      {"int[]?", 'a'},   {"int?", 'i'},        {"ScalarType", 'Y'}, {"Generator?", 'g'},
   };
   const bool written = argument.alias_info() != nullptr && argument.alias_info()->isWrite();
   const auto found = letters.find(argument.real_type()->str() + (written ? "!" : ""));
@@ -57,10 +58,13 @@ Argument Argument::of(c10::MemoryFormat value) {
 Argument Argument::of(const c10::IValue& value, char letter) {
   if (value.isNone()) return {};
   if (value.isTensor()) return of(value.toTensor());
-  if (value.isList()) return {.kind = Kind::List, .list = value.toListRef()};
+  const bool has_integers = letter == 'A' || letter == 'a';
+  if (value.isList())
+    return {.kind = has_integers ? Kind::Integers : Kind::List, .list = value.toListRef()};
   if (value.isString()) return of(value.toStringView());
   switch (letter) {
     case 'b': return of(std::optional(value.toBool()));
+    case 'Y':
     case 'y': return of(value.toScalarType());
     case 'l': return of(value.toLayout());
     case 'v': return of(value.toDevice());

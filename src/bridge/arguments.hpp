@@ -14,20 +14,23 @@ namespace lanewise::bridge {
 // A schema is spelled with a letter for each argument, a colon, and one for each result.
 //
 //   T tensor   W one that is written   S Scalar   D float   I int   B bool   X string
-//   t, s, d, x, b the same or None     y dtype    l layout  v device   m memory format, or None
+//   A list of ints   Y dtype           t, s, d, i, b, x, a, y the same or None
+//   l layout   v device   m memory format   g generator, each of them or None
 //   L list of tensors   M one that is written     N list of Scalars    ? anything else
 std::string spell(const c10::FunctionSchema& schema);
 
 /// One argument of an ATen call, whichever way it came. It borrows a tensor or a list.
 struct Argument {
-  enum class Kind : std::uint8_t { Choice, Number, Tensor, List };
+  enum class Kind : std::uint8_t { Choice, Number, Tensor, List, Integers };
 
   Kind kind = Kind::Choice;
   /// Of a Choice or a Number. None is a Choice.
   Code code = kNone;
   Scalar number{};
   const at::Tensor* tensor = nullptr;
+  /// Integers are in the first if they came boxed, and else in the second.
   c10::ArrayRef<c10::IValue> list{};
+  c10::IntArrayRef integers{};
   /// For a Choice of device, whose code holds only if the first tensor is there.
   std::optional<c10::Device> device{};
 
@@ -39,6 +42,8 @@ struct Argument {
   static Argument of(std::int64_t value) { return of(c10::Scalar(value)); }
   static Argument of(bool value) { return of(c10::Scalar(value)); }
   static Argument of(std::string_view value) { return {.code = code_of(value)}; }
+  static Argument of(c10::IntArrayRef value) { return {.kind = Kind::Integers, .integers = value}; }
+  static Argument of(at::OptionalIntArrayRef value) { return value ? of(*value) : Argument{}; }
   static Argument of(c10::ScalarType value);
   static Argument of(c10::Layout value) { return of_word(value == c10::kStrided, "strided"); }
   static Argument of(c10::Device value) { return {.code = code_of("its device"), .device = value}; }

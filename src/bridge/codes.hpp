@@ -15,6 +15,8 @@ namespace lanewise::bridge {
 using Code = std::uint8_t;
 inline constexpr Code kNone = 0;
 inline constexpr Code kTensor = 1;
+/// Of a reduction's `dim` that names some dimension.
+inline constexpr Code kDimensions = 1;
 inline constexpr Code kUnknown = 255;
 
 /// A number's sign, and its place among the small constants that kernels treat apart and the limits

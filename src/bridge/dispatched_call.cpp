@@ -92,6 +92,8 @@ bool clashes_with_any(std::span<const at::Tensor* const> outputs, const at::Tens
 
 Convention::Convention(const c10::FunctionSchema& schema) : spelling(spell(schema)) {
   for (const c10::Argument& argument : schema.arguments()) inputs += argument.is_out() ? 0 : 1;
+  if (const auto place = schema.argumentIndexWithName("dim")) dim = *place;
+  if (const auto place = schema.argumentIndexWithName("keepdim")) keepdim = *place;
   const std::size_t first = spelling.find_first_of("WM");
   if (first != std::string::npos) written = first;
   takes_lists = spelling.find_first_of("LM") != std::string::npos;
@@ -135,6 +137,44 @@ Outcome DispatchedCall::describe_output(std::size_t entry, std::size_t result,
   return is_refused ? Outcome::Refused : Outcome::Ran;
 }
 
+Outcome DispatchedCall::describe_input(const Argument& argument,
+                                       std::span<const at::Tensor* const> written,
+                                       Entry& described) const {
+  if (argument.kind == Argument::Kind::Tensor) {
+    const at::Tensor& tensor = *argument.tensor;
+    if (!describe_tensor(tensor, false, described.operands[described.count++]))
+      return Outcome::Unsupported;
+    if (tensor.numel() == 0) return Outcome::Empty;
+    if (clashes_with_any(written, tensor)) return Outcome::Refused;
+  } else if (argument.kind == Argument::Kind::Number) {
+    described.operands[described.count++] = Operand::scalar(argument.number);
+  } else if (argument.code == kUnknown ||
+             (argument.device && !is_on(arguments_[0], *argument.device))) {
+    return Outcome::Settings;
+  }
+  return Outcome::Ran;
+}
+
+Outcome DispatchedCall::describe_rows(Entry& described) const {
+  const std::int64_t rank = described.operands[0].rank;
+  if (rank == 0 || rank > 64) return Outcome::Settings;
+  const Argument& given = arguments_[convention_.dim.value()];
+  c10::DimVector dims(given.integers);
+  for (const c10::IValue& item : given.list) dims.push_back(item.toInt());
+  if (given.kind == Argument::Kind::Number)
+    dims.push_back(static_cast<std::int64_t>(given.number.bits));
+  for (const std::int64_t dim : dims) {
+    if (dim < -rank || dim >= rank) return Outcome::Refused;
+    const std::uint64_t axis = std::uint64_t{1} << (dim < 0 ? -1 - dim : rank - 1 - dim);
+    if ((described.axes & axis) != 0) return Outcome::Refused;
+    described.axes |= axis;
+  }
+  if (dims.empty()) described.axes = ~std::uint64_t{0} >> (64 - rank);
+  described.codes |= std::uint64_t{dims.empty() ? kNone : kDimensions} << (8 * *convention_.dim);
+  described.keeps_dims = !convention_.keepdim || arguments_[*convention_.keepdim].number.bits != 0;
+  return Outcome::Ran;
+}
+
 Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
   // Outputs go first: making a tensor writable can move the memory of an input that shares it.
   std::array<Operand, kMostResults> outputs;  // NOLINT(*-member-init)
@@ -147,26 +187,18 @@ Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
 
   bool any_tensor = false;
   for (std::size_t i = 0; i < convention_.inputs; ++i) {
-    Argument argument = for_entry(arguments_[i], entry);
-    if (argument.kind == Argument::Kind::Tensor) {
-      const at::Tensor& tensor = *argument.tensor;
-      if (!describe_tensor(tensor, false, described.operands[described.count++]))
-        return Outcome::Unsupported;
-      if (tensor.numel() == 0) return Outcome::Empty;
-      if (clashes_with_any(written, tensor)) return Outcome::Refused;
-      any_tensor = true;
-      argument.code = kTensor;
-    } else if (argument.kind == Argument::Kind::Number) {
-      described.operands[described.count++] = Operand::scalar(argument.number);
-    } else if (argument.code == kUnknown ||
-               (argument.device && !is_on(arguments_[0], *argument.device))) {
-      return Outcome::Settings;
-    }
-    described.codes |= std::uint64_t{argument.code} << (8 * i);
+    if (i == convention_.dim || i == convention_.keepdim) continue;
+    const Argument argument = for_entry(arguments_[i], entry);
+    const Outcome outcome = describe_input(argument, written, described);
+    if (outcome != Outcome::Ran) return outcome;
+    const bool is_tensor = argument.kind == Argument::Kind::Tensor;
+    any_tensor = any_tensor || is_tensor;
+    described.codes |= std::uint64_t{is_tensor ? kTensor : argument.code} << (8 * i);
   }
   for (std::size_t i = 0; i < convention_.results; ++i)
     described.operands[described.count++] = outputs[i];
-  return any_tensor ? Outcome::Ran : Outcome::Unsupported;
+  if (!any_tensor) return Outcome::Unsupported;
+  return convention_.dim ? describe_rows(described) : Outcome::Ran;
 }
 
 c10::Stack DispatchedCall::small_arguments(std::size_t entry) const {

@@ -22,6 +22,9 @@ struct Convention {
   /// The argument that takes the first result, if that is not a new tensor.
   std::optional<std::size_t> written;
   bool takes_lists = false;
+  /// The places of a reduction's `dim` and `keepdim`.
+  std::optional<std::size_t> dim;
+  std::optional<std::size_t> keepdim;
 };
 
 /// A call that the dispatcher has brought to an override. It borrows all that it is given.
@@ -48,6 +51,9 @@ class DispatchedCall final : public AtenCall {
  private:
   const at::Tensor* destination(std::size_t entry, std::size_t result) const;
   Outcome describe_output(std::size_t entry, std::size_t result, Operand& described) const;
+  Outcome describe_input(const Argument& argument, std::span<const at::Tensor* const> written,
+                         Entry& described) const;
+  Outcome describe_rows(Entry& described) const;
   c10::Stack small_arguments(std::size_t entry) const;
 
   const NativeKernel& native_;

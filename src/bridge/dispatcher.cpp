@@ -46,7 +46,8 @@ class InstalledDispatcher final : public Dispatcher {
       const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
           std::string(route.name).c_str(), std::string(route.overload_name).c_str());
       handles.push_back(add({op, c10::DispatchKey::CPU}, route, take));
-      if (route.draws) continue;
+      // Draws and reductions run only on the CPU.
+      if (route.draws || op.schema().argumentIndexWithName("dim")) continue;
       for (const auto key : {c10::DispatchKey::CUDA, c10::DispatchKey::PrivateUse1}) {
         if (has_device_kernel(op, key)) handles.push_back(add({op, key}, route, take));
       }

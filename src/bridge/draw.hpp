@@ -53,6 +53,7 @@ class DrawCall {
   DrawCall& operator=(const DrawCall&) = delete;
 
   virtual Distribution distribution() const = 0;
+  virtual std::int64_t elements() const = 0;
   virtual int threads() const = 0;
   /// Returns Ran, or why it cannot.
   virtual Outcome describe(Draw& described) = 0;

@@ -30,6 +30,9 @@ struct Entry {  // NOLINT(*-member-init): `operands` is written as far as it is 
   std::size_t count = 0;
   /// Byte `i` is the Code of argument `i`.
   std::uint64_t codes = 0;
+  /// For a reduction, as in ops::Rows. Its `dim` and `keepdim` are no operands.
+  std::uint64_t axes = 0;
+  bool keeps_dims = true;
 
   std::span<const Operand> all() const { return {operands.data(), count}; }
   /// That of the first operand which is not on the host, if any.

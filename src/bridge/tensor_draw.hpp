@@ -23,6 +23,7 @@ class TensorDraw final : public DrawCall {
         generator_(std::move(generator)) {}
 
   Distribution distribution() const override { return draw_.distribution; }
+  std::int64_t elements() const override { return tensor_.numel(); }
   int threads() const override;
   Outcome describe(Draw& described) override;
   bool rehearse(const Draw& draw, TwisterState& state, char* elements) const override;

@@ -3,19 +3,21 @@
 #include <tuple>
 
 #include "bridge/override.hpp"
+#include "bridge/random_ops.hpp"
 #include "bridge/scopes.hpp"
 
 namespace lanewise::bridge {
 namespace {
 
-constexpr std::string_view kLetters = "TWSDIBXtsdxbylvm";
+constexpr std::string_view kLetters = "TWSDIBXAYtsdixbaylvmg";
 using LetterTypes =
     std::tuple<const at::Tensor&, at::Tensor&, const c10::Scalar&, double, std::int64_t, bool,
-               std::string_view, const std::optional<at::Tensor>&,
-               const std::optional<c10::Scalar>&, std::optional<double>,
-               std::optional<std::string_view>, std::optional<bool>, std::optional<c10::ScalarType>,
+               std::string_view, c10::IntArrayRef, c10::ScalarType,
+               const std::optional<at::Tensor>&, const std::optional<c10::Scalar>&,
+               std::optional<double>, std::optional<std::int64_t>, std::optional<std::string_view>,
+               std::optional<bool>, at::OptionalIntArrayRef, std::optional<c10::ScalarType>,
                std::optional<c10::Layout>, std::optional<c10::Device>,
-               std::optional<c10::MemoryFormat>>;
+               std::optional<c10::MemoryFormat>, std::optional<at::Generator>>;
 
 constexpr auto kSpellings = std::to_array<std::string_view>(
     {"T:T",    "W:W",     "TW:W",      "TT:T",     "WT:W",      "TTW:W",     "TS:T",    "WS:W",
@@ -27,7 +29,9 @@ constexpr auto kSpellings = std::to_array<std::string_view>(
      "WX:W",   "TXW:W",   "TTX:T",     "TTXW:W",   "TTx:T",     "WTx:W",     "TTxW:W",  "TSx:T",
      "WSx:W",  "TI:T",    "WI:W",      "TIW:W",    "IT:T",      "ITW:W",     "TTI:T",   "TTIW:W",
      "TTID:T", "TTIDW:W", "TTTI:T",    "TTTIW:W",  "TTTID:T",   "TTTIDW:W",  "TTttI:T", "TTB:T",
-     "WTB:W",  "Tm:T",    "TylvbBm:T", "Tylvbm:T", "TSylvbm:T", "T:TT",      "TWW:WW",  "TTT:TT"});
+     "WTB:W",  "Tm:T",    "TylvbBm:T", "Tylvbm:T", "TSylvbm:T", "T:TT",      "TWW:WW",  "TTT:TT",
+     "TIB:T",  "TIy:T",   "TTIY:T",    "TAB:T",    "TiB:T",     "TaBy:T",    "TasB:T",  "TSaBy:T",
+     "Wg:W",   "WDg:W",   "WTg:W",     "WIg:W",    "WDDg:W",    "WIig:W"});
 
 template <class Result>
 Result results_of(const Override& override, DispatchedCall& call,
@@ -62,6 +66,19 @@ Result call_unboxed(c10::OperatorKernel* functor, c10::DispatchKeySet keys, Args
   return native(override.native.functor(), keys, args...);
 }
 
+template <class... Args>
+at::Tensor& draw_unboxed(c10::OperatorKernel* functor, c10::DispatchKeySet keys, Args... args) {
+  const Override& override = Override::of(functor);
+  auto* const native =
+      reinterpret_cast<decltype(&draw_unboxed<Args...>)>(override.native.unboxed());
+  const takeover::Scope* scope = current_scope();
+  if (scope == nullptr) return native(override.native.functor(), keys, args...);
+  if (offer_draw(override.draws.value(), {c10::IValue(args)...}, *scope) == Outcome::Ran)
+    return std::get<0>(std::tie(args...));
+  const Suspension native_only;
+  return native(override.native.functor(), keys, args...);
+}
+
 template <char kLetter>
 using TypeOf = std::tuple_element_t<kLetters.find(kLetter), LetterTypes>;
 
@@ -71,7 +88,13 @@ Unboxed make_unboxed(std::index_sequence<kPlace...> /*of the arguments*/) {
   using One = std::conditional_t<kSpelling.back() == 'W', at::Tensor&, at::Tensor>;
   using Result =
       std::conditional_t<kSpelling.size() == sizeof...(kPlace) + 2, One, std::tuple<One, One>>;
-  return {kSpelling, reinterpret_cast<void*>(&call_unboxed<Result, TypeOf<kSpelling[kPlace]>...>),
+  void* function = nullptr;
+  if constexpr (kSpelling.ends_with("g:W")) {
+    function = reinterpret_cast<void*>(&draw_unboxed<TypeOf<kSpelling[kPlace]>...>);
+  } else {
+    function = reinterpret_cast<void*>(&call_unboxed<Result, TypeOf<kSpelling[kPlace]>...>);
+  }
+  return {kSpelling, function,
           c10::impl::CppSignature::make<Result(TypeOf<kSpelling[kPlace]>...)>()};
 }
 

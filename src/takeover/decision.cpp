@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <variant>
 
 #include "backends/bundles.hpp"
@@ -47,7 +48,9 @@ auto rehearsal_key(const Question& question) {
 auto decision_key(const Question& question) {
   return [&question](auto&& word) {
     rehearsal_key(question)(word);
-    word(question.scope.id << 32U | static_cast<std::uint64_t>(question.state.threads));
+    word(question.scope.id << 32U | (question.entry.keeps_dims ? 1U << 31U : 0U) |
+         static_cast<std::uint64_t>(question.state.threads));
+    word(question.entry.axes);
     word(call::last_record.load(std::memory_order_relaxed));
     call::layouts_key(question.entry.all(), word);
   };
@@ -104,7 +107,7 @@ bool is_slower(const Question& question, DType dtype, const call::CachedPlan& pl
       plan.stages.empty() ? nullptr : plan.stages.back().executable.get();
   if (last != nullptr && last->is_slow()) return true;
   if (question.overload.takes_lists && iteration.elements < kSmallEntry) return false;
-  const LayoutKind layout = kind_of(iteration);
+  const LayoutKind layout = plan.plan.loops ? kind_of(*plan.plan.loops) : kind_of(iteration);
   const std::string_view model = last != nullptr ? last->model() : "";
   return std::ranges::any_of(
       question.scope.ops[question.overload.op].value(), [&](const NativeRange& range) {
@@ -115,13 +118,13 @@ bool is_slower(const Question& question, DType dtype, const call::CachedPlan& pl
 
 /// Or else why the planner refuses, or Refused if it gives other dtypes. Throws if the fault is not
 /// the call's, as with a chip that is not known.
-std::variant<call::CachedPlan, Outcome> plan_as_native(const Question& question,
-                                                       const ops::Formula& formula,
-                                                       const bridge::ResultDTypes& expected) {
+std::variant<call::CachedPlan, Outcome> plan_as_native(
+    const Question& question, const ops::Formula& formula,
+    const std::optional<bridge::ResultDTypes>& expected) {
   try {
     call::CachedPlan plan = call::make_plan(question.call_of(formula));
-    for (std::size_t i = 0; i < formula.results.size(); ++i) {
-      if (plan.program->lowered.output_dtype(i) != expected[i]) return Outcome::Refused;
+    for (std::size_t i = 0; expected && i < formula.results.size(); ++i) {
+      if (plan.program->lowered.output_dtype(i) != (*expected)[i]) return Outcome::Refused;
     }
     return plan;
   } catch (const Error& error) {
@@ -132,19 +135,43 @@ std::variant<call::CachedPlan, Outcome> plan_as_native(const Question& question,
   }
 }
 
+/// The variant's formula, for this call's axes if it reduces. It is never destroyed.
+const ops::Formula& formula_of(const Variant& variant, const Question& question) {
+  const ops::Formula& general = *variant.formulas[question.side()];
+  if (!general.rows) return general;
+  const bridge::Entry& entry = question.entry;
+  const std::lock_guard lock(mutex(Lock::Decisions));
+  std::shared_ptr<const ops::Formula>& kept = variant.by_rows[{entry.axes, entry.keeps_dims}];
+  if (!kept) {
+    ops::FormulaBuilder builder(general.name, general.parameters);
+    std::vector<ops::StepId> parameters(general.parameters.size());
+    std::iota(parameters.begin(), parameters.end(), 0);
+    std::vector<ops::StepId> results = builder.call(general, parameters);
+    builder.set_rows({entry.axes, entry.keeps_dims, general.rows->is_reduced});
+    // PyTorch's reductions give row-major results, whatever their inputs.
+    builder.take_strides_from({});
+    kept = std::move(builder).finish(std::move(results));
+  }
+  return *kept;
+}
+
 Decision weigh(const Question& question, std::optional<DType> thresholds_of) {
   const Variant* variant = find_variant(question);
   if (variant == nullptr) return {Outcome::Settings};
-  const ops::Formula* formula = variant->formulas[question.side()].get();
+  const ops::Formula* formula = &formula_of(*variant, question);
   try {
     // If this machine has no usable target, that is no fault of the call's.
     const Place place = question.entry.place();
     backends::backend_of(place.target).check_usable(place);
-    const std::optional<bridge::ResultDTypes> expected = native_dtypes(question);
-    if (!expected) return {Outcome::Refused};
-    if (!matches_native(question.entry, inputs_of(question), expected->front()))
-      return {Outcome::Settings};
-    auto planned = plan_as_native(question, *formula, *expected);
+    // A reduction is not rehearsed: its variants accept only what PyTorch takes, by dtype.
+    std::optional<bridge::ResultDTypes> expected;
+    if (!formula->rows) {
+      expected = native_dtypes(question);
+      if (!expected) return {Outcome::Refused};
+      if (!matches_native(*variant, question.entry, inputs_of(question), expected->front()))
+        return {Outcome::Settings};
+    }
+    auto planned = plan_as_native(question, *formula, expected);
     auto* plan = std::get_if<call::CachedPlan>(&planned);
     if (plan == nullptr) return {std::get<Outcome>(planned)};
     // Even one that is slower at this size, or on this machine.

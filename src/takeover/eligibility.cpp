@@ -33,6 +33,20 @@ bool converts_expanded(std::span<const Operand> inputs, DType result) {
       inputs, [&](const Operand& input) { return input.dtype != common && is_expanded(input); });
 }
 
+/// A number counts only if it makes the call complex.
+DType highest_dtype(std::span<const Operand> inputs) {
+  const bool is_real = std::ranges::none_of(inputs, is_complex, &Operand::dtype);
+  return std::max(leading_dtype(inputs), is_real ? DType::Bool : DType::Complex64);
+}
+
+/// For rows of one element PyTorch takes short cuts, or warns.
+bool has_long_rows(const Operand& input, std::uint64_t axes) {
+  for (std::size_t back = 0; back < input.rank; ++back) {
+    if ((axes >> back & 1U) != 0 && input.sizes[input.rank - 1 - back] > 1) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 const Variant* find_variant(const Overload& overload, const bridge::Entry& entry,
@@ -40,7 +54,9 @@ const Variant* find_variant(const Overload& overload, const bridge::Entry& entry
   const auto is_left = [&](const Operand& input) {
     return overload.leaves[static_cast<std::size_t>(input.dtype)];
   };
-  if (std::ranges::any_of(inputs, is_left)) return nullptr;
+  const bool has_left = std::ranges::any_of(inputs, is_left);
+  const DType highest = highest_dtype(inputs);
+  if (entry.axes != 0 && !has_long_rows(inputs.front(), entry.axes)) return nullptr;
   if (overload.uniform && !are_uniform(inputs)) return nullptr;
   const OnDevice served = entry.has_device_kernel() ? overload.on_device : OnDevice::All;
   const auto is_elsewhere = [&](const Operand& x) {
@@ -50,7 +66,9 @@ const Variant* find_variant(const Overload& overload, const bridge::Entry& entry
       (served == OnDevice::WithoutHostTensors && std::ranges::any_of(inputs, is_elsewhere)))
     return nullptr;
   for (const Variant& variant : overload.variants) {
-    bool accepted = true;
+    bool accepted = variant.dtypes.none() ? !has_left
+                                          : variant.dtypes[static_cast<std::size_t>(highest)] &&
+                                                !entry.has_device_kernel();
     for (std::size_t i = 0; i < variant.accepts.size(); ++i)
       accepted = accepted && variant.accepts[i][(entry.codes >> (8 * i)) & 0xffU];
     if (accepted) return &variant;
@@ -58,8 +76,9 @@ const Variant* find_variant(const Overload& overload, const bridge::Entry& entry
   return nullptr;
 }
 
-bool matches_native(const bridge::Entry& entry, std::span<const Operand> inputs, DType result) {
-  return !truncates_floats(inputs, result) &&
+bool matches_native(const Variant& variant, const bridge::Entry& entry,
+                    std::span<const Operand> inputs, DType result) {
+  return (variant.dtypes.any() || !truncates_floats(inputs, result)) &&
          !(entry.has_device_kernel() && converts_expanded(inputs, result));
 }
 

@@ -12,7 +12,8 @@ const Variant* find_variant(const Overload& overload, const bridge::Entry& entry
 
 /// For a call that has a variant, and whose first result PyTorch gives this dtype: whether the
 /// formula gives PyTorch's values and strides.
-bool matches_native(const bridge::Entry& entry, std::span<const Operand> inputs, DType result);
+bool matches_native(const Variant& variant, const bridge::Entry& entry,
+                    std::span<const Operand> inputs, DType result);
 
 /// The highest dtype of the tensors.
 DType leading_dtype(std::span<const Operand> inputs);

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ struct Variant {
   std::array<std::shared_ptr<const ops::Formula>, 2> formulas;
   /// On the host and on devices, the dtypes in which PyTorch's kernel gives the same bits.
   std::array<std::bitset<kDTypeCount>, 2> same_bits;
+  /// Unless empty, the formula is written for the CPU and for these dtypes, as the highest of the
+  /// inputs'. It then holds even for those that the overload leaves.
+  std::bitset<kDTypeCount> dtypes;
+  /// For a reduction, its formula for each choice of axes and of keeping them, as calls have come.
+  /// Guarded by Lock::Decisions.
+  mutable std::map<std::pair<std::uint64_t, bool>, std::shared_ptr<const ops::Formula>> by_rows;
 };
 
 /// Which calls with a tensor on a device an overload serves.
@@ -37,7 +44,7 @@ struct Overload {
   /// It serves only inputs that have one shape and one dtype.
   bool uniform = false;
   OnDevice on_device = OnDevice::All;
-  /// It serves no input of these dtypes.
+  /// It serves no input of these dtypes, but by a variant that is written for them.
   std::bitset<kDTypeCount> leaves;
   /// The first that accepts a call serves it.
   std::vector<Variant> variants;

@@ -7,6 +7,7 @@
 #include "lanewise/config.hpp"
 #include "lanewise/dtype.hpp"
 #include "plan/iteration.hpp"
+#include "plan/rows.hpp"
 
 namespace lanewise::takeover {
 
@@ -21,6 +22,9 @@ enum class LayoutKind : std::uint8_t {
 };
 
 LayoutKind kind_of(const plan::Iteration& iteration);
+/// For a reduction. It is Contiguous if it has just one row, and Transposed if it goes down
+/// columns.
+LayoutKind kind_of(const plan::RowLoops& loops);
 
 /// Calls of one op for which PyTorch's kernel is the faster.
 struct NativeRange {

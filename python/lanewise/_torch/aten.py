@@ -10,6 +10,7 @@ import dataclasses
 import enum
 import functools
 import math
+import platform
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -51,6 +52,11 @@ class Rule:
     uniform: bool = False
     #: What stands for `function` on a device, where PyTorch's kernel is not like the CPU's.
     device_function: Function | None = None
+    #: Rules that come first on the CPU, each for calls whose highest dtype is in its key. Such a
+    #: rule's function gives None for the settings that it does not serve.
+    cases: Mapping[tuple[str, ...], Rule] = dataclasses.field(default_factory=dict)
+    #: For a reduction: whether its result has one value for each row, or for each element.
+    gives: Literal["rows", "elements"] | None = None
 
     @property
     def leaves(self) -> tuple[str, ...]:
@@ -103,7 +109,7 @@ _LEFT_ON_DEVICE = {
 
 _COMPLEX = "complex64", "complex128"
 _LEFT = {
-    # Which parts come out NaN beside an infinity depends on how PyTorch's kernel was vectorised.
+    # Which parts come out NaN beside an infinity depends on PyTorch's kernel. Some have a case.
     **dict.fromkeys(["add", "sub", "rsub", "mul", "pow", "logaddexp"], _COMPLEX),
     # PyTorch's results at infinities are not C's, or must be matched to the bit.
     **dict.fromkeys(["expm1", "sigmoid", "sign", "log", "log2", "log10", "log1p"], _COMPLEX),
@@ -133,9 +139,15 @@ def _scaled(op: str) -> Rule:
         alpha = alpha if op == "add" else -alpha
         return apply("add", a, b, convert(alpha, promote(a, b)[0].dtype) if on_host else alpha)
 
+    def of_complex(a: Any, b: Any, alpha: Any = 1) -> Any:
+        """Even an `alpha` of 1 is a complex factor, which spreads an infinity or a NaN."""
+        a, b = promote(b, a) if op == "rsub" else promote(a, b)
+        return apply("add", a, b, convert(alpha if op == "add" else -alpha, a.dtype))
+
     on_device = functools.partial(scaled, on_host=False)
     strides = (1, 0) if op == "rsub" else (0, 1)
-    return Rule(op, scaled, {"alpha": (1,)}, strides, device_function=on_device)
+    cases = {_COMPLEX: Rule(op, of_complex, strides=strides)}
+    return Rule(op, scaled, {"alpha": (1,)}, strides, device_function=on_device, cases=cases)
 
 
 def _factors(op: str) -> Rule:
@@ -149,7 +161,8 @@ def _factors(op: str) -> Rule:
         first = promote(a, b, at_least="float" if is_true_division else "bool")[0]
         return on_device(first, b, mode)
 
-    return Rule(op, on_host, device_function=on_device)
+    cases = {_COMPLEX: Rule(op, on_host)} if op == "mul" else {}
+    return Rule(op, on_host, device_function=on_device, cases=cases)
 
 
 def _bounded(op: str, tensors: int, **options: Any) -> Rule:
@@ -221,6 +234,29 @@ def _to_copy(x: Any, dtype: str | None, *_: object) -> Any:
     return x if dtype is None else convert(x, dtype)
 
 
+def _truncation(dtypes: tuple[str, ...]) -> Rule:
+    """x86-64 converts a float to 32 or 64 bits, and gives their least integer for one out of range.
+
+    PyTorch takes uint8 from 64 bits, but only a float64 has low bits to show that.
+    """
+
+    def function(x: Any, dtype: str | None, *_: object) -> Any:
+        if dtype not in ("int8", "int16", "int32", "int64", "uint8", "uint16"):
+            return None
+        bits = 64 if dtype == "int64" or (dtype == "uint8" and "float64" in dtypes) else 32
+        end = 2 ** (bits - 1)
+        return convert(_ops.where(x < float(end), convert(x, f"int{bits}"), -end), dtype)
+
+    return Rule("copy", function, strides=0)
+
+
+_TRUNCATIONS = {
+    dtypes: _truncation(dtypes)
+    for dtypes in (("float16", "bfloat16", "float32"), ("float64",))
+    if platform.machine() == "x86_64"
+}
+
+
 def _full_like(x: Any, value: Any, dtype: str | None, *_: object) -> Any:
     return _ops.fill(_to_copy(x, dtype), value)
 
@@ -243,6 +279,7 @@ _OUT_STRIDES: dict[str, Strides] = {
         for op in ("log_sigmoid", "mse_loss", "smooth_l1_loss", "huber_loss")
     },
 }
+_COMPLEX_ABS_STRIDES: dict[str, Strides] = {"abs": 0, "abs.out": "row-major"}
 _ROWS = {row for _, row, *_ in _core.op_table()}
 _EXCEPTIONS: dict[str, Rule | None] = {
     # Eager takes degrees past the limit of all but Hermite's, and its zeta has NaNs of its own.
@@ -292,7 +329,11 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     "ones_like": Rule("fill", lambda x, *rest: _full_like(x, True, *rest), strides=0),
     "copy": Rule("copy", lambda x, source, *_: convert(source, x.dtype), strides=0),
     "clone": Rule("copy", lambda x, *_: x, strides=0),
-    "_to_copy": Rule("copy", _to_copy, strides=0),
+    "_to_copy": Rule("copy", _to_copy, strides=0, cases=_TRUNCATIONS),
+    **{
+        name: _plain("abs", cases={_COMPLEX: _plain("abs", strides=strides)})
+        for name, strides in _COMPLEX_ABS_STRIDES.items()
+    },
     "elu": Rule("elu", _elu, strides=(0,), device_function=functools.partial(_elu, on_host=False)),
     "celu": Rule("celu", _celu, strides=(0,), device_function=_ops.celu),
     "hardshrink": _bounded("hardshrink", 1),

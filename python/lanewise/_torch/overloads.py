@@ -13,6 +13,7 @@ import torch
 from lanewise import _core
 from lanewise._torch import releases
 from lanewise._torch.aten import Known, Rule, find_rule
+from lanewise._torch.aten_reductions import REDUCTIONS
 from lanewise._torch.shapes import form_of
 from lanewise._trace.recording import Tracer, recording
 
@@ -75,6 +76,8 @@ class Variant(NamedTuple):
     #: For the CPU and for devices: the formula, and the dtypes in which it gives PyTorch's bits.
     traces: tuple[_core.Trace, _core.Trace]
     same_bits: tuple[tuple[str, ...], tuple[str, ...]]
+    #: Those that it is written for. Empty if it is for any.
+    dtypes: tuple[str, ...]
 
 
 class Overload(NamedTuple):
@@ -115,15 +118,29 @@ def _code_of(value: Any) -> int:
     return _core.word_code(_WORDS.get(value, "")) if is_word else _GIVEN[-1]
 
 
-def _options(rule: Rule, argument: Any) -> list[_Option]:
+def _row_options(rule: Rule, name: str, dtypes: tuple[str, ...]) -> list[_Option] | None:
+    """Only what PyTorch takes with no error or warning, since a reduction is not rehearsed."""
+    if name in ("dim", "keepdim"):
+        # With no dimension, PyTorch's `logsumexp` fails.
+        return [_Option(None, _GIVEN + _NONE * (name == "keepdim" or rule.op != "logsumexp"))]
+    if name in ("dtype", "input_dtype"):
+        return [_Option(None, _words(None, *dtypes))]
+    if name == "correction":
+        return [_Option(None, _NONE), _number(0), _number(1)]
+    return [*map(_number, rule.known[name])] if name in rule.known else None
+
+
+def _options(rule: Rule, argument: Any, dtypes: tuple[str, ...]) -> list[_Option]:
     name, is_optional = argument.name, isinstance(argument.type, torch.OptionalType)
+    if rule.gives and (options := _row_options(rule, name, dtypes)):
+        return options
     if name in _CHOICES:
         return _CHOICES[name]
     known = [_number(value) for value in rule.known.get(name, ())]
     return [*known, _Option(_OPERAND, _GIVEN, True), *[_Option(None, _NONE)] * is_optional]
 
 
-def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> _core.Trace:
+def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> _core.Trace | None:
     places = [i for i, option in enumerate(options) if option.is_operand]
     with recording(rule.op, [arguments[i].name for i in places]) as active:
         values = [option.value for option in options]
@@ -132,6 +149,8 @@ def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> 
             value: Any = values[i]
             values[i] = traced if value is _OPERAND else Known(traced, value)
         returned = rule.function(*values)
+        if returned is None:
+            return None
         results = returned if isinstance(returned, tuple) else (returned,)
         steps = [active.step_of(x, "a result") for x in results]
     strides = "row-major" if any(o.value == "contiguous" for o in options) else rule.strides
@@ -141,20 +160,26 @@ def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> 
         active.builder.take_strides_from(True, [strides])
     elif strides is not None:
         active.builder.take_strides_from(False, () if isinstance(strides, str) else strides)
+    if rule.gives:
+        # The extension puts each call's own axes here.
+        active.builder.set_rows(1, True, [rule.gives == "rows"] * len(steps))
     return active.builder.finish(steps, isinstance(returned, tuple))
 
 
-def _variants(rule: Rule, arguments: Sequence[Any]) -> list[Variant]:
-    variants = []
-    for options in itertools.product(*(_options(rule, argument) for argument in arguments)):
+def _variants(rule: Rule, arguments: Sequence[Any], dtypes: tuple[str, ...] = ()) -> list[Variant]:
+    variants = [x for own, case in rule.cases.items() for x in _variants(case, arguments, own)]
+    for options in itertools.product(*(_options(rule, argument, dtypes) for argument in arguments)):
         if rule.op == "clamp" and sum(option.is_operand for option in options) == 1:
             continue
         accepts, is_operand = [o.codes for o in options], [o.is_operand for o in options]
         on_device = on_host = _trace(rule, arguments, options)
         if rule.device_function is not None:
             on_device = _trace(replace(rule, function=rule.device_function), arguments, options)
+        if on_host is None or on_device is None:
+            continue
         values = {x.name: option.value for x, option in zip(arguments, options, strict=True)}
-        variants.append(Variant(accepts, is_operand, (on_host, on_device), rule.same_bits(values)))
+        traces = on_host, on_device
+        variants.append(Variant(accepts, is_operand, traces, rule.same_bits(values), dtypes))
     return variants
 
 
@@ -163,8 +188,11 @@ def describe(qualified: str) -> Overload | None:
     """For a name such as `aten::add.Tensor`. None if no rule serves it."""
     name, _, overload_name = qualified.partition(".")
     rule = find_rule(name.removeprefix("aten::"), overload_name)
-    if rule is None or not name.startswith("aten::"):
-        return None
+    return _describe(qualified, rule) if rule and name.startswith("aten::") else None
+
+
+def _describe(qualified: str, rule: Rule) -> Overload | None:
+    name, _, overload_name = qualified.partition(".")
     has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, qualified)
     # An op with none of these is made of others above autograd, and a kernel would hide them.
     keys = "CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"
@@ -177,7 +205,7 @@ def describe(qualified: str) -> Overload | None:
         return None
     leaves = rule.leaves + releases.dtypes_left(f"{name.removeprefix('aten::')}.{overload_name}")
     variants = _variants(rule, inputs)
-    rows = [(x.accepts, x.traces, x.same_bits) for x in variants]
+    rows = [(x.accepts, x.traces, x.same_bits, x.dtypes) for x in variants]
     takes_lists = name.startswith(_FOREACH)
     native = _core.add_overload(takes_lists, rule.uniform, rule.on_device, leaves, rows)
     return Overload(name, overload_name, rule, variants, is_generated, native)
@@ -188,3 +216,9 @@ def to_override() -> list[Overload]:
     overloads = filter(None, map(describe, sorted(torch._C._dispatch_get_all_op_names())))
     # The functional `copy` keeps the gaps in its tensor's strides.
     return [x for x in overloads if not x.is_generated and x.name != "aten::copy"]
+
+
+@functools.cache
+def reductions() -> list[Overload]:
+    """Those that `enable` takes. The compile backend has formulas of its own, which it fuses."""
+    return [*filter(None, (_describe(f"aten::{name}", rule) for name, rule in REDUCTIONS.items()))]

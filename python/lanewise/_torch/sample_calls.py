@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from lanewise._torch.overloads import Overload, to_override
+from lanewise._torch.overloads import Overload, reductions, to_override
 
 #: Where the plainest overload is not the one that programs spend their time in.
 _PREFERRED = {"copy": "aten::clone", "fill": "aten::fill_", "clamp": "aten::clamp"}
@@ -38,7 +38,9 @@ def _typical(op: str) -> Overload | None:
         is_other = overload.name != _PREFERRED.get(op)
         return overload.takes_lists, is_other, schema.is_mutable, -tensors, len(schema.arguments)
 
-    return min((x for x in to_override() if x.rule.op == op), key=oddness, default=None)
+    return min(
+        (x for x in to_override() + reductions() if x.rule.op == op), key=oddness, default=None
+    )
 
 
 @functools.lru_cache(16)
@@ -68,19 +70,36 @@ def laid_out(
     return whole[:, ::2] if layout == "strided" else whole[:, :width]
 
 
+def _rows_of(layout: str, elements: int, dtype: torch.dtype, place: int) -> torch.Tensor:
+    """For a reduction, whose layouts are one row, long rows, short rows, and columns."""
+    if layout == "strided":
+        return laid_out(layout, elements, dtype, place)
+    side = max(64, 1 << elements.bit_length() // 2)
+    count = max(elements, 2 * side)
+    width = {"contiguous": count, "short rows": 16}.get(layout, side)
+    return _numbers(dtype, count, "cpu").roll(place).view(-1, width)
+
+
 def specimen(
     op: str, layout: str, elements: int, dtype: torch.dtype, device: str = "cpu"
 ) -> Specimen | None:
     """None if the op has no call of this kind."""
     overload = _typical(op)
-    if overload is None:
+    if overload is None or (overload.rule.gives and device != "cpu"):
         return None
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
     tensors = 0
     for argument in _schema(overload).arguments:
         value: Any = _SETTINGS.get(argument.name)
-        if str(argument.type) == "Tensor":
+        if argument.name == "dim":
+            dim = 0 if layout == "transposed" else 1
+            value = [dim] if "List" in str(argument.type) else dim
+        elif argument.name == "input_dtype":
+            value = dtype
+        elif str(argument.type) == "Tensor" and overload.rule.gives:
+            value = _rows_of(layout, elements, dtype, len(args))
+        elif str(argument.type) == "Tensor":
             own = torch.bool if argument.name in _CONDITIONS else dtype
             value = laid_out(layout, elements, own, tensors, device)
             tensors += 1
@@ -96,7 +115,7 @@ def specimen(
         args[0].copy_(args[0].double() + 1)
     if layout == "transposed" and op == "copy":
         args[0], kwargs["memory_format"] = args[0].T, torch.contiguous_format
-    elif layout == "transposed" and tensors < 2:
+    elif layout == "transposed" and tensors < 2 and not overload.rule.gives:
         return None
     function = torch._C._get_operation_overload(overload.name, overload.overload_name)[0]
     return Specimen(function, args, kwargs, device)

@@ -18,9 +18,9 @@ from lanewise import _core, _tuning
 from lanewise._base import checks, devices
 from lanewise._base.config import Config
 from lanewise._deploy.records import FilePath, Record
-from lanewise._torch import bridge, draws, releases
+from lanewise._torch import aten_reductions, bridge, draws, releases
 from lanewise._torch.aten import find_rule
-from lanewise._torch.overloads import to_override
+from lanewise._torch.overloads import reductions, to_override
 from lanewise._trace import library
 
 Names = str | Iterable[str] | None
@@ -29,7 +29,9 @@ Names = str | Iterable[str] | None
 @functools.cache
 def ops() -> list[str]:
     """The ops that can be taken over, by the names that a user gives."""
-    return sorted({x.rule.op for x in to_override()} | {x.op for x in draws.Distribution})
+    return sorted(
+        {x.rule.op for x in to_override() + reductions()} | {x.op for x in draws.Distribution}
+    )
 
 
 def _op_named(name: object, keyword: str) -> str | None:
@@ -39,7 +41,7 @@ def _op_named(name: object, keyword: str) -> str | None:
     base, _, overload = name.removeprefix("aten::").partition(".")
     rule = find_rule(base, overload)
     own = "copy" if base in ("cast", "to") else rule.op if rule else library.own_name(base)
-    if (own := draws.op_named(base) or own) in ops():
+    if (own := draws.op_named(base) or aten_reductions.op_named(base) or own) in ops():
         return own
     if own is None:
         nearest = difflib.get_close_matches(base.lower(), ops(), n=1, cutoff=0)[0]
@@ -69,7 +71,9 @@ class _Route(NamedTuple):
 
 @functools.cache
 def _routes() -> list[_Route]:
-    routes = [_Route(x.name, x.overload_name, x.rule.op, x.native) for x in to_override()]
+    routes = [
+        _Route(x.name, x.overload_name, x.rule.op, x.native) for x in to_override() + reductions()
+    ]
     for distribution, native in draws.connect().items():
         op = distribution.op
         routes += [_Route(f"aten::{op}_", x, op, native) for x in draws.IN_PLACE[distribution]]
@@ -200,4 +204,4 @@ def use(scope: int, record: FilePath | None = None) -> Iterator[None]:
 def counted() -> Iterator[tuple[str, int]]:
     """Each op that is a formula, with an overload that counts its calls in the extension."""
     if _routes.cache_info().currsize:
-        yield from ((overload.rule.op, overload.native) for overload in to_override())
+        yield from ((x.rule.op, x.native) for x in to_override() + reductions())

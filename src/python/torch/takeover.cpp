@@ -39,9 +39,9 @@ struct Registry {
 auto& registry = *new Registry;
 
 /// For each argument the codes that it may have. Then, for the host and for devices, the formula
-/// and the dtypes in which it gives PyTorch's bits.
-using VariantRow =
-    std::tuple<std::vector<nb::bytes>, std::vector<Trace>, std::vector<std::vector<std::string>>>;
+/// and the dtypes in which it gives PyTorch's bits. Last, the dtypes that it is written for.
+using VariantRow = std::tuple<std::vector<nb::bytes>, std::vector<Trace>,
+                              std::vector<std::vector<std::string>>, std::vector<std::string>>;
 
 std::bitset<kDTypeCount> set_of(const std::vector<std::string>& dtypes) {
   std::bitset<kDTypeCount> set;
@@ -58,10 +58,11 @@ std::uint64_t add_overload(bool takes_lists, bool uniform, int on_device,
   overload.uniform = uniform;
   overload.on_device = static_cast<takeover::OnDevice>(on_device);
   overload.leaves = set_of(leaves);
-  for (const auto& [sets, traces, same_bits] : variants) {
+  for (const auto& [sets, traces, same_bits, dtypes] : variants) {
     takeover::Variant& variant = overload.variants.emplace_back();
     variant.formulas = {traces.at(0).formula, traces.at(1).formula};
     variant.same_bits = {set_of(same_bits.at(0)), set_of(same_bits.at(1))};
+    variant.dtypes = set_of(dtypes);
     for (const nb::bytes& set : sets) {
       std::bitset<256>& accepts = variant.accepts.emplace_back();
       for (const char code : std::string_view(set.c_str(), set.size()))
@@ -108,7 +109,8 @@ std::optional<std::tuple<std::ptrdiff_t, bool>> eligible_variant(std::size_t id,
   for (std::size_t i = 0; i < codes.size(); ++i)
     entry.codes |= static_cast<std::uint64_t>(codes[i]) << (8 * i);
   const takeover::Variant* variant = takeover::find_variant(overload, entry, entry.all());
-  if (variant == nullptr || !takeover::matches_native(entry, entry.all(), find_dtype(result)))
+  if (variant == nullptr ||
+      !takeover::matches_native(*variant, entry, entry.all(), find_dtype(result)))
     return std::nullopt;
   return std::tuple(variant - overload.variants.data(), entry.has_device_kernel());
 }

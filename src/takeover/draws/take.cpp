@@ -11,7 +11,12 @@ namespace {
 
 using bridge::Outcome;
 
-Outcome run_draw(const Config& config, bridge::DrawCall& call, runtime::cpu::Team team) {
+/// PyTorch draws fewer elements than these in the time that its generator's state is copied.
+constexpr std::int64_t kLeastElements = 256;
+
+Outcome run_draw(const Scope* scope, bridge::DrawCall& call, runtime::cpu::Team team) {
+  if (call.elements() < kLeastElements && (scope == nullptr || scope->weighs_speed))
+    return Outcome::Slower;
   bridge::Draw draw{};
   if (const Outcome outcome = call.describe(draw); outcome != Outcome::Ran) return outcome;
   auto settled = sampler_of(draw);
@@ -20,7 +25,8 @@ Outcome run_draw(const Config& config, bridge::DrawCall& call, runtime::cpu::Tea
   const Verdict verdict = verdict_on(draw, call);
   if (verdict.outcome != Outcome::Ran) return verdict.outcome;
   sampler->habits = verdict.habits;
-  const int threads = call::threads_for(config, call.threads());
+  const int threads =
+      call::threads_for(scope != nullptr ? scope->config : Config{}, call.threads());
   const bool filled = call.fill([&](bridge::TwisterState& state, char* elements) {
     sample(*sampler, state, elements, team, threads);
   });
@@ -33,8 +39,7 @@ Outcome take(Overload& overload, const Scope* scope, bridge::DrawCall& call,
              runtime::cpu::Team team) {
   Outcome outcome = Outcome::Excluded;
   try {
-    if (scope == nullptr || scope->ops[overload.op])
-      outcome = run_draw(scope != nullptr ? scope->config : Config{}, call, team);
+    if (scope == nullptr || scope->ops[overload.op]) outcome = run_draw(scope, call, team);
   } catch (const Error& error) {
     // LANEWISE_ISA names no instruction set of this machine, which the first trial finds.
     const std::lock_guard lock(mutex(Lock::Decisions));

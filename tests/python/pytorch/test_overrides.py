@@ -1,7 +1,9 @@
 """Under `enable`, each op gives what eager gives: values, dtypes, strides, errors and warnings."""
 
+import itertools
 import json
 import math
+import platform
 import random
 from functools import partial
 
@@ -13,7 +15,7 @@ from torch.nn import functional
 import lanewise as lw
 from lanewise._torch.overloads import to_override
 
-from eager import assert_as_eager
+from eager import assert_as_eager, both, form_of
 from support import ROOT, assert_same, python, tensor_values
 from sweeps import SWEEP
 
@@ -72,10 +74,51 @@ def test_inputs_that_broke_other_engines(function, args):
 
 @pytest.mark.parametrize("source", ["float16", "bfloat16", "float32", "float64"])
 def test_a_float_that_no_integer_holds_is_cast_as_eager_casts_it(source):
-    x = tensor_values(source, 300)
-    for dtype in (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.uint64):
-        assert_as_eager(torch.Tensor.to, x, dtype, runs_here=None)
-        assert_as_eager(torch.Tensor.copy_, torch.zeros(300, dtype=dtype), x, runs_here=None)
+    ends = [
+        sign * (2.0**bits + step)
+        for bits in (7, 8, 16, 31, 32, 63)
+        for sign in (1, -1)
+        for step in (-300, -1, -0.5, 0, 1, 300)
+    ]
+    x = torch.cat(
+        [tensor_values(source, 300), tensor(ends, dtype=torch.float64).to(getattr(torch, source))]
+    )
+    for name in ("uint8", "int8", "int16", "uint16", "int32", "int64", "uint32", "uint64"):
+        dtype = getattr(torch, name)
+        runs_here = platform.machine() == "x86_64" and name not in ("uint32", "uint64")
+        assert_as_eager(torch.Tensor.to, x, dtype, runs_here=runs_here)
+        assert_as_eager(torch.Tensor.copy_, torch.zeros_like(x, dtype=dtype), x, runs_here=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128], ids=str)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: (a + b, a - b, torch.rsub(a, b), a * b, a.abs()),
+        lambda a, b: (a + 2, 1j - a, a.real + 1j, a + b.real, torch.sub(a, b, alpha=2)),
+        lambda a, b: (a * 2, a.real * 1j, a * b.real.contiguous()),
+    ],
+)
+def test_complex_arithmetic_at_the_edges_is_eagers(function, dtype):
+    """The length is a multiple of any vector's, since eager's scalar `mul` has other NaNs."""
+    parts = 0.0, -0.0, 1.5, -2.0, math.inf, -math.inf, NAN, 1e-40
+    z = tensor([complex(*pair) for pair in itertools.product(parts, parts)], dtype=dtype)
+    a, b = z.repeat_interleave(len(z)), z.repeat(len(z))
+    native, ours = both(function, a, b)
+    assert ours.launches >= len(ours.results)
+    assert form_of(ours) == form_of(native)
+    for pair in zip(ours.results, native.results, strict=True):
+        result, expected = (torch.view_as_real(x) if x.is_complex() else x for x in pair)
+        torch.testing.assert_close(result, expected, equal_nan=True)
+        assert torch.equal(result[expected == 0].signbit(), expected[expected == 0].signbit())
+
+
+def test_the_size_of_a_complex_number_has_eagers_strides():
+    z = torch.randn(4, 5, 6, 1, dtype=torch.complex64)
+    for view in (z.permute(2, 0, 3, 1), z.permute(2, 0, 3, 1)[::2], z[:1].expand(3, 5, 6, 1)):
+        assert_as_eager(torch.abs, view)
+        assert_as_eager(torch.abs, view, out=torch.empty(0))
+    assert assert_as_eager(torch.abs_, z, runs_here=False).error
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def compare(function, op, why=None):
     """Returns our result and eager's. `why` is the reason for which PyTorch is to draw."""
     theirs, their_warnings, their_state = outcome(function, contextlib.nullcontext())
     lw.report(reset=True)
-    ours, our_warnings, our_state = outcome(function, lw.use(include=OPS))
+    ours, our_warnings, our_state = outcome(function, lw.use(include=OPS, fallback="never"))
     assert our_warnings == their_warnings
     assert torch.equal(our_state, their_state)
     calls = lw.report()[op]
@@ -276,7 +276,7 @@ def test_the_numbers_do_not_depend_on_the_threads(threads):
 
 def test_a_draw_in_place_bumps_the_version_once():
     x = torch.zeros(10, 10)
-    with lw.use():
+    with lw.use(fallback="never"):
         x[:, ::2].uniform_()
         x.bernoulli_(0.5)
     assert x._version == 2
@@ -311,7 +311,8 @@ def test_a_compiled_graph_draws_eagers_numbers():
         x = sample(layout)
         lw.report(reset=True)
         ours, _, our_state = outcome(lambda: compiled(x), contextlib.nullcontext())  # noqa: B023
-        assert sum(calls.ran for calls in lw.report().values()) == len(names) + 1 or not IS_KNOWN
+        # `dropout2d` draws too few elements.
+        assert sum(calls.ran for calls in lw.report().values()) == len(names) or not IS_KNOWN
         theirs, _, their_state = outcome(lambda: eager(x), contextlib.nullcontext())  # noqa: B023
         assert_same_bits((*ours[:-1], our_state), (*theirs[:-1], their_state))
         assert ulp_apart(ours[-1], theirs[-1]) <= MOST_ULP_OF_NORMALS
