@@ -43,7 +43,7 @@ def _axes_of(shape: Sequence[int], whole: Sequence[int]) -> int:
 
 
 def _can_sum(kernel: Kernel, tensors: Sequence[Tensor]) -> bool:
-    return not kernel.trace.tables and all(x.is_cpu for x in tensors)
+    return not kernel.trace.tables and all(x.is_cpu or x.is_cuda for x in tensors)
 
 
 def order_for_sums(

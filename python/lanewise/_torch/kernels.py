@@ -256,7 +256,9 @@ class Kernel:
 
 def _position(builder: _core.Builder, indices: Sequence[int], first_size: int) -> int:
     """In row-major order, of an element of a table whose sizes are the steps from `first_size`."""
-    position = zero = _constant(builder, 0)
+    zero = builder.constant(0)
+    assert zero is not None
+    position = zero
     for size, given in enumerate(indices, first_size):
         index = builder.cast(given, "int64")
         from_end = builder.apply("add", [index, size])
@@ -265,16 +267,10 @@ def _position(builder: _core.Builder, indices: Sequence[int], first_size: int) -
     return position
 
 
-def _constant(builder: _core.Builder, number: int) -> int:
-    step = builder.constant(number)
-    assert step is not None
-    return step
-
-
 def _unrounded(builder: _core.Builder, step: int) -> int:
-    """A cast would round a half-precision value first, and promotion does not."""
-    one = _constant(builder, 1)
-    return builder.apply("mul", [step, builder.apply("fill", [builder.cast(step, "float32"), one])])
+    """In float32. A cast would first round it to its own dtype, and being a seed does not."""
+    wide = zeros_like(builder, builder.cast(step, "float32"))
+    return builder.gradient(wide, wide, step)
 
 
 def _written(trace: _core.Trace) -> tuple[str, str, list[str], bool]:

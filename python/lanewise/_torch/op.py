@@ -216,10 +216,10 @@ class _Recorded(torch.autograd.Function):
     def jvp(ctx: Any, *tangents: Tensor | None) -> Any:
         dual = torch.autograd.forward_ad
         given = {i: x for i, x in enumerate(tangents[2:]) if x is not None}
-        given = {i: x for i, x in given.items() if ctx.kernel.is_read(i)}
         wanted = tuple(i for i, is_wanted in enumerate(ctx.are_differentiable) if is_wanted)
         found = {}
         if given and (wanted or not ctx.kernel.has_tangents):
+            given = {i: x for i, x in given.items() if ctx.kernel.is_read(i)}
             kernel = ctx.kernel.forward(tuple(given), wanted)
             # Autograd has turned forward mode off, which would hide this call from an outer `jvp`.
             with dual._set_fwd_grad_enabled(True):

@@ -186,7 +186,7 @@ class _Reduced(torch.autograd.Function):
             # The rule is linear in `g`, so its gradient with respect to `g` is forward.
             is_reduced = call.name not in _ELEMENTWISE
             shape = reduced_shape(ctx.shape, call.axes * is_reduced, True)
-            g = torch.zeros((), dtype=ctx.result_dtype).expand(shape)
+            g = torch.zeros((), dtype=ctx.result_dtype, device=tangent.device).expand(shape)
             found = op.gradients(*_rule(ctx, g, saved), [tangent], [0])[0]
             assert found is not None
             return found.reshape(ctx.result_shape)

@@ -80,6 +80,18 @@ def test_a_gradient_that_is_constant_or_zero_is_summed_too():
     assert_close(ours, wanted)
 
 
+def test_a_float8_gradient_is_summed_before_it_is_rounded():
+    scale = torch.ones(2).to(torch.float8_e4m3fn).requires_grad_()
+    result = lw.pointwise(lambda x, scale: x * scale.float())(torch.full((2**14, 2), 2**-14), scale)
+    assert torch.autograd.grad(result.sum(), scale)[0].tolist() == [1, 1]
+
+
+def test_a_kernel_that_sums_draws_the_same_numbers():
+    noisy, (x, w) = lw.pointwise(lambda x, w: x * w * lw.rand(seed=3)), leaves((4, 3), (4,))
+    result = noisy(x.T, w)
+    assert_close(torch.autograd.grad(result.sum(), w)[0], (result / w).sum(0))
+
+
 INDICES = torch.tensor([[2, 0, 2], [1, 2, 2]])
 LOOKUPS = {
     "an index": (lambda t, x, i: (t[i - 3] * x).sin(), (4,)),
@@ -116,6 +128,8 @@ def test_tables_that_are_detached_or_searched_get_no_gradient_there():
         for f in (lw.pointwise(function), function)
     )
     assert_close(ours, wanted)
+    formula, (t, edges, x) = lw.pointwise(lambda e, x: torch.bucketize(x, e) * x), inputs
+    assert not torch.func.jvp(lambda e: formula(e, x), (edges,), (edges,))[1].any()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

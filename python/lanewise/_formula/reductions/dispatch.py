@@ -13,6 +13,7 @@ import numpy as np
 from lanewise import _core
 from lanewise._base import libraries
 from lanewise._base.config import Config
+from lanewise._formula import containers
 from lanewise._formula.reductions import by_framework
 from lanewise._formula.reductions.request import Request, mask_of, trace_of
 from lanewise._formula.source import connect_for
@@ -37,6 +38,10 @@ class _NoKernelError(TypeError):
     pass
 
 
+def _is_cupys(x: object) -> bool:
+    return libraries.is_instance(x, "cupy", "ndarray")
+
+
 class _Source(BareSource):
     """Its calls follow the current stream, and raise for what only the framework can do."""
 
@@ -53,9 +58,11 @@ class _Source(BareSource):
         raise _NoKernelError(f"{self.name}: np.errstate asks for errors that no kernel raises")
 
     def divert(self, *call: Any) -> object:
-        values, _, _, out, _ = call
+        values, traced, operands, out, config = call
         if isinstance(values[0], prepared.Array):
             return NotImplemented
+        if _is_cupys(values[0]):
+            return containers.call(traced, operands, out, config)
         connect_for(*values, out)
         if any(libraries.is_tensor(x) and _core.needs_dispatcher(x) for x in (*values, out)):
             raise _NoKernelError(f"{self.name}: no kernel gives this tensor's gradient or class")
@@ -80,7 +87,7 @@ def _kernel_for(
 
 
 def reduce(request: Request, x: Any, out: Any, config: Config | None) -> Any:
-    if type(x) in _KERNELS_TAKE:
+    if type(x) in _KERNELS_TAKE or _is_cupys(x):
         is_tensor = False
     elif isinstance(x, Tracer):
         raise TypeError(
@@ -94,7 +101,8 @@ def reduce(request: Request, x: Any, out: Any, config: Config | None) -> Any:
         torch = sys.modules["torch"]
         if torch.compiler.is_compiling():  # The graph gets PyTorch's op.
             return by_framework.reduce(request, x, out)
-        if not x.is_cpu or x.is_nested or torch.is_autocast_enabled("cpu"):
+        kind = "cpu" if x.is_cpu else "cuda" if x.is_cuda else None
+        if kind is None or x.is_nested or torch.is_autocast_enabled(kind):
             return _without_kernel(request, x, out)
         if is_followed(x):
             return _under_autograd(request, x, out, config)
@@ -129,7 +137,7 @@ def _by_kernel(request: Request, x: Any, out: Any, config: Config | None, is_ten
         return by_framework.reduce(request, x, out)
     if name.startswith("nanarg") and (result < 0).any():
         raise ValueError("All-NaN slice encountered")
-    is_number = not (is_tensor or is_queued or result.ndim or out is not None)
+    is_number = not (is_tensor or is_queued or result.ndim or out is not None or _is_cupys(x))
     return result[()] if is_number else result
 
 
