@@ -11,6 +11,7 @@
 #include "graph/overlaps.hpp"
 #include "lanewise/limits.hpp"
 #include "plan/overlap.hpp"
+#include "program/drafts.hpp"
 
 namespace lanewise::program {
 namespace {
@@ -209,6 +210,7 @@ class KernelMaker {
 
 ProgramKernels make_kernels(PreparedCalls& calls, const Aliases& aliases) {
   unite_aliases(calls, aliases);
+  draft_fallible_writes(calls);
   return KernelMaker(calls).run();
 }
 

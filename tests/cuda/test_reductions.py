@@ -216,6 +216,10 @@ def test_a_bad_index_leaves_out_as_it_was():
     with pytest.raises(IndexError):
         pick(table, torch.tensor([1, 4, 2]).cuda(), out=out)
     assert out.tolist() == [-1] * 3
+    args = table, torch.tensor([1, 4, 2]).cuda(), out
+    with pytest.raises(IndexError):
+        lw.prepare(lambda table, i, out: pick(table, i, out=out), *args)(*args)
+    assert out.tolist() == [-1] * 3
     assert pick(table, torch.tensor([1, 3, 2]).cuda(), out=out).tolist() == [1, 3, 2]
 
 

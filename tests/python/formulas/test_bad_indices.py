@@ -40,6 +40,28 @@ def test_an_input_that_is_updated_is_kept_too():
     assert (x.tolist(), x._version) == ([1, 2, 4], 1)
 
 
+def assigns(x, table, i):
+    x[...] = table[i]
+
+
+def passes_out(x, table, i):
+    pick(table, i, out=x)
+
+
+@pytest.mark.parametrize("function", [assigns, passes_out])
+@pytest.mark.parametrize("shape", [(), (2, 50_000)])
+def test_a_program_keeps_the_argument_that_it_would_write(function, shape):
+    x, indices = np.full(shape, -1.0), np.full(shape, 3)
+    program = lw.prepare(function, x, TABLE, indices)
+    indices.flat[-1] = 10
+    with pytest.raises(IndexError):
+        program(x, TABLE, indices)
+    assert (x == -1).all()
+    indices.flat[-1] = 9
+    program(x, TABLE, indices)
+    assert_same(x, np.asarray(TABLE[indices]))
+
+
 def test_indices_may_be_replaced_by_what_they_find():
     indices, table = np.array([2, 0, 3]), np.array([7, 8, 9])
     with pytest.raises(IndexError):

@@ -118,6 +118,8 @@ class AnyDevice:
         assert_same(compiled(x).cpu(), RAMP[:9, -1] * 2 + 1)
         if self.kind != "cuda":
             with pytest.raises(TypeError, match=r"ascend\S* has no kernels that reduce"):
+                lw.prepare(lambda x: lw.sum(x, 1), x)
+            with pytest.raises(TypeError, match="'sum' works on argument 'x' outside a kernel"):
                 lw.prepare(lambda x: x.sum(1), x)
 
     def test_it_runs_on_pytorchs_current_stream(self):
