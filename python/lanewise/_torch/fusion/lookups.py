@@ -19,6 +19,8 @@ aten = torch.ops.aten
 #: A trace, and its operands.
 Found = tuple[_core.Trace, list[Any]]
 _MOST_DIMENSIONS = 5
+#: In elements.
+_SMALL_RESULT, _SHORT_ROW = 2048, 4
 
 
 @functools.lru_cache(256)
@@ -118,8 +120,20 @@ def formula_of(node: fx.Node) -> Found | None:
         or 0 in shape_of(table)
     ):
         return None
-    found = _LOOKUPS[node.target](node, table, *rest)
-    return found if _is_row_major(node) else None
+    is_ours = _is_row_major(node) and not _is_quicker_in_pytorch(node, table)
+    return _LOOKUPS[node.target](node, table, *rest) if is_ours else None
+
+
+def _is_quicker_in_pytorch(node: fx.Node, table: fx.Node) -> bool:
+    """A kernel finds and checks each element's place, where these ops copy rows or walk along them.
+
+    That outweighs what fusing saves, unless the result is small or its rows are short.
+    """
+    if node.target in (aten.index.Tensor, aten.take.default) or _rank(table) == 1:
+        return False
+    shape = hints(node.meta["val"].shape)
+    has_short_rows = node.target is aten.embedding.default and shape[-1] <= _SHORT_ROW
+    return math.prod(shape) > _SMALL_RESULT and not has_short_rows
 
 
 def _is_row_major(node: fx.Node) -> bool:

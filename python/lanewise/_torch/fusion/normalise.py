@@ -23,9 +23,13 @@ def _calls(graph: fx.Graph, target: Any) -> list[fx.Node]:
 
 def _cast_numbers(graph: fx.Graph) -> None:
     """TorchDynamo passes a float that may change as a tensor, and casts that in its own way."""
-    for node in _calls(graph, torch.ops.prims.convert_element_type.default):
+    cast = torch.ops.prims.convert_element_type.default
+    for node in _calls(graph, cast):
         source, dtype = arguments_of(node)
-        if node.meta["val"].dim() == 0 and not source.meta["val"].is_complex():
+        if source.meta["val"].dtype == dtype and all(x.target is cast for x in node.users):
+            node.replace_all_uses_with(source)
+            graph.erase_node(node)
+        elif node.meta["val"].dim() == 0 and not source.meta["val"].is_complex():
             node.target, node.args, node.kwargs = aten._to_copy.default, (source,), {"dtype": dtype}
 
 

@@ -151,9 +151,12 @@ class Survey:
         forms = {(x.dtype, x.dim(), x.device) for x in (value, *map(_value, parts))}
         if len(forms) > 1 or len(parts) > _MOST_PARTS:
             return None
-        # A cache that grows at each call would be planned at each call, and is only copied.
+        # A cache that grows would be planned again at each call, and PyTorch is as quick to
+        # interleave single elements. Those pay only if the kernel computes most of them.
+        grows = not isinstance(shape_of(node)[dim], int)
+        interleaves = hint(value.stride(dim)) == 1 and hint(value.shape[dim]) == len(parts)
         computed = sum(hint(_value(x).shape[dim]) for x in parts if self._is_computed(x))
-        if not isinstance(shape_of(node)[dim], int) and 2 * computed < hint(value.shape[dim]):
+        if (grows or interleaves) and 2 * computed < hint(value.shape[dim]):
             return None
         order = sorted(range(value.dim()), key=lambda i: (hint(value.stride(i)), -i))
         return Cat(dim % value.dim(), tuple(order)), [*parts]
