@@ -162,7 +162,7 @@ def layer_norm_gradient(
     """That of the input, the weight or the bias. `like` is like the input."""
     grad, x, shape, mean, scale, weight, *_ = arguments
     rank, leading = like.dim(), like.dim() - len(shape)
-    if not like.is_cpu or leading == 0:
+    if leading == 0:
         return None
     overload, axes, operands = (
         ("default", range(leading, rank), [grad, x, mean, scale, *filter(None, [weight])]),
@@ -190,7 +190,7 @@ def formula_of(target: Any, args: Any, kwargs: Any, x: torch.Tensor, value: Any)
     dim = given.get("dim")
     constants = [*(dim if isinstance(dim, list | tuple) else [dim]), given.get("ord")]
     if (
-        not x.is_cpu
+        not (x.is_cpu or x.is_cuda)
         or x.is_complex()
         or not all(isinstance(x, int | float | None) for x in constants)
     ):

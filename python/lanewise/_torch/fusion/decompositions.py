@@ -67,6 +67,14 @@ def _roll(x: Tensor, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
     return x
 
 
+def _reflection_pad1d(x: Tensor, padding: Sequence[Any]) -> Any:
+    fits = (isinstance(n, int) and n > 0 and statically_known_true(n < x.shape[-1]) for n in padding)
+    if not _is_plain(x) or x.dim() not in (2, 3) or len(padding) != 2 or not all(fits):
+        return NotImplemented
+    left, right = aten.slice(x, -1, 1, padding[0] + 1), aten.slice(x, -1, -padding[1] - 1, -1)
+    return torch.cat([left.flip(-1), x, right.flip(-1)], -1)
+
+
 def _nll_loss_backward(
     gradient: Tensor,
     x: Tensor,
@@ -95,7 +103,7 @@ def _can_fold(x: Tensor, target: Tensor, reduction: int) -> bool:
     is_alike = x.dim() == target.dim() and all(
         statically_known_true(a == b) for a, b in zip(x.shape, target.shape, strict=True)
     )
-    return reduction != _NONE and x.is_cpu and _is_plain(x) and is_wide and is_alike
+    return reduction != _NONE and _is_plain(x) and is_wide and is_alike
 
 
 def _loss(op: Any, x: Tensor, target: Tensor, reduction: int = _MEAN, *settings: Any) -> Any:
@@ -123,6 +131,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.slice_backward.default: _slice_backward,
     aten.select_backward.default: _select_backward,
     aten.roll.default: _roll,
+    aten.reflection_pad1d.default: _reflection_pad1d,
     aten.nll_loss_backward.default: _nll_loss_backward,
     **_for_losses(_loss, ""),
     **_for_losses(_loss_backward, "_backward"),
