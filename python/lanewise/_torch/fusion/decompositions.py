@@ -18,6 +18,11 @@ def _is_plain(x: Tensor) -> bool:
     return x.device.type in ("cpu", "cuda") and x.layout == torch.strided and not x.is_nested
 
 
+def _is_alike(a: Tensor, b: Tensor) -> bool:
+    sizes = zip(a.shape, b.shape, strict=False)
+    return a.dim() == b.dim() and all(statically_known_true(x == y) for x, y in sizes)
+
+
 def _padded(x: Tensor, dim: int, before: Any, size: Any) -> Any:
     """A row-major tensor of this size along `dim`, with zeros around `x`."""
     if not _is_plain(x) or not statically_known_true(x.shape[dim] >= 1):
@@ -52,6 +57,18 @@ def _select_backward(gradient: Tensor, shape: Sequence[Any], dim: int, index: An
     return _padded(gradient.unsqueeze(dim), dim, before, shape[dim])
 
 
+def _stack(parts: Sequence[Tensor], dim: int = 0) -> Any:
+    """As PyTorch's own, so the strides are the same."""
+    if not all(map(_is_plain, parts)) or not all(_is_alike(x, parts[0]) for x in parts):
+        return NotImplemented
+    shape = parts[0].shape
+    dim %= len(shape) + 1
+    if dim == len(shape):
+        return torch.cat([x.unsqueeze(dim) for x in parts], dim)
+    joined = torch.cat([*parts], dim)
+    return aten._unsafe_view(joined, (*shape[:dim], len(parts), *shape[dim:]))
+
+
 def _roll(x: Tensor, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
     """As PyTorch's own kernel for the CPU, so the strides are the same."""
     if not x.is_cpu or not _is_plain(x) or x.dim() == 0 or len(dims) != len(shifts) or not dims:
@@ -68,7 +85,9 @@ def _roll(x: Tensor, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
 
 
 def _reflection_pad1d(x: Tensor, padding: Sequence[Any]) -> Any:
-    fits = (isinstance(n, int) and n > 0 and statically_known_true(n < x.shape[-1]) for n in padding)
+    fits = (
+        isinstance(n, int) and n > 0 and statically_known_true(n < x.shape[-1]) for n in padding
+    )
     if not _is_plain(x) or x.dim() not in (2, 3) or len(padding) != 2 or not all(fits):
         return NotImplemented
     left, right = aten.slice(x, -1, 1, padding[0] + 1), aten.slice(x, -1, -padding[1] - 1, -1)
@@ -98,12 +117,23 @@ def _nll_loss_backward(
     return torch.where(classes == chosen[:, None], share[..., None], 0)
 
 
+def _batch_norm_in_inference(
+    x: Tensor, weight: Any, bias: Any, mean: Tensor, variance: Tensor, _: float, eps: float
+) -> Any:
+    """For other layouts and dtypes, PyTorch's kernels have strides and roundings of their own."""
+    dtypes = {each.dtype for each in (x, weight, bias, mean, variance) if each is not None}
+    if not x.is_cpu or not _is_plain(x) or dtypes not in ({torch.float32}, {torch.float64}):
+        return NotImplemented
+    if not (x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)):
+        return NotImplemented
+    shape, scale = (-1, *[1] * (x.dim() - 2)), (variance + eps).rsqrt()
+    y = (x - mean.view(shape)) * (scale if weight is None else scale * weight).view(shape)
+    return y if bias is None else y + bias.view(shape), x.new_empty(0), x.new_empty(0)
+
+
 def _can_fold(x: Tensor, target: Tensor, reduction: int) -> bool:
     is_wide = x.dtype == target.dtype and x.dtype in (torch.float32, torch.float64)
-    is_alike = x.dim() == target.dim() and all(
-        statically_known_true(a == b) for a, b in zip(x.shape, target.shape, strict=True)
-    )
-    return reduction != _NONE and _is_plain(x) and is_wide and is_alike
+    return reduction != _NONE and _is_plain(x) and is_wide and _is_alike(x, target)
 
 
 def _loss(op: Any, x: Tensor, target: Tensor, reduction: int = _MEAN, *settings: Any) -> Any:
@@ -130,6 +160,8 @@ def _for_losses(function: Callable[..., Any], suffix: str) -> dict[Any, Callable
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.slice_backward.default: _slice_backward,
     aten.select_backward.default: _select_backward,
+    aten._native_batch_norm_legit_no_training.default: _batch_norm_in_inference,
+    aten.stack.default: _stack,
     aten.roll.default: _roll,
     aten.reflection_pad1d.default: _reflection_pad1d,
     aten.nll_loss_backward.default: _nll_loss_backward,
