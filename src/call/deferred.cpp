@@ -17,7 +17,7 @@ constexpr std::size_t kDeferredBudget = std::size_t{16} << 20U;
 auto& checked_calls = *new LruCache<CheckedCall>(Lock::Deferred, kDeferredBudget);
 auto& fused_calls = *new LruCache<FusedCalls>(Lock::Deferred, kDeferredBudget);
 
-CheckedCall check_afresh(const Call& call) {
+[[gnu::noinline]] CheckedCall check_afresh(const Call& call) {
   static constinit std::atomic<std::uint64_t> last_id = 0;
   const CachedPlan planned = make_plan(call);
   const std::size_t inputs = call.formula.parameters.size();
@@ -61,7 +61,7 @@ std::size_t rough_bytes(const FusedCalls& fused) {
 
 }  // namespace
 
-std::shared_ptr<const CheckedCall> check(const Call& call) {
+[[gnu::flatten]] std::shared_ptr<const CheckedCall> check(const Call& call) {
   const auto key = plan_key(call);
   const std::uint64_t hash = hash_of(key);
   const auto matches = [&](const CheckedCall& known) { return equals(known.key, key); };

@@ -97,6 +97,10 @@ def _method(name: str) -> Function:
     return functools.wraps(native)(method)
 
 
+#: For the calls that the extension's own method leaves.
+copy = _method("copy")
+
+
 def _attribute(name: str) -> property:
     get = operator.attrgetter(name)
     if name in ("T", "mT", "real", "imag", "device"):

@@ -66,6 +66,7 @@ nb::object make_lazy_type() {
       METH_FASTCALL | METH_KEYWORDS, nullptr};
   type.attr("__array_ufunc__") =
       checked(PyInstanceMethod_New(checked(PyCFunction_New(&on_ufunc, nullptr)).ptr()));
+  type.attr("copy") = copy_method();
   return type;
 }
 
@@ -77,8 +78,8 @@ nb::list stand_ins_for(Session& session, const nb::list& arrays, nb::handle owne
   const auto memory = std::make_shared<Memory>(session, std::move(root), nb::borrow(owner));
   nb::list stand_ins;
   for (const nb::handle array : arrays) {
-    stand_ins.append(memory->make_stand_in(
-        array_like(array.ptr(), fields_of(array.ptr()).data, memory->root())));
+    stand_ins.append(Memory::make_stand_in(
+        memory, array_like(array.ptr(), fields_of(array.ptr()).data, memory->root())));
   }
   return stand_ins;
 }

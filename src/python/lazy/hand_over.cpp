@@ -97,7 +97,7 @@ class HandOver {
     for (const Loan& loan : loans_) {
       if (fields_of(array.ptr()).base == loan.memory->root() && Py_REFCNT(array.ptr()) == 1 &&
           loan.memory->session() != nullptr && is_operand(array.ptr())) {
-        return loan.memory->make_stand_in(std::move(array));
+        return Memory::make_stand_in(loan.memory, std::move(array));
       }
     }
     return session.adopt(std::move(array));

@@ -113,22 +113,24 @@ nb::object Memory::make_unallocated(Session& session, DType dtype,
                            static_cast<int>(shape.size()), shape.data(), strides,
                            reinterpret_cast<char*>(kNowhere),  // NOLINT(performance-no-int-to-ptr)
                            NPY_ARRAY_WRITEABLE, nullptr));
-  return std::make_shared<Memory>(session, root)->make_stand_in(root);
+  auto memory = std::allocate_shared<Memory>(SmallAllocator<Memory>(), session, root);
+  return make_stand_in(std::move(memory), std::move(root));
 }
 
-nb::object Memory::make_stand_in(nb::object real) {
-  stand_ins_.push_back(nullptr);
+nb::object Memory::make_stand_in(std::shared_ptr<Memory> memory, nb::object real) {
+  auto& stand_ins = memory->stand_ins_;
+  stand_ins.push_back(nullptr);
   // From the allocator that NumPy returns an array's object to.
   auto* stand_in = PyObject_New(LazyArray, lazy_type);
   if (stand_in == nullptr) {
-    stand_ins_.pop_back();
+    stand_ins.pop_back();
     throw nb::python_error();
   }
   stand_in->room = {};
   stand_in->real = real.release().ptr();
-  std::construct_at(&stand_in->memory, std::static_pointer_cast<Memory>(shared_from_this()));
-  stand_in->position = stand_ins_.size() - 1;
-  stand_ins_.back() = stand_in;
+  stand_in->position = stand_ins.size() - 1;
+  stand_ins.back() = stand_in;
+  std::construct_at(&stand_in->memory, std::move(memory));
   return nb::steal(&stand_in->base);
 }
 

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "call/deferred.hpp"
+#include "python/lazy/allocator.hpp"
 
 // The stand-ins that `lanewise.fuse` gives a function, and the memory behind them.
 namespace lanewise::python::lazy {
 
 class Memory;
 class Session;
+using Memories = std::list<Memory*, SmallAllocator<Memory*>>;
 
 /// A stand-in for a NumPy array. It is no subclass of ndarray, since C code would then read its
 /// elements unasked.
@@ -83,7 +85,7 @@ class Memory final : public call::Storage {
                                            const std::int64_t* strides);
 
   /// `real` is the root or a view of it.
-  nanobind::object make_stand_in(nanobind::object real);
+  static nanobind::object make_stand_in(std::shared_ptr<Memory> memory, nanobind::object real);
   void forget(LazyArray& stand_in);
 
   bool is_needed() const override { return !stand_ins_.empty() || owner_.is_valid(); }
@@ -111,10 +113,10 @@ class Memory final : public call::Storage {
   void leave_session();
 
   Session* session_;
-  std::list<Memory*>::iterator in_session_;
+  Memories::iterator in_session_;
   nanobind::object root_;
   nanobind::object owner_;
-  std::vector<LazyArray*> stand_ins_;
+  std::vector<LazyArray*, SmallAllocator<LazyArray*>> stand_ins_;
 };
 
 }  // namespace lanewise::python::lazy

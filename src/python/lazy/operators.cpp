@@ -191,7 +191,7 @@ nb::object subscript(PyObject* self, PyObject* index) {
   Session& session = *lazy->memory->session();
   ++session.counts.direct_calls;
   if (kind == Index::View)
-    return lazy->memory->make_stand_in(checked(PyObject_GetItem(lazy->real, index)));
+    return Memory::make_stand_in(lazy->memory, checked(PyObject_GetItem(lazy->real, index)));
   session.settle(*lazy->memory, false, "a read of one element");
   return checked(PyObject_GetItem(real_of(self), index));
 }
@@ -337,6 +337,21 @@ PyObject* call_ufunc_unasked(PyObject* ufunc, PyObject* const* args, Py_ssize_t 
   return at_boundary([&] { return apply_ufunc(ufunc, *formula, inputs, nullptr, nullptr); });
 }
 
+/// `x.copy()`, which many loops have in each step.
+PyObject* copy_array(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,
+                     PyObject* keywords) {
+  return at_boundary([&] {
+    if (count == 1 && keywords == nullptr && as_lazy(args[0]) != nullptr &&
+        PyArray_IS_C_CONTIGUOUS(as_array(real_of(args[0])))) {
+      const ops::Formula* cast = cast_between(real_of(args[0]), real_of(args[0]));
+      if (nb::object made = claim_and_defer(cast, {args, 1}, nullptr); made.is_valid()) return made;
+    }
+    const nb::object fallback = nb::handle(python_fallback).attr("copy");
+    return checked(
+        PyObject_Vectorcall(fallback.ptr(), args, static_cast<std::size_t>(count), keywords));
+  });
+}
+
 template <class Function>
 PyType_Slot slot(int id, Function* function) {
   return {id, reinterpret_cast<void*>(function)};
@@ -364,6 +379,13 @@ nb::object shortcut_to(nb::handle ufunc) {
       "ufunc", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_ufunc_unasked)),
       METH_FASTCALL | METH_KEYWORDS, nullptr};
   return checked(PyCFunction_New(&method, ufunc.ptr()));
+}
+
+nb::object copy_method() {
+  static PyMethodDef method{"copy",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(copy_array)),
+                            METH_FASTCALL | METH_KEYWORDS, nullptr};
+  return checked(PyInstanceMethod_New(checked(PyCFunction_New(&method, nullptr)).ptr()));
 }
 
 PyObject* get_class(PyObject* self, void* /*unused*/) {

@@ -17,6 +17,9 @@ std::vector<PyType_Slot> operator_slots();
 /// costs as much as noting the op.
 nanobind::object shortcut_to(nanobind::handle ufunc);
 
+/// `copy`, which also takes a stand-in that has become an ndarray.
+nanobind::object copy_method();
+
 /// `__class__`, which `isinstance` goes by.
 PyObject* get_class(PyObject* self, void* unused);
 

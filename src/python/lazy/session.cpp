@@ -353,7 +353,7 @@ nb::object Session::adopt(nb::object made) {
       has_weak_references(array) || has_weak_references(root)) {
     return made;
   }
-  return std::make_shared<Memory>(*this, nb::borrow(root))->make_stand_in(std::move(made));
+  return Memory::make_stand_in(std::make_shared<Memory>(*this, nb::borrow(root)), std::move(made));
 }
 
 void Session::note_hand_over(const char* name, std::span<PyObject* const> objects) {

@@ -2,7 +2,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include <list>
 #include <memory>
 #include <span>
 
@@ -69,7 +68,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void note_held(std::int64_t bytes) { held_bytes_ += bytes; }
 
   Counts counts;
-  std::list<Memory*> memories;
+  Memories memories;
 
  private:
   /// A line of the function, down to the instruction.
