@@ -14,6 +14,7 @@ void bind_config(nanobind::module_& module);
 void bind_store(nanobind::module_& module);
 /// Calls on the GPU arrays of libraries other than PyTorch, which Python describes.
 void bind_device_arrays(nanobind::module_& module);
+void bind_series(nanobind::module_& module);
 /// What the commands and the tests ask of CUDA's driver and compiler.
 void bind_cuda(nanobind::module_& module);
 /// What they ask of CANN.

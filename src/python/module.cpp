@@ -98,6 +98,7 @@ void bind(nb::module_& module) {
   bind_programs(module);
   bind_store(module);
   bind_device_arrays(module);
+  bind_series(module);
   bind_cuda(module);
   bind_ascend(module);
   module.attr("Pointwise") = make_pointwise_type();

@@ -264,3 +264,30 @@ def test_the_shortcut_for_series_works_and_gives_ordinary_ones():
     fast["new"] = 1
     assert_alike(view, slow)
     assert (fast["w"], len(fast), len(A)) == (100, 5, 4)
+
+
+def days(start="2020", **options):
+    return pd.date_range(start, periods=3, **options)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (days(), days()),
+        (days(), days("2020-01-02")),
+        (days(), pd.DatetimeIndex(days(), freq=None)),
+        (days(tz="UTC"), days(tz="UTC").tz_convert("Etc/GMT-1")),
+        (days(name="day"), days(name="date")),
+        (pd.Index([1, 2, 3]), pd.Index([1, 2, 3])),
+        (pd.Index([1, 2, 3]), pd.Index([3, 2, 1])),
+        (pd.Index([1, 2, 3]), pd.Index(np.array([1, 2, 3]).view(float))),
+        (LEVELS := pd.MultiIndex.from_arrays([[1, 1, 2], [3, 4, 3]]), LEVELS[::-1]),
+        (LEVELS, LEVELS.view()),
+    ],
+)
+def test_the_shortcut_for_series_tells_indexes_apart(first, second):
+    def function(a, b):
+        return b * 2 - a
+
+    a, b = pd.Series([1.0, 2, 4], first, name="x"), pd.Series([8.0, 16, 32], second, name="x")
+    pd.testing.assert_series_equal(lw.pointwise(function)(a, b), function(a, b))
