@@ -55,14 +55,13 @@ def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any
     if ufunc in formulas.LENIENT and method == "__call__":
         written = functools.partial(functions.where_numpy_agrees, ufunc)
         return functions.call(written, name, ufunc, inputs, kwargs)
-    if not kwargs and all(map(functions.is_array, inputs)):
-        if method == "outer" and ufunc.signature is None:
-            return ufunc(inputs[0][(..., *[None] * inputs[1].ndim)], inputs[1])
-        is_scipys = getattr(sys.modules.get("scipy.special"), name, None) is ufunc
-        if method == "__call__" and is_scipys and ufunc.nin == 1 and library.own_name(name):
-            return functions.call(
-                functools.partial(functions.of_floats, name), name, ufunc, inputs, {}
-            )
+    is_outer = method == "outer" and ufunc.signature is None
+    if is_outer and not kwargs and all(map(functions.is_array, inputs)):
+        return ufunc(inputs[0][(..., *[None] * inputs[1].ndim)], inputs[1])
+    is_scipys = getattr(sys.modules.get("scipy.special"), name, None) is ufunc
+    if is_scipys and method == "__call__" and library.own_name(name) and library.for_ufunc(name):
+        written = functools.partial(functions.special, ufunc)
+        return functions.call(written, name, ufunc, inputs, kwargs)
     if method == "reduce":
         result = functions.attempt(reductions.of_ufunc, (ufunc, *inputs), kwargs)
         if result is not NotImplemented:

@@ -24,6 +24,7 @@ from lanewise._trace import prepared
 
 #: Zeros past this size come from the system, which spends no memory on those that are never used.
 _MOST_FILLED_BYTES = 256 << 20
+_REALS = (int, float, np.float32, np.float64)
 _NUMBERS = (bool, int, float, complex, np.number, np.bool_, prepared.Number)
 
 
@@ -274,6 +275,12 @@ def where_numpy_agrees(ufunc: np.ufunc, *inputs: Any) -> Any:
     result = apply(ufunc.__name__, *inputs)
     _need(result.dtype == sample.dtype)
     return result
+
+
+def special(ufunc: np.ufunc, *inputs: Any) -> Any:
+    """One of SciPy's, on floats."""
+    _need(all(x.dtype.char in "fd" if is_array(x) else x.__class__ in _REALS for x in inputs))
+    return where_numpy_agrees(ufunc, *inputs)
 
 
 def round_(a: Any, decimals: int = 0) -> Any:

@@ -25,6 +25,7 @@ from lanewise._base.config import Config
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.threads import has_rival_thread
+from lanewise._trace import normal
 from lanewise._trace.origins import Followed
 
 #: Looking at more objects than this would cost more than most calls can gain.
@@ -157,6 +158,9 @@ class Reach:
             if not is_open:
                 raise Obstacle("an array of CuPy's can be reached without a stand-in")
             self.gpu_arrays[id(value)] = value
+        elif normal.is_normal(value):
+            self.packages.add("scipy")
+            self._add_data([getattr(value, "args", None), getattr(value, "kwds", None)], False)
         elif kind is not _DISPATCHER and not issubclass(kind, _OTHER_LEAVES):
             self._visit_object(value, is_open)
 
@@ -319,7 +323,7 @@ def is_copyable(function: Any) -> bool:
 
 def is_replaceable(value: object, name: str, uses: Uses) -> bool:
     """Whether code that uses a global in this way cannot tell that it was replaced."""
-    if isinstance(value, types.ModuleType):
+    if isinstance(value, types.ModuleType) or normal.is_normal(value):
         return name not in uses.not_only_dotted
     return not _is_function(value) or name not in uses.not_only_called
 

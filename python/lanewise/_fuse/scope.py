@@ -16,9 +16,11 @@ from lanewise._fuse import functions
 from lanewise._fuse.code import Uses, uses_of
 from lanewise._fuse.handing import Function, to_numpy
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
+from lanewise._fuse.normal import Normal
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, values_of
 from lanewise._fuse.tables import FUNCTIONS
+from lanewise._trace import normal
 from lanewise._trace.origins import Followed
 
 #: An array with fewer elements is cheaper to copy than to stand in for.
@@ -129,6 +131,8 @@ class Scope:
             return (
                 value if kind in (Kind.USERS, Kind.STANDARD) else _Module(self, value, kind, uses)
             )
+        if normal.is_normal(value):
+            return Normal(value)
         if not callable(value) or isinstance(value, type):
             return self._stand_ins.get(id(value), value)
         if type(value) is types.FunctionType:
@@ -180,7 +184,9 @@ class _Module:
         value = getattr(module, name)
         is_module = isinstance(value, types.ModuleType)
         is_kept = name in (uses.final_attributes if is_module else uses.kept_attributes)
-        if is_kept and kind is Kind.ARRAYS:
+        if normal.is_normal(value) and name not in uses.final_attributes:
+            value = Normal(value)
+        elif is_kept and kind is Kind.ARRAYS:
             pass  # The code may compare it or store it, and it copes with stand-ins.
         elif is_module:
             value = _Module(scope, value, kind, uses) if kind is not Kind.LANEWISE else value

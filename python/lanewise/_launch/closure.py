@@ -27,7 +27,7 @@ from lanewise._launch.stand_ins.base import StandIn, launch
 from lanewise._launch.stand_ins.made_arrays import MadeMemory
 from lanewise._launch.stand_ins.selections import Selection, refuse_selections
 from lanewise._launch.stand_ins.tape import ArrayTape, class_for
-from lanewise._trace import frameworks, origins, prepared
+from lanewise._trace import frameworks, normal, origins, prepared
 from lanewise._trace.bare import recorded
 from lanewise._trace.guards import Guard
 from lanewise._trace.origins import Followed
@@ -216,6 +216,9 @@ class ProgramWatcher(Watcher):
         if function is pointwise:  # What its formula reads has to be guarded too.
             return self.show(self.reads.constant(pointwise(unwatched(*args)), "a formula"))
         given = list(leaves(self.real((tuple(args), kwargs))))
+        if normal.name_of(function) and _has_stand_in_array(self.lift((tuple(args), kwargs))):
+            method, operands = self.operands_of_normal(read, args, kwargs)
+            return self._work(name, functools.partial(numpy_arrays.of_normal, method), operands, {})
         if origins.module_of(function).startswith("lanewise") or any(map(_is_data, given)):
             return self._work(name, self._taking_stand_ins(read), args, kwargs)
         if function is self.prepared:

@@ -19,6 +19,7 @@ from lanewise._trace import (
     frameworks,
     library,
     lists,
+    normal,
     ops,
     origins,
     refusals,
@@ -273,10 +274,12 @@ class FormulaWatcher(Watcher):
                 "elements. Use an elementwise op of NumPy, PyTorch or Lanewise, such as lw.exp for "
                 "math.exp"
             )
+        if normal.name_of(function) and (made := self._of_normal(read, args, kwargs)) is not None:
+            return made
         if origins.module_of(function).startswith("scipy.stats") or name == "vectorize":
             self.refuse(
                 f"{read.path}() needs the values of a traced array. Use elementwise ops, such as "
-                "scipy.special.ndtr for norm.cdf, or lw.where for `if`"
+                "scipy.special.gammainc for gamma.cdf, or lw.where for `if`"
             )
         if isinstance(function, types.MethodType):
             return function.__func__(self.owner_of(read), *args, **kwargs)
@@ -285,6 +288,19 @@ class FormulaWatcher(Watcher):
         inner = function.__wrapped__ if origins.is_cached(function) else None
         called = function if inner is None else self.show(self.reads.constant(inner, read.path))
         return called(*args, **kwargs)
+
+    def _of_normal(self, read: Read, args: Any, kwargs: dict[str, Any]) -> Any:
+        """None unless the operands are real, and are no tensors."""
+        name, operands = self.operands_of_normal(read, args, kwargs)
+        plain = []
+        for x in operands:
+            x = lists.as_array(self.tracing, x)
+            if isinstance(x, Array):
+                if x._form.is_tensor or "complex" in x._type.dtype:
+                    return None
+                x = series.as_plain_array(library.cast(x, x._type.dtype, copies=True))
+            plain.append(x)
+        return normal.apply(name, *plain)
 
 
 class _Found:

@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 
 from lanewise import _core
 from lanewise._base import libraries
-from lanewise._trace import classes, code, frameworks, origins, refusals
+from lanewise._trace import classes, code, frameworks, normal, origins, refusals
 from lanewise._trace.reads import MISSING, Expect, Kind, Read, Reads, leaves, mapped
 from lanewise._trace.watched import Watched, WatchedMapping, WatchedSequence, parts, unwatched
 
@@ -276,6 +276,12 @@ class Watcher:
         if libraries.is_instance(function, "torch.nn", "Module"):
             return self.call_module(read, args, kwargs)
         return self.call_library(read, args, kwargs)
+
+    def operands_of_normal(self, method: Read, args: Any, kwargs: Any) -> tuple[str, Any]:
+        """For a method of `scipy.stats.norm`. Every distribution has the same functions."""
+        name = self.reads.pin(self.reads.call(normal.name_of, [method], path=method.path))
+        frozen = self.show(self.reads.call(normal.frozen_parameters, [method], path=method.path))
+        return name, normal.operands_of(name, tuple(frozen), args, kwargs)
 
     def owner_of(self, method: Read) -> Any:
         is_its_own = method.sources and method.sources[0].value is method.value.__self__

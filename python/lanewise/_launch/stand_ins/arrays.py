@@ -23,7 +23,7 @@ from lanewise._launch.stand_ins.base import (
 )
 from lanewise._launch.stand_ins.memory import Layout
 from lanewise._launch.stand_ins.selections import Selection, refuse_selections
-from lanewise._trace import library, prepared
+from lanewise._trace import library, normal, prepared
 from lanewise._trace.bare import recorded
 from lanewise._trace.reads import leaves, mapped
 
@@ -328,6 +328,12 @@ def call(tape: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> An
         out = kwargs.pop("out", None)
         made = first._elementwise(name, function, (args, kwargs), out)
     return made if out is not None else _as_scalars(made)
+
+
+def of_normal(name: str, *operands: Any) -> Any:
+    """A method of `scipy.stats.norm`."""
+    made = normal.apply(name, *operands)
+    return _as_scalars(made.copy()) if isinstance(made, StandIn) else made[()]
 
 
 def _need_constants(array: StandIn, name: str, call: Call) -> None:
