@@ -39,6 +39,6 @@ def _subclass(base: Any, fuse: Callable[..., Any]) -> type:
         "_unfused": lambda self: _twin(self, base),
         "forward": fuse(functools.wraps(base.forward)(own)),
     }
-    if not hasattr(base, "explain"):
+    if "explain" not in dir(base):
         members["explain"] = lambda self, /, *args, **named: self.forward.explain(*args, **named)
     return type(base)(base.__name__, (base,), members)  # type: ignore[no-any-return]
