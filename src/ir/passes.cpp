@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "base/function_ref.hpp"
 #include "ir/canonical.hpp"
@@ -54,6 +55,9 @@ class PassCutter {
     bool is_per_row = false;
     /// Of computing it for an element, up to kWorthKeeping.
     double cost = 0;
+    /// An Input that it reads for each element, and whether it reads others.
+    std::optional<Id> input{};
+    bool reads_several = false;
     /// For a value that is kept.
     std::size_t first_pass = kNever;
   };
@@ -66,7 +70,11 @@ class PassCutter {
 
   void classify(const Node& node) {
     Facts own{.is_per_element = node.primitive == Primitive::Input};
+    if (own.is_per_element) own.input = static_cast<Id>(facts_.size());
     for (const Id arg : node.arguments()) {
+      if (!own.input) own.input = facts_[arg].input;
+      own.reads_several |=
+          facts_[arg].reads_several || (facts_[arg].input && facts_[arg].input != own.input);
       own.depth = std::max(own.depth, facts_[arg].depth);
       own.is_per_element |= facts_[arg].is_per_element;
       own.is_per_row |= facts_[arg].is_per_row;
@@ -98,6 +106,11 @@ class PassCutter {
     };
     for (std::size_t pass = 0; pass < cut_.passes.size(); ++pass) {
       for (const Id root : roots_of(pass)) need(root, pass);
+      // What is folded is at hand anyway, and one load of it beats a load of each array.
+      for (const Passes::Reduce& fold : cut_.passes[pass].folds) {
+        Facts& folded = facts_[fold.argument.id];
+        if (folded.reads_several) folded.first_pass = std::min(folded.first_pass, pass);
+      }
     }
     for (std::size_t id = facts_.size(); id-- > 0;) {
       for (const Id arg : program_.nodes[id].arguments()) need(arg, facts_[id].first_pass);
@@ -158,6 +171,9 @@ class PassCutter {
       nodes[id] = {Primitive::Input, nodes[id].dtype, {}, kernel.inputs.size()};
       const auto computed = facts_[id].is_per_row ? Passes::Home::Row : Passes::Home::Tile;
       kernel.inputs.push_back({id, is_input(id) ? Passes::Home::Array : computed});
+      const Node& node = program_.nodes[id];
+      kernel.is_fixed.push_back(is_input(id) ? program_.is_table(node.bits)
+                                             : is_reduce(id) && !is_fold(node));
     }
     kernel.program = prune({std::move(nodes), std::move(roots), program_.routines});
     return kernel;

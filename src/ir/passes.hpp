@@ -30,6 +30,8 @@ struct Passes {
     std::vector<Source> inputs;
     /// The program's first results, which later steps read.
     std::vector<Id> stored;
+    /// For each input: it is a table or the rows' length, and so the same for every row.
+    std::vector<bool> is_fixed{};
 
     bool is_idle() const { return program.results.empty(); }
   };

@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "codegen/ascend/emitter.hpp"
 #include "codegen/cuda/compiler.hpp"
+#include "codegen/llvm/sums.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
 #include "ops/spelling.hpp"
@@ -126,6 +127,11 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
     for (const bool keeps : {true, false})
       passes_.push_back(cut_passes(exact_.value().program, read->rows->is_reduced, keeps));
     is_reduced_ = read->rows->is_reduced;
+    for (const ir::Passes& cut : passes_) {
+      for (std::size_t pass = 0; pass < cut.passes.size(); ++pass) {
+        if (auto made = codegen::llvm::summing_kernel(cut, pass)) summing_.push_back(made->kernel);
+      }
+    }
   }
   estimated_ = kernel_of(ops::lower(*read, types, {dialect.framework, dialect.default_float, true}),
                          hoisted, stage);
@@ -212,8 +218,10 @@ std::vector<Recipe::CpuKernel> Recipe::cpu_kernels(std::string_view letters) con
   const auto add = [&](const ir::Passes::Kernel& cut, bool is_per_element, Access of_rows) {
     if (cut.is_idle()) return;
     Accesses access(cut.inputs.size() + cut.program.results.size(), usual);
-    for (std::size_t k = 0; is_per_element && !takes_any && k < cut.inputs.size(); ++k) {
+    for (std::size_t k = 0; !takes_any && k < cut.inputs.size(); ++k) {
       const auto [id, home] = cut.inputs[k];
+      if (!is_per_element && cut.is_fixed[k]) access[k] = Access::Broadcast;
+      if (!is_per_element) continue;
       if (home == ir::Passes::Home::Array) access[k] = given[exact_->program.nodes[id].bits];
       if (home == ir::Passes::Home::Row) access[k] = of_rows;
     }
@@ -227,6 +235,7 @@ std::vector<Recipe::CpuKernel> Recipe::cpu_kernels(std::string_view letters) con
     }
     add(cut.finish, false, usual);
   }
+  for (const ir::Passes::Kernel& cut : summing_) add(cut, true, Access::Broadcast);
   return kernels;
 }
 

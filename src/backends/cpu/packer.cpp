@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "backends/cpu/costs.hpp"
 #include "backends/cpu/item.hpp"
 #include "backends/cpu/transpose.hpp"
 #include "base/arithmetic.hpp"
@@ -19,16 +20,6 @@ constexpr std::int64_t kRunPiece = 16;
 /// The elements of a period: enough to pay for its loop, with tables that stay in the cache.
 constexpr std::int64_t kShortestPeriod = 128;
 constexpr std::int64_t kLongestPeriod = 1024;
-
-// A model of one core, in nanoseconds.
-constexpr double kPerScalar = 0.25;
-/// More, if each comes from a line of its own that has left the first-level cache.
-constexpr double kPerFarScalar = 0.5;
-constexpr double kPerRun = 0.5;
-constexpr double kPerMove = 0.2;
-constexpr double kPerWindow = 0.6;
-constexpr double kPerShuffle = 0.1;
-constexpr double kPerTransposition = 6;
 
 std::int64_t product(const Dims& sizes, std::size_t first, std::size_t end) {
   std::int64_t all = 1;

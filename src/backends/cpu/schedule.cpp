@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cpu/costs.hpp"
 #include "backends/cpu/item.hpp"
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/emitter.hpp"
@@ -28,14 +29,6 @@ constexpr std::int64_t kLinesAhead = 64;
 constexpr std::size_t kMostFolded = std::bit_width(std::uint64_t{kLongestWhole});
 /// Of a stride, in items. Up to it several elements come with one load, so packing pays sooner.
 constexpr std::int64_t kNarrowSpread = 8;
-
-constexpr double kPerVectorOperation = 0.15;
-/// With no other vectors in flight, an operation waits for the last one's result.
-constexpr double kPerLoneOperation = 0.6;
-/// To start a stage, and to wait for its threads.
-constexpr double kPerStage = 500;
-/// A thread is used only if it gets this many nanoseconds of work.
-constexpr double kWorthAThread = 3500;
 
 /// Whether the kernel computes once for each row what stays the same along it.
 bool hoists_from_rows(const ir::Program& kernel) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "backends/cpu/costs.hpp"
 #include "backends/cpu/item.hpp"
 #include "backends/cpu/runs.hpp"
 #include "backends/cpu/transpose.hpp"
@@ -32,21 +33,6 @@ constexpr std::int64_t kSharingRows = 16;
 constexpr std::int64_t kShortestStream = 512;
 /// Of all operands. The kernel streams longer rows itself, whatever their ends.
 constexpr std::int64_t kLongestRaggedRow = std::int64_t{12} << 10;
-
-// A model of one core, in nanoseconds. It only has to be right within a factor of two or so.
-/// The line that a run leaves partly unused, and from afar the wait for its first.
-constexpr double kPerNearRun = 0.8;
-constexpr double kPerFarRun = 12;
-// For each operand.
-constexpr double kPerTile = 5;
-constexpr double kPerPackedRow = 4;
-constexpr double kPerRow = 1;
-constexpr double kPerTail = 1;
-/// A row that is shorter than a step goes through the kernel's workspace.
-constexpr double kPerStagedRow = 6;
-constexpr double kPerBufferedByte = 0.004;
-/// The kernel's own load of an element that is near the last, which needs no table and no store.
-constexpr double kPerNearLoad = 0.16;
 
 double real(std::int64_t value) {
   return static_cast<double>(value);

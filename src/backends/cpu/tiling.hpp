@@ -11,9 +11,6 @@ namespace lanewise::backends::cpu {
 /// The most elements of the dimensions that a row takes whole.
 inline constexpr std::int64_t kLongestWhole = 1024;
 
-/// The nanoseconds that one core takes to load or store a byte that is in its cache.
-inline constexpr double kPerByte = 0.016;
-
 /// How an operand reaches the kernel. Every way but the first goes through a small buffer that
 /// stays in the cache, a tile at a time.
 enum class Route : std::uint8_t {

@@ -21,8 +21,16 @@ inline constexpr std::uint64_t kMayRecompute = 1;
 /// Write aligned vectors past the cache. The caller must fence afterwards.
 inline constexpr std::uint64_t kStreamStores = 2;
 
+/// A busy loop runs too little ahead of itself to cover the latency of memory, so it prefetches.
+inline constexpr int kPrefetchBytes = 2048;
 /// The flags from this bit up are a number of bytes, by which inputs are prefetched further ahead.
 inline constexpr unsigned kLeadShift = 8;
+
+/// In elements, of a kernel's inner loop.
+inline constexpr std::int64_t kLongestStep = 64;
+/// A result that is a Reduce node gets the pairwise sum of each run of so many elements, side by
+/// side. Its row needs room for the runs of a whole number of the longest steps.
+inline constexpr int kSummedRun = 8;
 
 inline constexpr std::int64_t kWorkspaceAlignment = 64;
 
@@ -33,6 +41,7 @@ inline constexpr std::size_t kLongestFunction = 512;
 /// Computes `rows` rows of `columns` elements, both at least 1. For each operand, inputs first,
 /// `data` has its first element, and `strides` has its step along a row and then from row to row,
 /// in bytes. Nothing need be aligned but `workspace`, which is the calling thread's alone.
+/// If the kernel sums, `strides` goes on with how many bytes ahead to prefetch each operand.
 /// Returns the set of ir::Fault that it flagged.
 using KernelFunction = std::uint8_t(char* const* data, const std::int64_t* strides,
                                     const std::uint64_t* uniforms, std::int64_t columns,

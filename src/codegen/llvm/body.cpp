@@ -67,6 +67,8 @@ Cursor Body::slot(ir::Id id) const {
 
 Name Body::use(ir::Id id, int part) {
   const ir::Node& node = program_.nodes[id];
+  // The emitter takes the sum of a result.
+  if (node.primitive == Primitive::Reduce) return use(node.args[0], part);
   if (levels_[id] == Level::Constant) return writer_.constant(node.dtype, node.bits);
   std::vector<Name>& names = names_[id];
   if (names.empty()) {
@@ -78,6 +80,7 @@ Name Body::use(ir::Id id, int part) {
 
 void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
   const ir::Node& node = program_.nodes[id];
+  if (node.primitive == Primitive::Reduce) return;
   if (node.primitive == Primitive::Call) {
     names_[id] = emit_call(writer_, program_, node, "", parts,
                            [&](ir::Id arg, int part) { return use(arg, part); });

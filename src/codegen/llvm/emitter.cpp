@@ -8,22 +8,37 @@
 // A head or tail is computed as one whole step that overlaps the middle, if the row is long enough
 // and nothing is in place. Otherwise it is staged: masked into the workspace, computed there and
 // masked back out. Either way, no byte outside the operands is read or written.
+//
+// A kernel that sums has no head, since the runs that it sums count from the start of the row.
 #include "codegen/llvm/emitter.hpp"
 
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/body.hpp"
+#include "codegen/llvm/instructions.hpp"
+#include "codegen/llvm/sums.hpp"
 
 namespace lanewise::codegen::llvm {
 namespace {
 
-/// A busy loop runs too little ahead of itself to cover the latency of memory, so it prefetches.
-constexpr int kPrefetchBytes = 2048;
 /// Aligning costs one more step, so only rows of this many steps are aligned. It pays sooner
 /// in a row that is streamed, since only aligned vectors can be.
 constexpr int kStepsWorthAligning = 16;
 constexpr int kStepsWorthStreaming = 3;
+
+/// So many inputs that move keep memory busy unasked, and a stencil's are the same lines anyway.
+constexpr std::size_t kTooManyToPrefetch = 5;
+/// With so many, the values of four parts spill from the registers.
+constexpr std::size_t kTooManyForFourParts = 7;
+
+std::size_t moving_inputs(const ir::Program& program, std::span<const Access> access) {
+  const auto moves = [&](const ir::Node& node) {
+    return node.primitive == ir::Primitive::Input &&
+           (access.empty() || access[node.bits] != Access::Broadcast);
+  };
+  return static_cast<std::size_t>(std::ranges::count_if(program.nodes, moves));
+}
 
 struct Operand {
   DType dtype;
@@ -31,6 +46,8 @@ struct Operand {
   bool is_output;
   /// Where a head or tail is staged in the workspace.
   std::int64_t stage_offset = 0;
+  /// How many bytes ahead it is prefetched.
+  Name lead{};
 
   bool moves() const { return access != Access::Broadcast; }
 };
@@ -55,11 +72,13 @@ class KernelEmitter {
   KernelEmitter(const ir::Program& program, std::span<const Access> access, const Isa& isa)
       : isa_(isa),
         vector_bytes_(vector_bytes_for(program, isa)),
-        step_(step_of(program, isa)),
+        step_(step_of(program, isa, access)),
         flags_faults_(program.has(ir::Primitive::Flag)),
+        prefetches_(moving_inputs(program, access) < kTooManyToPrefetch),
         inputs_(access.size() - program.results.size()),
         w_(step_.lanes, isa),
         operands_(describe_operands(program, access)),
+        sums_(take_sums(count_sums(program))),
         body_(w_, program, access, step_.parts, place_stages()) {}
 
   KernelSource emit() && {
@@ -98,6 +117,13 @@ class KernelEmitter {
       operands[inputs_ + i].dtype = program.nodes[program.results[i]].dtype;
     }
     return operands;
+  }
+
+  std::vector<Operand> take_sums(std::size_t count) {
+    std::vector<Operand> sums(operands_.end() - static_cast<std::ptrdiff_t>(count),
+                              operands_.end());
+    operands_.resize(operands_.size() - count);
+    return sums;
   }
 
   /// Returns the workspace that the stages take.
@@ -142,7 +168,11 @@ class KernelEmitter {
     w_.block("entry");
     if (flags_faults_) w_.effect("store i8 0, ptr %workspace");
     body_.emit_uniforms();
-    const Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
+    Name long_enough = w_.value("icmp sge i64 %columns, {}", step_.elements());
+    if (!sums_.empty()) {
+      const Name rest = w_.value("and i64 %columns, {}", kSummedRun - 1);
+      long_enough = w_.value("and i1 {}, {}", long_enough, w_.value("icmp eq i64 {}, 0", rest));
+    }
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
     w_.effect("%worth_aligning = select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
               kStepsWorthStreaming * step_.elements(), kStepsWorthAligning * step_.elements());
@@ -151,8 +181,20 @@ class KernelEmitter {
               kPrefetchBytes);
     w_.effect("%input_lead = add i64 {}, {}", w_.value("lshr i64 %flags, {}", kLeadShift),
               kPrefetchBytes);
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      const Name usual = operands_[k].is_output ? "%output_lead" : "%input_lead";
+      const std::size_t place = 2 * (operands_.size() + sums_.size()) + k;
+      operands_[k].lead = sums_.empty() ? usual : load_argument("i64", "%strides", place);
+    }
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
     w_.effect("br label %row");
+  }
+
+  Name row_address(std::size_t operand) {
+    const Name offset =
+        w_.value("mul i64 %row_index, {}", load_argument("i64", "%strides", 2 * operand + 1));
+    return w_.value("getelementptr i8, ptr {}, i64 {}", load_argument("ptr", "%data", operand),
+                    offset);
   }
 
   std::vector<Cursor> emit_row_start() {
@@ -161,42 +203,46 @@ class KernelEmitter {
     std::vector<Cursor> row;
     for (std::size_t k = 0; k < operands_.size(); ++k) {
       const Operand& operand = operands_[k];
-      const Name offset =
-          w_.value("mul i64 %row_index, {}", load_argument("i64", "%strides", 2 * k + 1));
-      const Name address =
-          w_.value("getelementptr i8, ptr {}, i64 {}", load_argument("ptr", "%data", k), offset);
+      const Name address = row_address(k);
       const bool strided = operand.access == Access::Strided;
       row.emplace_back(w_, operand.dtype, operand.access, address,
                        strided ? load_argument("i64", "%strides", 2 * k) : "");
     }
     body_.emit_row(row);
+    for (std::size_t i = 0; i < sums_.size(); ++i)
+      sum_rows_.push_back(row_address(operands_.size() + i));
+    first_span_ = sums_.empty() ? emit_head(row[inputs_]) : "%columns";
+    row_block_ = w_.label();
+    w_.effect("br label %run");
+    return row;
+  }
 
+  /// The elements before the first output is aligned, or the whole row if it has no head.
+  Name emit_head(const Cursor& output) {
     const Operand& lead = operands_[inputs_];
     const int alignment =
         lead.access == Access::Contiguous ? std::min(step_bytes(lead), kCacheLine) : 1;
-    const Name address = w_.value("ptrtoint ptr {} to i64", row[inputs_].address());
+    const Name address = w_.value("ptrtoint ptr {} to i64", output.address());
     const Name gap = w_.value("and i64 {}, {}", w_.value("sub i64 0, {}", address), alignment - 1);
     const Name head = w_.value("udiv i64 {}, {}", gap, itemsize(lead.dtype));
     const Name aligns = w_.value("and i1 {}, {}", w_.value("icmp ne i64 {}, 0", head),
                                  w_.value("icmp sge i64 %columns, %worth_aligning"));
-    w_.effect("%first_span = select i1 {}, i64 {}, i64 %columns", aligns, head);
-    row_block_ = w_.label();
-    w_.effect("br label %run");
-    return row;
+    return w_.value("select i1 {}, i64 {}, i64 %columns", aligns, head);
   }
 
   /// A run takes the whole steps of `%span` elements, or all of them if they are less than one.
   std::vector<Cursor> emit_run_start(const std::vector<Cursor>& row) {
     w_.block("run");
     w_.effect("%done = phi i64 [0, %{}], [%now_done, %run_end]", row_block_);
-    w_.effect("%span = phi i64 [%first_span, %{}], [%left, %run_end]", row_block_);
+    w_.effect("%span = phi i64 [{}, %{}], [%left, %run_end]", first_span_, row_block_);
     const Name whole = w_.value("and i64 %span, {}", -step_.elements());
     w_.effect("%partial = icmp eq i64 {}, 0", whole);
     w_.effect("%count = select i1 %partial, i64 %span, i64 {}", whole);
     w_.effect("%staged = icmp ugt i1 %partial, %may_overlap");
     const Name backs_up =
         w_.value("and i1 %may_overlap, {}", w_.value("icmp sgt i64 %done, %last_step"));
-    return all_advanced(row, w_.value("select i1 {}, i64 %last_step, i64 %done", backs_up));
+    w_.effect("%first = select i1 {}, i64 %last_step, i64 %done", backs_up);
+    return all_advanced(row, "%first");
   }
 
   std::vector<Cursor> stage_cursors() {
@@ -288,19 +334,22 @@ class KernelEmitter {
     w_.effect("%index = phi i64 [0, %loop_start], [%after_store, %store]{}",
               any_streams() ? ", [%after_stream, %stream]" : "");
     const std::vector<Cursor> inputs = all_advanced(std::span(starts).first(inputs_), "%index");
-    for (const Cursor& input : inputs) input.prefetch("%input_lead", step_.elements());
+    for (std::size_t k = 0; prefetches_ && k < inputs_; ++k)
+      inputs[k].prefetch(operands_[k].lead, step_.elements());
     const auto results = body_.emit_step(inputs);
+    if (!sums_.empty()) {
+      w_.effect("br i1 %staged, label %short_step, label %whole_step, !prof !1");
+      w_.block("short_step");
+      store_outputs(starts, results, false);
+      emit_sums(results, true);
+      w_.effect("br label %stage_out");
+      w_.block("whole_step");
+      emit_sums(results, false);
+    }
     // Each kind of store closes the loop itself, so the usual one takes one branch a step.
     const auto emit_stores = [&](std::string_view label, bool stream) {
       w_.block(label);
-      for (std::size_t k = inputs_; k < operands_.size(); ++k) {
-        const Cursor here = starts[k].advanced("%index");
-        if (!stream) here.prefetch("%output_lead", step_.elements());
-        int part = 0;
-        for (const Name& vector : results[k - inputs_]) {
-          here.store(part++, vector, stream && streams(operands_[k]));
-        }
-      }
+      store_outputs(starts, results, stream);
       w_.effect("%after_{} = add i64 %index, {}", label, step_.elements());
       w_.effect("br i1 {}, label %loop, label %loop_done",
                 w_.value("icmp slt i64 %after_{}, %count", label));
@@ -314,7 +363,40 @@ class KernelEmitter {
     emit_stores("store", false);
 
     w_.block("loop_done");
-    w_.effect("br i1 %staged, label %stage_out, label %run_end, !prof !1");
+    w_.effect("br i1 {}, label %stage_out, label %run_end, !prof !1",
+              sums_.empty() ? "%staged" : "false");
+  }
+
+  void store_outputs(const std::vector<Cursor>& starts,
+                     const std::vector<std::vector<Name>>& results, bool stream) {
+    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
+      const Cursor here = starts[k].advanced("%index");
+      if (prefetches_ && !stream) here.prefetch(operands_[k].lead, step_.elements());
+      int part = 0;
+      for (const Name& vector : results[k - inputs_])
+        here.store(part++, vector, stream && streams(operands_[k]));
+    }
+  }
+
+  /// In a step that `is_short`, the lanes past the end of the row count as 0.
+  void emit_sums(const std::vector<std::vector<Name>>& results, bool is_short) {
+    const Name count = is_short ? w_.splat(DType::Int32, w_.value("trunc i64 %count to i32")) : "";
+    std::vector<Name> masks;
+    for (int part = 0; is_short && part < step_.parts; ++part) {
+      masks.push_back(w_.value("icmp sgt {} {}, {}", w_.type(DType::Int32), count,
+                               w_.sequence(part * step_.lanes, 1)));
+    }
+    const Name element = w_.value("add i64 %first, %index");
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      const DType dtype = sums_[i].dtype;
+      std::vector<Name> vectors = results[results.size() - sums_.size() + i];
+      for (std::size_t part = 0; part < masks.size(); ++part)
+        vectors[part] =
+            Instructions(w_, dtype).select(masks[part], vectors[part], "zeroinitializer");
+      const Name offset = w_.value("udiv i64 {}, {}", element, kSummedRun / itemsize(dtype));
+      store_sums(w_, dtype, vectors,
+                 w_.value("getelementptr i8, ptr {}, i64 {}", sum_rows_[i], offset));
+    }
   }
 
   /// A run streams if it is asked to, has whole steps, and finds each streamed output aligned.
@@ -345,34 +427,56 @@ class KernelEmitter {
   int vector_bytes_;
   Step step_;
   bool flags_faults_;
+  bool prefetches_;
   std::size_t inputs_;
   Writer w_;
+  /// All but the sums, which follow them among the kernel's arguments.
   std::vector<Operand> operands_;
+  std::vector<Operand> sums_;
   Body body_;
+  /// Where the present row's sums go.
+  std::vector<Name> sum_rows_;
+  Name first_span_;
   /// The last block of a row's start.
   std::string row_block_;
 };
 
+/// The size of the elements that fill a register.
+int widest_item(const ir::Program& program, std::span<const Access> access) {
+  std::vector<bool> is_stride(program.nodes.size());  // A Load takes its stride as a scalar.
+  std::vector<bool> moves;
+  for (const ir::Node& node : program.nodes) {
+    if (node.primitive == ir::Primitive::Load)
+      is_stride[node.args[2]] = program.nodes[node.args[2]].primitive == ir::Primitive::Uniform;
+    moves.push_back(
+        node.primitive == ir::Primitive::Input
+            ? access.empty() || access[node.bits] != Access::Broadcast
+            : std::ranges::any_of(node.arguments(), [&](ir::Id x) { return moves[x]; }));
+  }
+  for (const ir::Id result : program.results) moves[result] = true;
+  // What is computed once for a row may take two registers, unless it passes through the workspace.
+  const bool may_spread = !access.empty() && program.nodes.size() <= kLongestFunction &&
+                          !program.has(ir::Primitive::Load);
+  int widest = 1;
+  for (ir::Id id = 0; id < moves.size(); ++id) {
+    const int size = itemsize(part_dtype(program.nodes[id].dtype));
+    if (!is_stride[id]) widest = std::max(widest, may_spread && !moves[id] ? size / 2 : size);
+  }
+  return widest;
+}
+
 }  // namespace
 
-Step step_of(const ir::Program& program, const Isa& isa) {
-  int widest = 1;
-  // A Load takes its stride as a scalar.
-  std::vector<bool> is_stride(program.nodes.size());
-  std::size_t loads = 0;
-  for (const ir::Node& node : program.nodes) {
-    if (node.primitive != ir::Primitive::Load) continue;
-    is_stride[node.args[2]] = program.nodes[node.args[2]].primitive == ir::Primitive::Uniform;
-    ++loads;
-  }
-  for (ir::Id id = 0; id < is_stride.size(); ++id) {
-    if (!is_stride[id]) widest = std::max(widest, itemsize(part_dtype(program.nodes[id].dtype)));
-  }
-  const int lanes = vector_bytes_for(program, isa) / widest;
+Step step_of(const ir::Program& program, const Isa& isa, std::span<const Access> access) {
+  const int lanes = vector_bytes_for(program, isa) / widest_item(program, access);
+  const auto loads = static_cast<std::size_t>(
+      std::ranges::count(program.nodes, ir::Primitive::Load, &ir::Node::primitive));
   // Four chains hide most of an instruction's latency, but each copy adds to the compile time.
   // A Load has instructions for each lane.
   const std::size_t length = program.nodes.size() + 2 * loads * static_cast<std::size_t>(lanes);
   int parts = 4;
+  if (count_sums(program) != 0) return {lanes, parts};  // At least kSummedRun elements.
+  if (moving_inputs(program, access) >= kTooManyForFourParts) parts = 2;
   while (parts > 1 && static_cast<std::size_t>(parts) * length > 2 * kLongestFunction) parts /= 2;
   return {lanes, std::min(parts, kCacheLine / lanes)};
 }

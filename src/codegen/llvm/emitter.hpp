@@ -19,7 +19,8 @@ struct Step {
   int elements() const { return lanes * parts; }
 };
 
-Step step_of(const ir::Program& program, const Isa& isa);
+/// Without `access`, every input counts as moving along the row.
+Step step_of(const ir::Program& program, const Isa& isa, std::span<const Access> access = {});
 
 struct KernelSource {
   /// An LLVM module that defines kKernelSymbol as a KernelFunction.

@@ -25,11 +25,9 @@ std::int64_t last_level_cache_bytes() {
 }
 
 /// All the cores of an Intel socket share theirs, and a call that fills half of it already misses.
-/// AMD's holds what the cores' own have evicted, so a call that is a little larger mostly hits.
 std::int64_t usable_cache_bytes() {
 #if defined(__x86_64__)
   if (__builtin_cpu_is("intel")) return last_level_cache_bytes() / 2;
-  if (__builtin_cpu_is("amd")) return last_level_cache_bytes() / 4 * 5;
 #endif
   return last_level_cache_bytes();
 }

@@ -124,6 +124,21 @@ def test_several_passes_give_the_same_bits_in_any_layout(first):
             assert_same(as_rows(lw.softmax(x, axes, out=x), axes), wanted)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "shape", [(16, 64), (17, 65), (300, 127), (1031, 200), (40, 4096), (19, 20_001), (70, 9, 11)]
+)
+def test_a_sum_against_memory_has_the_bits_of_the_pairwise_tree(dtype, shape):
+    x = np.random.default_rng(0).normal(size=(*shape[::-1], 2)).astype(dtype).T
+    x = np.stack([np.asfortranarray(one).T for one in x]).transpose(0, *range(len(shape), 0, -1))
+    axes = tuple(range(1, x.ndim))
+    for view in (x, x[:, :, ::-1]):
+        wanted = pairwise(as_rows(view, axes))
+        for at_end, threads in [(False, 1), (True, 3)]:
+            ours = lw.sum(against_a_guard(view, at_end), axes, config=lw.Config(threads=threads))
+            assert_same(ours, wanted)
+
+
 def test_every_instruction_set_gives_the_same_bits():
     code = """
         import hashlib
@@ -134,6 +149,7 @@ def test_every_instruction_set_gives_the_same_bits():
                 for function in (lw.sum, lw.amin, lw.argmax):
                     for axis in (0, 1, None):
                         digest.update(function(x, axis).tobytes())
+                digest.update(lw.var(x, 1).tobytes() + lw.vector_norm(x, 1, 1).tobytes())
         digest.update(lw.var(x, 0).tobytes() + lw.softmax(x, 1).tobytes())
         print(digest.hexdigest())
     """

@@ -49,8 +49,9 @@ class RowExecutable final : public TiledExecutable {
     if (tiling.chunks > 1) made.tiles += fmt::format(", in {} chunks", tiling.chunks);
     for (std::size_t k = 0; k < tiling.operands.size(); ++k) {
       made.routes.emplace_back(schedule_->loops.is_reduced[k] ? "reduced"
-                               : tiling.operands[k].is_direct ? "in place"
-                                                              : "packed into full vectors");
+                               : tiling.operands[k].is_direct || tiling.sums_transposed
+                                   ? "in place"
+                                   : "packed into full vectors");
     }
     return made;
   }

@@ -36,6 +36,14 @@ template <class Value>
   std::memcpy(to, &value, sizeof value);
 }
 
+inline constexpr Count kAheadBytes = 2048;
+
+template <Count kBytes>
+[[gnu::always_inline]] inline void prefetch(const char* from) {
+#pragma GCC unroll 16
+  for (Count at = 0; at < kBytes; at += 64) __builtin_prefetch(from + at);
+}
+
 // A rule says how to `lift` an element, how to `combine` two values, and how to `drop` the result
 // back to an element.
 
@@ -125,6 +133,8 @@ class Levels {
 // Across rows: each lane is a row.
 
 inline constexpr Count kFan = 8;
+/// In bytes.
+inline constexpr Count kLeastVector = 16;
 
 /// Folds `count` positions. The last vector backs up over the one before.
 template <class Rule, Count kBytes, bool kIsFull>
@@ -164,8 +174,18 @@ struct Across {
       char* const level = length <= kFan ? states : levels.next();
       char* to = level;
       Count left = length;
-      for (; left >= kFan; left -= kFan, from += kFan * pitch, to += bytes)
+      if constexpr (kBytes < kLeastVector) {
+        // Runs that are too narrow for a vector fill it with the start of the next runs.
+        const Count spare = pitch == bytes ? (kLeastVector - 1) / bytes : length;
+        for (; left >= kFan + spare; left -= kFan, from += kFan * pitch, to += bytes)
+          fold_fan<Rule, kLeastVector, true>(from, pitch, kFan, kLeastVector, mask, to);
+      }
+      for (; left >= kFan; left -= kFan, from += kFan * pitch, to += bytes) {
+        if (pitch == bytes && bytes < kAheadBytes / 2) {
+          for (Count at = 0; at < kFan * bytes; at += 64) prefetch<1>(from + at + 2 * kAheadBytes);
+        }
         fold_fan<Rule, kBytes, true>(from, pitch, kFan, bytes, mask, to);
+      }
       if (left != 0) fold_fan<Rule, kBytes, false>(from, pitch, left, bytes, mask, to);
       from = level;
       pitch = bytes;
@@ -192,97 +212,148 @@ template <std::size_t kRun, std::size_t kSpan, std::size_t kOdd, class V, std::s
 #endif
 }
 
-/// The pairwise tree, for sums and products.
+/// The pairwise tree, for elements of four bytes or more. Its loops read whole vectors, so a row's
+/// last may reach past its end, and they write up to a vector past their last result.
 template <class Rule, Count kBytes>
-struct AlongInPairs {
+class InPairs {
+ public:
   using Item = typename Rule::Item;
-  using V = Vector<Item, kBytes>;
   static constexpr Count kSize = sizeof(Item);
   static constexpr Count kLanes = kBytes / kSize;
+  /// In elements.
+  static constexpr Count kLongestShortRow = 16 * kLanes;
+
+  /// For rows of this length. Whole vectors, so that the next level's loads each find one store.
+  static constexpr Count level_pitch(Count length) {
+    return length <= kLanes ? kSize : (length + kLanes * kLanes - 1) / (kLanes * kLanes) * kBytes;
+  }
+
+  /// Folds each vector of each row to one element, and writes those `level_pitch` apart.
+  struct OneLevel {
+    [[gnu::always_inline]] static void run(const FoldBlock& given, std::uint64_t flip, char* first,
+                                           char* /*work*/) {
+      const FoldBlock block = given;
+      const auto mask = static_cast<Item>(flip);
+      const Count groups = block.length / (kLanes * kLanes);
+      const Count rest = block.length % (kLanes * kLanes);
+      const Count last = (rest + kLanes - 1) / kLanes - 1;
+      for (Count row = 0; row < block.rows; ++row) {
+        const char* from = block.data + row * block.pitch;
+        char* level = first + row * level_pitch(block.length);
+        for (Count i = 0; i < groups; ++i, from += kLanes * kBytes, level += kBytes) {
+          prefetch<kLanes * kBytes>(from + kAheadBytes);
+          const char* next = from;
+          store(level, Rule::drop(fold<kLanes>(Whole{next, kBytes, mask}), mask));
+        }
+        if (rest == 0) continue;
+        Places places = lane_numbers() - static_cast<Place>(rest);
+        store(level,
+              Rule::drop(fold<kLanes>(Rest{from, from + last * kBytes, places, mask}), mask));
+      }
+    }
+  };
+
+  /// Takes as many rows at a time as there are lanes, so the upper levels of their trees need no
+  /// shuffle. There are at least so many rows, and the last group backs up over the one before.
+  struct ShortRows {
+    [[gnu::always_inline]] static void run(const FoldBlock& given, std::uint64_t flip, char* states,
+                                           char* /*work*/) {
+      const FoldBlock block = given;
+      const auto mask = static_cast<Item>(flip);
+      const Count whole = block.length / kLanes;
+      const Count count = (block.length + kLanes - 1) / kLanes;
+      const Places is_inside = lane_numbers() < static_cast<Place>(block.length % kLanes);
+      for (Count next = 0; next < block.rows; next += kLanes) {
+        const Count row = std::min(next, block.rows - kLanes);
+        const char* first = block.data + row * block.pitch;
+        // The subtrees that wait for their siblings, as the digits of a binary counter do.
+        V waiting[5];
+        V* top = waiting;
+        V value{};
+        for (Count i = 0; i < count; ++i) {
+          prefetch<kLanes * kBytes>(first + kLanes * (block.pitch + i * kBytes) + kAheadBytes);
+          const char* from = first + i * kBytes;
+          const Whole vectors{from, block.pitch, mask};
+          value = i < whole ? fold<kLanes>(vectors) : fold<kLanes>(Cut{vectors, is_inside});
+          for (Count digits = i; digits % 2 != 0; digits /= 2) value = Rule::combine(*--top, value);
+          *top++ = value;
+        }
+        for (--top; top != waiting;) value = Rule::combine(*--top, value);
+        store(states + row * kSize, Rule::drop(value, mask));
+      }
+    }
+  };
+
+ private:
+  using V = Vector<Item, kBytes>;
+  using Place = std::conditional_t<kSize == 4, std::int32_t, std::int64_t>;
+  using Places = Vector<Place, kBytes>;
+
+  [[gnu::always_inline]] static Places lane_numbers() {
+    Places lanes{};
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) lanes[i] = i;
+    return lanes;
+  }
+
+  // Each of these three gives the next vector of keys at each call.
+
+  struct Whole {
+    const char*& from;
+    Count pitch;
+    Item flip;
+
+    [[gnu::always_inline]] V operator()() const {
+      V keys = Rule::lift(load<V>(from), flip);
+      from += pitch;
+      // Or GCC keeps an offset for each vector, and runs out of registers.
+      if (!__builtin_constant_p(pitch)) asm("" : "+r"(from));
+      return keys;
+    }
+  };
+
+  struct Cut {
+    const Whole& whole;
+    const Places& is_inside;
+
+    [[gnu::always_inline]] V operator()() const {
+      const V keys = whole();
+      return is_inside ? keys : V{} + Rule::kIdentity;
+    }
+  };
+
+  /// The end of a row, and then the identity. `places` count from that end.
+  struct Rest {
+    const char*& from;
+    const char* last;
+    Places& places;
+    Item flip;
+
+    [[gnu::always_inline]] V operator()() const {
+      const V keys = Rule::lift(load<V>(std::min(from, last)), flip);
+      const V inside = places < 0 ? keys : V{} + Rule::kIdentity;
+      from += kBytes;
+      places += Place{kLanes};
+      return inside;
+    }
+  };
 
   /// With `kCount` equal to the lanes, lane `i` is the fold of vector `i`. The first levels stay
   /// within 16 bytes, where shuffles are cheapest.
   template <Count kCount>
-  [[gnu::always_inline]] static V fold_vectors(const char* from) {
+  [[gnu::always_inline]] static V fold(const auto& next) {
     if constexpr (kCount == 1) {
-      return load<V>(from);
+      return next();
     } else {
       constexpr std::size_t kNear = 16 / kSize;
       constexpr std::size_t kRun = kCount <= Count{kNear} ? 1 : kNear;
       constexpr std::size_t kSpan = kCount <= Count{kNear} ? kNear : kLanes;
-      const V a = fold_vectors<kCount / 2>(from);
-      const V b = fold_vectors<kCount / 2>(from + kCount / 2 * kBytes);
+      const V a = fold<kCount / 2>(next);
+      const V b = fold<kCount / 2>(next);
       constexpr auto kEach = std::make_index_sequence<std::size_t{kLanes}>{};
       return Rule::combine(alternate<kRun, kSpan, 0>(a, b, kEach),
                            alternate<kRun, kSpan, 1>(a, b, kEach));
     }
-  }
-
-  /// Folds `count` vectors, a multiple of the lanes, to an element each. Returns the new `to`.
-  [[gnu::always_inline]] static char* fold_groups(const void* from, Count count, char* to) {
-    for (Count i = 0; i < count; i += kLanes, to += kBytes)
-      store(to, fold_vectors<kLanes>(static_cast<const char*>(from) + i * kBytes));
-    return to;
-  }
-
-  /// Folds each vector of each row to one element. The last vector of a row is padded. Up to
-  /// `readable`, bytes past the end of a row may be loaded.
-  [[gnu::always_inline]] static void fold_level(FoldBlock block, const char* readable, char* to) {
-    if (block.length % kLanes == 0 && block.pitch == block.length * kSize)
-      block = {block.data, 0, 1, block.rows * block.length};
-    const Count whole = block.length / kLanes;
-    const Count rest = block.length % kLanes;
-    const V identity = V{} + Rule::kIdentity;
-    V lane{};
-    for (int i = 0; i < kLanes; ++i) lane[i] = static_cast<Item>(i);
-    // Vectors that do not fill a group wait here for those of the next rows.
-    constexpr Count kLongRow = 4 * kLanes;
-    V queue[std::size_t{2 * kLongRow + kLanes}];
-    Count queued = 0;
-    for (Count row = 0; row < block.rows; ++row) {
-      const char* from = block.data + row * block.pitch;
-      Count i = 0;
-      if (whole >= kLongRow) {
-        for (; queued % kLanes != 0; ++i) queue[queued++] = load<V>(from + i * kBytes);
-        const Count grouped = (whole - i) / kLanes * kLanes;
-        to = fold_groups(queue, std::exchange(queued, 0), to);
-        to = fold_groups(from + i * kBytes, grouped, to);
-        i += grouped;
-      }
-      // Adding the identity keeps the compiler from making a call to memcpy of this.
-      for (; i < whole; ++i) queue[queued++] = Rule::drop(load<V>(from + i * kBytes), 0);
-      from += whole * kBytes;
-      if (rest != 0 && readable - from >= kBytes) {
-        queue[queued++] = lane < static_cast<Item>(rest) ? load<V>(from) : identity;
-      } else if (rest != 0) {
-        queue[queued] = identity;
-        std::memcpy(&queue[queued++], from, static_cast<std::size_t>(rest * kSize));
-      }
-      if (queued < kLongRow) continue;
-      to = fold_groups(queue, kLongRow, to);
-      queued -= kLongRow;
-      for (i = 0; i < queued; ++i) queue[i] = Rule::drop(queue[kLongRow + i], 0);
-    }
-    for (; queued % kLanes != 0; ++queued) queue[queued] = identity;
-    fold_groups(queue, queued, to);
-  }
-
-  [[gnu::always_inline]] static void run(const FoldBlock& given, std::uint64_t /*flip*/,
-                                         char* states, char* work) {
-    Levels levels(work, given.rows * given.length, kSize);
-    FoldBlock block = given;
-    const bool is_dense = block.rows == 1 || block.pitch == block.length * kSize;
-    const char* readable = block.data + (is_dense ? block.rows * block.length * kSize : 0);
-    if (block.pitch < 0) readable = block.data + block.rows * block.pitch;
-    do {
-      char* const level = levels.next();
-      fold_level(block, readable, level);
-      const Count length = (block.length + kLanes - 1) / kLanes;
-      block = {level, length * kSize, block.rows, length};
-      readable = level + block.rows * block.pitch + kBytes;
-    } while (block.length > 1);
-    for (Count at = 0; at < block.rows * kSize; at += kSize)
-      store(states + at, Rule::drop(load<Item>(block.data + at), 0));
   }
 };
 
@@ -305,8 +376,16 @@ template <class Rule, class V>
                                               typename Rule::Item flip) {
   constexpr Count kBytes = sizeof(V);
   V best = Rule::lift(load<V>(row + end - kBytes), flip);
+  Count at = first;
+  for (; at + 4 * kBytes <= end; at += 4 * kBytes) {
+    prefetch<4 * kBytes>(row + at + kAheadBytes);
+    V keys[4];
 #pragma GCC unroll 4
-  for (Count at = first; at < end - kBytes; at += kBytes)
+    for (Count i = 0; i < 4; ++i) keys[i] = Rule::lift(load<V>(row + at + i * kBytes), flip);
+    best = Rule::combine(
+        best, Rule::combine(Rule::combine(keys[0], keys[1]), Rule::combine(keys[2], keys[3])));
+  }
+  for (; at < end - kBytes; at += kBytes)
     best = Rule::combine(best, Rule::lift(load<V>(row + at), flip));
   return best;
 }
@@ -399,6 +478,8 @@ struct AcrossLeader {
       V places{};
       V place{};
       for (Count i = 0; i < block.length; ++i, place += 1) {
+        // The runs are more than a core's own prefetcher follows.
+        prefetch<1>(block.data + i * block.pitch + at + 256);
         const V found = Rule::level(
             Rule::lift(load<V>(block.data + i * block.pitch + at), static_cast<Item>(flip)));
         places = found > keys ? place : places;

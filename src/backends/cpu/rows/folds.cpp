@@ -43,15 +43,98 @@ struct Compiled<64> {
 #endif
 
 /// Runs a loop with the widest vectors that a run of adjacent elements fills.
-template <template <class, Count> class Loop, class Rule, bool kIsAcross, Count kBytes>
+template <template <class, Count> class Loop, class Rule, bool kIsAcross, Count kWidest,
+          Count kBytes = kWidest>
 void run_widest(const FoldBlock& block, std::uint64_t flip, char* states, char* work) {
   constexpr Count kSize = sizeof(typename Rule::Item);
   if constexpr (kBytes > kSize) {
-    constexpr Count kNarrower = kBytes > 16 ? kBytes / 2 : kSize;
+    constexpr Count kNarrower = kBytes > kLeastVector ? kBytes / 2 : kSize;
     if ((kIsAcross ? block.rows : block.length) * kSize < kBytes)
-      return run_widest<Loop, Rule, kIsAcross, kNarrower>(block, flip, states, work);
+      return run_widest<Loop, Rule, kIsAcross, kWidest, kNarrower>(block, flip, states, work);
   }
-  Compiled<kBytes>::template run<Loop<Rule, kBytes>>(block, flip, states, work);
+  Compiled<kWidest>::template run<Loop<Rule, kBytes>>(block, flip, states, work);
+}
+
+/// Folds along rows, level by level. It chooses among InPairs' loops, and keeps their reads within
+/// what may be read.
+template <class Rule, Count kWidest, Count kBytes = kWidest>
+class AlongInPairs {
+ public:
+  static void run(const FoldBlock& block, std::uint64_t flip, char* states, char* work) {
+    if constexpr (kBytes > kLeastVector) {
+      const bool fills_only_half =
+          block.length <= kLanes / 2 ||
+          (block.rows >= kLeastVector / kSize && block.rows < kLanes && block.length <= 2 * kLanes);
+      if (fills_only_half)
+        return AlongInPairs<Rule, kWidest, kBytes / 2>::run(block, flip, states, work);
+    }
+    const Count safe = safe_rows(block);
+    if (safe != 0) fold_rows({block.data, block.pitch, safe, block.length}, flip, states, work);
+    for (Count row = safe; row < block.rows; ++row)
+      fold_with_care(block.data + row * block.pitch, block.length, flip, states + row * kSize,
+                     work);
+  }
+
+ private:
+  using Loops = InPairs<Rule, kBytes>;
+  static constexpr Count kSize = Loops::kSize;
+  static constexpr Count kLanes = Loops::kLanes;
+
+  /// How many of the first rows have a last vector that may be read whole.
+  static Count safe_rows(const FoldBlock& block) {
+    const Count reach = (round_up(block.length, kLanes) - block.length) * kSize;
+    if (reach == 0) return block.rows;
+    if (block.rows > 1 && !block.has_close_rows(kSize)) return 0;
+    Count safe = block.rows;
+    for (Count spare = block.spare; safe != 0 && spare < reach; spare += block.pitch) --safe;
+    return safe;
+  }
+
+  static void fold_level(const FoldBlock& block, std::uint64_t flip, char* level) {
+    Compiled<kWidest>::template run<typename Loops::OneLevel>(block, flip, level, nullptr);
+  }
+
+  static void fold_rows(FoldBlock block, std::uint64_t flip, char* states, char* work) {
+    Levels levels(work, block.rows * block.length, kSize);
+    fold_upper_levels(block, flip, states, levels);
+  }
+
+  static void fold_upper_levels(FoldBlock block, std::uint64_t flip, char* states, Levels& levels) {
+    while (block.length > Loops::kLongestShortRow || block.rows < kLanes) {
+      const Count length = ceil_div(block.length, kLanes);
+      char* const level = length == 1 ? states : levels.next();
+      fold_level(block, flip, level);
+      if (length == 1) return;
+      block = {level, Loops::level_pitch(block.length), block.rows, length};
+    }
+    Compiled<kWidest>::template run<typename Loops::ShortRows>(block, flip, states, nullptr);
+  }
+
+  /// Takes the row's last vector from a copy.
+  static void fold_with_care(const char* row, Count length, std::uint64_t flip, char* state,
+                             char* work) {
+    const Count whole = length / kLanes;
+    std::array<char, std::size_t{kBytes}> last{};
+    std::memcpy(last.data(), row + whole * kBytes,
+                static_cast<std::size_t>(length % kLanes * kSize));
+    if (whole == 0) return fold_level({last.data(), 0, 1, length}, flip, state);
+    Levels levels(work, length, kSize);
+    char* const level = levels.next();
+    fold_level({row, 0, 1, whole * kLanes}, flip, level);
+    fold_level({last.data(), 0, 1, length % kLanes}, flip, level + whole * kSize);
+    fold_upper_levels({level, 0, 1, whole + 1}, flip, state, levels);
+  }
+};
+
+/// An extreme can be taken lane by lane, which pays unless a row is a vector or two.
+template <class Rule, Count kBytes>
+void run_along_greatest(const FoldBlock& block, std::uint64_t flip, char* states, char* work) {
+  if constexpr (constexpr Count kSize = sizeof(typename Rule::Item); kSize >= 4) {
+    if (block.length * kSize <= 2 * kBytes && block.rows * kSize >= 2 * kBytes &&
+        block.has_close_rows(kSize))
+      return AlongInPairs<Rule, kBytes>::run(block, flip, states, work);
+  }
+  run_widest<AlongGreatest, Rule, false, kBytes>(block, flip, states, work);
 }
 
 void merge_leaders(const FoldBlock& block, std::uint64_t /*flip*/, char* states, char* /*work*/) {
@@ -71,8 +154,7 @@ template <class Number, Count kBytes>
 Folder::Functions arithmetic_functions(ir::Fold fold) {
   const auto of = []<class Rule>(Rule /*rule*/) {
     Folder::Function* across = run_widest<Across, Rule, true, kBytes>;
-    return Folder::Functions{Compiled<kBytes>::template run<AlongInPairs<Rule, kBytes>>, across,
-                             across};
+    return Folder::Functions{AlongInPairs<Rule, kBytes>::run, across, across};
   };
   return fold == ir::Fold::Sum ? of(Arithmetic<Number, false>{}) : of(Arithmetic<Number, true>{});
 }
@@ -87,7 +169,7 @@ Folder::Functions extreme_functions(ir::Fold fold) {
   }
   ensure(fold < ir::Fold::ArgMax, "a position is sought among narrow elements");
   Folder::Function* across = run_widest<Across, Rule, true, kBytes>;
-  return {run_widest<AlongGreatest, Rule, false, kBytes>, across, across};
+  return {run_along_greatest<Rule, kBytes>, across, across};
 }
 
 template <Count kBytes>
@@ -133,7 +215,8 @@ Folder::Folder(ir::Fold fold, DType dtype, [[maybe_unused]] int vector_bytes)
 }
 
 std::int64_t Folder::work_bytes(std::int64_t elements, std::int64_t size) {
-  // A vector past the end may be read or written.
+  // A vector past the end may be read or written. A level pads its rows to whole vectors, which is
+  // no longer than the rows that it folds.
   return 2 * (round_up(elements * size, 64) + 128);
 }
 

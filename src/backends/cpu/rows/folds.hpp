@@ -16,6 +16,13 @@ struct FoldBlock {
   std::int64_t length;
   /// Of the first element in its row.
   std::int64_t position = 0;
+  /// Bytes after the last row that may be read.
+  std::int64_t spare = 0;
+
+  /// Whether the bytes between two rows of adjacent elements are too few to hold another page.
+  bool has_close_rows(std::int64_t itemsize) const {
+    return pitch > 0 && pitch - length * itemsize < 1024;
+  }
 };
 
 /// Precompiled code for one fold of one dtype. The states of aligned blocks whose length is one
@@ -39,7 +46,7 @@ class Folder {
   /// Of the `work` that a block with so many elements of this size needs.
   static std::int64_t work_bytes(std::int64_t elements, std::int64_t size);
 
-  /// For a block in which each row's elements are adjacent.
+  /// For a block in which each row's elements are adjacent. `states` needs 64 bytes of room more.
   void along(const FoldBlock& block, char* states, char* work) const {
     functions_.along(block, flip_, states, work);
   }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/cpu/rows/transposed_sums.hpp"
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "codegen/llvm/isa.hpp"
+#include "codegen/llvm/emitter.hpp"
 #include "ir/canonical.hpp"
 #include "ir/cost.hpp"
 
@@ -15,8 +16,9 @@ using Home = ir::Passes::Home;
 
 RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoops given,
                          int max_threads)
-    : loops(std::move(given)), kernel_(std::move(kernel)) {
-  const std::size_t inputs = loops.is_reduced.size() - kernel_->results.size();
+    : loops(std::move(given)),
+      inputs(loops.is_reduced.size() - kernel->results.size()),
+      kernel_(std::move(kernel)) {
   const std::vector is_reduced(loops.is_reduced.begin() + static_cast<std::ptrdiff_t>(inputs),
                                loops.is_reduced.end());
   cut_ = cut_passes(*kernel_, is_reduced, true);
@@ -25,19 +27,18 @@ RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoo
   for (std::int64_t pieces = ceil_div(tiling.chunk, tiling.piece); pieces > 1; ++levels)
     pieces = ceil_div(pieces, kFan);
 
-  for (const ir::Passes::Pass& cut : cut_.passes) {
-    Pass& pass =
-        passes.emplace_back(Pass{row_step(cut.per_row), element_step(cut.per_element), {}});
-    for (const ir::Passes::Reduce& fold : cut.folds) pass.folds.push_back(make_fold(fold));
-  }
+  for (std::size_t index = 0; index < cut_.passes.size(); ++index)
+    passes.push_back(make_pass(index));
   finish = row_step(cut_.finish);
   for (std::size_t i = 0; i < is_reduced.size(); ++i) {
     if (is_reduced[i]) {
       reduced_outputs.push_back(row_slot({kernel_->results[i], Home::Row}));
       reduced_outputs.back().operand = static_cast<std::uint32_t>(inputs + i);
     } else {
-      passes.back().per_element.slots.push_back(array_slot(inputs + i));
-      passes.back().per_element.access.push_back(Access::Contiguous);
+      Step& last = passes.back().per_element;
+      last.slots.insert(last.slots.end() - static_cast<std::ptrdiff_t>(last.sums),
+                        array_slot(inputs + i));
+      last.access.push_back(Access::Contiguous);
     }
   }
   if (tiling.keeps && !tiling.is_across && passes.size() > 1) prefetch_next_tile();
@@ -45,8 +46,9 @@ RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoo
   for (const Pass& pass : passes) {
     for (const Fold& fold : pass.folds) widest = std::max(widest, fold.argument.itemsize);
   }
-  work =
-      take(Folder::work_bytes(tiling.rows * std::max({tiling.piece, tiling.chunks, kFan}), widest));
+  const std::int64_t folded =
+      ceil_div(tiling.piece, tiling.sums_transposed ? TransposedSums::kRun : 1);
+  work = take(Folder::work_bytes(tiling.rows * std::max({folded, tiling.chunks, kFan}), widest));
   workspace = scratch_bytes;
   for (const Step* step : steps()) {
     if (step->slots.size() > kMostSlots)
@@ -54,9 +56,71 @@ RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoo
   }
 }
 
+RowSchedule::Pass RowSchedule::make_pass(std::size_t index) {
+  const ir::Passes::Pass& cut = cut_.passes[index];
+  const auto summing = tiling.summing(cut_, index);
+  const ir::Passes::Kernel& kernel =
+      summing ? summing_.emplace_back(*summing).kernel : cut.per_element;
+  const std::vector<ir::Id> summed = summing ? summing->summed : std::vector<ir::Id>{};
+  Pass pass{row_step(cut.per_row), element_step(kernel), {}};
+  Step& step = pass.per_element;
+  for (const ir::Id id : summed) {
+    const std::int64_t size = itemsize(kernel_->nodes[id].dtype);
+    step.slots.push_back({Home::Tile, size, take(tiling.rows * tiling.sums_pitch(size))});
+    step.access.push_back(Access::Contiguous);
+    ++step.sums;
+  }
+  for (const ir::Passes::Reduce& fold : cut.folds) {
+    const auto place = std::ranges::find(summed, fold.argument.id);
+    const bool is_begun = fold.fold == ir::Fold::Sum && place != summed.end();
+    pass.folds.push_back(make_fold(fold, is_begun ? *(step.slots.end() - (summed.end() - place))
+                                                  : element_slot(fold.argument)));
+    pass.folds.back().is_begun = is_begun;
+  }
+  return pass;
+}
+
+/// Whether each tile has other elements of the array, and kernels work on them in place.
+bool RowSchedule::is_streamed_through(std::size_t operand) const {
+  const RowTiling::Operand& way = tiling.operands[operand];
+  return !loops.is_reduced[operand] && way.is_direct && way.row_step > 0 && way.position_step != 0;
+}
+
+/// Gives the array to the step that has the most work for each array that it prefetches, if any
+/// has a slot that moves through memory at the array's pace.
+bool RowSchedule::prefetch_while_summing(std::uint32_t operand) {
+  const RowTiling::Operand& way = tiling.operands[operand];
+  const auto keeps_pace = [&](const Slot& slot) {
+    if (slot.prefetched || slot.home == Home::Row || slot.itemsize != way.position_step)
+      return false;
+    if (slot.home == Home::Tile) return tiling.length * slot.itemsize == way.row_step;
+    return is_streamed_through(slot.operand) &&
+           tiling.operands[slot.operand].row_step == way.row_step;
+  };
+  Slot* chosen = nullptr;
+  // The kernel that writes an output prefetches it too, so only a long step does better.
+  double most = operand < inputs ? -1 : 8;
+  for (Pass& pass : passes) {
+    Step& step = pass.per_element;
+    const auto slots = std::span(step.slots).first(step.slots.size() - step.sums);
+    const auto slot = std::ranges::find_if(slots, keeps_pace);
+    if (step.sums == 0 || slot == slots.end()) continue;
+    const auto taken = std::ranges::count_if(slots, [](const Slot& x) { return !!x.prefetched; });
+    const double work_each = operations_of(*step.program, 0) / static_cast<double>(1 + 2 * taken);
+    if (work_each > most) std::tie(chosen, most) = std::pair(&*slot, work_each);
+  }
+  if (chosen != nullptr) chosen->prefetched = operand;
+  return chosen != nullptr;
+}
+
 /// Otherwise the first pass would wait for memory, and memory would idle in the others. The step
 /// that takes longest has the most time to hide that.
 void RowSchedule::prefetch_next_tile() {
+  bool is_done = true;
+  for (std::uint32_t k = 0; k < (tiling.streams ? inputs : tiling.operands.size()); ++k) {
+    if (is_streamed_through(k) && !prefetch_while_summing(k) && k < inputs) is_done = false;
+  }
+  if (is_done) return;
   constexpr double kOperationsOfAWrite = 8;
   Step* chosen = nullptr;
   double longest = 0;
@@ -66,18 +130,18 @@ void RowSchedule::prefetch_next_tile() {
     const double operations =
         operations_of(*step.program, 0) + (&pass == &passes.back() ? kOperationsOfAWrite : 0);
     for (const Slot& slot : std::span(step.slots).first(step.inputs)) {
-      if (slot.home != Home::Array || operations <= longest) continue;
-      const RowTiling::Operand& way = tiling.operands[slot.operand];
-      if (!way.is_direct || way.row_step <= 0 || way.position_step == 0) continue;
-      std::tie(chosen, longest, row_step) = std::tuple(&step, operations, way.row_step);
+      if (slot.home != Home::Array || step.sums != 0 || operations <= longest ||
+          !is_streamed_through(slot.operand))
+        continue;
+      std::tie(chosen, longest, row_step) =
+          std::tuple(&step, operations, tiling.operands[slot.operand].row_step);
     }
   }
   if (chosen != nullptr) chosen->lead = tiling.rows * row_step;
 }
 
 std::int64_t RowSchedule::take(std::int64_t bytes) {
-  // A line between places keeps those whose size is a power of two from aliasing in the cache.
-  return std::exchange(scratch_bytes, scratch_bytes + round_up(bytes, 64) + 64);
+  return std::exchange(scratch_bytes, scratch_bytes + round_up(bytes, 64) + kGap);
 }
 
 std::int64_t RowSchedule::take_piece(std::int64_t itemsize) {
@@ -89,7 +153,7 @@ RowSchedule::Slot RowSchedule::row_slot(ir::Passes::Source source) {
   const ir::Node& node = kernel_->nodes[source.id];
   const auto [entry, added] = of_rows_.try_emplace(source.id);
   // No state or element is larger.
-  if (added) entry->second = take(16 * tiling.rows);
+  if (added) entry->second = take(16 * round_up(tiling.rows, codegen::llvm::kLongestStep));
   if (node.primitive == ir::Primitive::Reduce &&
       static_cast<ir::Fold>(node.bits) == ir::Fold::Length)
     lengths = entry->second;
@@ -100,7 +164,11 @@ RowSchedule::Slot RowSchedule::row_slot(ir::Passes::Source source) {
 RowSchedule::Slot RowSchedule::array_slot(std::uint64_t operand) {
   const std::int64_t size = loops.rows.operands[operand].itemsize;
   const auto [entry, added] = of_arrays_.try_emplace(operand);
-  if (added && !tiling.operands[operand].is_direct) entry->second = take_piece(size);
+  if (added && !tiling.operands[operand].is_direct) {
+    entry->second = tiling.sums_transposed
+                        ? take(ceil_div(tiling.piece, TransposedSums::kRun) * size)
+                        : take_piece(size);
+  }
   return {Home::Array, size, entry->second, static_cast<std::uint32_t>(operand)};
 }
 
@@ -122,6 +190,18 @@ RowSchedule::Step RowSchedule::row_step(const ir::Passes::Kernel& cut) {
   for (const ir::Passes::Source& input : cut.inputs) step.slots.push_back(row_slot(input));
   for (const ir::Id id : cut.stored) step.slots.push_back(row_slot({id, Home::Row}));
   step.access.assign(step.slots.size(), Access::Contiguous);
+  for (std::size_t k = 0; k < step.inputs; ++k) {
+    if (cut.is_fixed[k]) step.access[k] = Access::Broadcast;
+  }
+  // Lanes past the last row compute on zeros or on earlier rows, which must have no effect or cost.
+  if (step.slots.empty() || cut.program.has(ir::Primitive::Flag) || !cut.program.routines.empty())
+    return step;
+  step.whole = step_of(cut.program, codegen::llvm::host_isa(), step.access).elements();
+  for (std::size_t k = 0; k < step.inputs; ++k) {
+    if (cut.is_fixed[k]) continue;
+    std::int64_t& bytes = zeroed[step.slots[k].offset];
+    bytes = std::max(bytes, round_up(tiling.rows, step.whole) * step.slots[k].itemsize);
+  }
   return step;
 }
 
@@ -139,19 +219,15 @@ RowSchedule::Step RowSchedule::element_step(const ir::Passes::Kernel& cut) {
   return step;
 }
 
-RowSchedule::Fold RowSchedule::make_fold(const ir::Passes::Reduce& cut) {
+RowSchedule::Fold RowSchedule::make_fold(const ir::Passes::Reduce& cut, const Slot& argument) {
   const codegen::llvm::Isa& isa = codegen::llvm::host_isa();
   const Folder folder(cut.fold, kernel_->nodes[cut.argument.id].dtype,
                       isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes);
   const std::int64_t pitch = round_up(tiling.rows * folder.state_bytes(), 64) + 64;
   const std::int64_t partials = temporary_bytes;
   if (tiling.chunks > 1) temporary_bytes += tiling.tiles * tiling.chunks * pitch;
-  return {folder,
-          element_slot(cut.argument),
-          row_slot({cut.id, Home::Row}).offset,
-          take(levels * kFan * pitch),
-          partials,
-          pitch};
+  return {folder,   argument, row_slot({cut.id, Home::Row}).offset, take(levels * kFan * pitch),
+          partials, pitch};
 }
 
 std::vector<RowSchedule::Step*> RowSchedule::steps() {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/rows/folds.hpp"
 #include "backends/cpu/rows/tiling.hpp"
+#include "codegen/llvm/sums.hpp"
 #include "lanewise/limits.hpp"
 
 namespace lanewise::backends::cpu {
@@ -25,6 +27,8 @@ class RowSchedule {
     std::uint32_t operand = 0;
     /// For a value of each row in a flat tiling: where it is repeated over a piece.
     std::int64_t repeated = 0;
+    /// In a step that sums: the array that is prefetched at this slot's pace.
+    std::optional<std::uint32_t> prefetched{};
   };
 
   struct Step {
@@ -36,6 +40,10 @@ class RowSchedule {
     std::shared_ptr<const Kernel> kernel{};
     /// In bytes: how much further ahead than usual it prefetches.
     std::int64_t lead = 0;
+    /// Its last so many slots get the sums of short runs.
+    std::size_t sums = 0;
+    /// A step over rows computes a multiple of so many, which spares its kernel a ragged end.
+    std::int64_t whole = 1;
   };
 
   struct Fold {
@@ -48,6 +56,8 @@ class RowSchedule {
     std::int64_t partials;
     /// Of the states of one tile.
     std::int64_t pitch;
+    /// The argument has the sums of short runs, which the pass's kernel took.
+    bool is_begun = false;
   };
 
   struct Pass {
@@ -58,6 +68,9 @@ class RowSchedule {
 
   /// The states that one level of the tree over pieces merges.
   static constexpr std::int64_t kFan = 8;
+  /// Bytes after each place in scratch, into which a fold's last vector may reach. They also keep
+  /// places whose size is a power of two from aliasing in the cache.
+  static constexpr std::int64_t kGap = 64;
   /// Of one step.
   static constexpr std::size_t kMostSlots = 2 * kMaxOperands;
 
@@ -73,6 +86,8 @@ class RowSchedule {
   bool load(Reach reach);
 
   plan::RowLoops loops;
+  /// How many of the operands are inputs.
+  std::size_t inputs;
   RowTiling tiling;
   std::vector<Pass> passes;
   Step finish{};
@@ -80,6 +95,8 @@ class RowSchedule {
   std::vector<Slot> reduced_outputs;
   /// Where in scratch the row's length is wanted, for each row.
   std::optional<std::int64_t> lengths;
+  /// The places in scratch that are read past the last row, with their bytes.
+  std::map<std::int64_t, std::int64_t> zeroed;
   /// Of the tree over the pieces of a chunk.
   std::int64_t levels = 0;
   /// In scratch: the room that folds work in, and then at the end, the kernels' workspace.
@@ -96,11 +113,15 @@ class RowSchedule {
   Slot array_slot(std::uint64_t operand);
   Step row_step(const ir::Passes::Kernel& cut);
   Step element_step(const ir::Passes::Kernel& cut);
+  Pass make_pass(std::size_t index);
+  bool is_streamed_through(std::size_t operand) const;
+  bool prefetch_while_summing(std::uint32_t operand);
   void prefetch_next_tile();
-  Fold make_fold(const ir::Passes::Reduce& cut);
+  Fold make_fold(const ir::Passes::Reduce& cut, const Slot& argument);
 
   std::shared_ptr<const ir::Program> kernel_;
   ir::Passes cut_;
+  std::deque<codegen::llvm::SummingKernel> summing_;
   // The places that have been given out.
   std::map<ir::Id, std::int64_t> of_rows_;
   std::map<ir::Id, std::int64_t> of_pieces_;

@@ -68,6 +68,25 @@ void move_runs(bool fills, char* array, char* tile, CopyLoop inner, CopyLoop out
   }
 }
 
+/// Fills each run with one element. The runs are adjacent, so a vector may spill into the next.
+template <class Item>
+void repeat_runs(char* array, char* tile, CopyLoop inner, CopyLoop outer) {
+  constexpr std::int64_t kVector = 16;
+  std::int64_t run = 0;
+  for (; (outer.size - run - 1) * outer.tile >= 2 * kVector; ++run) {
+    std::array<Item, kVector / sizeof(Item)> items;  // NOLINT(*-member-init)
+    std::memcpy(items.data(), array + run * outer.array, sizeof(Item));
+    items.fill(Item{items[0]});
+    char* to = tile + run * outer.tile;
+    for (const char* end = to + outer.tile; to < end; to += 2 * kVector) {
+      std::memcpy(to, items.data(), kVector);
+      std::memcpy(to + kVector, items.data(), kVector);
+    }
+  }
+  outer.size -= run;
+  move_runs<Item>(true, array + run * outer.array, tile + run * outer.tile, inner, outer);
+}
+
 void transpose_runs(bool fills, char* array, char* tile, std::int64_t itemsize, CopyLoop inner,
                     CopyLoop outer) {
   constexpr std::int64_t kBatch = 256;
@@ -106,6 +125,10 @@ void copy_plane(TileCopy way, std::intptr_t address, char* tile, std::int64_t it
       reach % itemsize == 0 && reach <= (fills ? kWidestSpread : 1) * itemsize &&
       std::min(inner.size, outer.size) * itemsize >= kSquareBytes)
     return transpose_runs(fills, array, tile, itemsize, inner, outer);
+  if (fills && inner.array == 0 && inner.tile == itemsize && outer.tile == inner.size * itemsize) {
+    return with_item(itemsize,
+                     [&](auto item) { repeat_runs<decltype(item)>(array, tile, inner, outer); });
+  }
   if (inner.size < 8 && outer.size > inner.size) std::swap(inner, outer);
   with_item(itemsize,
             [&](auto item) { move_runs<decltype(item)>(fills, array, tile, inner, outer); });

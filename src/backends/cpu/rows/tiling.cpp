@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
+#include "backends/cpu/costs.hpp"
+#include "backends/cpu/rows/transposed_sums.hpp"
 #include "backends/cpu/schedule.hpp"
 #include "base/arithmetic.hpp"
 #include "ir/cost.hpp"
@@ -13,27 +16,31 @@ namespace {
 
 using codegen::llvm::Access;
 
-/// A shorter row does not fill a vector, and a shorter run does not fill a kernel's step.
+/// A shorter row does not fill a vector.
 constexpr std::int64_t kShortRow = 16;
-constexpr std::int64_t kShortRun = 64;
+constexpr std::int64_t kShortRun = RowTiling::kShortRun;
+/// A kernel that sums takes a ragged end through its workspace, which only so long a row repays.
+constexpr std::int64_t kWorthAStagedEnd = 256;
+/// In operations. A heavier kernel waits on its own chain of results, which a sum would lengthen.
+/// But only a kernel that sums can prefetch for other passes, which pays from so many bytes on.
+constexpr double kLightKernel = 20;
+constexpr double kWorthPrefetching = 8 << 20;
 /// In bytes. The copies of a piece fit the first-level cache, and rows that several passes read
 /// fit the second.
-constexpr std::int64_t kNearBytes = 32 << 10;
+constexpr std::int64_t kNearBytes = 28 << 10;
 constexpr std::int64_t kResidentBytes = 256 << 10;
 /// Of a piece that is only folded, and of a run across rows.
 constexpr std::int64_t kPlainPieceBytes = 64 << 10;
 constexpr std::int64_t kWidestRunBytes = 4096;
+/// The state of a position is costly to write, so its pieces are narrower and longer.
+constexpr std::int64_t kWidestRunForPositions = 512;
 /// To read whole cache lines, a piece has this many of the runs that are adjacent in memory.
 constexpr std::int64_t kRunsOfATranspose = 16;
 constexpr std::int64_t kLongestPiece = 1 << 18;
+constexpr std::int64_t kLongestTransposedPiece = 1 << 22;
 constexpr std::int64_t kMostChunks = 256;
 
-// In nanoseconds.
-constexpr double kPerOperationByte = 0.0025;
-constexpr double kPerMovedByte = 0.01;
-constexpr double kPerCopiedElement = 0.2;
-constexpr double kPerRowOfAPass = 1;
-/// A program's worker reports progress after each chunk.
+/// In nanoseconds. A program's worker reports progress after each chunk.
 constexpr double kLongestChunk = 2e6;
 
 std::int64_t power_at_most(std::int64_t value) {
@@ -76,13 +83,20 @@ class RowTiler {
   RowTiling tile(int max_threads) && {
     choose_direction();
     route_operands();
-    made_.is_across ? size_across() : size_along();
+    choose_sums();
+    for (std::size_t pass = 0; pass < passes_.passes.size(); ++pass) count_stored(pass);
+    made_.sums_transposed = can_sum_transposed();
+    if (made_.sums_transposed) {
+      size_transposed(max_threads);
+    } else {
+      made_.is_across ? size_across() : size_along();
+    }
     made_.piece = std::clamp<std::int64_t>(made_.length, 1, made_.piece);
     made_.keeps = made_.piece >= made_.length;
     made_.tiles_in_span = ceil_div(made_.span, made_.rows);
-    // Tiles of one size, in whole cache lines.
-    made_.rows = std::min(
-        made_.rows, round_up(ceil_div(made_.span, made_.tiles_in_span), made_.is_across ? 64 : 1));
+    // Tiles of one size.
+    made_.rows =
+        std::min(made_.rows, round_up(ceil_div(made_.span, made_.tiles_in_span), row_multiple()));
     made_.tiles_in_span = ceil_div(made_.span, made_.rows);
     made_.tiles = made_.tiles_in_span * (loops_.rows.elements / made_.span);
     estimate();
@@ -97,12 +111,23 @@ class RowTiler {
       if (input.home == ir::Passes::Home::Array) is_used_[kernel_.nodes[input.id].bits] = true;
     }
     for (const ir::Passes::Reduce& fold : pass.folds) {
+      folds_short_rows_ = folds_short_rows_ && fold.fold < ir::Fold::ArgMax &&
+                          itemsize(kernel_.nodes[fold.argument.id].dtype) >= 4;
       if (fold.argument.home != ir::Passes::Home::Array) continue;
       const std::uint64_t operand = kernel_.nodes[fold.argument.id].bits;
       is_used_[operand] = is_folded_[operand] = true;
     }
-    for (const ir::Id id : pass.per_element.stored)
-      copied_bytes_ += itemsize(kernel_.nodes[id].dtype);
+  }
+
+  /// Of the values that a pass's kernel leaves in scratch, or finds repeated there.
+  void count_stored(std::size_t pass) {
+    const auto summing = made_.summing(passes_, pass);
+    const ir::Passes::Kernel& kernel = summing ? summing->kernel : passes_.passes[pass].per_element;
+    for (const ir::Id id : kernel.stored) copied_bytes_ += itemsize(kernel_.nodes[id].dtype);
+    for (const ir::Passes::Source& input : kernel.inputs) {
+      if (made_.is_flat && input.home == ir::Passes::Home::Row)
+        copied_bytes_ += itemsize(kernel_.nodes[input.id].dtype);
+    }
   }
 
   /// How many bytes of each element would have to be gathered, if the lanes ran along this nest.
@@ -126,11 +151,12 @@ class RowTiler {
 
   void choose_direction() {
     const plan::Iteration& rows = loops_.rows;
-    // Single lanes compare floats more slowly than a copy takes.
-    const std::int64_t least_rows = folds(ir::Fold::Max, ir::Fold::ArgMin) ? 4 : 2;
-    made_.is_across = rows.elements >= least_rows &&
-                      ((made_.length < kShortRow && rows.elements > made_.length) ||
-                       gathered(rows, loops_.positions) < gathered(loops_.positions, rows));
+    const std::int64_t saved = gathered(loops_.positions, rows) - gathered(rows, loops_.positions);
+    const bool is_short = made_.length < kShortRow && rows.elements > made_.length;
+    made_.is_across =
+        rows.elements > 1 && (saved > 0 || (is_short && (saved == 0 || !folds_short_rows_)));
+    // Single lanes find a position more slowly than a copy takes.
+    if (rows.elements < 4 && folds(ir::Fold::ArgMax, ir::Fold::ArgMin)) made_.is_across = false;
     const bool is_enough =
         rows.shape[0] * made_.length >= 1024 &&
         (!made_.is_across || made_.length >= kShortRow || rows.shape[0] >= kShortRun);
@@ -158,7 +184,40 @@ class RowTiler {
           !made_.is_across && !made_.is_flat && !operand.moves_with_rows && is_input;
       made_.operands.push_back(operand);
       if (is_used_[k] && !operand.is_direct && !operand.is_shared) copied_bytes_ += along.itemsize;
+      if (is_used_[k] && operand.is_direct && inner != 0 && outer != 0 && is_input &&
+          passes_.passes.size() > 1)
+        reread_bytes_ += along.itemsize;
     }
+  }
+
+  void choose_sums() {
+    if (made_.is_across || made_.is_flat) return;
+    if (made_.length % codegen::llvm::kSummedRun != 0 && made_.length < kWorthAStagedEnd) return;
+    const bool prefetches = passes_.passes.size() > 1 && bytes_moved() > kWorthPrefetching;
+    made_.most_operations_to_sum = prefetches ? std::numeric_limits<double>::max() : kLightKernel;
+  }
+
+  /// Whether the rows are only summed, and each operand lies as TransposedSums needs.
+  bool can_sum_transposed() const {
+    const plan::Iteration& positions = loops_.positions;
+    const std::int64_t height = positions.shape.back();
+    if (has_kernels_ || made_.is_across || folds(ir::Fold::Product, ir::Fold::ArgMin) ||
+        height < TransposedSums::kLeastHeight || made_.length / height < TransposedSums::kRun ||
+        made_.length / height * TransposedSums::kLeastHeight > kLongestTransposedPiece)
+      return false;
+    return std::ranges::all_of(kernel_.nodes, [&](const ir::Node& node) {
+      if (node.primitive != ir::Primitive::Input || !is_used_[node.bits]) return true;
+      return is_float(node.dtype) && is_copied(node.bits) &&
+             positions.operands[node.bits].strides.back() == itemsize(node.dtype);
+    });
+  }
+
+  void size_transposed(int max_threads) {
+    const std::int64_t height = loops_.positions.shape.back();
+    const std::int64_t lines = std::clamp<std::int64_t>(
+        height / max_threads, 2 * TransposedSums::kLeastHeight, 2 * TransposedSums::kBand);
+    made_.piece = power_at_most(std::min(made_.length / height * lines, kLongestTransposedPiece));
+    made_.rows = 1;
   }
 
   /// Whether the kernel has one of the folds from `first` to `last`.
@@ -175,11 +234,17 @@ class RowTiler {
   /// The elements of a piece, if nothing calls for more.
   std::int64_t usual_elements() const {
     if (copied_bytes_ == 0 && passes_.passes.size() == 1) return kPlainPieceBytes / widest_;
-    return std::max<std::int64_t>(1024,
-                                  power_at_most(kNearBytes / std::max(copied_bytes_, widest_)));
+    const std::int64_t bytes = std::max(copied_bytes_ + reread_bytes_, widest_);
+    return std::max<std::int64_t>(1024, kNearBytes / bytes);
   }
 
   std::int64_t resident_elements() const { return kResidentBytes / (copied_bytes_ + widest_); }
+
+  /// Across rows that is whole cache lines. Along them, a fold takes several rows at once.
+  std::int64_t row_multiple() const {
+    if (made_.is_across) return 64;
+    return made_.rows >= 24 ? 16 : made_.rows >= 6 ? 8 : 1;
+  }
 
   void size_along() {
     const plan::Iteration& positions = loops_.positions;
@@ -194,47 +259,60 @@ class RowTiler {
       least_piece = std::max(least_piece, kRunsOfATranspose * inside.value_or(1));
     }
     const std::int64_t elements = usual_elements();
-    made_.piece =
-        std::max(elements / least_rows, power_at_least(std::min(least_piece, kLongestPiece)));
+    made_.piece = std::max(power_at_most(elements / least_rows),
+                           power_at_least(std::min(least_piece, kLongestPiece)));
     if (passes_.passes.size() > 1 && made_.length * least_rows <= resident_elements())
       made_.piece = std::max(made_.piece, made_.length);
     const std::int64_t piece = std::clamp<std::int64_t>(made_.length, 1, made_.piece);
-    made_.rows = std::min(made_.span, std::max(least_rows, elements / piece));
+    made_.rows = std::max(least_rows, elements / piece);
+    made_.rows = std::min(made_.span, round_up(made_.rows, row_multiple()));
   }
 
   void size_across() {
     const std::int64_t length = std::max<std::int64_t>(made_.length, 1);
     const std::int64_t elements = usual_elements();
-    made_.rows = std::max(kShortRun, kWidestRunBytes / widest_);
+    const bool gives_position = folds(ir::Fold::ArgMax, ir::Fold::ArgMin);
+    const bool is_narrower = gives_position && length >= kShortRun;
+    made_.rows =
+        std::max(kShortRun, (is_narrower ? kWidestRunForPositions : kWidestRunBytes) / widest_);
     const bool stays = passes_.passes.size() > 1 && resident_elements() / length >= 2 * kShortRun;
     if (stays) made_.rows = std::min(made_.rows, power_at_most(resident_elements() / length));
     if (length < kShortRow)
       made_.rows = std::clamp(power_at_most(elements / length), kShortRun, made_.rows);
     made_.rows = std::min(made_.rows, made_.span);
-    const bool gives_position = folds(ir::Fold::ArgMax, ir::Fold::ArgMin);
     made_.piece =
         std::max<std::int64_t>(gives_position ? 32 : 8, power_at_most(elements / made_.rows));
     if (length < kShortRow || (stays && made_.rows >= kShortRun))
       made_.piece = std::max(made_.piece, length);
   }
 
+  double elements() const {
+    return static_cast<double>(loops_.rows.elements) * static_cast<double>(made_.length);
+  }
+
+  /// Of the operands that no broadcast repeats.
+  double bytes_moved() const {
+    std::int64_t bytes = 0;
+    for (std::size_t k = 0; k < is_used_.size(); ++k) {
+      const RowTiling::Operand& operand = made_.operands[k];
+      if (is_used_[k] && operand.moves_with_rows == (loops_.rows.elements > 1) &&
+          operand.moves_with_positions)
+        bytes += loops_.rows.operands[k].itemsize;
+    }
+    return elements() * static_cast<double>(bytes);
+  }
+
   void estimate() {
     const auto passes = static_cast<double>(std::max<std::size_t>(passes_.passes.size(), 1));
     double each = kPerOperationByte * static_cast<double>(widest_) * operations_of(kernel_, 0);
-    double bytes = 0;
     for (std::size_t k = 0; k < is_used_.size(); ++k) {
-      const RowTiling::Operand& operand = made_.operands[k];
-      if (is_copied(k) && !operand.is_shared) each += kPerCopiedElement;
-      if (is_used_[k] && operand.moves_with_rows == (loops_.rows.elements > 1) &&
-          operand.moves_with_positions)
-        bytes += static_cast<double>(loops_.rows.operands[k].itemsize);
+      if (is_copied(k) && !made_.operands[k].is_shared) each += kPerCopiedElement;
     }
-    const auto rows = static_cast<double>(loops_.rows.elements);
-    const double elements = rows * static_cast<double>(made_.length);
-    made_.nanoseconds =
-        elements * (each + kPerMovedByte * bytes * passes) + rows * passes * kPerRowOfAPass;
+    made_.nanoseconds = elements() * each + kPerMovedByte * bytes_moved() * passes +
+                        static_cast<double>(loops_.rows.elements) * passes * kPerRowOfAPass;
+    // A last pass writes in bursts, with no work to hide a miss, so it streams a little sooner.
     made_.streams =
-        elements * bytes > static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
+        bytes_moved() > 0.7 * static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
   }
 
   void choose_chunks(int threads) {
@@ -254,19 +332,23 @@ class RowTiler {
   std::vector<bool> is_used_;
   std::vector<bool> is_folded_;
   bool has_kernels_ = false;
-  /// For each element of a piece: the bytes in scratch, and the largest item.
+  /// Each fold has a loop that takes several short rows at once.
+  bool folds_short_rows_ = true;
+  /// For each element of a piece: the bytes in scratch, those of the inputs that several passes
+  /// read in place, and the largest item.
   std::int64_t copied_bytes_ = 0;
+  std::int64_t reread_bytes_ = 0;
   std::int64_t widest_ = 1;
   RowTiling made_;
 };
 
 }  // namespace
 
-std::int64_t RowTiling::pitch(std::int64_t tile_rows, std::int64_t positions,
-                              std::int64_t itemsize) const {
-  if (!is_across) return positions * itemsize;
-  // A line more, or all the runs of a fold might fall in one set of the cache.
-  return span < kShortRun ? tile_rows * itemsize : round_up(tile_rows * itemsize, 64) + 64;
+std::optional<codegen::llvm::SummingKernel> RowTiling::summing(const ir::Passes& passes,
+                                                               std::size_t pass) const {
+  if (operations_of(passes.passes[pass].per_element.program, 0) > most_operations_to_sum)
+    return std::nullopt;
+  return codegen::llvm::summing_kernel(passes, pass);
 }
 
 Access RowTiling::access(std::size_t operand) const {

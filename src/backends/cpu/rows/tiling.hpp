@@ -1,6 +1,8 @@
 #pragma once
 
+#include "base/arithmetic.hpp"
 #include "codegen/llvm/abi.hpp"
+#include "codegen/llvm/sums.hpp"
 #include "ir/passes.hpp"
 #include "plan/rows.hpp"
 
@@ -9,6 +11,9 @@ namespace lanewise::backends::cpu {
 /// How a call that reduces is cut up. A tile is some rows, a piece is their elements at some
 /// positions, and a chunk is a run of pieces. None of these choices changes a bit of a result.
 struct RowTiling {
+  /// A shorter run does not fill a kernel's step.
+  static constexpr std::int64_t kShortRun = codegen::llvm::kLongestStep;
+
   struct Operand {
     /// Kernels and folds work on the array itself. Otherwise on a copy of the piece.
     bool is_direct = false;
@@ -27,6 +32,10 @@ struct RowTiling {
   bool is_flat = false;
   /// A piece has whole rows, so a pass reads what an earlier pass computed.
   bool keeps = false;
+  /// No piece is copied, since TransposedSums begins each sum.
+  bool sums_transposed = false;
+  /// An element kernel with no more operations takes the first levels of its sums.
+  double most_operations_to_sum = -1;
   /// Outputs go past the cache.
   bool streams = false;
 
@@ -49,7 +58,18 @@ struct RowTiling {
   double nanoseconds = 0;
 
   /// Bytes from run to run in the copy of a piece with so many rows and positions.
-  std::int64_t pitch(std::int64_t tile_rows, std::int64_t positions, std::int64_t itemsize) const;
+  std::int64_t pitch(std::int64_t tile_rows, std::int64_t positions, std::int64_t itemsize) const {
+    if (!is_across) return positions * itemsize;
+    // A line more, or all the runs of a fold might fall in one set of the cache.
+    return span < kShortRun ? tile_rows * itemsize : round_up(tile_rows * itemsize, 64) + 64;
+  }
+  /// The same for the sums that a kernel has begun.
+  std::int64_t sums_pitch(std::int64_t itemsize) const {
+    return round_up(piece, codegen::llvm::kLongestStep) / codegen::llvm::kSummedRun * itemsize;
+  }
+  /// The kernel of a pass, if it is to sum.
+  std::optional<codegen::llvm::SummingKernel> summing(const ir::Passes& passes,
+                                                      std::size_t pass) const;
   /// How an element kernel steps through an operand.
   codegen::llvm::Access access(std::size_t operand) const;
 };

@@ -4,33 +4,41 @@
 #include <cstring>
 
 #include "backends/cpu/non_temporal.hpp"
+#include "backends/cpu/rows/transposed_sums.hpp"
+#include "base/arithmetic.hpp"
 
 namespace lanewise::backends::cpu {
 
 using Home = ir::Passes::Home;
 
-// NOLINTNEXTLINE(*-member-init): `is_held_` says how much of `held_` is written.
+// NOLINTNEXTLINE(*-member-init): `go_to` writes `origins_`, and `is_held_` tells of `held_`.
 RowWalker::RowWalker(const RowSchedule& schedule, const Arguments& arguments, char* scratch)
     : schedule_(schedule), tiling_(schedule.tiling), arguments_(arguments), scratch_(scratch) {
+  for (const auto& [offset, bytes] : schedule.zeroed)
+    std::memset(scratch + offset, 0, static_cast<std::size_t>(bytes));
   if (!schedule.lengths) return;
   std::fill_n(reinterpret_cast<std::int64_t*>(scratch + *schedule.lengths), tiling_.rows,
               schedule.loops.positions.elements);
 }
 
 void RowWalker::go_to(std::int64_t tile) {
+  const bool follows = tile_ >= 0 && tile == tile_ + 1 && first_row_ + rows_ < tiling_.span;
   tile_ = tile;
-  span_ = tile / tiling_.tiles_in_span;
-  first_row_ = tile % tiling_.tiles_in_span * tiling_.rows;
+  first_row_ = follows ? first_row_ + rows_ : tile % tiling_.tiles_in_span * tiling_.rows;
   rows_ = std::min(tiling_.rows, tiling_.span - first_row_);
+  if (follows) return;
+  const plan::Iteration& rows = schedule_.loops.rows;
+  for (std::size_t k = 0; k < rows.operands.size(); ++k) {
+    const plan::Iteration::Operand& own = rows.operands[k];
+    origins_[k] = (own.is_index ? 0 : reinterpret_cast<std::intptr_t>(arguments_.data[k])) +
+                  own.offset + schedule_.loops.positions.operands[k].offset +
+                  offset_at(std::span(rows.shape).subspan(tiling_.row_loops),
+                            own.strides.data() + tiling_.row_loops, tile / tiling_.tiles_in_span);
+  }
 }
 
-std::intptr_t RowWalker::origin(std::size_t operand) const {
-  const plan::Iteration& rows = schedule_.loops.rows;
-  const plan::Iteration::Operand& own = rows.operands[operand];
-  return (own.is_index ? 0 : reinterpret_cast<std::intptr_t>(arguments_.data[operand])) +
-         own.offset + schedule_.loops.positions.operands[operand].offset +
-         offset_at(std::span(rows.shape).subspan(tiling_.row_loops),
-                   own.strides.data() + tiling_.row_loops, span_);
+char* RowWalker::address_of(std::size_t operand, std::int64_t bytes) const {
+  return reinterpret_cast<char*>(origins_[operand] + bytes);  // NOLINT(performance-no-int-to-ptr)
 }
 
 Stripe RowWalker::row_stripe(std::size_t operand, std::int64_t step) const {
@@ -46,8 +54,8 @@ void RowWalker::copy_piece(TileCopy way, const Slot& slot) {
   const std::int64_t pitch = tiling_.pitch(rows_, positions_, slot.itemsize);
   rows.step = tiling_.is_across ? slot.itemsize : pitch;
   if (tiling_.operands[slot.operand].is_shared) rows.count = 1;
-  copy_tile(operand.is_index ? TileCopy::Count : way, origin(slot.operand), scratch_ + slot.offset,
-            slot.itemsize, rows,
+  copy_tile(operand.is_index ? TileCopy::Count : way, origins_[slot.operand],
+            scratch_ + slot.offset, slot.itemsize, rows,
             {along.shape, operand.strides.data(), position_, positions_,
              tiling_.is_across ? pitch : slot.itemsize});
 }
@@ -60,12 +68,20 @@ void RowWalker::copy_firsts(TileCopy way, const Slot& slot) {
     std::memset(scratch_ + slot.offset, 0, static_cast<std::size_t>(rows_ * slot.itemsize));
     return;
   }
-  copy_tile(operand.is_index ? TileCopy::Count : way, origin(slot.operand) - operand.offset,
-            scratch_ + slot.offset, slot.itemsize, row_stripe(slot.operand, slot.itemsize),
+  const std::intptr_t start = origins_[slot.operand] - operand.offset;
+  if (way == TileCopy::Drain && tiling_.row_loops == 1 &&
+      tiling_.operands[slot.operand].row_step == slot.itemsize) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    std::memcpy(reinterpret_cast<char*>(start + first_row_ * slot.itemsize), scratch_ + slot.offset,
+                static_cast<std::size_t>(rows_ * slot.itemsize));
+    return;
+  }
+  copy_tile(operand.is_index ? TileCopy::Count : way, start, scratch_ + slot.offset, slot.itemsize,
+            row_stripe(slot.operand, slot.itemsize),
             {std::span(along.shape).first(1), operand.strides.data(), 0, 1, 0});
 }
 
-RowWalker::Runs RowWalker::runs_of(const Slot& slot, bool is_read) {
+inline RowWalker::Runs RowWalker::runs_of(const Slot& slot, bool is_read) {
   const auto oriented = [&](char* data, std::int64_t row_step, std::int64_t position_step) {
     return tiling_.is_across ? Runs{data, row_step, position_step}
                              : Runs{data, position_step, row_step};
@@ -74,57 +90,76 @@ RowWalker::Runs RowWalker::runs_of(const Slot& slot, bool is_read) {
     return oriented(scratch_ + slot.offset, slot.itemsize, 0);
   if (slot.home == Home::Array) {
     const RowTiling::Operand& way = tiling_.operands[slot.operand];
-    const std::intptr_t start = origin(slot.operand);
     if (way.is_direct) {
-      const std::intptr_t corner =
-          start + first_row_ * way.row_step + position_ * way.position_step;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      return oriented(reinterpret_cast<char*>(corner), way.row_step, way.position_step);
+      const std::int64_t corner = first_row_ * way.row_step + position_ * way.position_step;
+      return oriented(address_of(slot.operand, corner), way.row_step, way.position_step);
     }
-    const Held wanted{start, way.moves_with_rows ? first_row_ : 0, rows_,
-                      way.moves_with_positions ? position_ : 0, positions_};
-    if (is_read && !(is_held_[slot.operand] && held_[slot.operand] == wanted)) {
-      copy_piece(TileCopy::Fill, slot);
-      held_[slot.operand] = wanted;
-      is_held_.set(slot.operand);
-    }
+    if (is_read) hold_piece(slot);
     if (way.is_shared) return {scratch_ + slot.offset, slot.itemsize, 0};
   }
   return {scratch_ + (slot.home == Home::Row ? slot.repeated : slot.offset), slot.itemsize,
           tiling_.pitch(rows_, positions_, slot.itemsize)};
 }
 
-namespace {
+void RowWalker::hold_piece(const Slot& slot) {
+  const RowTiling::Operand& way = tiling_.operands[slot.operand];
+  const Held wanted{origins_[slot.operand], way.moves_with_rows ? first_row_ : 0, rows_,
+                    way.moves_with_positions ? position_ : 0, positions_};
+  if (is_held_[slot.operand] && held_[slot.operand] == wanted) return;
+  copy_piece(TileCopy::Fill, slot);
+  held_[slot.operand] = wanted;
+  is_held_.set(slot.operand);
+}
 
-template <class Each>
-Faults call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
-                   const std::uint64_t* uniforms, std::uint64_t flags, char* workspace,
-                   Each runs_of) {
+/// Where a kernel that sums is to prefetch, as the bytes from this slot's own data.
+std::int64_t RowWalker::lead_of(const Slot& slot, const char* data) const {
+  if (!slot.prefetched) return slot.home == Home::Array ? codegen::llvm::kPrefetchBytes : 0;
+  const std::uint32_t operand = *slot.prefetched;
+  const bool is_input = operand < schedule_.inputs;
+  return origins_[operand] +
+         (first_row_ + (is_input ? rows_ : 0)) * tiling_.operands[operand].row_step -
+         reinterpret_cast<std::intptr_t>(data);
+}
+
+void RowWalker::call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
+                            std::uint64_t flags, const auto& runs_of_slot) {
   std::array<char*, RowSchedule::kMostSlots> data;                // NOLINT(*-member-init)
-  std::array<std::int64_t, 2 * RowSchedule::kMostSlots> strides;  // NOLINT(*-member-init)
-  bool is_one_run = true;
-  for (std::size_t k = 0; k < step.slots.size(); ++k) {
-    const auto runs = runs_of(step.slots[k], k < step.inputs);
+  std::array<std::int64_t, 3 * RowSchedule::kMostSlots> strides;  // NOLINT(*-member-init)
+  const std::size_t count = step.slots.size();
+  // Sums go on from row to row if the rows fill their room.
+  bool is_one_run =
+      step.sums == 0 || (columns == tiling_.piece && columns % codegen::llvm::kLongestStep == 0);
+  for (std::size_t k = 0; k < count; ++k) {
+    const Slot& slot = step.slots[k];
+    const bool is_sum = k + step.sums >= count;
+    const Runs runs = is_sum ? sums_of(slot) : runs_of_slot(slot, k);
     data[k] = runs.data;
     strides[2 * k] = runs.inner;
     strides[2 * k + 1] = runs.outer;
-    is_one_run = is_one_run && runs.outer == runs.inner * columns;
+    if (step.sums != 0) strides[2 * count + k] = lead_of(slot, runs.data);
+    is_one_run = is_one_run && (is_sum || runs.outer == runs.inner * columns);
   }
-  return step.kernel->function(data.data(), strides.data(), uniforms,
-                               is_one_run ? columns * rows : columns, is_one_run ? 1 : rows, flags,
-                               workspace);
+  faults_ |= step.kernel->function(data.data(), strides.data(), arguments_.uniforms,
+                                   is_one_run ? columns * rows : columns, is_one_run ? 1 : rows,
+                                   flags, scratch_ + schedule_.workspace);
 }
 
-}  // namespace
+RowWalker::Runs RowWalker::sums_of(const Slot& slot) const {
+  return {scratch_ + slot.offset, slot.itemsize, tiling_.sums_pitch(slot.itemsize)};
+}
 
 void RowWalker::run_row_step(const RowSchedule::Step& step) {
   if (step.slots.empty()) return;
   // A result that is an input has the same place, and the same values.
-  faults_ |= call_kernel(step, rows_, 1, arguments_.uniforms, codegen::llvm::kMayRecompute,
-                         scratch_ + schedule_.workspace, [&](const Slot& slot, bool /*is_read*/) {
-                           if (slot.home == Home::Array) copy_firsts(TileCopy::Fill, slot);
-                           return Runs{scratch_ + slot.offset, slot.itemsize, 0};
-                         });
+  const auto runs_of_rows = [&](const Slot& slot, std::size_t k) {
+    if (step.access[k] == codegen::llvm::Access::Broadcast)
+      return Runs{slot.home == Home::Array ? address_of(slot.operand, 0) : scratch_ + slot.offset,
+                  0, 0};
+    if (slot.home == Home::Array) copy_firsts(TileCopy::Fill, slot);
+    return Runs{scratch_ + slot.offset, slot.itemsize, 0};
+  };
+  call_kernel(step, (rows_ + step.whole - 1) & -step.whole, 1, codegen::llvm::kMayRecompute,
+              runs_of_rows);
 }
 
 void RowWalker::repeat_row_values(const RowSchedule::Step& step) {
@@ -145,25 +180,48 @@ void RowWalker::repeat_row_values(const RowSchedule::Step& step) {
 
 void RowWalker::run_element_step(const RowSchedule::Step& step) {
   if (step.slots.empty()) return;
-  const auto results = std::span(step.slots).subspan(step.inputs);
+  const auto results =
+      std::span(step.slots).first(step.slots.size() - step.sums).subspan(step.inputs);
   const auto is_direct = [&](const Slot& slot) {
     return slot.home == Home::Array && tiling_.operands[slot.operand].is_direct;
   };
   std::uint64_t flags = codegen::llvm::kMayRecompute;
   if (arguments_.in_place) {
-    flags = results.back().home == Home::Array ? 0 : flags;
-  } else if (tiling_.streams && std::ranges::all_of(results, is_direct)) {
+    flags = !results.empty() && results.back().home == Home::Array ? 0 : flags;
+  } else if (tiling_.streams && step.sums == 0 && std::ranges::all_of(results, is_direct)) {
     flags |= codegen::llvm::kStreamStores;
     has_streamed_ = true;
   }
   flags |= static_cast<std::uint64_t>(step.lead) << codegen::llvm::kLeadShift;
-  faults_ |= call_kernel(step, tiling_.is_across ? rows_ : positions_,
-                         tiling_.is_across ? positions_ : rows_, arguments_.uniforms, flags,
-                         scratch_ + schedule_.workspace,
-                         [&](const Slot& slot, bool is_read) { return runs_of(slot, is_read); });
+  call_kernel(step, tiling_.is_across ? rows_ : positions_, tiling_.is_across ? positions_ : rows_,
+              flags,
+              [&](const Slot& slot, std::size_t k) { return runs_of(slot, k < step.inputs); });
   for (const Slot& slot : results) {
     if (slot.home == Home::Array && !is_direct(slot)) copy_piece(TileCopy::Drain, slot);
   }
+}
+
+FoldBlock RowWalker::block_of(const RowSchedule::Fold& fold) {
+  const Slot& slot = fold.argument;
+  if (tiling_.sums_transposed) {
+    const plan::Iteration& along = schedule_.loops.positions;
+    const Stripe rows = row_stripe(slot.operand, 0);
+    TransposedSums::take(
+        address_of(slot.operand, offset_at(rows.shape, rows.strides, first_row_)), slot.itemsize,
+        {along.shape, along.operands[slot.operand].strides.data(), position_, positions_, 0},
+        scratch_ + slot.offset);
+    return {scratch_ + slot.offset, 0, 1, ceil_div(positions_, TransposedSums::kRun), 0,
+            RowSchedule::kGap};
+  }
+  const Runs runs = fold.is_begun ? sums_of(slot) : runs_of(slot, true);
+  const std::int64_t length =
+      fold.is_begun ? ceil_div(positions_, codegen::llvm::kSummedRun) : positions_;
+  FoldBlock block{runs.data, runs.outer, rows_, length, position_, RowSchedule::kGap};
+  if (slot.home == Home::Array && tiling_.operands[slot.operand].is_direct) {
+    const bool goes_on = !tiling_.is_across && block.has_close_rows(slot.itemsize);
+    block.spare = goes_on ? (tiling_.span - first_row_ - rows_) * block.pitch : 0;
+  }
+  return block;
 }
 
 /// The pieces' states wait in levels, as the digits of a counter in base kFan do.
@@ -176,8 +234,7 @@ void RowWalker::fold_piece(const RowSchedule::Fold& fold, std::int64_t piece, bo
                : scratch_ + fold.levels + (level * kFan + index % kFan) * fold.pitch;
   };
   char* work = scratch_ + schedule_.work;
-  const Runs runs = runs_of(fold.argument, true);
-  const FoldBlock block{runs.data, runs.outer, rows_, positions_, position_};
+  const FoldBlock block = block_of(fold);
   tiling_.is_across ? fold.folder.across(block, place(0, piece), work)
                     : fold.folder.along(block, place(0, piece), work);
   for (std::int64_t level = 0; level < schedule_.levels && (is_last || piece % kFan == kFan - 1);

@@ -46,16 +46,22 @@ class RowWalker {
   };
 
   void go_to(std::int64_t tile);
-  /// Of the first element of the first row of the tile's span.
-  std::intptr_t origin(std::size_t operand) const;
+  /// So many bytes past the operand's origin.
+  char* address_of(std::size_t operand, std::int64_t bytes) const;
   Stripe row_stripe(std::size_t operand, std::int64_t step) const;
   void copy_piece(TileCopy way, const Slot& slot);
   void copy_firsts(TileCopy way, const Slot& slot);
+  void hold_piece(const Slot& slot);
   Runs runs_of(const Slot& slot, bool is_read);
+  Runs sums_of(const Slot& slot) const;
+  std::int64_t lead_of(const Slot& slot, const char* data) const;
 
+  void call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
+                   std::uint64_t flags, const auto& runs_of_slot);
   void run_row_step(const RowSchedule::Step& step);
   void repeat_row_values(const RowSchedule::Step& step);
   void run_element_step(const RowSchedule::Step& step);
+  FoldBlock block_of(const RowSchedule::Fold& fold);
   void fold_piece(const RowSchedule::Fold& fold, std::int64_t piece, bool is_last, char* states);
   /// `chunk` is negative if the folds' states go to their places in scratch.
   void run_pass(const RowSchedule::Pass& pass, std::int64_t chunk);
@@ -71,8 +77,9 @@ class RowWalker {
   bool has_streamed_ = false;
 
   std::int64_t tile_ = -1;
-  /// Which span the tile is in, and its rows there.
-  std::int64_t span_ = 0;
+  /// For each operand, the address of the first element of the first row of the tile's span.
+  std::array<std::intptr_t, kMaxOperands> origins_;
+  /// The tile's rows in its span.
   std::int64_t first_row_ = 0;
   std::int64_t rows_ = 0;
   /// Of the present piece.
