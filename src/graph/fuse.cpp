@@ -15,10 +15,12 @@ void fuse(Graph& graph) {
   };
   run(drop_dead_calls);
   run(share_common_calls);
+  run(split_short_axes);
   if (run(look_through_views)) {
     run(drop_dead_calls);
     run(share_common_calls);
   }
+  run(copy_pairs_for_each_axis);
   run(copy_overwritten_broadcasts);
   run(loop_over_rows);
   // Temporaries first. Otherwise the first op of a statement might join the statement before it,

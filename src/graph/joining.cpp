@@ -38,7 +38,6 @@ struct Group {
   NodeId earliest = 0;
   Size size;
   Axes axes;
-  bool has_tables = false;
   bool is_open = true;
 };
 
@@ -164,9 +163,6 @@ class Joiner {
     const NodeId own = group_of(id);
     Group& group = groups_[neighbour.group];
     if (!agree(group.axes, groups_[own].axes)) return false;
-    // A kernel that reduces has no lookups.
-    const bool has_tables = group.has_tables || groups_[own].has_tables;
-    if (has_tables && (group.axes || groups_[own].axes)) return false;
     const Size& added = groups_[own].size;
     const Size size{group.size.length + added.length,
                     group.size.arrays + added.arrays - move_reads(id, neighbour.group, true),
@@ -178,7 +174,6 @@ class Joiner {
       return false;
     }
     group.size = size;
-    group.has_tables = has_tables;
     if (!group.axes) group.axes = groups_[own].axes;
     group.earliest = std::max(group.earliest, groups_[own].earliest);
     parents_[own] = neighbour.group;
@@ -186,8 +181,7 @@ class Joiner {
   }
 
   void place(NodeId id) {
-    groups_[id] = {id, 0, size_of(graph_.nodes[id]), axes_of(graph_.nodes[id]),
-                   graph_.nodes[id].has_tables()};
+    groups_[id] = {id, 0, size_of(graph_.nodes[id]), axes_of(graph_.nodes[id])};
     find_neighbours(id);
     const Neighbour* latest_closed = nullptr;
     for (Neighbour& neighbour : neighbours_) {

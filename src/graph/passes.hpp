@@ -18,6 +18,15 @@ bool share_common_calls(Graph& graph, const Dependencies& dependencies);
 /// broadcast, it gets its own copy of the producer, if that is cheaper than a store and a load.
 bool look_through_views(Graph& graph, const Dependencies& dependencies);
 
+/// Where a reduction repeats a temporary along a short axis that it keeps, as `(d * w[..., None])
+/// .sum(1)` does for three coordinates, makes a reduction of each coordinate. Those then loop as
+/// the temporary does, and share its kernel.
+bool split_short_axes(Graph& graph, const Dependencies& dependencies);
+
+/// Where reductions over different axes read one temporary that is made from broadcasts alone, as
+/// `x[:, None] - y` is, gives each its own copy of those calls, so that none is stored.
+bool copy_pairs_for_each_axis(Graph& graph, const Dependencies& dependencies);
+
 /// Has a broadcast input copied first, if a later call of the same shape overwrites it, as in
 /// `a[:] = a[0] + a`. The copy is small, and lets the two calls join.
 bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies);

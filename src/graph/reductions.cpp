@@ -35,6 +35,11 @@ void set_rows(Graph& graph, Node& call, const ops::Rows& rows) {
   });
 }
 
+View slice_of(Graph& graph, const View& view, std::size_t dim, std::int64_t index) {
+  const Strided part = select({view.offset, *view.layout}, static_cast<std::int64_t>(dim), index);
+  return {view.buffer, view.dtype, part.offset, graph.intern(part.layout)};
+}
+
 /// The same operations in the same order as the reduction's, so the same bits.
 std::shared_ptr<const ops::Formula> unrolled(const std::string& name, std::int64_t length) {
   ops::FormulaBuilder builder(name,
@@ -73,9 +78,8 @@ bool try_unrolling(Graph& graph, Node& call, const ops::Rows& rows) {
   if ((name != "sum" && name != "mean" && name != "norm_2") || length > kLongestUnrolled ||
       (input.dtype != DType::Float32 && input.dtype != DType::Float64))
     return false;
-  const auto slice = [&](View view, std::int64_t index) {
-    const Strided part = select({view.offset, *view.layout}, static_cast<std::int64_t>(dim), index);
-    return View{view.buffer, view.dtype, part.offset, graph.intern(part.layout)};
+  const auto slice = [&](const View& view, std::int64_t index) {
+    return slice_of(graph, view, dim, index);
   };
   const View output = slice(call.arguments[1].view, 0);
   call.arguments.clear();
@@ -151,6 +155,25 @@ void fit_rows_to_loop(Graph& graph, Node& call, const plan::Dims& shape) {
       std::ranges::count(call.formula->steps, ops::Step::Kind::Reduce, &ops::Step::kind),
       kMostReductions));
   set_rows(graph, call, rows);
+}
+
+bool append_slices(Graph& graph, const Node& call, std::size_t dim, std::vector<Node>& nodes) {
+  if (!call.has_rows() || call.can_fail || call.indices != 0 || call.has_tables()) return false;
+  const std::size_t rank = call.shape().size();
+  ops::Rows rows = call.formula->rows.value();
+  if (rows.has(dim, rank) || call.shape()[dim] * call.reductions > kMostReductions ||
+      std::ranges::count(rows.is_reduced, false) != 0)
+    return false;
+  const std::uint64_t after = (std::uint64_t{1} << (rank - 1 - dim)) - 1;
+  rows.axes = (rows.axes >> 1U & ~after) | (rows.axes & after);
+  for (std::int64_t index = 0; index < call.shape()[dim]; ++index) {
+    Node& slice = nodes.emplace_back(call);
+    for (Argument& argument : slice.arguments) {
+      if (argument.is_array()) argument.view = slice_of(graph, argument.view, dim, index);
+    }
+    set_rows(graph, slice, rows);
+  }
+  return true;
 }
 
 bool loop_over_rows(Graph& graph, const Dependencies& dependencies) {

@@ -15,4 +15,9 @@ bool widen_reduced_results(Graph& graph, Node& call);
 /// becomes an elementwise call on slices.
 void fit_rows_to_loop(Graph& graph, Node& call, const plan::Dims& shape);
 
+/// Appends a call for each index of the dimension `dim`, which together do the work of `call`.
+/// Returns false and appends none, unless the call reduces over other dimensions, and its slices
+/// would fit one kernel.
+bool append_slices(Graph& graph, const Node& call, std::size_t dim, std::vector<Node>& nodes);
+
 }  // namespace lanewise::graph

@@ -194,7 +194,6 @@ void FormulaBuilder::find_tables() {
     }
   }
   if (tables.empty()) return;
-  if (formula_.rows) refuse(ErrorKind::Type, "{}: a reduction cannot read a table", formula_.name);
   std::vector<bool> is_used(formula_.steps.size());
   const auto use = [&](StepId id) {
     if (id != kOmitted) is_used[static_cast<std::size_t>(formula_.original_of(id))] = true;

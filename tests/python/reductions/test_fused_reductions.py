@@ -80,6 +80,76 @@ def test_a_sum_over_a_broadcast_pair_stores_no_pairs():
     assert peak + lw.stats()["pooled_bytes"] < 1 << 20
 
 
+def forces(p, _):
+    d = p[:, None] - p
+    return (d * (((d * d).sum(-1) + 0.1) ** -1.5)[..., None]).sum(1)
+
+
+def margins(p, q):
+    pair = lw.exp(-((p[:, :1] - q[:, 0]) ** 2))
+    pair *= q[:, 1]
+    return pair.sum(0), (pair * p[:, 2:]).max(1), pair.mean(1)
+
+
+def forces_and_energies(p, q):
+    d = p[:, None] - q
+    r = ((d * d).sum(-1, keepdims=True) + 0.1) ** 0.5
+    return (d / (r * r * r)).sum(1), (1 / r).sum(0)
+
+
+@pytest.mark.parametrize(
+    ("function", "kernels"), [(forces, 1), (margins, 2), (forces_and_energies, 2)]
+)
+def test_reductions_over_different_axes_store_no_pairs(function, kernels):
+    p, q = RNG.normal(size=(2, 700, 3))
+    fused = lw.fuse(function)
+    assert_close(fused(p, q), function(p, q), rtol=1e-10, atol=1e-10)
+    assert len(fused.explain(p, q).kernels) == kernels
+    lw.empty_pool()
+    tracemalloc.start()
+    fused(p, q)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak + lw.stats()["pooled_bytes"] < 1 << 20
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_compile_backend_stores_no_pairs_of_bodies():
+    torch.compiler.reset()
+    compiled = torch.compile(forces, backend="lanewise", fullgraph=True, dynamic=True)
+    for bodies in (50, 81):
+        p = torch.from_numpy(RNG.normal(size=(bodies, 3)))
+        with counting() as moved:
+            result = compiled(p, None)
+        assert_close(result, forces(p, None))
+        assert moved["launches"] == 1
+
+
+@pytest.mark.parametrize("shape", [(300, 200), (1000, 5), (3, 40_001)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_lookup_shares_a_kernel_with_reductions(shape, axis):
+    def function(table, image):
+        values = table[image]
+        return values / values.sum(axis, keepdims=True)
+
+    table, image = RNG.integers(1, 99, 256).astype("f"), RNG.integers(0, 256, shape, np.uint8)
+    fused = lw.fuse(function)
+    assert_same(fused(table[::-1], image), function(table[::-1], image))
+    assert len(fused.explain(table[::-1], image).kernels) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64"])
+@pytest.mark.parametrize("length", [64, 72, 257, 1000, 20_003])
+def test_sums_in_registers_have_the_bits_of_plain_sums(dtype, length):
+    def function(x, y):
+        product = lw.mul(x, y)
+        return product, lw.sum(product, 1), lw.sum(lw.sub(x, lw.amax(product, 1, keepdims=True)), 1)
+
+    x, y = (RNG.normal(size=(2, 11, length + 3)) * 3).astype(dtype)[..., 3:]
+    for ours, wanted in zip(lw.prepare(function, x, y)(x, y), function(x, y), strict=True):
+        assert_same(ours, wanted)
+
+
 def test_an_array_that_was_summed_keeps_its_values():
     def function(a, b):
         a += 1
