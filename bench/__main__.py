@@ -18,6 +18,7 @@ from bench import (
     lookups,
     monte_carlo,
     overhead,
+    program_survey,
     pytorch_report,
     reductions,
     report,
@@ -82,6 +83,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "random cases": lambda: {
             "Random cases": survey_report.section(options.seed, options.cases, output)
         },
+        "drawn programs": lambda: {"Drawn programs": program_survey.section()},
         "array code": lambda: {"Array code under `lw.fuse`": array_code.section(rounds)},
         "scaling": lambda: {"Scaling": scaling.section(rounds)},
         "overheads": lambda: _overheads(rounds),

@@ -227,8 +227,9 @@ def physics_informed(way: Way) -> Step:
         return (slope[:, 1] + u * slope[:, 0] - 0.01 * bend[:, 0]).square().mean()
 
     def carried_loss() -> Any:
-        first, *others = list(model)[::2]
-        z, derivatives = first(points), [*first.weight.T, 0.0]
+        first, *others = (x for x in model if isinstance(x, nn.Linear))
+        z = first(points)
+        derivatives: list[Any] = [*first.weight.unbind(1), 0.0]
         for layer in others:
             u, *derivatives = _activate(z, *derivatives)
             z, derivatives = layer(u), [functional.linear(d, layer.weight) for d in derivatives]

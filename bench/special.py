@@ -35,9 +35,9 @@ def _drawn(ranges: list[tuple[float, float]], dtype: str) -> list[np.ndarray]:
 
 def _ratio(first: Callable[..., Any], second: Callable[..., Any], args: Any, rounds: int) -> float:
     """The time of the first over that of the second."""
-    results = [np.asarray(f(*args)) for f in (first, second)]
+    one, other = (np.asarray(f(*args)) for f in (first, second))
     # PyTorch's polynomials lose digits near their zeros.
-    np.testing.assert_allclose(*results, rtol=1e-3, atol=1e-5 * np.abs(results[0]).max())
+    np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-5 * np.abs(one).max())
     timers = {"first": timer_of(first, *args), "second": timer_of(second, *args)}
     seconds = interleave(timers, rounds, batch_seconds=0.005)
     return seconds["first"] / seconds["second"]

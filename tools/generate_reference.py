@@ -15,8 +15,8 @@ from lanewise._formula.reductions import functions as reductions
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 OPENING = """# Python reference
 
-`make ops` writes this page from the docstrings, which `help()` also shows. The elementwise ops, such as
-`lw.exp`, have [a table of their own](ops.md#reference).
+`make ops` writes this page from the docstrings, which `help()` also shows. The elementwise ops,
+such as `lw.exp`, have [a table of their own](ops.md#reference).
 """
 #: By heading: the page that explains them, and the names.
 SECTIONS = {
@@ -59,7 +59,9 @@ def _members(kind: type) -> Iterator[str]:
     rows, others = [], []
     for name, member in vars(kind).items():
         is_method = inspect.isroutine(member)
-        if name.startswith("_") or not (is_method or isinstance(member, property)):
+        # PyTorch gives an optimiser's class a `step` of its own when the first is made.
+        is_private = name.startswith("_") or hasattr(member, "hooked")
+        if is_private or not (is_method or isinstance(member, property)):
             continue
         shown = f"`{name}{_parameters(member, is_method=True) if is_method else ''}`"
         text = " ".join(_text(member).partition("```")[0].split())
