@@ -13,6 +13,7 @@ from gpu import moved
     [
         ("AdamW", {}),
         ("AdamW", {"capturable": True}),
+        ("AdamW", {"max_grad_norm": 0.5}),
         ("SGD", {"momentum": 0.9}),
         ("RMSprop", {}),
     ],

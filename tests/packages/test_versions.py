@@ -22,9 +22,10 @@ SUITES = {
     "formulas": "division errors existing_functions frameworks indices_and_promotion scalars",
     "threads": "threads",
     "tracing": "outside_values program_closures random_functions",
-    "autograd": "autograd autograd_modes",
+    "autograd": "autograd autograd_modes autograd_node",
     "enable": "enable overrides",
-    "backend": "backend",
+    "backend": "backend graph_runner",
+    "optimisers": "optim",
     "releases": "releases",
 }
 NPU_TESTS = [

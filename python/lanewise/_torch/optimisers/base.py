@@ -67,7 +67,7 @@ class Prepared(torch.optim.Optimizer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """`load_state_dict` calls it too."""
         super().__setstate__(state)
-        if not hasattr(self, "_programs"):
+        if "_programs" not in vars(self):
             self._start()
 
     def _rule(self, group: Group) -> Rule:
