@@ -102,7 +102,8 @@ Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t& arrays,
   for (std::size_t i = count; i-- > 0;) {
     if (held.call->slots[i].is_array) {
       const Use& use = arrays_[--arrays];
-      held.locations[i] = {storages_[use.buffer].get(), use.offset};
+      Storage* storage = storages_[use.buffer].get();
+      held.locations[i] = {storage, storage->anchor_ + use.offset};
     } else {
       held.operands[i] = Operand::scalar(numbers_[--numbers]);
     }

@@ -331,3 +331,11 @@ def test_a_fused_object_keeps_its_attributes():
     fused.rate = 2
     fused()
     np.testing.assert_array_equal(fused.u, grid() * 2 + 1)
+
+
+def test_a_temporary_of_a_slice_is_right_after_it_was_summed():
+    def function(a):
+        doubled = a[3:] * 2
+        return doubled / doubled.max()
+
+    check(function, grid())
