@@ -32,15 +32,28 @@ def compile_graph(compiler: Function, module: fx.GraphModule, examples: Sequence
     # A backward that reuses the memory of saved tensors can run only once.
     with torch._functorch.config.patch(donated_buffer=False):
         compiled = compiler(module, examples)
-    devices = {x.device for x in values if isinstance(x, torch.Tensor)}
+    devices = {x.device for x in values if isinstance(x, torch.Tensor) and not x.is_meta}
+    # A graph has no branch, so its first call shows on which devices it draws random numbers.
+    drawing, is_first = devices, True
 
     def run(*args: Any) -> Any:
-        replay = _Replay(module, args, written, devices)
+        nonlocal drawing, is_first
+        if any(map(_is_capturing, drawing)):  # A generator cannot be asked for its state then.
+            return compiled(*args)
+        states = [_State(device, draws=device in drawing) for device in devices]
+        replay = _Replay(module, args, written, states)
         outputs = compiled(*args)
         replay.follow(outputs)
+        if is_first:
+            drawing, is_first = {x.device for x in states if x.has_drawn()}, False
         return outputs
 
     return run
+
+
+def _is_capturing(device: torch.device) -> bool:
+    is_queued = device.type in ("cuda", "npu")
+    return is_queued and torch.get_device_module(device).is_current_stream_capturing()
 
 
 def _check_replay(module: fx.GraphModule, inputs: Sequence[Any], written: Sequence[int]) -> None:
@@ -61,11 +74,11 @@ class _Replay:
         module: fx.GraphModule,
         args: Sequence[Any],
         written: Sequence[int],
-        devices: set[torch.device],
+        states: Sequence[_State],
     ) -> None:
         self._module, self._args = module, list(args)
         self._before = {i: args[i].detach().clone() for i in written}
-        self._states = [_State(device) for device in devices]
+        self._states = states
         self._versions: list[int | None] = []
         #: By the number of each of the node's outputs: the graph's output, and whether that is a
         #: view of it.
@@ -145,31 +158,33 @@ class _Replay:
 class _State:
     """What an op on a device depends on, beside its arguments."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._device, kind = device, device.type
-        self._random = self._get_random()
+    def __init__(self, device: torch.device, *, draws: bool) -> None:
+        self.device, kind = device, device.type
+        self._random = self._get_random() if draws else None
         self._autocast = torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind)
 
+    def has_drawn(self) -> bool:
+        return self._random is not None and not torch.equal(self._random, self._get_random())
+
     def _get_random(self) -> torch.Tensor:
-        if self._device.type == "cpu":
+        if self.device.type == "cpu":
             return torch.get_rng_state()
-        return torch.get_device_module(self._device).get_rng_state(self._device)  # type: ignore[no-any-return]
+        return torch.get_device_module(self.device).get_rng_state(self.device)  # type: ignore[no-any-return]
 
     def _set_random(self, state: torch.Tensor) -> None:
-        if self._device.type == "cpu":
+        if self.device.type == "cpu":
             torch.set_rng_state(state)
         else:
-            torch.get_device_module(self._device).set_rng_state(state, self._device)
+            torch.get_device_module(self.device).set_rng_state(state, self.device)
 
     @contextlib.contextmanager
     def restored(self) -> Iterator[None]:
-        now = self._get_random()
-        self._set_random(self._random)
-        try:
-            with torch.autocast(self._device.type, *self._autocast, cache_enabled=False):
+        with contextlib.ExitStack() as stack:
+            if self._random is not None:
+                stack.callback(self._set_random, self._get_random())
+                self._set_random(self._random)
+            with torch.autocast(self.device.type, *self._autocast, cache_enabled=False):
                 yield
-        finally:
-            self._set_random(now)
 
 
 def _version_of(value: Any) -> int | None:

@@ -13,6 +13,24 @@ namespace {
 namespace nb = nanobind;
 using numpy::as_array;
 
+/// Each holds a whole array, so a loop that keeps its selections must not leave them all
+/// ungathered.
+constexpr std::size_t kMostSelections = 8;
+
+/// Gathers the oldest, until no more than `most` are left.
+void gather_until(Session& session, std::size_t most) {
+  auto& selections = session.selections;
+  std::erase_if(selections, [](const std::weak_ptr<Memory>& watched) {
+    const auto memory = watched.lock();
+    return !memory || !memory->selection;
+  });
+  while (selections.size() > most) {
+    const auto oldest = selections.front().lock();
+    selections.erase(selections.begin());
+    if (oldest && oldest->selection) gather(*oldest);
+  }
+}
+
 const Selection& selection_of(PyObject* object) {
   return *as_lazy(object)->memory->selection;
 }
@@ -22,9 +40,13 @@ nb::object select(nb::object whole, nb::object mask, std::int64_t count) {
   const LazyArray* lazy = as_lazy(whole.ptr());
   if (lazy == nullptr) return checked(PyObject_GetItem(whole.ptr(), mask.ptr()));
   const std::int64_t stride = PyArray_ITEMSIZE(as_array(lazy->real));
-  nb::object made = Memory::make_unallocated(
-      *lazy->memory->session(), numpy::describe(lazy->real).dtype, {&count, 1}, &stride);
-  as_lazy(made.ptr())->memory->selection = {std::move(whole), std::move(mask)};
+  Session& session = *lazy->memory->session();
+  nb::object made =
+      Memory::make_unallocated(session, numpy::describe(lazy->real).dtype, {&count, 1}, &stride);
+  const std::shared_ptr<Memory> memory = as_lazy(made.ptr())->memory;
+  memory->selection = {std::move(whole), std::move(mask)};
+  session.selections.emplace_back(memory);
+  gather_until(session, kMostSelections);
   return made;
 }
 
@@ -89,15 +111,7 @@ void gather(Memory& memory) {
 }
 
 void gather_selections(Session& session) {
-  // Gathering frees other memories, so the list of them cannot be walked meanwhile.
-  std::vector<std::shared_ptr<Memory>> selected;
-  for (Memory* memory : session.memories) {
-    if (memory->selection)
-      selected.push_back(std::static_pointer_cast<Memory>(memory->shared_from_this()));
-  }
-  for (const auto& memory : selected) {
-    if (memory->selection) gather(*memory);
-  }
+  gather_until(session, 0);
 }
 
 void bind_selections(nb::module_& module) {

@@ -69,6 +69,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Counts counts;
   Memories memories;
+  /// The oldest first. Some may have been gathered since.
+  std::vector<std::weak_ptr<Memory>> selections;
 
  private:
   /// A line of the function, down to the instruction.

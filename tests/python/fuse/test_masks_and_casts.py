@@ -69,3 +69,15 @@ def test_a_cast_to_integers_is_numpys_for_any_float(source):
     explanation = explained(lambda x: [(x * 1).astype(target) for target in INTEGERS], x)
     # What C makes of the two widest unsigned dtypes varies with the compiler and the loop.
     assert len(explanation.hand_overs) <= 2
+
+
+def test_only_a_few_selections_keep_the_whole_array():
+    def function(x):
+        kept, mask = [], x > 7
+        for _ in range(30):
+            x += 1
+            kept.append(x[mask])
+        return kept
+
+    lines = [step.line for step in explained(function).hand_overs]
+    assert sum(line is not None for line in lines) == 30 - 8

@@ -135,7 +135,9 @@ def test_a_gradient_can_be_differentiated(function):
         (second,) = torch.autograd.grad(first.square().sum() + total, weight)
         return plain, first, second, steps, torch.rand(1)
 
-    assert_close(penalised(lw.fuse(function)), penalised(function), rtol=1e-4, atol=1e-4)
+    fused = lw.fuse(function)
+    for _ in range(2):
+        assert_close(penalised(fused), penalised(function), rtol=1e-4, atol=1e-4)
 
 
 def test_a_second_derivative_is_refused_if_an_input_has_changed():

@@ -55,6 +55,8 @@ EXPRESSIONS = [
     *("np.concatenate([{x}, {y}], -1)", "np.stack([{x}, {y}])", "np.vstack(({x}, {y}))"),
     *("np.pad({x}, 1)", "np.pad({x}, (2, 1), 'reflect')", "np.pad({x}, (1, 2), 'wrap')"),
     *("np.pad({x}, 2, 'edge')", "np.meshgrid({x}[0], {y}[0])[{k} % 2]", "{x}[{x} > {k}]"),
+    *("{x}[{x} > {k}] * 2", "{v}[m] - {v}[m]", "np.tile({x}, (2, 1))", "{x}.repeat(2, -1)"),
+    *("({x} * 1.5).astype('i2')", "np.take({x}, c, mode='wrap')"),
     *("np.sort({x})", "{x} - {x}.max(0)", "np.asarray(memoryview({x}))", "{x}[[0, -1]]"),
 ]
 STATEMENTS = [
@@ -63,6 +65,7 @@ STATEMENTS = [
     *("{x}[...] = {y}", "{x}[...] = {k}", "{x}[...] += {y}", "{x}[...] *= {k}", "{x}[...] -= {e}"),
     *("{v} += {e}", "{v}[1:] = {v}[:-1]", "{v}[:-1] += {v}[1:]", "{v}[...] = {v}[::-1]"),
     *("{x}[{y} > 0] = {k}", "{v}[{v} < 0] *= 2", "np.add({x}, {y}, out={x})", "{x}.fill({k})"),
+    *("{v}[m] = {v}[m] * 2 - {v}[m]", "{v}[m] = {x}", "a[a > 0] = np.abs(a[a > 0] - {k})"),
     *("np.copyto({x}, {y}, where={y} > 0)", "{v}[0] = {v}[-1] + 1", "{x}.sort()", "del {new}"),
     *("seen.append({x}.max())", "seen.append({v}.flat[1])", "seen.append(repr({x}))"),
     "if {x}.min() < {k}: {v}[...] = {e}",

@@ -159,7 +159,7 @@ def formula(session: Session, trace: _core.Trace, operands: Sequence[Any]) -> li
         _need(operand is None or _kind_of(session, operand) is not None)
     _need(outputs := session.check(trace, operands))
     if any(out is not None for out in outs):
-        _need(len(outs) == 1)
+        _need(len(outs) == 1 and id(outs[0]) in states)
         return [_store(session, trace, inputs, outs[0])]
     made = [
         session.new(session.cupy.ndarray(tuple(shape), dtype, strides=tuple(strides)))
