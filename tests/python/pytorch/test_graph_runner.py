@@ -87,7 +87,7 @@ def test_nodes_that_only_python_can_run():
             x.sum() > 0, lambda x: (x.sin(), x + 1), lambda x: (x.cos(), x - 1), (x * 2,)
         )
         kept = noted(y[0] * y[1])
-        return kept[kept > 0].exp() * x.max().item()
+        return kept[kept > 0].exp() * (x.argmax().item() + 1)
 
     with torch._dynamo.config.patch(
         capture_scalar_outputs=True, capture_dynamic_output_shape_ops=True
@@ -95,6 +95,18 @@ def test_nodes_that_only_python_can_run():
         ours = compiled(function)
         for x in (torch.linspace(-1, 3, 9), torch.linspace(-3, 1, 9)):
             assert_close(ours(x), function(x))
+
+
+def test_the_backward_of_sizes_that_depend_on_data():
+    def function(x):
+        picked = x[x.detach().nonzero()[:, 0]] * 2
+        return torch.cat([picked.exp(), x.flip(0)]).sin().sum()
+
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        ours = compiled(function)
+        for x in (torch.linspace(0, 1, 6), torch.zeros(6)):
+            x.requires_grad_()
+            assert_close(*(torch.autograd.grad(f(x), x) for f in (ours, function)))
 
 
 def test_a_value_is_freed_after_its_last_use(monkeypatch):

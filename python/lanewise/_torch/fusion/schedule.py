@@ -32,7 +32,7 @@ class Schedule:
         self._calls: dict[fx.Node, int] = {}
         foreign = {}
         for node in graph.nodes:
-            if not (self._add_lazy(node) or node in survey.tuples or node in survey.measures):
+            if not (self._try_lazy(node) or node in survey.tuples or node in survey.measures):
                 foreign[self._add_foreign(node)] = node
 
         steps = self._graph.fuse()
@@ -77,20 +77,30 @@ class Schedule:
             value = None if value is None else self._add_view(value, view)
         return value
 
+    def _try_lazy(self, node: fx.Node) -> bool:
+        """Whether it is an op or a view that the fuser takes. Any other leaves the survey."""
+        try:
+            if self._add_lazy(node):
+                return True
+        except ValueError:
+            if not self._sizes.guesses:  # A made-up size need not suit the op.
+                raise
+        self._survey.ops.pop(node, None)
+        self._survey.views.pop(node, None)
+        return False
+
     def _add_lazy(self, node: fx.Node) -> bool:
         survey = self._survey
         if node in survey.views:
             base, how = survey.views[node]
             view = self._add_view(self._values[base], how)
             if view is None:
-                del survey.views[node]
                 return False
             self._values[node] = view
         elif found := survey.ops.get(node):
             if found.call not in self._calls:
                 inputs = [self._operand(x, found) for x in found.operands]
                 if None in inputs:
-                    del survey.ops[node]
                     return False
                 self._calls[found.call] = (
                     self._graph.add_cat(inputs, *found.trace)

@@ -47,6 +47,8 @@ class Sizes:
         #: An input that is the size, or has it at a dimension.
         self._sources: dict[Size, tuple[Value, int | None]] = {}
         self._hints: dict[Size, int] = {}
+        #: The sizes that depend on data, and so have only a made-up hint.
+        self.guesses: set[Size] = set()
         self._values: dict[Size, Any] = {}
         for node, given in inputs.items():
             value = node.meta.get("val")
@@ -64,14 +66,17 @@ class Sizes:
         if not isinstance(size := size_of(number), int):
             self._sources.setdefault(size, (source, dim))
             self._hints[size] = hint(number)
+            if number.node.hint is None:
+                self.guesses |= size.free_symbols
 
     def knows(self, *sizes: Size) -> bool:
-        return all(
-            isinstance(size, int)
-            or size in self._sources
-            or size.free_symbols <= self._sources.keys()
-            for size in sizes
-        )
+        return all(isinstance(size, int) or self._knows(size) for size in sizes)
+
+    def _knows(self, size: Size) -> bool:
+        # The made-up hint of a sum would not be the sum of its terms' hints.
+        if size.free_symbols & self.guesses and not size.is_Symbol:
+            return False
+        return bool(size in self._sources or size.free_symbols <= self._sources.keys())
 
     def hint(self, size: Size) -> int:
         return size if isinstance(size, int) else int(size.xreplace(self._hints))
