@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -38,7 +38,7 @@ def _with_backward(function: Callable[..., Tensor], inputs: list[Tensor], seed: 
 def _row(
     title: str,
     functions: tuple[Any, Any],
-    shapes: list[tuple[int, ...]],
+    shapes: Sequence[tuple[int, ...]],
     rounds: int,
     *,
     has_backward: bool = True,

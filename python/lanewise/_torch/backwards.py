@@ -20,7 +20,7 @@ def shape_of(kernel: Kernel, tensors: Sequence[Tensor]) -> tuple[int, ...]:
     shapes = [x.shape for i, x in enumerate(tensors) if kernel.is_broadcast(i)]
     if all(type(size) is int for shape in shapes for size in shape):
         return _broadcast(shapes)
-    return tuple(torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
+    return tuple(torch.broadcast_shapes(*shapes))
 
 
 def _broadcast(shapes: Sequence[Sequence[int]]) -> tuple[int, ...]:
@@ -42,8 +42,8 @@ def _axes_of(shape: Sequence[int], whole: Sequence[int]) -> int:
     )
 
 
-def _can_sum(kernel: Kernel, tensors: Sequence[Tensor]) -> bool:
-    return not kernel.trace.tables and all(x.is_cpu or x.is_cuda for x in tensors)
+def _can_sum(tensors: Sequence[Tensor]) -> bool:
+    return all(x.is_cpu or x.is_cuda for x in tensors)
 
 
 def order_for_sums(
@@ -53,7 +53,8 @@ def order_for_sums(
 
     A kernel that sums goes in row-major order, which for a transposed tensor is against memory.
     """
-    if kernel.trace.rows or kernel.trace.reads_index or not _can_sum(kernel, tensors):
+    trace = kernel.trace
+    if trace.rows or trace.reads_index or trace.tables or not _can_sum(tensors):
         return None
     whole = shape_of(kernel, tensors)
     model = next((x for x in tensors if x.shape == whole), None)
@@ -92,7 +93,7 @@ def plan(
         for at, lookup in enumerate(kernel.lookups)
         if lookup.table == kernel.places[i]
     ]
-    if (are_plain and _can_sum(kernel, tensors)) or kernel.trace.rows is not None:
+    if (are_plain and _can_sum(tensors)) or kernel.trace.rows is not None:
         groups = _summing(kernel, tensors, gradients, whole)
     else:
         groups = [(gradients, None)]
@@ -112,7 +113,9 @@ def _summing(
 ) -> list[_Group]:
     """A kernel sums over one set of axes, and serves every tensor that is repeated along those."""
     long_axes = sum(1 << back for back, size in enumerate(reversed(whole)) if size != 1)
-    axes_of = {x: _axes_of(tensors[x.tensor].shape, whole) for x in gradients}
+    axes_of = {
+        x: _axes_of(tensors[x.tensor].shape, whole) if x.lookup is None else 0 for x in gradients
+    }
     own = kernel.trace.rows
     groups: dict[int, list[Wanted]] = {} if own is None else {own[0]: []}
     elementwise = []

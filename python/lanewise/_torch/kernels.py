@@ -190,7 +190,9 @@ class Kernel:
                 first_size = count + len(seeded) + sizes.index((x.tensor, 0))
                 results.append(_position(builder, indices, first_size))
         if rows is not None:
-            builder.set_rows(*rows, [x.is_summed for x in found])
+            builder.set_rows(
+                *rows, [x.is_summed for x in found] + [False] * (len(results) - len(found))
+            )
         is_tensor = self.is_tensor + (True,) * len(seeded) + (False,) * len(sizes)
         kernel = Kernel(builder.finish(results, True), is_tensor, self.config)
         kernel.backward_of = self.trace.name if flow.customs else None

@@ -86,7 +86,7 @@ def apply(kernel: Kernel, tensors: Sequence[Tensor], numbers: Sequence[Any]) -> 
         return _Transformable.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if is_recorded(tensors):
         if (results := _node_of(kernel).record((*kernel.operands(tensors, numbers),))) is not None:
-            return results if kernel.trace.returns_tuple else (results,)  # type: ignore[no-any-return]
+            return results if kernel.trace.returns_tuple else (results,)
         return _Recorded.apply(kernel, numbers, *tensors)  # type: ignore[no-any-return, no-untyped-call]
     if any(map(_core.needs_dispatcher, tensors)):
         return call(kernel.key, tensors, numbers)

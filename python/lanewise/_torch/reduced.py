@@ -104,15 +104,15 @@ def pick(x: Tensor, dim: int, positions: Tensor, keeps_dim: bool) -> Tensor:
     return x[tuple(indices)].reshape(shape)
 
 
-def _remember(ctx: Any, inputs: tuple[_Call, Tensor], result: Tensor) -> None:
+def _remember(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
     ctx.call, x = inputs
     ctx.shape, ctx.dtype = x.shape, x.dtype
     ctx.names = [name for name in "xy" if name in PARAMETERS.get(ctx.call.name, ())]
-    saved = [x if name == "x" else result for name in ctx.names]
+    saved = [x if name == "x" else output for name in ctx.names]
     ctx.save_for_backward(*saved)
     if torch.autograd.forward_ad._current_level >= 0:
         ctx.save_for_forward(*saved)
-        ctx.result_dtype, ctx.result_shape = result.dtype, result.shape
+        ctx.result_dtype, ctx.result_shape = output.dtype, output.shape
 
 
 def _rule(ctx: Any, g: Tensor, saved: Sequence[Tensor]) -> tuple[Kernel, list[Tensor], list[Any]]:
