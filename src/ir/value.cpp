@@ -97,6 +97,8 @@ Value complex(Arg real, Arg imaginary) {
 }
 
 Value reduce(Fold fold, Value a) {
+  // So a program has one Length at most, which the CPU's passes rely on.
+  if (fold == Fold::Length) a = a.truth(true);
   const DType dtype = fold >= Fold::ArgMax ? DType::Int64 : a.dtype();
   return {a.builder(),
           a.builder().apply(Primitive::Reduce, dtype, {a.id()}, static_cast<std::uint64_t>(fold))};

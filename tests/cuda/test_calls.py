@@ -122,6 +122,6 @@ def test_autograd():
         seed = torch.ones_like(y)
         # PyTorch's engine refuses the stand-in's device, so there the node is called by hand.
         with torch.no_grad():
-            found = y.grad_fn.apply(seed)[2:] if IS_FAKE else torch.autograd.grad(y, (x, w), seed)
+            found = y.grad_fn(seed) if IS_FAKE else torch.autograd.grad(y, (x, w), seed)
         gradients.append([g.cpu() for g in found])
     torch.testing.assert_close(*gradients)
