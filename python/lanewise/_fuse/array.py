@@ -11,9 +11,8 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
-from lanewise._fuse import formulas, functions, lookups, masks, packages, reductions
+from lanewise._fuse import formulas, functions, lookups, masks, packages, reductions, tables
 from lanewise._fuse.handing import Function, on_form, to_numpy
-from lanewise._fuse.tables import FUNCTIONS, METHODS
 from lanewise._trace import library
 
 _SPECIAL_METHODS = """array_namespace array_wrap bool complex contains copy deepcopy divmod dlpack
@@ -76,9 +75,7 @@ def _array_function(array: Any, function: Function, _: Any, args: Any, kwargs: A
     if not (args and args[0] is array) and not _holds([*args, *kwargs.values()], array):
         # It is in a container that a hand-over does not open, so NumPy would ask again.
         _core.release(array, name)
-    if (written := FUNCTIONS.get(function)) is not None:
-        return functions.call(written, name, function, args, kwargs)
-    return to_numpy(name, function, args, kwargs)
+    return tables.call(tables.FUNCTIONS.get(function), name, function, args, kwargs)
 
 
 def _holds(values: Any, array: Any) -> bool:
@@ -86,12 +83,10 @@ def _holds(values: Any, array: Any) -> bool:
 
 
 def _method(name: str) -> Function:
-    native, written = getattr(np.ndarray, name), METHODS.get(name)
+    native, written = getattr(np.ndarray, name), tables.METHODS.get(name)
 
     def method(*args: Any, **kwargs: Any) -> Any:
-        if written is None:
-            return to_numpy(name, native, args, kwargs)
-        return functions.call(written, name, native, args, kwargs)
+        return tables.call(written, name, native, args, kwargs)
 
     return functools.wraps(native)(method)
 

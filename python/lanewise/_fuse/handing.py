@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._core import LazyArray, Use, hand_over
+from lanewise._core import LazyArray, Session, Use, hand_over
 
 Function = Callable[..., Any]
 
@@ -32,6 +32,12 @@ def has_stand_in(value: object) -> bool:
     if type(value) is tuple or type(value) is list:
         return any(map(has_stand_in, value))
     return type(value) is LazyArray
+
+
+def is_large(value: Any) -> bool:
+    """Whether it is a stand-in with enough elements for its ops to be deferred."""
+    is_lazy = type(value) is LazyArray
+    return is_lazy and Session.defers(value.size)
 
 
 def on_form(name: str, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

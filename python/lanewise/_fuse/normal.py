@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._core import LazyArray, Session, Use, hand_over
+from lanewise._core import Use, hand_over
 from lanewise._fuse import functions
+from lanewise._fuse.handing import is_large
 from lanewise._trace import normal
 
 
@@ -36,7 +37,7 @@ def _deferred(method: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         (functions.is_array(x) or functions.is_number(x)) and np.result_type(x).char in "ilfd"
         for x in operands
     )
-    if not are_real or not any(type(x) is LazyArray and Session.defers(x.size) for x in operands):
+    if not are_real or not any(map(is_large, operands)):
         return NotImplemented
     made = normal.apply(method.__name__, *operands)
     return made if functions.is_row_major(made) else made.copy()

@@ -12,14 +12,13 @@ import numpy as np
 from lanewise import _core
 from lanewise._core import LazyArray, Use, hand_over
 from lanewise._formula.reductions import functions as own_reductions
-from lanewise._fuse import functions
+from lanewise._fuse import functions, tables
 from lanewise._fuse.code import Uses, uses_of
-from lanewise._fuse.handing import Function, to_numpy
+from lanewise._fuse.handing import Function
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
 from lanewise._fuse.normal import Normal
 from lanewise._fuse.packages import Kind, kind_of, module_of
 from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, values_of
-from lanewise._fuse.tables import FUNCTIONS
 from lanewise._trace import normal
 from lanewise._trace.origins import Followed
 
@@ -157,9 +156,7 @@ class Scope:
         if kind is Kind.ARRAYS:
             if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
                 return hand_over(name, Use.WRITE, function, args, kwargs)
-            if (written := FUNCTIONS.get(function)) is not None:
-                return functions.call(written, name, function, args, kwargs)
-            return to_numpy(name, function, args, kwargs)
+            return tables.call(tables.FUNCTIONS.get(function), name, function, args, kwargs)
         if any(map(_hides_stand_ins, (*args, *kwargs.values()))):
             self.stop(f"{name} is given arrays in a container")
         result = hand_over(name, Use.ANYTHING, function, args, kwargs)

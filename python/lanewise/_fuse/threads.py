@@ -5,7 +5,6 @@ from __future__ import annotations
 import queue
 import sys
 import threading
-from typing import Any
 
 
 def has_rival_thread() -> bool:
@@ -21,11 +20,11 @@ def has_rival_thread() -> bool:
 
 def _is_idle_worker(thread: threading.Thread) -> bool:
     """Of a ThreadPoolExecutor, such as Dask leaves behind. A wrong no costs only speed."""
-    worker: Any = getattr(sys.modules.get("concurrent.futures.thread"), "_worker", None)
+    worker = getattr(sys.modules.get("concurrent.futures.thread"), "_worker", None)
     if worker is None or getattr(thread, "_target", None) is not worker:
         return False
     queues = [x for x in getattr(thread, "_args", ()) if type(x) is queue.SimpleQueue]
     is_empty = bool(queues) and queues[0].empty()
     # The frame comes second, since the worker may have just emptied the queue.
     frame = sys._current_frames().get(thread.ident or 0)
-    return is_empty and frame is not None and frame.f_code is worker.__code__
+    return is_empty and frame is not None and frame.f_code is getattr(worker, "__code__", None)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from lanewise._trace.traced import Traced
 _access = _core.SeriesAccess(pd)
 _open, _like = _access.open, _access.like
 #: One of each kind that is compared in a way of its own.
-_INDEXES = (
+_INDEXES: tuple[Callable[[], Any], ...] = (
     lambda: pd.RangeIndex(2),
     lambda: pd.Index([5, 7], name="key"),
     lambda: pd.date_range("2020", periods=2),

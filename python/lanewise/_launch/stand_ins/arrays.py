@@ -333,7 +333,7 @@ def call(tape: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> An
 def of_normal(name: str, *operands: Any) -> Any:
     """A method of `scipy.stats.norm`."""
     made = normal.apply(name, *operands)
-    return _as_scalars(made.copy()) if isinstance(made, StandIn) else made[()]
+    return _as_scalars(made.copy()) if isinstance(made, NumPyArray) else made[()]
 
 
 def _need_constants(array: StandIn, name: str, call: Call) -> None:
