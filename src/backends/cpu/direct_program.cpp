@@ -116,7 +116,7 @@ class LevelledProgram final : public DirectProgram {
           piece.end_tile == 0
               ? entry.executable->run_alone(given, scratch)
               : entry.executable->run_tiles(given, scratch, piece.first_tile, piece.end_tile);
-      if (const Status status = error_of(faults, *entry.rules); status != Status::Ok) return status;
+      if (const Status status = entry.error_of(faults); status != Status::Ok) return status;
     }
     return Status::Ok;
   }
@@ -124,9 +124,8 @@ class LevelledProgram final : public DirectProgram {
   Status run_large(const Round& round, const std::byte* arguments, Team team) const {
     PackedKernels::Addresses room;  // NOLINT(*-member-init)
     const PackedKernels::Entry& entry = kernels_[round.first];
-    return error_of(entry.executable->run_shared(kernels_.arguments_of(entry, arguments, room),
-                                                 scratch_.get(), round.members, team),
-                    *entry.rules);
+    return entry.error_of(entry.executable->run_shared(
+        kernels_.arguments_of(entry, arguments, room), scratch_.get(), round.members, team));
   }
 
   Status run_pieces(const Round& round, const std::byte* arguments, Team team) const {

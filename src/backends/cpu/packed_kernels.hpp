@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/cpu/tiled.hpp"
+#include "backends/fault_order.hpp"
 #include "backends/program_work.hpp"
 #include "lanewise/limits.hpp"
 
@@ -18,6 +19,10 @@ class PackedKernels {
     std::uint32_t slot_count;
     std::uint32_t first_uniform;
     bool in_place;
+
+    Status error_of(Faults faults) const {
+      return faults == 0 ? Status::Ok : first_error(faults, *executable->job().kernel, *rules);
+    }
   };
   using Addresses = std::array<char*, kMaxOperands>;
 

@@ -33,7 +33,7 @@ class ProgramBody final : public binder::cpu::Body {
       const std::int64_t end = parts == 1 ? tiles : tiles * (item.part + 1) / parts;
       const Faults faults = entry.executable->run_tiles(
           kernels_.arguments_of(entry, arguments, room), scratch, first, end);
-      if (const Status status = error_of(faults, *entry.rules); status != Status::Ok) return status;
+      if (const Status status = entry.error_of(faults); status != Status::Ok) return status;
     }
     return Status::Ok;
   }

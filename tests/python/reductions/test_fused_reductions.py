@@ -139,7 +139,7 @@ def test_a_lookup_shares_a_kernel_with_reductions(shape, axis):
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64"])
-@pytest.mark.parametrize("length", [64, 72, 257, 1000, 20_003])
+@pytest.mark.parametrize("length", [8, 40, 64, 72, 257, 1000, 20_003])
 def test_sums_in_registers_have_the_bits_of_plain_sums(dtype, length):
     def function(x, y):
         product = lw.mul(x, y)

@@ -170,6 +170,8 @@ struct Across {
     const auto mask = static_cast<Item>(flip);
     const char* from = block.data;
     Count pitch = block.pitch;
+    // A core's own prefetcher follows longer runs.
+    bool prefetches = block.is_far && pitch == bytes && bytes < kAheadBytes / 2;
     for (Count length = block.length; from != states; length = (length + kFan - 1) / kFan) {
       char* const level = length <= kFan ? states : levels.next();
       char* to = level;
@@ -181,7 +183,7 @@ struct Across {
           fold_fan<Rule, kLeastVector, true>(from, pitch, kFan, kLeastVector, mask, to);
       }
       for (; left >= kFan; left -= kFan, from += kFan * pitch, to += bytes) {
-        if (pitch == bytes && bytes < kAheadBytes / 2) {
+        if (prefetches) {
           for (Count at = 0; at < kFan * bytes; at += 64) prefetch<1>(from + at + 2 * kAheadBytes);
         }
         fold_fan<Rule, kBytes, true>(from, pitch, kFan, bytes, mask, to);
@@ -189,6 +191,7 @@ struct Across {
       if (left != 0) fold_fan<Rule, kBytes, false>(from, pitch, left, bytes, mask, to);
       from = level;
       pitch = bytes;
+      prefetches = false;
     }
   }
 };
@@ -241,7 +244,7 @@ class InPairs {
         const char* from = block.data + row * block.pitch;
         char* level = first + row * level_pitch(block.length);
         for (Count i = 0; i < groups; ++i, from += kLanes * kBytes, level += kBytes) {
-          prefetch<kLanes * kBytes>(from + kAheadBytes);
+          if (block.is_far) prefetch<kLanes * kBytes>(from + kAheadBytes);
           const char* next = from;
           store(level, Rule::drop(fold<kLanes>(Whole{next, kBytes, mask}), mask));
         }
@@ -271,7 +274,8 @@ class InPairs {
         V* top = waiting;
         V value{};
         for (Count i = 0; i < count; ++i) {
-          prefetch<kLanes * kBytes>(first + kLanes * (block.pitch + i * kBytes) + kAheadBytes);
+          if (block.is_far)
+            prefetch<kLanes * kBytes>(first + kLanes * (block.pitch + i * kBytes) + kAheadBytes);
           const char* from = first + i * kBytes;
           const Whole vectors{from, block.pitch, mask};
           value = i < whole ? fold<kLanes>(vectors) : fold<kLanes>(Cut{vectors, is_inside});

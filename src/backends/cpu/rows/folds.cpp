@@ -69,7 +69,9 @@ class AlongInPairs {
         return AlongInPairs<Rule, kWidest, kBytes / 2>::run(block, flip, states, work);
     }
     const Count safe = safe_rows(block);
-    if (safe != 0) fold_rows({block.data, block.pitch, safe, block.length}, flip, states, work);
+    if (safe != 0)
+      fold_rows({block.data, block.pitch, safe, block.length, 0, 0, block.is_far}, flip, states,
+                work);
     for (Count row = safe; row < block.rows; ++row)
       fold_with_care(block.data + row * block.pitch, block.length, flip, states + row * kSize,
                      work);
@@ -120,7 +122,7 @@ class AlongInPairs {
     if (whole == 0) return fold_level({last.data(), 0, 1, length}, flip, state);
     Levels levels(work, length, kSize);
     char* const level = levels.next();
-    fold_level({row, 0, 1, whole * kLanes}, flip, level);
+    fold_level({row, 0, 1, whole * kLanes, 0, 0, true}, flip, level);
     fold_level({last.data(), 0, 1, length % kLanes}, flip, level + whole * kSize);
     fold_upper_levels({level, 0, 1, whole + 1}, flip, state, levels);
   }

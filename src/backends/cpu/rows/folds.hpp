@@ -18,6 +18,8 @@ struct FoldBlock {
   std::int64_t position = 0;
   /// Bytes after the last row that may be read.
   std::int64_t spare = 0;
+  /// It may not be in the cache, and what follows it comes next, so a fold prefetches.
+  bool is_far = false;
 
   /// Whether the bytes between two rows of adjacent elements are too few to hold another page.
   bool has_close_rows(std::int64_t itemsize) const {

@@ -27,7 +27,7 @@ constexpr double kLightKernel = 20;
 constexpr double kWorthPrefetching = 8 << 20;
 /// In bytes. The copies of a piece fit the first-level cache, and rows that several passes read
 /// fit the second.
-constexpr std::int64_t kNearBytes = 28 << 10;
+constexpr std::int64_t kNearBytes = 24 << 10;
 constexpr std::int64_t kResidentBytes = 256 << 10;
 /// Of a piece that is only folded, and of a run across rows.
 constexpr std::int64_t kPlainPieceBytes = 64 << 10;
@@ -191,7 +191,7 @@ class RowTiler {
   }
 
   void choose_sums() {
-    if (made_.is_across || made_.is_flat) return;
+    if (made_.is_across) return;
     if (made_.length % codegen::llvm::kSummedRun != 0 && made_.length < kWorthAStagedEnd) return;
     const bool prefetches = passes_.passes.size() > 1 && bytes_moved() > kWorthPrefetching;
     made_.most_operations_to_sum = prefetches ? std::numeric_limits<double>::max() : kLightKernel;
@@ -280,8 +280,8 @@ class RowTiler {
     if (length < kShortRow)
       made_.rows = std::clamp(power_at_most(elements / length), kShortRun, made_.rows);
     made_.rows = std::min(made_.rows, made_.span);
-    made_.piece =
-        std::max<std::int64_t>(gives_position ? 32 : 8, power_at_most(elements / made_.rows));
+    made_.piece = std::max<std::int64_t>(gives_position ? 32 : 8,
+                                         power_at_most(elements * 3 / 2 / made_.rows));
     if (length < kShortRow || (stays && made_.rows >= kShortRun))
       made_.piece = std::max(made_.piece, length);
   }
@@ -346,8 +346,12 @@ class RowTiler {
 
 std::optional<codegen::llvm::SummingKernel> RowTiling::summing(const ir::Passes& passes,
                                                                std::size_t pass) const {
-  if (operations_of(passes.passes[pass].per_element.program, 0) > most_operations_to_sum)
-    return std::nullopt;
+  // Not counting routines, which the usual case passes by, as `x ** 2` does a general power's.
+  const ir::Program& program = passes.passes[pass].per_element.program;
+  double operations = 0;
+  for (const ir::Node& node : program.nodes)
+    operations += node.primitive == ir::Primitive::Call ? 1 : operations_of(program, node, 0);
+  if (operations > most_operations_to_sum) return std::nullopt;
   return codegen::llvm::summing_kernel(passes, pass);
 }
 

@@ -63,9 +63,10 @@ struct RowTiling {
     // A line more, or all the runs of a fold might fall in one set of the cache.
     return span < kShortRun ? tile_rows * itemsize : round_up(tile_rows * itemsize, 64) + 64;
   }
-  /// The same for the sums that a kernel has begun.
+  /// The same for the sums that a kernel has begun. A row's last step may spill into the next row,
+  /// which is written later, or into the gap after the last.
   std::int64_t sums_pitch(std::int64_t itemsize) const {
-    return round_up(piece, codegen::llvm::kLongestStep) / codegen::llvm::kSummedRun * itemsize;
+    return ceil_div(piece, codegen::llvm::kSummedRun) * itemsize;
   }
   /// The kernel of a pass, if it is to sum.
   std::optional<codegen::llvm::SummingKernel> summing(const ir::Passes& passes,

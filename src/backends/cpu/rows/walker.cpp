@@ -128,7 +128,7 @@ void RowWalker::call_kernel(const RowSchedule::Step& step, std::int64_t columns,
   const std::size_t count = step.slots.size();
   // Sums go on from row to row if the rows fill their room.
   bool is_one_run =
-      step.sums == 0 || (columns == tiling_.piece && columns % codegen::llvm::kLongestStep == 0);
+      step.sums == 0 || (columns == tiling_.piece && columns % codegen::llvm::kSummedRun == 0);
   for (std::size_t k = 0; k < count; ++k) {
     const Slot& slot = step.slots[k];
     const bool is_sum = k + step.sums >= count;
@@ -220,6 +220,7 @@ FoldBlock RowWalker::block_of(const RowSchedule::Fold& fold) {
   if (slot.home == Home::Array && tiling_.operands[slot.operand].is_direct) {
     const bool goes_on = !tiling_.is_across && block.has_close_rows(slot.itemsize);
     block.spare = goes_on ? (tiling_.span - first_row_ - rows_) * block.pitch : 0;
+    block.is_far = true;
   }
   return block;
 }
