@@ -31,6 +31,22 @@ OPS = {
     "gelu": "torch.nn.functional.gelu(b)",
     "to bfloat16": "b.bfloat16()",
 }
+#: Calls that are not pointwise arithmetic, on float32 `a` and complex `z` of shape (1024, 768).
+OTHER_CALLS = {
+    "dropout": "torch.nn.functional.dropout(a, 0.1)",
+    "`rand`": "torch.rand(a.shape)",
+    "`randn`": "torch.randn(a.shape)",
+    "`randint`": "torch.randint(1000, a.shape)",
+    "softmax": "a.softmax(-1)",
+    "attention's softmax": "torch._safe_softmax(a, -1)",
+    "log-softmax": "a.log_softmax(-1)",
+    "log-sum-exp": "a.logsumexp(-1)",
+    "sum": "a.sum(-1)",
+    "variance": "a.var(-1)",
+    "`argmax`": "a.argmax(-1)",
+    "complex `abs`": "z.abs()",
+    "to int32": "a.int()",
+}
 #: For each op and layout, the native time over ours at each size.
 Grid = dict[tuple[str, str], list[float]]
 
@@ -84,9 +100,11 @@ def statement_times(
     def native(calls: int) -> float:
         return statement_timer.timeit(calls) / calls
 
+    torch.manual_seed(0)
     expected = eval(statement, names).clone()
     with enabled():
-        native(math.ceil((1 << 21) / max(4096, expected.numel())))  # Until it is no longer rare.
+        native(math.ceil((1 << 21) / max(4096, names["a"].numel())))  # Until it is no longer rare.
+        torch.manual_seed(0)
         result = eval(statement, names)
     torch.testing.assert_close(result, expected, check_stride=True)
     del result, expected
@@ -106,6 +124,13 @@ def ratios(rounds: int) -> Grid:
             )
             grid[op, layout].append(seconds["native"] / seconds["Lanewise"])
     return grid
+
+
+def other_call_times(rounds: int) -> dict[str, dict[str, float]]:
+    torch.manual_seed(0)
+    a = torch.randn(1024, 768)
+    names = {"torch": torch, "a": a, "z": torch.randn_like(a, dtype=torch.complex64)}
+    return {title: statement_times(x, names, rounds, 0.01) for title, x in OTHER_CALLS.items()}
 
 
 def small_add_times(rounds: int) -> dict[str, float]:

@@ -66,6 +66,19 @@ def enable_section(rounds: int, folder: Path) -> str:
     return f"{table(heading, rows)}\nOf {len(cells)} cells, {losses} are under 0.9.\n"
 
 
+def other_calls_section(rounds: int) -> str:
+    print("timing PyTorch's draws and reductions under enable()", file=sys.stderr)
+    rows = [
+        [
+            title,
+            *(f"{x * 1e6:,.0f}" for x in times.values()),
+            f"{times['native'] / times['Lanewise']:.2f}",
+        ]
+        for title, times in grid.other_call_times(min(rounds, 9)).items()
+    ]
+    return table(["On 1024 by 768 elements", "Native, µs", "Ours, µs", "Native ÷ ours"], rows)
+
+
 def model_section(rounds: int) -> str:
     print("timing distilgpt2", file=sys.stderr)
     whole, pointwise = model.pass_times(rounds)

@@ -74,7 +74,7 @@ Outcome settle_integers(Sampler& sampler) {
   const std::int64_t last = draw.to ? *draw.to - 1 : most;
   if (from < least || last > most) return Outcome::Refused;
   const bool has_own_rule = from >= most || from == std::numeric_limits<std::int64_t>::min() ||
-                            draw.dtype == DType::UInt64;
+                            draw.dtype == DType::UInt32 || draw.dtype == DType::UInt64;
   if (!draw.to && has_own_rule) return Outcome::Settings;
   sampler.range = static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(from) + 1;
   const bool is_wide = draw.from ? sampler.range >= 1U << 28U

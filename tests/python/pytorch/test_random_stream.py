@@ -225,6 +225,7 @@ def test_the_ops_that_draw_have_eagers_bits(name, layout):
         ("random", "refused", lambda x: x.char().random_(200)),
         ("random", "refused", lambda x: x.random_(2**24 + 2)),
         ("random", "refused", lambda x: x.to(torch.uint16).random_()),
+        ("random", "settings", lambda x: x.to(torch.uint32).random_()),
         ("random", "settings", lambda x: x.long().random_(-(2**63), None)),
     ],
 )
