@@ -15,7 +15,7 @@ from torch._functorch._aot_autograd.utils import make_boxed_func
 import lanewise as lw
 from lanewise._torch import draws
 
-from support import run_with_torch
+from support import run_python
 
 FLOATS = torch.float16, torch.bfloat16, torch.float32, torch.float64
 COMPLEX = torch.complex64, torch.complex128
@@ -322,9 +322,9 @@ def test_a_compiled_graph_draws_eagers_numbers():
 
 def test_another_generator_runs_natively_and_is_reported():
     """A kernel of the test's own stands for one like MKL's. Both sides use their plainest loops."""
-    run_with_torch(
+    run_python(
         """
-        import warnings
+        import torch, warnings
         assert torch.backends.cpu.get_cpu_capability() == "DEFAULT"
         def toss(x, p=0.5, *, generator=None):
             return x.copy_(torch.rand(x.shape, generator=generator) < p)
