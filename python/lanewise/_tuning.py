@@ -153,10 +153,12 @@ def read(file: Path, device: str = "cpu") -> Tuning:
 @functools.cache
 def defaults() -> Ranges:
     try:
-        file = DEFAULTS / f"{_core.host_isa()}.json"
+        isa = _core.host_isa()
     except ValueError:  # Each compile fails with this cause, which the report then shows.
         return ()
-    return parse(file.read_bytes())[1]
+    # PyTorch takes many functions from MKL, which is fast only on Intel's processors.
+    name = "avx2-amd" if isa == "avx2" and "AMD" in processor() else isa
+    return parse((DEFAULTS / f"{name}.json").read_bytes())[1]
 
 
 def default(device: str) -> Tuning:

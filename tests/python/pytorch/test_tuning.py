@@ -111,7 +111,7 @@ def test_a_gpus_file_that_names_no_model_never_holds_for_the_cpu(file, model):
         assert outcome("add", torch.ones(256), 1) == "ran"
 
 
-@pytest.mark.parametrize("isa", _core.isa_table())
+@pytest.mark.parametrize("isa", [*_core.isa_table(), "avx2-amd"])
 def test_the_defaults_name_real_ops(isa):
     _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())
     lw.use()
@@ -126,6 +126,17 @@ def test_on_aarch64_the_defaults_guess_at_nothing(monkeypatch, tmp_path):
     assert outcome("tanh", torch.ones(5000)) == "slower"
     assert outcome("tanh", torch.ones(5000), fallback="never") == "ran"
     assert "leaves ops on single CPU tensors to PyTorch" in "".join(doctor._thresholds())
+
+
+@pytest.mark.parametrize(
+    ("processor", "expected"), [("AMD EPYC 7763", "ran"), ("Intel(R) Xeon(R)", "slower")]
+)
+def test_mkls_lead_is_heeded_only_on_intel(monkeypatch, tmp_path, processor, expected):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setattr(_core, "host_isa", lambda: "avx2")
+    monkeypatch.setattr(_tuning, "processor", lambda: processor)
+    monkeypatch.setattr(_tuning, "defaults", _tuning.defaults.__wrapped__)
+    assert outcome("log10", torch.ones(1 << 20)) == expected
 
 
 def test_aarch64_processors_are_told_apart():
