@@ -26,7 +26,7 @@ def _biased(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
 
 
 def _spline(knots: Tensor, x: Tensor) -> Tensor:
-    place = x.sigmoid() * 254
+    place = (x * 32 + 128).clamp(0, 254)
     i = place.long()
     return torch.lerp(knots[i], knots[i + 1], place - i)
 
