@@ -178,7 +178,7 @@ FAILING = {
     "embedding": lambda x, i: functional.embedding(i + 3, x) + 1,
     "take": lambda x, i: x.take(i * 99).abs(),
     "floor_divide": lambda x, i: (i + 1) // (i - 1) + 1,
-    "_linalg_check_errors": lambda x, i: torch.linalg.cholesky(-x.abs()) + 1,
+    "index_add": lambda x, i: x.index_add(1, i * 9, x[:, :2]) + 1,
     "scatter": lambda x, i: x.neg().scatter(1, i[None] * 9, 1.0),
 }
 

@@ -135,7 +135,7 @@ class Assembly:
             return NotImplemented
         count = sum(len(x) if isinstance(x, list | tuple) else 1 for x in samples)
         action = schema.name, schema.overload_name, is_hidden
-        values = iter(self.add("op", action, given, count, blame))
+        values: Any = iter(self.add("op", action, given, count, blame))
         return map_aggregate(sample, lambda _: next(values)) if returned else None
 
     def add_python(

@@ -134,7 +134,8 @@ class _Rewriter:
 
     def _add_foreign(self, node: fx.Node) -> Any:
         target: Any = node.target
-        args, kwargs = fx.map_arg((node.args, node.kwargs), self._value)
+        args: Any = fx.map_arg(node.args, self._value)
+        kwargs = fx.map_arg(node.kwargs, self._value)
         if node.op == "output":
             return tree_leaves([*args[0]] if isinstance(args[0], list | tuple) else args[:1])
         if node.op in ("get_attr", "call_module"):

@@ -144,7 +144,7 @@ class Survey:
         if not all(is_plain(x, self._sizes) for x in inputs):
             return None
         moved = self._as_cat(node) if is_cat else lookups.formula_of(node)
-        return moved and Pointwise(*moved, inputs, node, 0)
+        return None if moved is None else Pointwise(moved[0], moved[1], inputs, node, 0)
 
     def _as_cat(self, node: fx.Node) -> tuple[Cat, list[fx.Node]] | None:
         value, (parts, dim) = _value(node), arguments_of(node)
