@@ -22,8 +22,8 @@ struct GraphFrame {
   std::vector<Operand> operands{};
 
   const c10::IValue& operator[](ValueRef ref) const {
-    return ref >= 0 ? values[static_cast<std::size_t>(ref)]
-                    : constants[static_cast<std::size_t>(~ref)];
+    const auto number = static_cast<std::size_t>(ref);
+    return ref >= 0 ? values[number] : constants[~number];
   }
 };
 

@@ -50,7 +50,7 @@ class TensorGraph {
   /// pieces joins the call that computes that part, and the `cat` need not be stored.
   struct Cuts {
     /// The dimension, which any view of the buffer may have at any place.
-    std::int64_t stride;
+    std::int64_t stride = 0;
     /// Of each part. The last is the dimension's size.
     plan::Dims ends;
   };
