@@ -19,6 +19,7 @@ from lanewise._trace.intrinsics import promote
 from lanewise._trace.recording import apply, convert
 
 Function = Callable[..., Any]
+DTypes = tuple[str, ...]
 Strides = int | tuple[int, ...] | Literal["tensors", "row-major"] | None
 
 
@@ -54,7 +55,7 @@ class Rule:
     device_function: Function | None = None
     #: Rules that come first on the CPU, each for calls whose highest dtype is in its key. Such a
     #: rule's function gives None for the settings that it does not serve.
-    cases: Mapping[tuple[str, ...], Rule] = dataclasses.field(default_factory=dict)
+    cases: Mapping[DTypes, Rule] = dataclasses.field(default_factory=dict)
     #: For a reduction: whether its result has one value for each row, or for each element.
     gives: Literal["rows", "elements"] | None = None
 
@@ -107,7 +108,7 @@ _LEFT_ON_DEVICE = {
 }
 
 
-_COMPLEX = "complex64", "complex128"
+_COMPLEX: DTypes = "complex64", "complex128"
 _LEFT = {
     # Which parts come out NaN beside an infinity depends on PyTorch's kernel. Some have a case.
     **dict.fromkeys(["add", "sub", "rsub", "mul", "pow", "logaddexp"], _COMPLEX),
@@ -250,7 +251,7 @@ def _truncation(dtypes: tuple[str, ...]) -> Rule:
     return Rule("copy", function, strides=0)
 
 
-_TRUNCATIONS = {
+_TRUNCATIONS: dict[DTypes, Rule] = {
     dtypes: _truncation(dtypes)
     for dtypes in (("float16", "bfloat16", "float32"), ("float64",))
     if platform.machine() == "x86_64"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from lanewise import _ops
 from lanewise._formula.reductions.request import norm_of_order
-from lanewise._torch.aten import Known, Rule
+from lanewise._torch.aten import DTypes, Known, Rule
 from lanewise._trace.recording import Tracer, convert
 
 _FLOATS = "float16", "bfloat16", "float32", "float64"
@@ -35,7 +35,9 @@ def _rule(
         return result if op.startswith("arg") else convert(result, dtype)
 
     shared: dict[str, Any] = {"known": known, "uniform": True, "gives": gives}
-    cases = {(x,): Rule(op, functools.partial(function, x), **shared) for x in _FLOATS}
+    cases: dict[DTypes, Rule] = {
+        (x,): Rule(op, functools.partial(function, x), **shared) for x in _FLOATS
+    }
     return Rule(op, lambda *_: None, cases=cases, **shared)
 
 
