@@ -41,9 +41,9 @@ std::size_t moving_inputs(const ir::Program& program, std::span<const Access> ac
 }
 
 struct Operand {
-  DType dtype;
-  Access access;
-  bool is_output;
+  DType dtype{};
+  Access access{};
+  bool is_output = false;
   /// Where a head or tail is staged in the workspace.
   std::int64_t stage_offset = 0;
   /// How many bytes ahead it is prefetched.
