@@ -311,7 +311,7 @@ class InPairs {
       V keys = Rule::lift(load<V>(from), flip);
       from += pitch;
       // Or GCC keeps an offset for each vector, and runs out of registers.
-      if (!__builtin_constant_p(pitch)) asm("" : "+r"(from));
+      if (__builtin_constant_p(pitch) == 0) asm("" : "+r"(from));
       return keys;
     }
   };
