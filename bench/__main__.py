@@ -26,6 +26,7 @@ from bench import (
     special,
     stages,
     survey_report,
+    sweeps,
     throughput,
 )
 from bench.cases import CASES, Case
@@ -85,6 +86,7 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         },
         "drawn programs": lambda: {"Drawn programs": program_survey.section()},
         "array code": lambda: {"Array code under `lw.fuse`": array_code.section(rounds)},
+        "time steps": lambda: {"20 Jacobi steps on 4096 by 4096 float64": sweeps.section(rounds)},
         "scaling": lambda: {"Scaling": scaling.section(rounds)},
         "overheads": lambda: _overheads(rounds),
         "elementary functions": lambda: _elementary(rounds),

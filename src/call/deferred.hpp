@@ -6,7 +6,7 @@
 
 #include "call/call.hpp"
 #include "call/plan_cache.hpp"
-#include "graph/graph.hpp"
+#include "graph/sweeps.hpp"
 
 // Calls that are noted now, and run later as fused kernels. Noting a call costs one cache lookup,
 // and a graph is built and fused only for a sequence of calls that has not been seen before.
@@ -92,6 +92,7 @@ struct FusedCalls {
   graph::Graph graph;
   /// For each node, the buffers that no later node touches.
   std::vector<std::vector<graph::BufferId>> last_uses;
+  std::vector<graph::Sweep> sweeps;
 };
 
 /// Not thread-safe.

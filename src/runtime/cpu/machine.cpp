@@ -43,7 +43,9 @@ Machine read_machine() {
   return {
       .most_threads = static_cast<int>(set.value_or(cores)),
       .threads_are_set = set.has_value(),
-      .last_level_cache_bytes = usable_cache_bytes(),
+      .last_level_cache_bytes =
+          environment_integer("LANEWISE_CPU_CACHE_BYTES", 64, std::int64_t{1} << 40)
+              .value_or(usable_cache_bytes()),
       .memory_bytes = std::min(memory, limits.memory_bytes.value_or(memory)),
       .swap_bytes = static_cast<std::int64_t>(system.totalswap * system.mem_unit),
   };

@@ -10,7 +10,7 @@ struct Machine {
   int most_threads;
   /// Whether LANEWISE_NUM_THREADS is set. It then holds whatever the affinity mask says.
   bool threads_are_set;
-  /// As much of it as a call can count on.
+  /// LANEWISE_CPU_CACHE_BYTES, or else as much of it as a call can count on.
   std::int64_t last_level_cache_bytes;
   /// Physical memory, or the cgroup's limit if that is less.
   std::int64_t memory_bytes;
