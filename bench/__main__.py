@@ -102,6 +102,9 @@ def _parts(options: argparse.Namespace, threads: int) -> dict[str, Callable[[], 
         "PyTorch under enable": lambda: {
             "PyTorch under `enable()`": pytorch_report.enable_section(rounds, output)
         },
+        "draws and reductions under enable": lambda: {
+            "Draws and reductions under `enable()`": pytorch_report.other_calls_section(rounds)
+        },
         "distilgpt2 under the compile backend": lambda: {
             "distilgpt2 under the compile backend": pytorch_report.model_section(rounds)
         },

@@ -250,7 +250,9 @@ def add_overload(
     uniform: bool,
     on_device: int,
     leaves: Sequence[str],
-    variants: Sequence[tuple[Sequence[bytes], Sequence[Trace], Sequence[Sequence[str]]]],
+    variants: Sequence[
+        tuple[Sequence[bytes], Sequence[Trace], Sequence[Sequence[str]], Sequence[str]]
+    ],
     /,
 ) -> int: ...
 def override_overload(id: int, name: str, overload_name: str, op: int, /) -> None: ...
