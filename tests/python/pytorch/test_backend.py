@@ -42,7 +42,7 @@ def rotate(x, angle):
         (lambda x, b: lw.hypot(x * 2, b) + 1, 1),
         (lambda x, b: x * b.exp(), 2),
         (lambda x, b: rotate(x, x.chunk(2, -1)[0]), 1),
-        (lambda x, b: (x.sum() * 2 + (b / 0).long()).abs(), 3),
+        (lambda x, b: (x.sum() * 2 + (b / 0).long()).abs(), 2),
         (lambda x, b: x.cumsum(0), 0),
     ],
 )
