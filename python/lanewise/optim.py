@@ -21,7 +21,7 @@ import torch
 from torch.optim.optimizer import ParamsT
 
 from lanewise._torch.optimisers import updates
-from lanewise._torch.optimisers.base import Group, Prepared
+from lanewise._torch.optimisers.base import Group, Prepared, with_signature
 from lanewise._torch.optimisers.updates import Rule
 
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Lion", "RMSprop"]
@@ -46,6 +46,7 @@ def _decay(group: Group) -> Any:
     return float(group["weight_decay"]) or None
 
 
+@with_signature
 class Adam(Prepared, torch.optim.Adam):
     """`torch.optim.Adam`, which also takes `max_grad_norm`."""
 
@@ -59,10 +60,12 @@ class Adam(Prepared, torch.optim.Adam):
         return *numbers, _switch(group, "maximize"), *decays
 
 
+@with_signature
 class AdamW(Adam, torch.optim.AdamW):
     """`torch.optim.AdamW`, which also takes `max_grad_norm`."""
 
 
+@with_signature
 class SGD(Prepared, torch.optim.SGD):
     """`torch.optim.SGD`, which also takes `max_grad_norm`."""
 
@@ -76,6 +79,7 @@ class SGD(Prepared, torch.optim.SGD):
         return *numbers, _switch(group, "nesterov"), _switch(group, "maximize"), _decay(group)
 
 
+@with_signature
 class RMSprop(Prepared, torch.optim.RMSprop):
     """`torch.optim.RMSprop`, which also takes `max_grad_norm`."""
 
@@ -89,6 +93,7 @@ class RMSprop(Prepared, torch.optim.RMSprop):
         return *numbers, _switch(group, "maximize"), _decay(group)
 
 
+@with_signature
 class Adagrad(Prepared, torch.optim.Adagrad):
     """`torch.optim.Adagrad`, which also takes `max_grad_norm`."""
 

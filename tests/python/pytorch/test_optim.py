@@ -1,6 +1,7 @@
 """`lw.optim`, held to `torch.optim`."""
 
 import copy
+import inspect
 import io
 import pickle
 import random
@@ -307,6 +308,33 @@ def test_state_of_another_shape_is_pytorchs_error():
     pair.ours.state[pair.params[0][1]]["exp_avg"] = torch.zeros(3, dtype=torch.float64)
     with pytest.raises(RuntimeError, match="must match the size"):
         pair.ours.step()
+
+
+@pytest.mark.parametrize("name", NAMES[:-1])
+def test_the_signature_is_pytorchs_and_the_clipping(name):
+    for part in (lambda x: x, lambda x: x.__init__):
+        *ours, last = inspect.signature(part(getattr(lw.optim, name))).parameters.values()
+        assert ours == list(inspect.signature(part(theirs_of(name))).parameters.values())
+        assert last.name == "max_grad_norm"
+
+
+def test_plain_sgd_has_no_state():
+    pair = Pair("SGD", {"lr": 0.1})
+    pair.step(2)
+    assert pair.ours.state_dict() == pair.theirs.state_dict()
+
+
+@pytest.mark.filterwarnings("ignore:optimizer contains a parameter group with duplicate")
+def test_a_tied_parameter_that_is_listed_twice():
+    pair = Pair("SGD", groups=lambda x: [*x, x[1]])
+    pair.step(3)
+    pair.check()
+    assert pair.ours.fell_back == {"a parameter that is listed twice": 3}
+
+
+def test_a_group_cannot_clip_by_itself():
+    with pytest.raises(ValueError, match="not in a parameter group"):
+        lw.optim.AdamW([{"params": parameters(), "max_grad_norm": 1.0}])
 
 
 @pytest.mark.parametrize(

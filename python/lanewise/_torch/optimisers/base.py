@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -15,6 +16,7 @@ from lanewise._torch.optimisers.step import NORM_EPSILON, Cohort, Programs, run,
 from lanewise._torch.optimisers.updates import Rule
 
 Group = dict[str, Any]
+_Optimiser = TypeVar("_Optimiser", bound="Prepared")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _FLOATS = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
 _DEVICES = ("cpu", "cuda", "npu")
@@ -55,6 +57,14 @@ class Prepared(torch.optim.Optimizer):
         super().__init__(*args, **kwargs)
         self.max_grad_norm = _checked_norm(max_grad_norm)
         self._start()
+
+    def add_param_group(self, param_group: Group) -> None:
+        if isinstance(param_group, dict) and "max_grad_norm" in param_group:
+            raise ValueError(
+                "max_grad_norm bounds the norm over all groups, so pass it to the optimiser "
+                "and not in a parameter group"
+            )
+        super().add_param_group(param_group)
 
     def _start(self) -> None:
         self.grad_norm, self.fell_back, self._programs = None, Counter(), Programs()
@@ -111,7 +121,8 @@ class Prepared(torch.optim.Optimizer):
     def _cohort(
         self, group: Group, params: list[Any], grads: list[Any], is_first: bool = False
     ) -> tuple[Rule, Cohort]:
-        rule, states = self._rule(group), list(map(self.state.__getitem__, params))
+        rule = self._rule(group)
+        states = list(map(self.state.__getitem__, params)) if any(rule.state) else []
         columns = [None if name is None else [x[name] for x in states] for name in rule.state]
         steps = [x["step"] for x in states] if rule.counts else None
         return rule, Cohort(self._numbers(group, is_first), params, grads, columns, steps)
@@ -123,7 +134,7 @@ class Prepared(torch.optim.Optimizer):
 
     def _launch_again(self) -> bool:
         """The usual step, in which the program's own checks are the only ones."""
-        if not self.state or self.defaults.get("differentiable"):
+        if self.defaults.get("differentiable"):
             return False
         rules, cohorts = [], []
         try:
@@ -175,6 +186,8 @@ class Prepared(torch.optim.Optimizer):
         if len({p.device for _, params, _ in moving for p in params}) > 1:
             yield "several devices"
         for group, params, grads in moving:
+            if len(set(map(id, params))) < len(params):
+                yield "a parameter that is listed twice"
             names = self._rule(group).state
             for p, g in zip(params, grads, strict=True):
                 state = (self.state.get(p, {}).get(name) for name in names)
@@ -196,7 +209,7 @@ class Prepared(torch.optim.Optimizer):
         parts: dict[bool, tuple[list[Any], list[Any]]] = {}
         first_differs = _differ(self._numbers(group, True), self._numbers(group, False))
         for p, g in zip(params, grads, strict=True):
-            state = self.state[p]
+            state = self.state[p] if any(rule.state) else {}
             if rule.counts and "step" not in state:
                 state["step"] = _new_count(group, p)
             missing = [name for name in rule.state if name and state.get(name) is None]
@@ -205,6 +218,21 @@ class Prepared(torch.optim.Optimizer):
             own[0].append(p)
             own[1].append(g)
         return (self._cohort(group, *own, is_first) for is_first, own in parts.items())
+
+
+def with_signature(cls: type[_Optimiser]) -> type[_Optimiser]:
+    """Shows PyTorch's arguments to `inspect`, by which trainers learn what an optimiser takes."""
+    theirs = next(x for x in cls.__mro__ if not issubclass(x, Prepared))
+    signature = inspect.signature(theirs.__init__)  # type: ignore[misc]
+    clipping = inspect.signature(Prepared.__init__).parameters["max_grad_norm"]
+
+    def initialise(self: Prepared, *args: Any, **kwargs: Any) -> None:
+        Prepared.__init__(self, *args, **kwargs)
+
+    parameters = [*signature.parameters.values(), clipping.replace(annotation=float | None)]
+    initialise.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    cls.__init__ = initialise  # type: ignore[method-assign,assignment]
+    return cls
 
 
 def _differ(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:

@@ -82,7 +82,8 @@ def rmsprop(*arguments: Any) -> tuple[Any, ...]:
     )
     g = _gradient(p, g, clip, maximize, decay)
     square = square * alpha + (1 - alpha) * g * g
-    mean = None if mean is None else mean * alpha + (1 - alpha) * g
+    # As a weighted sum the mean would round upwards more often, and the variance be negative.
+    mean = None if mean is None else torch.lerp(mean, g, 1 - alpha)
     deviation = torch.sqrt(square if mean is None else square - mean * mean) + eps
     if buffer is None:
         return _present(p - lr * g / deviation, square, mean)
