@@ -7,9 +7,9 @@ from typing import Any
 
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from lanewise._torch.fusion.decompositions import DECOMPOSITIONS
+from lanewise._torch.fusion.partition import partition
 from lanewise._torch.fusion.rewrite import Step, fuse
 
 
@@ -18,11 +18,10 @@ def _compile_aten(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
 
 
 def _backend(compile_forward: Callable[..., Any]) -> Callable[..., Any]:
-    # The backward computes cheap ops again, where they fuse, in place of reading saved results.
     return aot_autograd(
         fw_compiler=compile_forward,
         bw_compiler=_compile_aten,
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=partition,
         decompositions=DECOMPOSITIONS,
     )
 
