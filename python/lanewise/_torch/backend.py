@@ -9,7 +9,11 @@ from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 
 from lanewise._torch.fusion.decompositions import DECOMPOSITIONS
-from lanewise._torch.fusion.partition import partition
+from lanewise._torch.fusion.partition import (
+    keeping_unused_draws,
+    partition,
+    save_copies_of_written_inputs,
+)
 from lanewise._torch.fusion.rewrite import Step, fuse
 
 
@@ -18,12 +22,23 @@ def _compile_aten(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
 
 
 def _backend(compile_forward: Callable[..., Any]) -> Callable[..., Any]:
-    return aot_autograd(
-        fw_compiler=compile_forward,
+    def compile_training_forward(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
+        save_copies_of_written_inputs(module)
+        return compile_forward(module, example_inputs)
+
+    backend = aot_autograd(
+        inference_compiler=compile_forward,
+        fw_compiler=compile_training_forward,
         bw_compiler=_compile_aten,
         partition_fn=partition,
         decompositions=DECOMPOSITIONS,
     )
+
+    def compile_(module: fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
+        with keeping_unused_draws():
+            return backend(module, example_inputs)
+
+    return compile_
 
 
 def compile_graph(

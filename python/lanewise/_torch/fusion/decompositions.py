@@ -131,6 +131,13 @@ def _batch_norm_in_inference(
     return y if bias is None else y + bias.view(shape), x.new_empty(0), x.new_empty(0)
 
 
+def _dropout_of_all(x: Tensor, p: Any, train: bool | None) -> Any:
+    """Eager's `dropout` draws nothing for it, but is traced as an op that does."""
+    if not isinstance(p, int | float) or p != 1 or train is False:
+        return NotImplemented
+    return x * 0, torch.zeros_like(x, dtype=torch.bool)
+
+
 def _can_fold(x: Tensor, target: Tensor, reduction: int) -> bool:
     is_wide = x.dtype == target.dtype and x.dtype in (torch.float32, torch.float64)
     return reduction != _NONE and _is_plain(x) and is_wide and _is_alike(x, target)
@@ -161,6 +168,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.slice_backward.default: _slice_backward,
     aten.select_backward.default: _select_backward,
     aten._native_batch_norm_legit_no_training.default: _batch_norm_in_inference,
+    aten.native_dropout.default: _dropout_of_all,
     aten.stack.default: _stack,
     aten.roll.default: _roll,
     aten.reflection_pad1d.default: _reflection_pad1d,
