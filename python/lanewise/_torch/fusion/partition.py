@@ -56,7 +56,7 @@ def keeping_unused_draws(keeps: bool = True) -> Any:
 
     FX reads this setting of Inductor's whatever the backend.
     """
-    return inductor_config.patch(fallback_random=keeps)  # type: ignore[attr-defined]
+    return inductor_config.patch(fallback_random=keeps)
 
 
 def _needed_by(graph: fx.Graph, results: list[Any]) -> set[fx.Node]:
@@ -98,7 +98,7 @@ def partition(
     for node in stray:
         node.meta.pop("recompute", None)
     _splice_outputs(joint.graph, num_fwd_outputs, 0, stray)
-    with config.patch(cse=False), keeping_unused_draws(False):  # type: ignore[attr-defined]
+    with config.patch(cse=False), keeping_unused_draws(False):
         forward, backward = min_cut_rematerialization_partition(
             joint, inputs, num_fwd_outputs=num_fwd_outputs + len(stray), **options
         )

@@ -223,7 +223,7 @@ class Prepared(torch.optim.Optimizer):
 def with_signature(cls: type[_Optimiser]) -> type[_Optimiser]:
     """Shows PyTorch's arguments to `inspect`, by which trainers learn what an optimiser takes."""
     theirs = next(x for x in cls.__mro__ if not issubclass(x, Prepared))
-    signature = inspect.signature(theirs.__init__)  # type: ignore[misc]
+    signature = inspect.signature(theirs.__init__)
     clipping = inspect.signature(Prepared.__init__).parameters["max_grad_norm"]
 
     def initialise(self: Prepared, *args: Any, **kwargs: Any) -> None:
@@ -231,7 +231,7 @@ def with_signature(cls: type[_Optimiser]) -> type[_Optimiser]:
 
     parameters = [*signature.parameters.values(), clipping.replace(annotation=float | None)]
     initialise.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    cls.__init__ = initialise  # type: ignore[method-assign,assignment]
+    cls.__init__ = initialise  # type: ignore[method-assign]
     return cls
 
 
