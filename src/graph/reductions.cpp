@@ -110,6 +110,9 @@ bool take_rows(Graph& graph, Node& call, const View& read, const Node& producer,
                const View& written) {
   const ops::Rows rows{producer.formula->rows.value().axes, true,
                        std::vector<bool>(call.formula->results.size(), true)};
+  // Work for each row runs after the work for each element has been stored. In rows of one element
+  // the two could share an array, and a read would then see a later write.
+  if (plan::element_count(call.shape()) == plan::element_count(producer.shape())) return false;
   if (producer.can_fail || !(producer.settings == call.settings) ||
       along_rows(graph, read, producer.shape(), rows) != written)
     return false;
