@@ -98,9 +98,16 @@ class Lowering {
   }
 
   void lower_reduction(const Step& step) {
+    // NumPy orders the result's axes as for a ufunc, unless it first copies the array, to test it
+    // against 0 or to replace NaN. The two orders differ along a broadcast axis.
+    const std::int32_t source = array(step.args[0]);
+    const std::string_view name = step.reduction->name;
+    const DType dtype = term(step.args[0]).type.dtype;
+    const bool is_copy = name == "count_nonzero" ? dtype != DType::Bool
+                                                 : name.starts_with("nan") && is_inexact(dtype);
     define(
         apply_reduction(*step.reduction, term(step.args[0]), term(step.args[1]), typer_, dialect_),
-        array(step.args[0]));
+        source < 0 ? source : record({is_copy, {source}}));
   }
 
   void lower_seam(const Step& step) {
