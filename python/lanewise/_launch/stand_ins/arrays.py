@@ -22,7 +22,7 @@ from lanewise._launch.stand_ins.base import (
     on_zeros,
 )
 from lanewise._launch.stand_ins.memory import Layout
-from lanewise._launch.stand_ins.selections import Selection, refuse_selections
+from lanewise._launch.stand_ins.selections import FOR_OTHER_MASK, Selection, refuse_selections
 from lanewise._trace import library, normal, prepared
 from lanewise._trace.bare import recorded
 from lanewise._trace.reads import leaves, mapped
@@ -239,7 +239,7 @@ class NumPyArray(StandIn):
     def _assign_by_mask(self, mask: Any, value: Any) -> None:
         if type(value) is Selection:
             if not (isinstance(mask, StandIn) and value.is_by(mask) and mask.shape == self.shape):
-                value.refuse()
+                value.refuse_with(FOR_OTHER_MASK)
             call(self._tape, np.copyto, (self, value.whole, "unsafe", mask), {})
             return
         is_one_value = is_number(value) or (isinstance(value, StandIn) and value.ndim == 0)

@@ -16,6 +16,13 @@ from lanewise._trace.recording import ARITHMETIC, COMPARISONS, UNARY
 
 #: On integers these can fail or warn, and would do so for elements that the mask leaves out.
 _FAILING = ("divmod", "floor_divide", "floordiv", "fmod", "mod", "pow", "power", "remainder")
+_FOR_FAILING = (
+    "On integers, `{}` could fail for an element that the mask leaves out. Use lw.where, and give"
+    " those elements a harmless operand"
+)
+FOR_OTHER_MASK = (
+    "Both sides need the very same mask, unchanged in between, as in `m = x > 0; x[m] = f(x[m])`"
+)
 
 
 class Selection:
@@ -38,9 +45,12 @@ class Selection:
         return bool(self._mask._is_same(mask) and mask._memory.writes == self._writes)
 
     def refuse(self, *_: object, **__: object) -> NoReturn:
-        self._mask._refuse(
-            "indexing by a mask, other than for `x[mask] = f(x[mask])`,", FOR_INDEXING + self._place
+        self.refuse_with(
+            "Only operators and ufuncs are served, in `x[mask] = f(x[mask])`. " + FOR_INDEXING
         )
+
+    def refuse_with(self, advice: str) -> NoReturn:
+        self._mask._refuse("indexing by a mask", advice + self._place)
         raise AssertionError
 
     def __getattr__(self, name: str) -> Any:
@@ -53,11 +63,15 @@ class Selection:
     def _apply(self, name: str, function: Function, *operands: Any) -> Selection:
         wholes = [x.whole if type(x) is Selection else x for x in operands]
         for x in operands:
-            if not (x.is_by(self._mask) if type(x) is Selection else is_number(x)):
+            if type(x) is not Selection and not is_number(x):
                 self.refuse()
+            if type(x) is Selection and not x.is_by(self._mask):
+                self.refuse_with(FOR_OTHER_MASK)
         made = function(*wholes)
-        if type(made) is tuple or (name in _FAILING and made.dtype.kind in "iu"):
+        if type(made) is tuple:
             self.refuse()
+        if name in _FAILING and made.dtype.kind in "iu":
+            self.refuse_with(_FOR_FAILING.format(name))
         return self if made is self.whole else Selection(made, self._mask)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
