@@ -98,6 +98,8 @@ _OF_UFUNCS: dict[Any, str] = {
     np.multiply: "prod",
     np.maximum: "max",
     np.minimum: "min",
+    np.logical_and: "all",
+    np.logical_or: "any",
 }
 METHODS: dict[str, Function] = {
     **{name: functools.partial(_total, name) for name in ("sum", "prod", "mean")},

@@ -256,6 +256,47 @@ def test_prepare_takes_numpys_reductions(function):
     assert_close(lw.prepare(function, X, Y)(Y, X), function(Y, X), rtol=1e-12, atol=1e-12)
 
 
+def prepared(function):
+    return lambda *args: lw.prepare(function, *args)(*args)
+
+
+@pytest.mark.parametrize("decorate", [lw.fuse, prepared])
+@pytest.mark.parametrize(("shape", "axis"), [((1, 2500), 0), ((2500, 1), 1), ((2500,), ())])
+def test_work_on_rows_of_one_element_does_not_see_a_later_write(decorate, shape, axis):
+    def function(x):
+        centred = x - x.min(axis, keepdims=True)
+        x += 3
+        return centred
+
+    x = np.arange(2500.0).reshape(shape)
+    assert not decorate(function)(x).any()
+    assert x.min() == 3
+
+
+@pytest.mark.parametrize("decorate", [lw.fuse, prepared])
+def test_a_reduction_of_a_broadcast_view_has_numpys_strides(decorate):
+    def function(x):
+        wide = np.broadcast_to(x, (2, *x.shape))
+        of_copies = np.count_nonzero(wide, 1), np.nansum(wide, 1)
+        return wide.max(1), wide.sum(2), np.logical_or.reduce(wide, 1), *of_copies
+
+    for x in X.round(), X.round().T:
+        for actual, expected in zip(decorate(function)(x), function(x), strict=True):
+            assert_same(actual, expected)
+            assert actual.strides == expected.strides
+
+
+def test_a_program_gives_a_scalar_where_a_direct_call_does():
+    def function(x):
+        total = kept = lw.sum(x)
+        total += 1
+        return total, kept, lw.argmax(X)
+
+    x = np.ones(5)
+    for actual, expected in zip(lw.prepare(function, x)(x), function(x), strict=True):
+        assert (type(actual), actual) == (type(expected), expected)
+
+
 def test_prepare_takes_pytorchs_reductions():
     def function(x, w):
         normed = functional.layer_norm(rms_norm(x, w), (200,), w).softmax(1)

@@ -137,7 +137,8 @@ def _by_kernel(request: Request, x: Any, out: Any, config: Config | None, is_ten
         return by_framework.reduce(request, x, out)
     if name.startswith("nanarg") and (result < 0).any():
         raise ValueError("All-NaN slice encountered")
-    is_number = not (is_tensor or is_queued or result.ndim or out is not None or _is_cupys(x))
+    is_unwritten = is_queued and not isinstance(result, prepared.Array)
+    is_number = not (is_tensor or is_unwritten or result.ndim or out is not None or _is_cupys(x))
     return result[()] if is_number else result
 
 
