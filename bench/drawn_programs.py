@@ -37,10 +37,10 @@ _BINARY = (
 
 
 class Statement(NamedTuple):
-    """`target[index] = expression`, or with no index a new name. A loop repeats its `body`."""
+    """`target[where] = expression`, or with no `where` a new name. A loop repeats its `body`."""
 
     target: str = ""
-    index: str = ""
+    where: str = ""
     expression: str = ""
     passes: int = 0
     body: tuple[Statement, ...] = ()
@@ -49,9 +49,9 @@ class Statement(NamedTuple):
         if self.body:
             inner = (line for x in self.body for line in x.lines(is_pure=is_pure))
             return [f"for _ in range({self.passes}):", *(f"    {line}" for line in inner)]
-        if self.index and is_pure:
-            return [f"{self.target} = {self.target}.at[{self.index}].set({self.expression})"]
-        return [f"{self.target}{f'[{self.index}]' * bool(self.index)} = {self.expression}"]
+        if self.where and is_pure:
+            return [f"{self.target} = {self.target}.at[{self.where}].set({self.expression})"]
+        return [f"{self.target}{f'[{self.where}]' * bool(self.where)} = {self.expression}"]
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ class _Drawing:
         if ops == 0:
             return leaf()
         if (kind := self.rng.random()) < 0.3:
-            forms = _COSTLY if kind < 0.1 else _UNARY
-            return self.rng.choice(forms).format(self.expression(leaf, ops - 1))
+            unary = _COSTLY if kind < 0.1 else _UNARY
+            return self.rng.choice(unary).format(self.expression(leaf, ops - 1))
         left = self.rng.randrange(ops)
         forms = _BINARY if left == 0 else _BINARY[:-1]  # The last repeats its first operand.
         parts = self.expression(leaf, left), self.expression(leaf, ops - 1 - left)

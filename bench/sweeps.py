@@ -34,7 +34,7 @@ def section(rounds: int) -> str:
         return jacobi(a, b, 1)
 
     start = np.random.default_rng(0).random((SIDE, SIDE))
-    ways = {"bands": fused, "steps": step_by_step}
+    ways: dict[str, Any] = {"bands": fused, "steps": step_by_step}
     ours, theirs = (f(start.copy(), start.copy(), STEPS) for f in ways.values())
     np.testing.assert_array_equal(ours, theirs)
     timers = {name: timer_of(f, start.copy(), start.copy(), STEPS) for name, f in ways.items()}
