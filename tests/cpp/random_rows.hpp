@@ -106,7 +106,7 @@ class RowTrial {
     }
     for (std::size_t k = inputs_; k < operands_.size(); ++k)
       copy(operands_[k].found.data(), memory[k].get(), operands_[k].found.size());
-    const std::string described = made.stages.back()->describe().tiles;
+    std::string described = made.stages.back()->describe().tiles;
     const std::int64_t rows = plan::element_count(plan::reduced_shape(form_.shape, rows_)).value();
     for (std::int64_t row = 0; row < rows; ++row) expect_row(row);
     for (std::size_t k = inputs_; k < operands_.size(); ++k)
