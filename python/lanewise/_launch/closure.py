@@ -23,7 +23,7 @@ from lanewise._formula.cast import cast
 from lanewise._formula.decorator import pointwise
 from lanewise._formula.draws import rand, randn
 from lanewise._launch.stand_ins import arrays as numpy_arrays
-from lanewise._launch.stand_ins.base import StandIn, launch
+from lanewise._launch.stand_ins.base import StandIn, launch, note_writes
 from lanewise._launch.stand_ins.made_arrays import MadeMemory
 from lanewise._launch.stand_ins.selections import Selection, refuse_selections
 from lanewise._launch.stand_ins.tape import ArrayTape, class_for
@@ -280,9 +280,7 @@ class ProgramWatcher(Watcher):
             if not changing or not has_kernels or _only_views(name, args, kwargs):
                 return self._natively(name, function, args, kwargs)
         lifted, named = self.lift((args, kwargs))
-        for target in outs_of(named.get("out")):
-            if isinstance(target, StandIn):
-                target._memory.before_write()
+        note_writes(named.get("out"))
         before = list(leaves((lifted, named)))
         result = self._shown_again(function(*lifted, **named))
         if [*map(id, leaves((lifted, named)))] != [*map(id, before)]:

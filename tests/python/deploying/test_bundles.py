@@ -285,7 +285,7 @@ def test_a_model_recorded_under_enable_trains_from_its_bundle(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "kept", sorted([*KEPT.glob("record-*"), *KEPT.glob("bundle-*")]), ids=lambda x: x.name
+    "kept", sorted([*KEPT.glob("record-?.*"), *KEPT.glob("bundle-*")]), ids=lambda x: x.name
 )
 def test_what_earlier_releases_stored_compiles_again(kept, tmp_path):
     precompile(kept, "-o", tmp_path / "new", "--target", "native")

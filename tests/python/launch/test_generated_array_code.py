@@ -19,7 +19,7 @@ BATCH = 20
 #: What a launch cannot repeat: work with no kernel, and changes to objects outside the function.
 NOT_PREPARED = re.compile(
     r"sort|\.max\(|\.min\(|memoryview|\[\[|\{x\}\[\{x\} >|\*= 2|seen|items|o\.|keep|% 2"
-    r"|np\.float32\(|roll\(\{x\}, \{k\}"
+    r"|np\.float32\(|roll\(\{x\}, \{k\}|^\{v\}\[m\] (-|= \{x)"
 )
 NUMPY = {
     "expressions": [

@@ -19,6 +19,7 @@ def by_mask(x, i, j):
     mask = x > 0.5
     x[mask] = np.sqrt(x[mask]) * 2 - x[mask]
     x[mask] += 1
+    x[(x < 2) & (x > 0.25)] = -x[(x < 2) & (x > 0.25)]
     return x
 
 
@@ -97,6 +98,12 @@ def test_a_launch_raises_for_an_index_out_of_bounds(function, convert, bad):
         assert (program(x, j) == function(x, j)).all()
 
 
+def with_a_write_between_masks(x, i, j):
+    chosen = x[x > 0.5]
+    x[0] = 1
+    x[x > 0.5] = chosen
+
+
 def with_changed_mask(x, i, j):
     mask = x > 0.5
     chosen = x[mask]
@@ -115,7 +122,8 @@ def with_changed_mask(x, i, j):
         (lambda x, i, j: lw.exp(x[x > 0.5]), TypeError, "indexing by a mask"),
         (lambda x, i, j: j + x[x > 0.5], TypeError, "indexing by a mask"),
         (with_changed_mask, TypeError, "very same mask"),
-        (lambda x, i, j: x.__setitem__(x > 0.5, x[x > 0.5] * 2), TypeError, "very same mask"),
+        (lambda x, i, j: x.__setitem__(x > 0.25, x[x > 0.5] * 2), TypeError, "very same mask"),
+        (with_a_write_between_masks, TypeError, "very same mask"),
         (lambda x, i, j: np.digitize(x, LEVELS), TypeError, "searchsorted"),
         (lambda x, i, j: np.repeat(j, j), TypeError, "repeat"),
     ],

@@ -17,7 +17,7 @@ from lanewise import _core
 from lanewise._base.checks import outs_of
 from lanewise._formula.cast import cast
 from lanewise._formula.decorator import formula_of, op
-from lanewise._launch.stand_ins.memory import Layout, Memory, Viewing
+from lanewise._launch.stand_ins.memory import FixedMemory, Layout, Memory, Viewing
 from lanewise._ops import fill
 from lanewise._trace import frameworks, prepared
 from lanewise._trace.reads import leaves, mapped
@@ -178,7 +178,12 @@ class StandIn(prepared.Array):
         if key not in self._tape.formulas:
             self._tape.formulas[key] = formula_of(_on_operands(function, settings), name=name)
         try:
-            return launch(self._tape.formulas[key], *operands, out=out)
+            result = launch(self._tape.formulas[key], *operands, out=out)
+            if out is None and isinstance(result, StandIn):
+                call_key = key, self._tape.writes, *map(_contents_of, operands)
+                recipes = self._tape.recipes
+                result._memory.recipe = recipes.setdefault(call_key, len(recipes))
+            return result
         except TypeError as error:
             if NOT_ELEMENTWISE not in str(error):
                 raise
@@ -194,6 +199,10 @@ class StandIn(prepared.Array):
 
     def _is_same(self, other: StandIn) -> bool:
         return self._memory is other._memory and self._layout == other._layout
+
+    def _has_elements_of(self, other: StandIn) -> bool:
+        """Whether it is known to, as two results of `x > 0` are with no write between them."""
+        return self._is_same(other) or _contents_of(self) == _contents_of(other)
 
     # What any array has.
 
@@ -244,11 +253,30 @@ def _fill(input: Any, value: Any) -> Any:
     return fill(input, cast(value, input.dtype))
 
 
-def launch(formula: _core.Pointwise, /, *args: object, out: object = None, **named: Any) -> Any:
+def _contents_of(operand: Any) -> Hashable:
+    """The same for two operands only if their values are, while no kernel writes."""
+    if type(operand) is prepared.Number:
+        return operand._value
+    if not isinstance(operand, StandIn):
+        return type(operand), repr(operand) if is_number(operand) else object()
+    memory = operand._memory
+    if type(memory) not in (Memory, FixedMemory):  # The framework may still change a made array.
+        return object()
+    is_as_computed = memory.recipe is not None and memory.writes == 0
+    return memory.recipe if is_as_computed else memory, operand._layout
+
+
+def note_writes(out: object) -> None:
+    """Called before a kernel with this `out` is recorded."""
     for target in outs_of(out):
         if isinstance(target, StandIn):
             target._memory.before_write()
             target._memory.writes += 1
+            target._tape.writes += 1
+
+
+def launch(formula: _core.Pointwise, /, *args: object, out: object = None, **named: Any) -> Any:
+    note_writes(out)
     return formula(*args, out=out, **named)
 
 

@@ -75,6 +75,8 @@ class Memory:
     name = "a computed array"
     #: How many of the recorded kernels write to it.
     writes = 0
+    #: For the result of an elementwise call. Two with the same recipe began with equal elements.
+    recipe: int | None = None
 
     def __init__(
         self, recorder: _core.Recorder, layout: Layout, device: str, whole: _core.StandIn | None

@@ -42,7 +42,7 @@ class Selection:
         self._place = next(places, "")
 
     def is_by(self, mask: Any) -> bool:
-        return bool(self._mask._is_same(mask) and mask._memory.writes == self._writes)
+        return bool(self._mask._has_elements_of(mask) and self._mask._memory.writes == self._writes)
 
     def refuse(self, *_: object, **__: object) -> NoReturn:
         self.refuse_with(

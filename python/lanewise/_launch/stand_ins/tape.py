@@ -29,6 +29,10 @@ class ArrayTape(prepared.Tape):
         super().__init__(_core.Recorder(name, functools.partial(_wrap, weakref.ref(self))))
         #: For each elementwise call of the framework's, by its function and its settings.
         self.formulas: dict[Hashable, _core.Pointwise] = {}
+        #: How many of the recorded kernels write to an array that they were given.
+        self.writes = 0
+        #: A number for each distinct elementwise call, by its formula, `writes` and its operands.
+        self.recipes: dict[Hashable, int] = {}
         #: The first hand-over, which stands even if the function catches it.
         self.refusal: Exception | None = None
 
@@ -36,6 +40,7 @@ class ArrayTape(prepared.Tape):
         self.recorder.end()
         self.known.clear()
         self.formulas.clear()
+        self.recipes.clear()
         self.lift, self.refusal = _refuse_escaped, None
 
     def refuse(self, construct: str, name: str, advice: str = _ADVICE) -> NoReturn:
