@@ -10,7 +10,7 @@ constexpr std::size_t kLongestSweep = 64;
 /// A sweep keeps its temporaries until it ends.
 constexpr std::size_t kMostSweptTemporaries = 8;
 /// The share of the cache for a band. The rows by which calls trail may take as much again.
-constexpr std::int64_t kBandsInCache = 8;
+constexpr std::int64_t kBandsInCache = 4;
 
 /// The bytes of a view's first row, and the step to the next. The step is 0 if it is not cut.
 struct Strip {
