@@ -310,9 +310,8 @@ class RowTiler {
     }
     made_.nanoseconds = elements() * each + kPerMovedByte * bytes_moved() * passes +
                         static_cast<double>(loops_.rows.elements) * passes * kPerRowOfAPass;
-    // A last pass writes in bursts, with no work to hide a miss, so it streams a little sooner.
     made_.streams =
-        bytes_moved() > 0.7 * static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
+        bytes_moved() > static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
   }
 
   void choose_chunks(int threads) {
