@@ -13,23 +13,36 @@ import torch
 import lanewise as lw
 from bench.fresh import memory_bytes
 from bench.timing import Timer, interleave, timer_of
-from lanewise._torch.optimisers.step import take_step
 
 TENSORS = 200
 #: For each set of tensors, the least and the most elements of one.
 SIZES = {"small": (64, 4096), "large": (64 << 10, 512 << 10)}
 KERNELS = (1, 10, 100, 1_000, 10_000)
+#: PyTorch's defaults for AdamW.
+RATE, BETAS, EPSILON, DECAY = 1e-3, (0.9, 0.999), 1e-8, 0.01
 
 
-class UnpreparedAdamW(lw.optim.AdamW):
-    """The same kernels, called one by one."""
+@lw.pointwise
+def adamw(p: Any, g: Any, m: Any, v: Any, first: Any, second: Any) -> Any:
+    m = BETAS[0] * m + (1 - BETAS[0]) * g
+    v = BETAS[1] * v + (1 - BETAS[1]) * g * g
+    update = RATE / first * m / (lw.sqrt(v) / lw.sqrt(second) + EPSILON)
+    return p * (1 - RATE * DECAY) - update, m, v
 
-    def _launch_again(self) -> bool:
-        if not self.state:
-            return False
-        pairs = [self._cohort(*each) for each in self._moving()]
-        take_step([rule for rule, _ in pairs], [cohort for _, cohort in pairs], None)
-        return True
+
+class LoopedAdamW:
+    """The fastest step that needs no program: one call of a formula for each tensor."""
+
+    def __init__(self, params: list[torch.Tensor]) -> None:
+        self.state = [(p, torch.zeros_like(p), torch.zeros_like(p)) for p in params]
+        self.steps = 0
+
+    @torch.no_grad()
+    def step(self) -> None:
+        self.steps += 1
+        first, second = (1 - beta**self.steps for beta in BETAS)
+        for p, m, v in self.state:
+            adamw(p, p.grad, m, v, first, second, out=(p, m, v))
 
 
 def after_a_product(step: Callable[[], object]) -> Timer:
@@ -60,7 +73,7 @@ def parameters(least: int, most: int) -> list[torch.Tensor]:
 def adamw_times(least: int, most: int, rounds: int) -> dict[str, float]:
     makers: dict[str, Callable[[list[torch.Tensor]], Any]] = {
         "Lanewise": lw.optim.AdamW,
-        "loop": UnpreparedAdamW,
+        "loop": LoopedAdamW,
         "foreach": functools.partial(torch.optim.AdamW, foreach=True),
         "fused": functools.partial(torch.optim.AdamW, fused=True),
     }

@@ -126,7 +126,7 @@ def optimiser(seconds: dict[str, dict[str, float]]) -> str:
         ]
         for size, time in seconds.items()
         for peer, title, target in (
-            ("loop", "its calls one by one", 1.0),
+            ("loop", "a loop of one formula", 1.0),
             ("foreach", "`foreach=True`", 3.0),
             ("fused", "`fused=True`", fused_targets[size]),
         )
