@@ -12,10 +12,12 @@ from typing import Any, TypeVar
 
 import torch
 
-from lanewise._torch.optimisers.step import NORM_EPSILON, Cohort, Programs, run, take_step
+from lanewise._torch.optimisers.step import Cohort, Programs, clip_factor, run, take_step
 from lanewise._torch.optimisers.updates import Rule
 
 Group = dict[str, Any]
+#: A group, its parameters that have gradients, and those gradients.
+_Moving = tuple[Group, list[Any], list[Any]]
 _Optimiser = TypeVar("_Optimiser", bound="Prepared")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _FLOATS = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
@@ -103,12 +105,12 @@ class Prepared(torch.optim.Optimizer):
             with torch.enable_grad():
                 loss = closure()
         with torch.set_grad_enabled(False):
-            if not self._launch_again():
-                self._step_afresh()
+            moving = list(self._moving())
+            if not self._launch_again(moving):
+                self._step_afresh(moving)
         return loss
 
-    def _moving(self) -> Iterator[tuple[Group, list[Any], list[Any]]]:
-        """Each group's parameters that have gradients, and those gradients."""
+    def _moving(self) -> Iterator[_Moving]:
         for group in self.param_groups:
             params = group["params"]
             grads = [p.grad for p in params]
@@ -132,13 +134,13 @@ class Prepared(torch.optim.Optimizer):
         params = (tuple(map(id, x.params)) for x in cohorts)
         return torch.get_num_threads(), *rules, *params
 
-    def _launch_again(self) -> bool:
+    def _launch_again(self, moving: list[_Moving]) -> bool:
         """The usual step, in which the program's own checks are the only ones."""
         if self.defaults.get("differentiable"):
             return False
         rules, cohorts = [], []
         try:
-            for group, params, grads in self._moving():
+            for group, params, grads in moving:
                 rule, cohort = self._cohort(group, params, grads)
                 rules.append(rule)
                 cohorts.append(cohort)
@@ -159,8 +161,8 @@ class Prepared(torch.optim.Optimizer):
     def _max_norm(self) -> float | None:
         return _checked_norm(self.max_grad_norm)
 
-    def _step_afresh(self) -> None:
-        moving, max_norm = list(self._moving()), self._max_norm()
+    def _step_afresh(self, moving: list[_Moving]) -> None:
+        max_norm = self._max_norm()
         if reason := next(filter(None, self._obstacles(moving)), None):
             self.fell_back[reason] += 1
             self._clip_and_step_natively([p for _, params, _ in moving for p in params], max_norm)
@@ -180,7 +182,7 @@ class Prepared(torch.optim.Optimizer):
             self.fell_back[reason] += 1
             self.grad_norm = run(functools.partial(take_step, rules), cohorts, max_norm)
 
-    def _obstacles(self, moving: list[tuple[Group, list[Any], list[Any]]]) -> Iterator[str | None]:
+    def _obstacles(self, moving: list[_Moving]) -> Iterator[str | None]:
         if self.defaults.get("differentiable"):
             yield "differentiable=True"
         if len({p.device for _, params, _ in moving for p in params}) > 1:
@@ -250,7 +252,7 @@ def _clip_copies(params: list[Any], max_norm: float, stack: contextlib.ExitStack
     """Gives the parameters clipped gradients until `stack` closes, and returns the norm."""
     values = [p.grad.coalesce().values() if p.grad.is_sparse else p.grad for p in params]
     norm = torch.nn.utils.get_total_norm(values)
-    factor = torch.clamp(max_norm / (norm + NORM_EPSILON), max=1)
+    factor = clip_factor(norm, max_norm)
     for p in params:
         stack.callback(setattr, p, "grad", p.grad)
         p.grad = p.grad * factor.to(p.device)

@@ -18,8 +18,6 @@ from lanewise._torch.optimisers.updates import Rule, working_dtype
 MOST_PROGRAMS = 8
 #: To prepare a step takes about as long as this many steps that are not prepared.
 _STEPS_TO_PREPARE = 64
-#: As in `torch.nn.utils.clip_grad_norm_`.
-NORM_EPSILON = 1e-6
 
 
 class Cohort(NamedTuple):
@@ -60,9 +58,12 @@ def _corrections(rule: Rule, param: Any, step: Any, numbers: Sequence[Any]) -> S
     return tuple(_counter(rule.correct)(step, working_dtype(param), *numbers, out=out)[1:])
 
 
-@pointwise
-def _clipping(norm: Any, most: Any) -> Any:
-    return torch.clamp(most / (norm + NORM_EPSILON), max=1)
+def clip_factor(norm: Any, most: Any) -> Any:
+    """What `torch.nn.utils.clip_grad_norm_` multiplies the gradients by."""
+    return torch.clamp(most / (norm + 1e-6), max=1)
+
+
+_clipping = pointwise(clip_factor)
 
 
 def _total_norm(grads: Sequence[Any]) -> Any:
