@@ -45,6 +45,7 @@ def test_two_draws_with_the_same_arguments_are_two():
 def test_the_generator_moves_as_in_eager(trains):
     def wasteful(x):
         torch.rand(500), functional.dropout(x.sin(), 0.5).cos(), x.clone().exponential_()
+        x = x + torch.native_dropout(x, 1.0, True)[0]
         return functional.dropout(x, 0.5) + functional.dropout(x, 1.0) + torch.rand_like(x)
 
     if trains:

@@ -9,9 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.traceback import get_current_meta
 
 aten = torch.ops.aten
 _NONE, _MEAN = 0, 1
+_NATIVE_DROPOUTS = torch.native_dropout, aten.native_dropout, aten.native_dropout.default
 
 
 def _is_plain(x: Tensor) -> bool:
@@ -132,8 +134,11 @@ def _batch_norm_in_inference(
 
 
 def _dropout_of_all(x: Tensor, p: Any, train: bool | None) -> Any:
-    """Eager's `dropout` draws nothing for it, but is traced as an op that does."""
+    """With a `p` of 1, `dropout` draws nothing but is traced as `native_dropout`, which draws."""
     if not isinstance(p, int | float) or p != 1 or train is False:
+        return NotImplemented
+    written = [function for _, function in get_current_meta().get("source_fn_stack", ())[-1:]]
+    if written and written[0] in _NATIVE_DROPOUTS:
         return NotImplemented
     return x * 0, torch.zeros_like(x, dtype=torch.bool)
 
