@@ -20,6 +20,7 @@ _REASONS = {
     "slower": "PyTorch's kernel is faster for this dtype, layout and size",
     "failed": "the compile failed",
     "differs": "this build of PyTorch draws other random numbers than Lanewise would",
+    "lacking": "only PyTorch has a kernel for this way to draw random numbers",
 }
 
 

@@ -47,7 +47,8 @@ class InstalledDispatcher final : public Dispatcher {
           std::string(route.name).c_str(), std::string(route.overload_name).c_str());
       handles.push_back(add({op, c10::DispatchKey::CPU}, route, take));
       // Draws and reductions run only on the CPU.
-      if (route.draws || op.schema().argumentIndexWithName("dim")) continue;
+      if (route.draws || route.count != nullptr || op.schema().argumentIndexWithName("dim"))
+        continue;
       for (const auto key : {c10::DispatchKey::CUDA, c10::DispatchKey::PrivateUse1}) {
         if (has_device_kernel(op, key)) handles.push_back(add({op, key}, route, take));
       }
@@ -80,7 +81,7 @@ class InstalledDispatcher final : public Dispatcher {
     if (is_new) {
       auto made = Override::make(native, route, take);
       const Unboxed* unboxed = find_unboxed(made->convention.spelling);
-      if (native.unboxed() == nullptr) unboxed = nullptr;
+      if (native.unboxed() == nullptr || route.count != nullptr) unboxed = nullptr;
       if (unboxed != nullptr) prepared.signature = unboxed->signature;
       prepared.kernel = make_kernel(std::move(made), call_boxed,
                                     unboxed != nullptr ? unboxed->function : nullptr);

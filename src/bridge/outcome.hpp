@@ -21,6 +21,8 @@ enum class Outcome : std::uint8_t {
   Failed,
   /// This build of PyTorch draws other random numbers than Lanewise would.
   Differs,
+  /// Only PyTorch has a kernel for this random op.
+  Lacking,
   Count,
 };
 

@@ -39,7 +39,8 @@ void Override::draw_boxed(c10::DispatchKeySet keys, c10::Stack& stack,
 
 void Override::call_boxed(c10::DispatchKeySet keys, c10::Stack& stack) const {
   const takeover::Scope* scope = current_scope();
-  if (scope == nullptr) return native.call_boxed(keys, stack);
+  if (scope != nullptr && count_call != nullptr) count_call(overload);
+  if (scope == nullptr || count_call != nullptr) return native.call_boxed(keys, stack);
   if (draws) return draw_boxed(keys, stack, *scope);
   const std::size_t count = convention.spelling.find(':');
   const c10::ArrayRef<c10::IValue> given = torch::jit::last(stack, count);

@@ -16,6 +16,7 @@ class Override final : public c10::OperatorKernel {
         convention(native.op().schema()),
         overload(*route.overload),
         draws(route.draws),
+        count_call(route.count),
         take(taker),
         older(last) {}
 
@@ -43,6 +44,7 @@ class Override final : public c10::OperatorKernel {
   Convention convention;
   takeover::Overload& overload;
   std::optional<Distribution> draws;
+  void (*count_call)(takeover::Overload& overload);
   Take take;
   const Override* older;
 

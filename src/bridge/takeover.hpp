@@ -98,6 +98,9 @@ class Dispatcher {
     takeover::Overload* overload;
     /// Set for a random op, which goes to the function that `serve_draws` was given.
     std::optional<Distribution> draws;
+    /// Set for a random op that only PyTorch has. It is told of each call, which then runs
+    /// natively.
+    void (*count)(takeover::Overload& overload) = nullptr;
   };
 
   Dispatcher(const Dispatcher&) = delete;

@@ -35,6 +35,19 @@ IN_PLACE = {
     Distribution.RANDOM: ("", "to", "from"),
 }
 
+_OF_TENSORS = "Tensor_float", "float_Tensor", "Tensor_Tensor"
+#: The overloads with CPU kernels that draw in other ways. Under `enable` they are only counted.
+_LACKING = {
+    **dict.fromkeys(["cauchy_", "exponential_", "geometric_", "log_normal_"], ("",)),
+    **dict.fromkeys(["binomial", "poisson", "_sample_dirichlet", "_standard_gamma"], ("",)),
+    "bernoulli": ("out",),
+    "multinomial": ("", "out"),
+    "normal": (*_OF_TENSORS, *(f"{x}_out" for x in _OF_TENSORS)),
+    "randperm": ("generator_out",),
+    "rrelu_with_noise": ("", "out"),
+    "rrelu_with_noise_": ("",),
+}
+
 _UNIFORM = Distribution.UNIFORM, "from", "to"
 _NORMAL = Distribution.NORMAL, "mean", "std"
 _INTEGERS = Distribution.RANDOM, "low", "high"
@@ -58,9 +71,20 @@ def op_named(name: str) -> str | None:
 
 
 @functools.cache
+def _lacking() -> list[tuple[str, int]]:
+    """Has the extension count their calls, and gives each op with an overload that does."""
+    return [
+        (name.strip("_"), _core.count_lacking(f"aten::{name}", overload))
+        for name, overloads in _LACKING.items()
+        for overload in overloads
+    ]
+
+
+@functools.cache
 def connect() -> dict[Distribution, int]:
     """Defines `lanewise::draw` and `lanewise::draw_like`, and gives the extension's overloads."""
     bridge.connect()
+    _lacking()
     return dict(zip(Distribution, _core.serve_draws(), strict=True))
 
 
@@ -68,6 +92,7 @@ def counted() -> Iterator[tuple[str, int]]:
     """Each op, with the overload that counts its calls in the extension."""
     if connect.cache_info().currsize:
         yield from ((distribution.op, native) for distribution, native in connect().items())
+        yield from _lacking()
 
 
 def _value(argument: Any) -> Any:

@@ -29,6 +29,8 @@ struct Registry {
   std::deque<std::tuple<std::string, std::string, takeover::Overload*>> overridden;
   /// The overloads that count the draws of each bridge::Distribution.
   std::vector<takeover::Overload*> draws;
+  /// The overloads of random ops that only PyTorch has, whose calls are counted.
+  std::vector<takeover::Overload*> lacking;
   std::deque<takeover::Scope> scopes;
 
   const takeover::Scope* scope(std::optional<std::size_t> id) const {
@@ -94,6 +96,19 @@ void override_overload(std::size_t id, std::string name, std::string overload_na
   registry.overridden.emplace_back(std::move(name), std::move(overload_name), &overload);
 }
 
+/// Returns the overload that counts its calls.
+std::uint64_t count_lacking(std::string name, std::string overload_name) {
+  takeover::Overload& overload = registry.overloads[add_overload(false, false, 0, {}, {})];
+  registry.lacking.push_back(&overload);
+  registry.overridden.emplace_back(std::move(name), std::move(overload_name), &overload);
+  return overload.id;
+}
+
+void count_call(takeover::Overload& overload) {
+  overload.outcomes[static_cast<std::size_t>(bridge::Outcome::Lacking)].add();
+  backends::counters.fallbacks.add();
+}
+
 /// For a node of a compiled graph: the place of its variant, and its side. `codes` has one for each
 /// argument, and `inputs` a form for each tensor and number.
 std::optional<std::tuple<std::ptrdiff_t, bool>> eligible_variant(std::size_t id,
@@ -138,6 +153,7 @@ void install() {
     if (const auto found = std::ranges::find(registry.draws, overload);
         found != registry.draws.end())
       routes.back().draws = static_cast<bridge::Distribution>(found - registry.draws.begin());
+    if (std::ranges::count(registry.lacking, overload) != 0) routes.back().count = count_call;
   }
   installed()->dispatcher().install(
       routes,
@@ -163,6 +179,7 @@ void bind_takeover(nb::module_& module) {
   module.def("add_overload", add_overload);
   module.def("serve_draws", serve_draws);
   module.def("override_overload", override_overload);
+  module.def("count_lacking", count_lacking);
   module.def("eligible_variant", eligible_variant);
   module.def("add_scope", add_scope);
   module.def("install_overrides", install);

@@ -227,10 +227,33 @@ def test_the_ops_that_draw_have_eagers_bits(name, layout):
         ("random", "refused", lambda x: x.to(torch.uint16).random_()),
         ("random", "settings", lambda x: x.to(torch.uint32).random_()),
         ("random", "settings", lambda x: x.long().random_(-(2**63), None)),
+        ("bernoulli", "lacking", lambda x: torch.bernoulli(x + 0.5, out=x)),
+        ("normal", "lacking", lambda x: torch.normal(x, x + 1)),
+        ("normal", "lacking", lambda x: torch.normal(x, -1)),
+        ("exponential", "lacking", lambda x: x.exponential_(2)),
+        ("multinomial", "lacking", lambda x: (x + 1).multinomial(3)),
+        ("randperm", "lacking", lambda x: torch.randperm(len(x))),
+        ("standard_gamma", "lacking", lambda x: torch.distributions.Gamma(x + 2, 1).sample()),
+        ("rrelu_with_noise", "lacking", lambda x: F.rrelu(x - 1, training=True)),
     ],
 )
 def test_what_is_not_drawn_here_is_eagers_to_the_error(op, why, draw):
     assert_same_bits(*compare(lambda: draw(torch.zeros(40)), op, why))
+
+
+@pytest.mark.skipif(not IS_KNOWN, reason="another release may have other random ops")
+def test_each_cpu_kernel_that_draws_is_served_or_counted():
+    listed = {f"{op.op}_.{x}" for op, overloads in draws.IN_PLACE.items() for x in overloads}
+    listed |= {f"{op}.{x}" for op, overloads in draws._LACKING.items() for x in overloads}
+    others = set()
+    for name in torch._C._dispatch_get_registrations_for_dispatch_key("CPU"):
+        op, _, overload = name.removeprefix("aten::").partition(".")
+        if name.startswith("aten::") and f"{op}.{overload}" not in listed:
+            tags = getattr(getattr(torch.ops.aten, op), overload or "default").tags
+            others |= {op} if torch.Tag.nondeterministic_seeded in tags else set()
+    # Dropout calls `bernoulli_`, and the CPU's fused attention refuses to drop anything.
+    attention = {"_fused_sdp_choice", "_scaled_dot_product_flash_attention_for_cpu"}
+    assert others == {"native_dropout", *attention}
 
 
 def test_a_given_generator_moves_alone():
