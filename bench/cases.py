@@ -46,7 +46,7 @@ def masked(rng: np.random.Generator) -> tuple[Array, ...]:
 
 def image(rng: np.random.Generator) -> tuple[Array, ...]:
     return (
-        rng.integers(0, 256, (1080, 1920, 3), dtype=np.uint8),
+        rng.integers(0, 256, (1200, 1600, 3), dtype=np.uint8),
         np.array([0.485, 0.456, 0.406], np.float32),
         np.array([0.229, 0.224, 0.225], np.float32),
     )
@@ -91,7 +91,7 @@ CASES = [
         constants={"half": 0.5, "scale": 0.7978845608, "cubic": 0.044715},
     ),
     Case(
-        "normalise, uint8 (1080, 1920, 3)",
+        "normalise, uint8 (1200, 1600, 3)",
         lambda _, x, mean, std: (x / 255 - mean) / std,
         image,
         "(a / full - b) / c",
@@ -100,14 +100,17 @@ CASES = [
         constants={"full": 255},
         numpy_formula=lambda _, x, mean, std: (x / np.float32(255) - mean) / std,
     ),
-    Case(
-        "a + b.T, (2048, 2048)",
-        add,
-        normal((2048, 2048), (2048, 2048)),
-        "a + b",
-        loops.add_transposed,
-        1.0,
-        views=lambda a, b: (a, b.T),
+    *(
+        Case(
+            f"a + b.T, {shape}",
+            add,
+            normal(shape, shape[::-1]),
+            "a + b",
+            loops.add_transposed,
+            1.3,
+            views=lambda a, b: (a, b.T),
+        )
+        for shape in ((2048, 2048), (2048, 2304))
     ),
     Case("(4096, 1) + (1, 4096)", add, normal((4096, 1), (1, 4096)), "a + b", loops.add_outer, 1.0),
 ]

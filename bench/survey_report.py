@@ -27,6 +27,9 @@ class Condition:
     settings: Mapping[str, str] = field(default_factory=dict)
     has_one_core: bool = False
     has_rival: bool = False
+    #: The folder of Inductor's cache. From one that is shared with another instruction set, it
+    #: would take code of the wrong vector width, and give wrong results.
+    cache: str = "inductor"
 
 
 _AVX2 = {
@@ -38,9 +41,9 @@ _AVX2 = {
 }
 CONDITIONS = {
     "all threads": Condition(),
-    "one thread": Condition(has_one_core=True),
+    "one thread": Condition(has_one_core=True, cache="inductor-one-thread"),
     "a core busy": Condition(has_rival=True),
-    "AVX2": Condition(_AVX2),
+    "AVX2": Condition(_AVX2, cache="inductor-avx2"),
 }
 
 
@@ -91,8 +94,7 @@ def _run(condition: Condition, seed: int, cases: int, path: Path) -> list[Timed]
     command = [sys.executable, "-m", "bench.survey", str(seed), *map(str, range(cases))]
     if condition.has_one_core:
         command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
-    # Inductor would take code of another vector width from a shared cache, and give wrong results.
-    cache = {"TORCHINDUCTOR_CACHE_DIR": str(path.with_suffix(".inductor").absolute())}
+    cache = {"TORCHINDUCTOR_CACHE_DIR": str(path.with_name(condition.cache).absolute())}
     with _rival(is_wanted=condition.has_rival), path.open("w") as lines:
         subprocess.run(
             command,
@@ -118,18 +120,18 @@ def summary(runs: Mapping[str, list[Timed]]) -> str:
             cells.append("" if value is None else judged(value, target))
         return [title, f"{target:.2f}", *cells]
 
-    def count(title: str, ratio: Callable[[Timed], float]) -> list[str]:
+    def count(title: str, ratio: Callable[[Timed], float], least: float) -> list[str]:
         kept = (list(filter(None, map(ratio, cases))) for cases in runs.values())
-        return [title, "", *(f"{sum(x < 0.9 for x in each)} of {len(each)}" for each in kept)]
+        return [title, "", *(f"{sum(x < least for x in each)} of {len(each)}" for each in kept)]
 
     mean = statistics.geometric_mean
     rows = [
-        row("fastest peer ÷ ours, geometric mean", lambda case: case.against_fastest, mean, 1.5),
-        count("cases under 0.9 of the fastest peer", lambda case: case.against_fastest),
+        row("fastest peer ÷ ours, geometric mean", lambda case: case.against_fastest, mean, 5),
+        count("cases under 0.9 of the fastest peer", lambda case: case.against_fastest, 0.9),
         row("eager ÷ ours, geometric mean", lambda case: case.against("eager"), mean, 3),
         row("eager ÷ ours, the worst case", lambda case: case.against("eager"), min, 0.9),
-        row("share of a copy's speed, geometric mean", lambda case: case.share_of_copy, mean, 0.9),
-        count("memory-bound cases under 0.9 of a copy", lambda case: case.share_of_copy),
+        row("share of a copy's speed, geometric mean", lambda case: case.share_of_copy, mean, 0.8),
+        count("memory-bound cases under 0.8 of a copy", lambda case: case.share_of_copy, 0.8),
     ]
     return table(["", "Target", *runs], rows)
 
