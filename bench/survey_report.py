@@ -41,7 +41,7 @@ _AVX2 = {
 }
 CONDITIONS = {
     "all threads": Condition(),
-    "one thread": Condition(has_one_core=True, cache="inductor-one-thread"),
+    "one thread": Condition(has_one_core=True),
     "a core busy": Condition(has_rival=True),
     "AVX2": Condition(_AVX2, cache="inductor-avx2"),
 }
