@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tuple>
+#include <compare>
 
 #include "backends/program_work.hpp"
 #include "graph/dependencies.hpp"
@@ -16,9 +16,7 @@ struct Slot {
   /// Of the element there.
   int itemsize;
 
-  friend bool operator<(const Slot& a, const Slot& b) {
-    return std::tie(a.buffer, a.offset, a.itemsize) < std::tie(b.buffer, b.offset, b.itemsize);
-  }
+  auto operator<=>(const Slot&) const = default;
 };
 
 /// What a program runs.

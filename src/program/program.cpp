@@ -23,17 +23,7 @@ namespace {
          result.compensation ? "; while that was undone, " + step_text(result.compensation) : "");
 }
 
-bool same_strides(const Operand& array, const PreparedCalls::Array& buffer) {
-  if (buffer.extent.low == buffer.extent.high) return true;
-  for (std::size_t dim = 0; dim < array.rank; ++dim) {
-    std::int64_t stride = 0;
-    const bool huge = __builtin_mul_overflow(array.strides[dim], array.stride_unit, &stride);
-    if (array.sizes[dim] != 1 && (huge || stride != buffer.layout.strides[dim])) return false;
-  }
-  return true;
-}
-
-/// One that makes no call runs wherever its context is.
+/// A program that makes no call runs wherever its context is.
 PreparedCalls placed(PreparedCalls recording, const Context* context) {
   if (!recording.place) recording.place = context != nullptr ? context->home->place() : Place{};
   return recording;
@@ -88,10 +78,11 @@ PreparedProgram::PreparedProgram(PreparedCalls recording, std::shared_ptr<Contex
     const PreparedCalls::Array& array = recording_.arrays[argument.buffer];
     const plan::Layout& layout = array.layout;
     expected_.push_back({array.dtype, array.place, argument.was_writable && array.written,
-                         static_cast<std::uint32_t>(layout.shape.size()),
+                         array.extent.low == array.extent.high,
+                         static_cast<std::uint32_t>(layout.rank()),
                          static_cast<std::uint32_t>(expected_dims_.size())});
-    for (std::size_t dim = 0; dim < layout.shape.size(); ++dim)
-      expected_dims_.insert(expected_dims_.end(), {layout.shape[dim], layout.strides[dim]});
+    for (std::size_t dim = 0; dim < layout.rank(); ++dim)
+      expected_dims_.push_back({layout.shape[dim], layout.strides[dim]});
   }
   const ExactFloats exact;
   run_order_ = std::make_shared<stream::RunOrder>(opened.device);
@@ -120,47 +111,34 @@ PreparedProgram::~PreparedProgram() {
     std::ignore = context_->owner.device().retain(home, memory);
 }
 
-bool PreparedProgram::is_as_expected(std::size_t argument, const Operand& array) const {
+void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
+  static constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
   const Expected& expected = expected_[argument];
-  if (array.dtype != expected.dtype || array.place != expected.place || array.rank != expected.rank)
-    return false;
-  const std::int64_t* dims = expected_dims_.data() + expected.first_dim;
-  for (std::size_t dim = 0; dim < array.rank; ++dim) {
+  const auto name = [&] { return recording_.arguments[argument].name; };
+  const auto layout = [&] {
+    return recording_.arrays[recording_.arguments[argument].buffer].layout;
+  };
+  if (array.dtype != expected.dtype)
+    refuse(ErrorKind::Type, kDiffers, name(), "dtype", array.dtype, expected.dtype);
+  if (array.place != expected.place)
+    refuse(ErrorKind::Value, kDiffers, name(), "device", array.place, expected.place);
+  const auto dims = std::span(expected_dims_).subspan(expected.first_dim, expected.rank);
+  if (!std::ranges::equal(array.shape(), dims, {}, {}, &Dimension::size)) {
+    refuse(ErrorKind::Value, kDiffers, name(), "shape", tuple_text(array.shape()),
+           tuple_text(layout().shape));
+  }
+  for (std::size_t dim = 0; dim < dims.size(); ++dim) {
     std::int64_t stride = 0;
     const bool huge = __builtin_mul_overflow(array.strides[dim], array.stride_unit, &stride);
-    if (huge || array.sizes[dim] != dims[2 * dim] || stride != dims[2 * dim + 1]) return false;
+    // A stride that leads to no second element may be anything.
+    if ((huge || stride != dims[dim].stride) && dims[dim].size != 1 && !expected.is_empty) {
+      refuse(ErrorKind::Value, kDiffers, name(), "another layout: its strides in bytes are",
+             tuple_text(plan::checked_layout(array, name).strides), tuple_text(layout().strides));
+    }
   }
-  return array.writable || !expected.is_written;
-}
-
-void PreparedProgram::bind_array(Launch& launch, std::size_t argument, const Operand& array) const {
-  // The full check also accepts strides that differ where no element is reached by them.
-  if (!is_as_expected(argument, array)) check_array(argument, array);
-  backends::check_aligned(array, [&] { return recording_.arguments[argument].name; });
+  if (expected.is_written && !array.writable) refuse(ErrorKind::Value, "{} is read-only", name());
+  backends::check_aligned(array, name);
   launch.addresses[argument] = array.data;
-}
-
-void PreparedProgram::check_array(std::size_t argument, const Operand& array) const {
-  const std::string& name = recording_.arguments[argument].name;
-  const auto named = [&] { return name; };
-  const PreparedCalls::Array& buffer = recording_.arrays[recording_.arguments[argument].buffer];
-  static constexpr std::string_view kDiffers = "{} has {} {}, but the program was prepared for {}";
-  if (array.dtype != buffer.dtype) {
-    refuse(ErrorKind::Type, kDiffers, name, "dtype", array.dtype, buffer.dtype);
-  }
-  if (array.place != buffer.place) {
-    refuse(ErrorKind::Value, kDiffers, name, "device", array.place, buffer.place);
-  }
-  if (!std::ranges::equal(array.shape(), buffer.layout.shape)) {
-    refuse(ErrorKind::Value, kDiffers, name, "shape", tuple_text(array.shape()),
-           tuple_text(buffer.layout.shape));
-  }
-  if (!same_strides(array, buffer)) {
-    const plan::Layout given = plan::checked_layout(array, named);
-    refuse(ErrorKind::Value, kDiffers, name, "another layout: its strides in bytes are",
-           tuple_text(given.strides), tuple_text(buffer.layout.strides));
-  }
-  if (!array.writable && writes(argument)) refuse(ErrorKind::Value, "{} is read-only", name);
 }
 
 void PreparedProgram::move_arguments(const Launch& launch) {

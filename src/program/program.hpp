@@ -12,7 +12,7 @@ namespace lanewise::program {
 /// A recording, prepared to be submitted as one operator. Any threads may launch it at once.
 class PreparedProgram {
  public:
-  /// With no context, it makes one of its own, so that no other program can be in its way.
+  /// With no context, it makes its own, so that no other program can be in its way.
   PreparedProgram(PreparedCalls recording, std::shared_ptr<Context> context);
   PreparedProgram(const PreparedProgram&) = delete;
   PreparedProgram& operator=(const PreparedProgram&) = delete;
@@ -23,7 +23,7 @@ class PreparedProgram {
   /// Whether some kernel writes to this argument.
   bool writes(std::size_t argument) const { return expected_[argument].is_written; }
 
-  /// Refuses an array that differs from the prepared one, in a message that names it.
+  /// Refuses an array that differs from the array at `prepare`, in a message that names it.
   void bind_array(Launch& launch, std::size_t argument, const Operand& array) const;
 
   /// For a launch that has no stream: runs it at once on the caller's threads, and returns its
@@ -31,28 +31,33 @@ class PreparedProgram {
   /// log is open, or other work of the program or of its context is under way.
   std::optional<Status> run_directly(const Launch& launch, backends::Caller& caller);
 
-  /// With no stream, it uses the framework's current one if its device has that. Otherwise it
-  /// returns one that the caller must synchronise. `held` must keep this and the launch's arrays
-  /// alive. A framework's stream keeps no use of it outside a capture: the framework's allocator
-  /// orders the reuse of the arrays, as it does for a direct call.
+  /// With no stream, it uses the framework's current stream if its device has one. Otherwise it
+  /// returns a stream that the caller must synchronise. `held` must keep this program and the
+  /// launch's arrays alive. Outside a capture, a framework's stream does not retain `held`: the
+  /// framework's allocator orders the reuse of the arrays, as it does for a direct call.
   stream::Stream* submit(const Launch& launch, runtime::Resource& held, stream::Stream* stream);
 
  private:
   class Errors;
 
-  /// What an argument must be. An optimiser binds a thousand at each step, so these are kept apart
-  /// from their names, and dense.
+  /// What an argument must be. An optimiser binds a thousand arguments at each step, so this is a
+  /// dense copy of what `recording_` holds.
   struct Expected {
     DType dtype;
     Place place;
     bool is_written;
+    bool is_empty;
     std::uint32_t rank;
-    /// Where its sizes begin in `expected_dims_`, each followed by its stride in bytes.
+    /// Where its dimensions begin in `expected_dims_`.
     std::uint32_t first_dim;
   };
 
-  bool is_as_expected(std::size_t argument, const Operand& array) const;
-  void check_array(std::size_t argument, const Operand& array) const;
+  struct Dimension {
+    std::int64_t size;
+    /// In bytes.
+    std::int64_t stride;
+  };
+
   void write_packet(const Launch& launch);
   void submit_on(StreamHandle caller, const Launch& launch, runtime::Resource& held);
   /// Refuses addresses at which the arrays would share memory otherwise than they did.
@@ -62,7 +67,7 @@ class PreparedProgram {
 
   PreparedCalls recording_;
   std::vector<Expected> expected_;
-  std::vector<std::int64_t> expected_dims_;
+  std::vector<Dimension> expected_dims_;
   Aliases aliases_;
   /// Its addresses, and the uniforms of `recording_`, are guarded as the packet is.
   ProgramKernels kernels_;
@@ -77,7 +82,7 @@ class PreparedProgram {
   std::vector<std::byte> packet_;
   /// The arguments' addresses when their aliasing last passed its check.
   std::vector<char*> checked_;
-  /// The packet has the addresses that follow from those.
+  /// The packet's slots are up to date for the addresses in `checked_`.
   bool has_slots_ = false;
   /// It has run on a framework's stream, which holds nothing of it.
   bool has_unheld_runs_ = false;
