@@ -5,8 +5,7 @@
 #include "ops/op.hpp"
 #include "readers.hpp"
 
-/// Writes the seeds to the corpus and the words of the op table beside it. The corpus is the last
-/// argument.
+/// Writes the seeds to the corpus, which is the last argument, and a dictionary beside it.
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   using namespace lanewise;
   const std::string corpus = (*arguments)[*count - 1];
@@ -18,6 +17,16 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   }
   for (std::size_t i = 0; i < kDTypeCount; ++i)
     words << '"' << name(static_cast<DType>(i)) << "\"\n";
+  // The rest of the words that `ops::read_formula` and `store::Recipe` know.
+  for (std::string_view rest =
+           "alias cast cast_like const detach grad index link lookup rand randn reduce seam update "
+           "strides copy_strides rows kept dropped whole reduced array 0-d new weak huge typed "
+           "from_end strict gather last sum mean prod amax amin argmax argmin any all var std "
+           "logsumexp softmax log_softmax count_nonzero norm norm_max nansum nanvar nanargmax "
+           "NumPy PyTorch avx2 sm_90 dav-2201 dav-3510";
+       !rest.empty();) {
+    words << '"' << take_until(rest, ' ') << "\"\n";
+  }
   return 0;
 }
 

@@ -34,17 +34,26 @@ class MemoryFile {
   int descriptor_ = memfd_create("fuzz", 0);
 };
 
-/// Lines: the framework, the default float, the access, the formula, and then each operand.
+/// Lines: the target, the framework, the default float, the access, the stages, the formula, and
+/// then each operand. The stages "2 1 03" stand for stage 2, with {1} and {0, 3} hoisted.
 inline void read_recipe(std::string_view bytes) {
-  std::array<std::string_view, 4> fields;
+  std::array<std::string_view, 6> fields;
   for (std::string_view& field : fields) field = take_until(bytes, '\n');
   std::vector<std::string> operands;
   while (!bytes.empty()) operands.emplace_back(take_until(bytes, '\n'));
-  const auto [framework, default_float, access, formula] = fields;
+  auto [target, framework, default_float, access, stages, formula] = fields;
+  const auto number = [](char digit) { return static_cast<std::uint8_t>(digit - '0'); };
+  const std::string_view stage = take_until(stages, ' ');
+  std::vector<std::vector<std::uint32_t>> hoisted;
+  while (!stages.empty()) {
+    std::vector<std::uint32_t>& listed = hoisted.emplace_back();
+    for (const char digit : take_until(stages, ' ')) listed.push_back(number(digit));
+  }
   const std::string spelled = ops::spell(*ops::read_formula(formula, "first"));
   ensure(ops::spell(*ops::read_formula(spelled, "second")) == spelled, "a spelling does not last");
-  store::Recipe(formula, framework, default_float, operands)
-      .keys(access, codegen::llvm::host_isa().name);
+  store::Recipe(formula, framework, default_float, operands, hoisted,
+                stage.empty() ? 0 : number(stage.front()))
+      .keys(access, target);
 }
 
 inline void read_entry(std::string entry) {
@@ -123,14 +132,28 @@ inline std::vector<std::string> seeds() {
   const store::File file(LANEWISE_TEST_DATA "/bundle-1.lwb", O_RDONLY);
   const std::string bundle = file.read(0, file.size());
   std::vector<std::string> inputs{
-      // NOLINTNEXTLINE(*-missing-comma)
-      "rNumPy\nfloat64\nb-c\ninputs 2; const float64 weak 3fe0000000000000; op mul 0 2; "
+      // NOLINTBEGIN(*-missing-comma)
+      "rsse2\nNumPy\nfloat64\nb-c\n\ninputs 2; const float64 weak 3fe0000000000000; op mul 0 2; "
       "op add 3 1 _; cast float16 4; return 5\nfloat32 array\nint64 weak\nnew",
-      "rPyTorch\nfloat32\ncscs\ninputs 2; link float 0 _; link float 1 2; cast_like 0 3; alias 4; "
-      "op tanh 5; index -1; op mul 6 7; update 8 6; detach 1; grad 9 5 10; copy_strides 0; "
-      "return 9 11\nbfloat16 array\nfloat32 0-d\nnew\nfloat64 array",
-      "rNumPy\nfloat64\nrc\ninputs 1; const complex64 typed 3f800000 0; op pow 0 1; index _; "
-      "op where 3 2 0; strides; return 4\ncomplex128 array\nnew",
+      "rsm_90\nPyTorch\nfloat32\ncscs\n\ninputs 2; link float 0 _; link float 1 2; cast_like 0 3; "
+      "alias 4; op tanh 5; index -1; op mul 6 7; update 8 6; detach 1; grad 9 5 10; "
+      "copy_strides 0; return 9 11\nbfloat16 array\nfloat32 0-d\nnew\nfloat64 array",
+      "rneon\nNumPy\nfloat64\nrc\n\ninputs 1; const complex64 typed 3f800000 0; op pow 0 1; "
+      "index _; op where 3 2 0; strides; return 4\ncomplex128 array\nnew",
+      "ravx2\nNumPy\nfloat64\n-cbc\n\ninputs 3; lookup from_end 0 1 2; lookup last 0 2 1; "
+      "op add 3 4 _; return 5\nfloat32 array\nint64 array\nuint8 array\nnew",
+      "rdav-2201\nPyTorch\nfloat32\nc-c\n\ninputs 2; index _; rand float32 0 1 2; "
+      "seam float32 array 3; op mul 0 4; return 5\nfloat32 array\nint64 weak\nnew",
+      "rsm_80\nNumPy\nfloat64\nbc\n\ninputs 1; index _; randn float16 1 0 1; seam float16 0-d 2; "
+      "return 3\nint64 0-d\nnew",
+      "ravx512\nNumPy\nfloat64\nc---c\n1 1 0\ninputs 2; op ndtr 0; op ndtr 1; op mul 2 3; "
+      "return 4\nfloat64 array\nfloat64 array\nnew",
+      "ravx2\nNumPy\nfloat64\nc-cc\n\ninputs 2; reduce mean 0 _; op sub 0 2 _; reduce var 3 1; "
+      "rows 2 kept whole reduced; return 3 4\nfloat32 array\nfloat64 weak\nnew\nnew",
+      "rsm_90\nPyTorch\nfloat32\nccc\n\ninputs 1; reduce softmax 0 _; reduce argmax 1 _; "
+      "reduce sum 0 _; strides; rows 3 dropped reduced reduced; return 2 3\nfloat16 "
+      "array\nnew\nnew",
+      // NOLINTEND(*-missing-comma)
       "b" + bundle,
       "l" + store::Bundle(LANEWISE_TEST_DATA "/bundle-1.lwb").record(),
   };
