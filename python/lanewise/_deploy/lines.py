@@ -53,8 +53,8 @@ class Line(NamedTuple):
         fields = self.recipe._asdict()
         if not self.recipe.hoisted:
             del fields["hoisted"], fields["stage"]
-        has_seams = any(x.split()[:1] == ["seam"] for x in self.recipe.formula.split(";"))
-        version = 2 if self.recipe.hoisted or has_seams else 1
+        verbs = {word for clause in self.recipe.formula.split(";") for word in clause.split()[:1]}
+        version = 2 if self.recipe.hoisted or verbs & {"rows", "seam"} else 1
         head = {"format": FORMAT, "version": version, "name": self.name}
         return json.dumps(head | fields | {"access": self.access}) + "\n"
 

@@ -335,6 +335,8 @@ def test_the_stages_in_a_kept_record_still_serve_and_keep_their_version(tmp_path
 
 def test_the_reductions_and_the_lookup_in_a_kept_record_still_serve(tmp_path):
     precompile(KEPT / "record-2-rows.jsonl", "-o", tmp_path / "new")
+    rows = map(json.loads, _core.Bundle(bytes(tmp_path / "new")).record().splitlines())
+    assert {(x["version"], "rows" in x["formula"]) for x in rows} == {(1, False), (2, True)}
     for shape in [(3, 2), (70, 300), (3, 100_000)]:
         done = python(WORKLOAD.with_name("row_workload.py"), *shape, **strictly(tmp_path / "new"))
         assert done.stdout == "0\n", done.stderr
