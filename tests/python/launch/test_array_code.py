@@ -350,3 +350,35 @@ def test_an_error_is_the_frameworks_own(xp, work):
     with pytest.raises(wanted.type) as got:
         lw.prepare(work, values(xp, 3))
     assert str(wanted.value) in str(got.value)
+
+
+@pytest.mark.parametrize("limit", [0.0, 9.0])
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_an_assignment_by_a_mask_with_no_dimensions(shape, limit):
+    def function(x, y, limit):
+        x[y[1] > limit] = limit + 1
+
+    assert_alike(function, values(np, *shape), values(np, 2), limit)
+
+
+def test_a_read_only_array_may_be_copied_only_onto_itself():
+    outside = values(np, 3)
+    for source in (lambda x: x, lambda x: outside):
+        assert_alike(
+            lambda x, source=source: np.copyto(np.broadcast_to(y := source(x), (2, 3))[1], y),
+            values(np, 3),
+        )
+    with pytest.raises(ValueError, match="read-only"):
+        lw.prepare(lambda x: np.copyto(np.broadcast_to(x, 3), x[::-1]), values(np, 3))
+
+
+@pytest.mark.parametrize("x", [np.broadcast_to([1, np.nan], (3, 2)), np.array(np.nan)])
+def test_nan_to_num_lays_its_result_out_as_numpy_does(x):
+    got, wanted = lw.prepare(lambda x: np.nan_to_num(x), x)(x), np.nan_to_num(x)
+    assert (type(got), got.strides, got.tolist()) == (type(wanted), wanted.strides, wanted.tolist())
+
+
+@pytest.mark.parametrize("function", [np.meshgrid, np.outer])
+def test_a_grid_takes_numbers_and_lists(function):
+    assert_alike(lambda x, k: function(x, k)[1], values(np, 3), 2.0)
+    assert_alike(lambda x: function(x, np.float64(2))[1] + function(x, [1])[1], values(np, 3))

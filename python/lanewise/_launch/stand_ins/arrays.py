@@ -245,7 +245,9 @@ class NumPyArray(StandIn):
         is_one_value = is_number(value) or (isinstance(value, StandIn) and value.ndim == 0)
         if not (isinstance(mask, StandIn) and mask.dtype == bool and is_one_value):
             self._refuse("an assignment by an array or a variable number", FOR_INDEXING)
-        _written(self._tape, functions.store_where, operator.setitem, ((self, mask, value), {}))
+        # A mask with no dimensions selects along a new axis of size 1.
+        given = (self, mask) if mask.ndim else (self[None], mask[None])
+        _written(self._tape, functions.store_where, operator.setitem, ((*given, value), {}))
 
 
 class _NoViewError(Exception):
@@ -310,6 +312,8 @@ def call(tape: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> An
     name, (args, kwargs) = function.__name__, tape.lift((tuple(args), kwargs))
     refuse_selections((args, kwargs))
     traced = None if name in ("copyto", "putmask") else library.for_numpy(function)
+    if function in (np.meshgrid, np.outer):
+        args = tuple(_attempt(tape, _array, ((x,), {})) if is_number(x) else x for x in args)
     if function in _TAKING_LISTS:
         args = tape.lift(tuple(map(_as_array, args)))
     if (written := _FUNCTIONS.get(function)) is not None:
@@ -392,6 +396,23 @@ def _astype(x: Any, dtype: Any, order: Any = "K", casting: Any = "unsafe", **opt
     return _as_scalars(made) if x._is_scalar else made
 
 
+def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    """NumPy skips a copy of an array onto itself, even if the array is read-only."""
+    if isinstance(dst, StandIn) and not dst._layout.writable and _are_one_view(dst, src):
+        return
+    functions.copyto(dst, src, casting, where)
+
+
+def _are_one_view(first: StandIn, second: object) -> bool:
+    def identity(array: StandIn) -> object:
+        real, layout = array._as_real(), array._layout._replace(writable=True)
+        if real is array:
+            return array._memory, layout
+        return real.ctypes.data, layout._replace(offset=0)
+
+    return isinstance(second, StandIn) and identity(first) == identity(second)
+
+
 def _clip(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
     return np.clip(x, min, max, **({} if out is None else {"out": out}))
 
@@ -411,8 +432,10 @@ def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
 
 
 def _nan_to_num(x: Any, copy: bool = True, *args: Any, **kwargs: Any) -> Any:
-    call = (x, True, *args), kwargs
-    return x._elementwise("nan_to_num", np.nan_to_num, call, None if copy else x)
+    # NumPy works on a copy, whose strides can differ from a ufunc's if `x` is broadcast.
+    target = x.copy("K") if copy else x
+    target._elementwise("nan_to_num", np.nan_to_num, ((target, True, *args), kwargs), target)
+    return target if target.ndim else target[()]
 
 
 #: The tracer takes the dtypes and settings of these that `functions` lacks.
@@ -420,7 +443,7 @@ _ELEMENTWISE = (
     *(np.around, np.clip, np.fix, np.i0, np.isneginf, np.isposinf),
     *(np.round, np.select, np.sinc, np.where),
 )
-_TAKING_LISTS = (np.clip, np.outer, np.take, np.where)
+_TAKING_LISTS = (np.clip, np.meshgrid, np.outer, np.take, np.where)
 _FUNCTIONS: dict[Function, Function] = {
     **tables.FUNCTIONS,
     np.array: _array,
@@ -428,6 +451,7 @@ _FUNCTIONS: dict[Function, Function] = {
     np.asarray: lambda a, dtype=None: _array(a, dtype, copy=None),
     np.ascontiguousarray: lambda a: np.atleast_1d(a if a.flags.c_contiguous else a.copy()),
     np.broadcast_arrays: _broadcast_arrays,
+    np.copyto: _copyto,
     np.digitize: _digitize,
     np.full: functions.full,
     np.nan_to_num: _nan_to_num,
