@@ -130,7 +130,7 @@ class ProgramWatcher(Watcher):
         if not frameworks.is_array(array) or name in _STATE or not hasattr(type(array), name):
             return super().attribute(read, name)
         if callable(getattr(array, name)) and not name.startswith("__"):
-            method = functools.partial(_call_method, name)
+            method = functools.partial(frameworks.call_method, name)
             return lambda *args, **kwargs: self._work(name, method, (array, *args), kwargs)
         return self._work(name, operator.attrgetter(name), (array,), {})
 
@@ -150,7 +150,7 @@ class ProgramWatcher(Watcher):
         if how == ".data" and is_tensor(read.value) and _is_its_data(read.value, args[-1]):
             return None  # `p.data -= step` ends with this assignment.
         if frameworks.is_array(read.value):
-            function = functools.partial(_call_method, method)
+            function = functools.partial(frameworks.call_method, method)
             return self._work(method, function, (read.value, *args), kwargs)
         if method in ("__setattr__", "__setitem__") and _has_stand_in_array(args[1]):
             self._refuse_store(read.path + how)
@@ -408,10 +408,6 @@ class ProgramWatcher(Watcher):
         for memory in dict.fromkeys(self._memories.values()):
             if memory.made is not None and not memory.is_local:
                 memory.made.write_back()
-
-
-def _call_method(name: str, owner: object, /, *args: object, **kwargs: object) -> Any:
-    return getattr(owner, name)(*args, **kwargs)
 
 
 def _only_views(work: str, args: Any, kwargs: dict[str, Any]) -> bool:

@@ -129,6 +129,10 @@ def is_deferred(value: object) -> bool:
     return type(value) is prepared.Number
 
 
+def call_method(name: str, owner: object, /, *args: object, **kwargs: object) -> Any:
+    return getattr(owner, name)(*args, **kwargs)
+
+
 def copy_of(array: Any) -> Any:
     return array.clone() if libraries.is_tensor(array) else array.copy()
 

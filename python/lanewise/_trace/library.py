@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._trace import ops
+from lanewise._trace import ops, shapes
 from lanewise._trace.recording import active_recording, convert, dtype_name
 from lanewise._trace.refusals import NotElementwiseError, not_repeatable
 from lanewise._trace.values import Array
@@ -239,18 +239,20 @@ def store(x: Any, value: object) -> Any:
 
 def _copyto(dst: Any, src: object, casting: str = "same_kind", where: object = True) -> None:
     value = convert(src, dst._type.dtype) if casting == "unsafe" else src
-    _trace().assign(dst, value if where is True else ops.where(where, value, dst))
+    stored = value if where is True else ops.where(where, value, dst)
+    _trace().assign(dst, stored, drops_leading_ones=True)
 
 
 def _putmask(a: Any, mask: Any, values: Any) -> None:
     for other in (mask, values):
         if isinstance(other, Array):
-            _trace().need_one_shape(a, other, "np.putmask takes arrays of one shape. Use np.where")
+            words = "np.putmask takes arrays of one shape. Use np.where"
+            shapes.need_one_shape(_trace(), a, other, words)
     _copyto(a, values, "unsafe", mask)
 
 
 def _view_as(x: Array, other: Array) -> Any:
-    _trace().need_one_shape(x, other, "view_as to another shape is not elementwise")
+    shapes.need_one_shape(_trace(), x, other, "view_as to another shape is not elementwise")
     return _trace().share(x, _trace().copy(x))
 
 

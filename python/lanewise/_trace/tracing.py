@@ -7,30 +7,35 @@ framework does it before each call. Anything else is refused.
 from __future__ import annotations
 
 import dataclasses
-import functools
 import itertools
 import operator
-import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from lanewise import _core
-from lanewise._trace import byte_order, frameworks, library, lists, lookups, ops, series
+from lanewise._trace import (
+    attributes,
+    frameworks,
+    items,
+    library,
+    lists,
+    lookups,
+    named_calls,
+    numpy_calls,
+    ops,
+    series,
+)
 from lanewise._trace.library import Function
-from lanewise._trace.reads import Expect, Reads, leaves, mapped
-from lanewise._trace.recording import ARITHMETIC, COMPARISONS, dtype_name
+from lanewise._trace.reads import Reads, leaves
+from lanewise._trace.recording import ARITHMETIC, COMPARISONS
 from lanewise._trace.refusals import NOT_ELEMENTWISE, HandOver, NotElementwiseError
 from lanewise._trace.traced import Gradients
 from lanewise._trace.typed import TypedRecording
 from lanewise._trace.values import Array, Number, Value
 from lanewise._trace.watched import unwatched
 
-_KEYWORDS = {"x": "input", "self": "input"}
-#: These attributes read no element of an array.
-_OF_THE_OBJECT = {"dim", "grad", "is_leaf", "ndim", "nelement", "numel", "shape", "size"}
 _OPERATORS = {*ARITHMETIC.values(), *COMPARISONS}
 _IN_KERNEL = (
     "Move it out of the formula, and pass its result as an argument. Or use @lw.fuse, which takes "
@@ -62,6 +67,14 @@ class Restart(BaseException):
 class Tracing(TypedRecording):
     #: The `Watcher` that the function runs under.
     watcher: Any
+
+    # The stand-ins call these as methods.
+    attribute = attributes.attribute
+    call_numpy = numpy_calls.call_numpy
+    call_torch = named_calls.call_torch
+    call_ufunc = numpy_calls.call_ufunc
+    get_item = items.get_item
+    set_item = items.set_item
 
     def __init__(self, name: str, reads: Reads, mode: Mode) -> None:
         super().__init__(name, reads)
@@ -280,307 +293,10 @@ class Tracing(TypedRecording):
         series.check_write(target, result)
         return self.assign(target, result)
 
-    def call_ufunc(self, ufunc: Any, method: str, args: Any, kwargs: dict[str, Any]) -> Any:
-        function = library.for_ufunc(ufunc.__name__) if method == "__call__" else None
-        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        native = ufunc if method == "__call__" else getattr(ufunc, method)
-        if function is None:
-            return self.dispatch(name, native, None, args, kwargs)
-        if any(isinstance(x, Array) for x in args):
-            args = [lists.as_array(self, x) for x in args]
-        out, where = kwargs.get("out"), kwargs.get("where", True)
-        if out is not None and kwargs.get("casting") == "unsafe":
-            function = _casting_to(function, out)
-
-        def traced(*given: Any, dtype: object = None, **_: object) -> Any:
-            given = self._as_its_loop_takes(ufunc, given, dtype)
-            if where is not True:  # What is left out must not divide by zero.
-                given = tuple(
-                    ops.where(where, x, 1) if isinstance(x, Array) and "int" in x._type.dtype else x
-                    for x in given
-                )
-            return function(*given)
-
-        if out is None:
-            return self.dispatch(name, native, traced, args, kwargs)
-        options = {key: value for key, value in kwargs.items() if key != "out"}
-        return self.store(self.dispatch(name, native, traced, args, options), out, where)
-
-    def _as_its_loop_takes(self, ufunc: Any, args: Sequence[Any], dtype: Any) -> tuple[Any, ...]:
-        """SciPy's ufuncs have loops for few dtypes, and `dtype=` picks a loop."""
-        if dtype is None and (self.form.is_tensor or getattr(np, ufunc.__name__, None) is ufunc):
-            return tuple(args)
-        given = [self.operand(x, f"an operand of {ufunc.__name__}") for x in args]
-        types = [
-            x.dtype if hasattr(x, "dtype") else _WEAK.get(x.__class__, np.dtype(bool))
-            for x in map(_sample, given)
-        ]
-        wanted = (*[None] * ufunc.nin, *[None if dtype is None else np.dtype(dtype)] * ufunc.nout)
-        loop = ufunc.resolve_dtypes((*types, *[None] * ufunc.nout), signature=wanted)
-        if not all(frameworks.is_supported(x.name) for x in loop):
-            raise NotElementwiseError(f"{ufunc.__name__} in {loop[-1]}")
-        return tuple(self.convert(x, to) for x, to in zip(given, loop, strict=False))
-
-    def call_numpy(self, function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
-        if function in (np.result_type, np.iscomplexobj, np.isrealobj, np.can_cast):
-            return function(*mapped(_sample, args), **kwargs)
-        if (
-            function in (np.ndim, np.shape, np.size)
-            and len(args) == 1
-            and isinstance(args[0], Array)
-        ):
-            return getattr(args[0], function.__name__)
-        found, name = library.for_numpy(function), function.__name__
-        if getattr(np, name, None) is not function:
-            name = f"{function.__module__}.{name}"
-        if lookup := lookups.find(self, name, is_pytorchs=False):
-            return self.dispatch(name, function, lookup, args, kwargs)
-        series.check_function(name, leaves((args, kwargs)))
-        if found is not None:
-            byte_order.check(name, leaves((args, kwargs)))
-
-        def traced(*given: Any, **options: Any) -> Any:
-            assert found is not None
-            result = found(*given, **options)
-            wanted = None if self.form.is_tensor else _dtype_of(function, given, options)
-            if isinstance(result, Array) and wanted not in (None, result._type.dtype):
-                result = self.convert(
-                    found(self.convert(given[0], wanted), *given[1:], **options), wanted
-                )
-            return series.as_plain_array(result)
-
-        if name in ("copyto", "putmask") or (name == "nan_to_num" and not kwargs.get("copy", True)):
-            return traced(*args, **kwargs)
-        return self.dispatch(name, function, found and traced, args, kwargs)
-
-    def call_torch(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        name = function.__name__
-        is_method = getattr(sys.modules["torch"].Tensor, name, None) is function
-        if name.startswith("__"):
-            return self._call_dunder(name.strip("_"), function, args)
-        plain = name.removeprefix("special_").removesuffix("_")
-        found = library.for_method(plain) if is_method else library.for_torch(plain)
-        found = found or lookups.find(self, name, is_pytorchs=True)
-        return self._call_named(name, function, found, args, kwargs)
-
-    def _call_dunder(self, name: str, function: Function, args: Sequence[Any]) -> Any:
-        """An operator of a tensor that the function made of constants."""
-        is_reflected = name not in ARITHMETIC and name.removeprefix("r") in ARITHMETIC
-        op = ARITHMETIC.get(name.removeprefix("r") if is_reflected else name, name)
-        if op not in ops.__all__:
-            return self.dispatch(name, function, None, args, {})
-        return self.dispatch(
-            op,
-            function,
-            lambda a, b: getattr(ops, op)(*((b, a) if is_reflected else (a, b))),
-            args,
-            {},
-        )
-
-    def _call_named(
-        self, name: str, native: Function, found: Function | None, args: Any, kwargs: dict[str, Any]
-    ) -> Any:
-        def traced(*given: Any, **options: Any) -> Any:
-            assert found is not None
-            result = found(*given, **{_KEYWORDS.get(key, key): x for key, x in options.items()})
-            if name == "Series.where":
-                result._named_by = given[0]._named_by
-            return result
-
-        if found is None and frameworks.is_random(name):
-            self.watcher.refuse_call(name, is_random=True)
-        in_place = {"inplace": True} if name.endswith("_") or found is library.store else {}
-        return self.dispatch(name, native, found and traced, args, kwargs | in_place)
-
     def call_own(self, formula: Any, function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         """One of Lanewise's ops."""
         args = [lists.as_array(self, x) for x in args]
         return self.dispatch(formula.__name__, formula, function, args, kwargs, is_own=True)
 
-    # Attributes and items.
-
-    def attribute(self, value: Value, name: str) -> Any:
-        if isinstance(value, Number):
-            if value._read is not None and hasattr(value._kind, name):
-                return self._native_attribute(value, name)
-            if name in ("real", "imag") or name == "conjugate":
-                found = getattr(ops, name.replace("conjugate", "conj"))
-                return found(value) if name != "conjugate" else functools.partial(found, value)
-            if name == "dtype" or library.for_method(name) is None:
-                raise AttributeError(f"'{value._kind.__name__}' object has no attribute '{name}'")
-        else:
-            assert isinstance(value, Array)
-            if name == "dtype" or (hasattr(np.ndarray, name) and library.for_method(name)):
-                byte_order.check(name, [value])
-            if (fact := self._fact(value, name)) is not NotImplemented:
-                return fact
-            is_its_own = (
-                not hasattr(value._form.kind, name)
-                and library.for_method(name.removesuffix("_")) is None
-            )
-            if value._origin is not None and (is_its_own or name in _OF_THE_OBJECT):
-                return self.watcher.attribute(value._origin, name)
-        kind = value._form.kind if isinstance(value, Array) else value.__class__
-        method = None if name.startswith("_") else library.for_method(name.removesuffix("_"))
-        if method is None and hasattr(kind, name):
-            method = lookups.find(self, name, is_pytorchs=self.form.is_tensor)
-        if method is not None:
-            native = functools.partial(_call_method, name)
-            label = f"Series.{name}" if series.is_pandas(kind) else name
-            return lambda *args, **kwargs: self._call_named(
-                label, native, method, (value, *args), kwargs
-            )
-        if not hasattr(kind, name):
-            raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
-        if isinstance(value, Array):
-            series.check(f".{name}", [value], [value], is_traced=False)
-        if frameworks.is_random(name):
-            self.watcher.refuse_call(name, is_random=True)
-        if value._read is None or name.endswith("_") or name in frameworks.WRITING_METHODS:
-            if name in _OF_THE_OBJECT:
-                words = (
-                    f"a computed value has no '{name}' in a formula; ask an argument for its own"
-                )
-                self.refuse(words, AttributeError)
-            self.refuse_construct(f"'{name}' of a traced array", AttributeError)
-        return self._native_attribute(value, name)
-
-    def _native_attribute(self, value: Value, name: str) -> Any:
-        assert value._read is not None
-        if not callable(
-            getattr(value._form.kind if isinstance(value, Array) else value.__class__, name)
-        ):
-            return self.watcher.show(self.reads.attribute(value._read, name))
-        native = functools.partial(_call_method, name)
-        return lambda *args, **kwargs: self.dispatch(name, native, None, (value, *args), kwargs)
-
-    def _fact(self, array: Array, name: str) -> Any:
-        """What the signature says of it. NotImplemented for any other attribute."""
-        if name in ("real", "imag", "dtype", "itemsize") and not hasattr(array._form.kind, name):
-            series.check(f".{name}", [], [array], is_traced=False)
-        if name in ("real", "imag"):
-            return self.dispatch(
-                name, operator.attrgetter(name), library.FUNCTIONS[name], [array], {}
-            )
-        if array._form.is_tensor:
-            return frameworks.load_pytorch().fact(array, name)
-        if name == "device" and hasattr(array._form.kind, name):
-            return "cpu"
-        if name not in ("dtype", "itemsize"):
-            return NotImplemented
-        dtype = np.dtype(array._type.dtype)
-        return dtype if name == "dtype" else dtype.itemsize
-
-    def get_item(self, array: Array, key: Any) -> Any:
-        if _is_whole(key):
-            return array
-        if not _is_mask(key) or array._type.standing != "array":
-            lookup = lookups.find(self, "getitem", is_pytorchs=self.form.is_tensor)
-            return self.dispatch(lookups.INDEXING, operator.getitem, lookup, (array, key), {})
-        series.check("[mask]", [array], [array], is_traced=False)
-        # What is left out becomes 1, so that it raises nothing and gives no gradient a NaN.
-        selected = self.convert(ops.where(self._fitted(key, array), array, True), array._type.dtype)
-        selected._mask = self.copy_of_mask(key)
-        return selected
-
-    def copy_of_mask(self, mask: Array) -> Array:
-        """With the same step, which a later write to the mask does not change."""
-        return self.value(self.step_of(mask), "bool", [mask])  # type: ignore[no-any-return]
-
-    def set_item(self, array: Array, key: Any, value: Any) -> None:
-        series.check("[...] =", [array], [array], is_traced=False)
-        if not _is_whole(key) and not _is_mask(key):
-            self.refuse(
-                "an assignment to part of an array, as in y[0] = 1, is not elementwise. Assign "
-                "through a mask of its shape, as in y[y < 0] = 0, or use lw.where with lw.index. "
-                "Or use @lw.fuse, which takes any array code"
-            )
-        given = self.operand(value, "the value that is stored")
-        if isinstance(given, Array) and given._type.standing == "array" and not _is_whole(key):
-            if given._mask is None or given._mask._step != self.step_of(key):
-                self.refuse(
-                    "it stores an array through a mask, and that array was not selected by the "
-                    "same mask. Write y[mask] = x[mask], or use where(mask, x, y)"
-                )
-            given = self.copy(given)
-            given._mask = None
-        # A number must fit the dtype, and an array is cast to it whatever is lost.
-        is_number = not isinstance(given, Array)
-        stored = ops.fill(self.cut(array), given) if is_number and _fits(given, array) else given
-        stored = self.convert(stored, array._type.dtype)
-        self.assign(
-            array, stored if _is_whole(key) else ops.where(self._fitted(key, array), stored, array)
-        )
-
-    def _fitted(self, mask: Array, array: Array) -> Array:
-        self.need_one_shape(
-            mask, array, "a mask must have the shape of the array that it selects from. Use where()"
-        )
-        return mask
-
-    def need_one_shape(self, first: Array, second: Array, words: str) -> None:
-        """Has each call check that, unless the two come from the same arrays."""
-        if first._reach != second._reach:
-            self.check_shapes(first._reach, second._reach, words)
-
-    def check_shapes(self, first: int, second: int, words: str) -> None:
-        groups = [[x for bit, x in self.arrays.items() if bit & reach] for reach in (first, second)]
-        same = self.reads.call(
-            functools.partial(_have_one_shape, len(groups[0])), groups[0] + groups[1]
-        )
-        if not self.reads.value_of(same):
-            self.refuse(words, ValueError)
-        same.expects(Expect.SAME)
-
 
 _DETACH = operator.methodcaller("detach")
-_WEAK: dict[type, Any] = {int: int, float: float, complex: complex}
-
-
-def _call_method(name: str, owner: object, *args: object, **kwargs: object) -> Any:
-    return getattr(owner, name)(*args, **kwargs)
-
-
-def _casting_to(function: Function, outs: Sequence[Any]) -> Function:
-    return lambda *args: library.cast(function(*args), outs[0].dtype, copies=True)
-
-
-def _is_whole(key: object) -> bool:
-    return key is Ellipsis or (
-        type(key) is slice and (key.start, key.stop, key.step) == (None,) * 3
-    )
-
-
-def _is_mask(key: object) -> bool:
-    return isinstance(key, Array) and key._type == ("bool", "array")
-
-
-def _fits(number: Any, array: Array) -> bool:
-    """Whether `fill` takes it. A float that is stored among integers is truncated instead."""
-    return array._type.is_inexact or issubclass(number.__class__, int | np.integer)
-
-
-def _have_one_shape(count: int, *arrays: Any) -> bool:
-    shapes = [tuple(x.shape) for x in arrays]
-    if shapes.count(shapes[0]) == len(shapes):
-        return True
-    first, second = ([[*map(int, x)] for x in each] for each in (shapes[:count], shapes[count:]))
-    return np.broadcast_shapes(*first) == np.broadcast_shapes(*second)
-
-
-def _sample(value: Any) -> Any:
-    """An array or a number of the same type."""
-    if isinstance(value, Array):
-        return np.ones((1,) * (value._type.standing == "array"), value._type.dtype)
-    return value._kind(1) if isinstance(value, Number) else value
-
-
-def _dtype_of(function: Function, args: Any, kwargs: dict[str, Any]) -> str | None:
-    """What one of NumPy's functions gives for such arguments. Many first make integers float64."""
-    if function in (np.piecewise, np.copyto, np.putmask):
-        return None
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        try:
-            return dtype_name(function(*mapped(_sample, args), **mapped(_sample, kwargs)).dtype)
-        except (TypeError, ValueError, OverflowError, AttributeError):
-            return None

@@ -116,3 +116,49 @@ def test_a_copy_of_an_argument_may_be_written():
     assert_same(formula(torch.tensor(X)), torch.tensor(X).float() * 2)
     with pytest.raises(TypeError, match="in place to 'p'"):
         formula(torch.tensor(X).float())
+
+
+def added(x, b):
+    y = x * 2
+    y += b
+    return y
+
+
+def assigned(x, b):
+    y = x * 2
+    y[...] = b
+    return y
+
+
+@pytest.mark.parametrize(
+    ("xp", "function"),
+    [
+        *((xp, function) for xp in (np, torch) for function in (added, assigned)),
+        (np, lambda x, b: np.add(x, b, out=np.zeros_like(x))),
+        (np, lambda x, b: (np.copyto(y := x * 2, 1, where=b > 0), y)[1]),
+        (torch, lambda x, b: (x * 2).mul_(b)),
+    ],
+)
+def test_a_write_in_place_does_not_enlarge_its_target(xp, function):
+    formula = lw.pointwise(function)
+    for target, value in [((2, 3), (3,)), ((2, 3), (2, 3)), ((2, 3), (2, 1)), ((3,), ())]:
+        x, b = xp.ones(target), xp.ones(value)
+        assert_same(formula(x, b), function(x, b))
+    error = ValueError if xp is np else RuntimeError
+    for target, value in [((3,), (2, 3)), ((2, 1), (2, 3)), ((1,), (0,))]:
+        for call, words in [(function, None), (formula, r"shape of its target.*line \d+")]:
+            with pytest.raises(error, match=words):
+                call(xp.ones(target), xp.ones(value))
+
+
+def test_only_an_assignment_drops_leading_ones():
+    x, b = np.ones(3), np.ones((1, 3))
+    assert_same(lw.pointwise(assigned)(x, b), b)
+    with pytest.raises(ValueError, match="shape of its target"):
+        lw.pointwise(added)(x, b)
+
+
+def test_an_index_may_be_added_in_place_beside_a_table():
+    table = np.arange(5.0)
+    formula = lw.pointwise(lambda i: added(table[i], lw.index(0)))
+    assert formula(np.array([4, 1])).tolist() == [8, 3]

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from lanewise._trace import shapes
 from lanewise._trace.refusals import HandOver
 from lanewise._trace.traced import CustomGradient
 from lanewise._trace.values import Array, Value
@@ -141,7 +142,8 @@ def _backward(
     if nonlinear or not all(_has(x, mark) for _, x in pairs):
         # Autograd sums a broadcast gradient before the backward sees it, and a kernel after.
         for x in seeded:
-            tracing.check_shapes(
+            shapes.need_equal(
+                tracing,
                 x._reach,
                 sum(tracing.arrays),
                 f"{name} is not linear in its gradient, and its result is then broadcast. Apply "
