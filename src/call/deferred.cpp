@@ -53,10 +53,25 @@ std::vector<std::vector<graph::BufferId>> find_last_uses(const graph::Graph& gra
   return last_uses;
 }
 
+std::vector<std::optional<RepeatedLaunch>> find_repeats(const FusedCalls& fused,
+                                                        Frontend& frontend) {
+  std::vector<std::optional<RepeatedLaunch>> repeats(fused.graph.nodes.size());
+  auto sweep = fused.sweeps.begin();
+  for (std::size_t i = 0; i < repeats.size();) {
+    if (sweep != fused.sweeps.end() && sweep->first == i) {
+      i += sweep++->parts.size();
+    } else {
+      repeats[i] = RepeatedLaunch::of(fused.graph, fused.graph.nodes[i], frontend);
+      ++i;
+    }
+  }
+  return repeats;
+}
+
 std::size_t rough_bytes(const FusedCalls& fused) {
   std::size_t bytes = 4096 + 4 * fused.key.size() * sizeof(std::uint64_t);
   for (const graph::Node& node : fused.graph.nodes)
-    bytes += sizeof(node) + node.arguments.size() * sizeof(graph::Argument);
+    bytes += 2 * (sizeof(node) + node.arguments.size() * sizeof(graph::Argument));
   return bytes;
 }
 
@@ -102,10 +117,11 @@ void run_bands(const graph::Graph& graph, const graph::Sweep& sweep, const RunNo
 
 void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Operand> operands,
                    std::span<const Location> locations) {
+  const std::size_t inputs = call->formula->parameters.size();
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Storage* storage = locations[i].storage;
     if (storage == nullptr) {
-      numbers_.push_back(operands[i].to_scalar());
+      numbers_.emplace_back() = operands[i].to_scalar();
       continue;
     }
     if (!storage->is_used_) {
@@ -114,23 +130,23 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
       storage->is_used_ = true;
       storage->anchor_ = storage->address != nullptr ? locations[i].offset : 0;
     }
-    storage->is_written_ = storage->is_written_ || i >= call->formula->parameters.size();
-    arrays_.push_back({storage->buffer_, locations[i].offset - storage->anchor_});
+    storage->is_written_ = storage->is_written_ || i >= inputs;
+    arrays_.emplace_back() = {storage->buffer_, locations[i].offset - storage->anchor_};
   }
   calls_.push_back(std::move(call));
 }
 
-Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t& arrays,
-                                    std::size_t& numbers) const {
+Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t arrays,
+                                    std::size_t numbers) const {
   const std::size_t count = calls_[index]->slots.size();
   HeldCall held{calls_[index], std::vector(count, Operand::absent()), std::vector<Location>(count)};
-  for (std::size_t i = count; i-- > 0;) {
+  for (std::size_t i = 0; i < count; ++i) {
     if (held.call->slots[i].is_array) {
-      const Use& use = arrays_[--arrays];
+      const Use& use = arrays_[arrays++];
       Storage* storage = storages_[use.buffer].get();
       held.locations[i] = {storage, storage->anchor_ + use.offset};
     } else {
-      held.operands[i] = Operand::scalar(numbers_[--numbers]);
+      held.operands[i] = Operand::scalar(numbers_[numbers++]);
     }
   }
   return held;
@@ -149,11 +165,13 @@ std::vector<std::size_t> Deferred::spare(Storage& storage) {
   std::size_t arrays = arrays_.size();
   std::size_t numbers = numbers_.size();
   for (std::size_t index = calls_.size(); index-- > 0;) {
+    const std::span slots = calls_[index]->slots;
+    const std::size_t results = calls_[index]->formula->results.size();
+    const auto outputs = std::span(arrays_).subspan(arrays - results, results);
+    for (const CheckedCall::Slot& slot : slots) --(slot.is_array ? arrays : numbers);
+    for (const Use& output : outputs) is_written_later[output.buffer] = true;
+    if (std::ranges::none_of(outputs, [&](const Use& x) { return is_wanted[x.buffer]; })) continue;
     HeldCall call = recall(index, arrays, numbers);
-    const auto outputs = std::span(call.locations).subspan(call.call->formula->parameters.size());
-    for (const Location& output : outputs) is_written_later[output.storage->buffer_] = true;
-    if (std::ranges::none_of(outputs, [&](Location x) { return is_wanted[x.storage->buffer_]; }))
-      continue;
     for (const Location& operand : call.locations) {
       if (operand.storage == nullptr) continue;
       if (!is_transient(operand.storage) && is_written_later[operand.storage->buffer_]) return {};
@@ -185,7 +203,7 @@ std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend, MakeBuffer m
       if (storage->address == nullptr && !storage->is_spared_ && storage->is_needed())
         storage->allocate();
     }
-    auto fused = find_fused();
+    auto fused = find_fused(frontend);
     launch(*fused, frontend, make_temporary);
     forget(true);
     for (const HeldCall& again : held) add(again.call, again.operands, again.locations);
@@ -202,7 +220,7 @@ graph::Buffer Deferred::describe(const Storage& storage) {
           has_memory && (!storage.is_written_ || storage.is_pinned_ || storage.is_needed())};
 }
 
-std::shared_ptr<const FusedCalls> Deferred::find_fused() {
+std::shared_ptr<const FusedCalls> Deferred::find_fused(Frontend& frontend) {
   // The calls say how many arrays there are, and the arrays how many buffers.
   const auto key = [&](auto&& word) {
     word(calls_.size());
@@ -223,6 +241,7 @@ std::shared_ptr<const FusedCalls> Deferred::find_fused() {
   StoredKey stored = copy_of(key);
   auto fused = std::make_shared<FusedCalls>(fuse());
   fused->key = std::move(stored);
+  fused->repeats = find_repeats(*fused, frontend);
   return fused_calls.insert(hash, matches, fused, rough_bytes(*fused));
 }
 
@@ -289,7 +308,7 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer ma
       }
       end = i + sweep->parts.size();
       run_bands(graph, *sweep++, run_node);
-    } else {
+    } else if (!fused.repeats[i] || !fused.repeats[i]->run(numbers_, address_of, frontend)) {
       run_node(graph.nodes[i], std::nullopt, 0, 0);
     }
     for (; i < end; ++i) {

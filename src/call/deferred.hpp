@@ -6,6 +6,7 @@
 
 #include "call/call.hpp"
 #include "call/plan_cache.hpp"
+#include "call/repeated_launch.hpp"
 #include "graph/sweeps.hpp"
 
 // Calls that are noted now, and run later as fused kernels. Noting a call costs one cache lookup,
@@ -53,10 +54,11 @@ class Storage : public std::enable_shared_from_this<Storage> {
   bool is_pinned_ = false;
 };
 
-/// Where an operand's first element lies. A number has no storage.
+/// Where an operand's first element lies. A number has no storage. Like an Operand, it has no
+/// constructor.
 struct Location {
-  Storage* storage = nullptr;
-  std::int64_t offset = 0;
+  Storage* storage;
+  std::int64_t offset;
 };
 
 /// All that follows from a call's formula, settings, dtypes and layouts.
@@ -85,14 +87,16 @@ struct CheckedCall {
 /// overlaps another operand. It compiles nothing.
 std::shared_ptr<const CheckedCall> check(const Call& call);
 
-/// A sequence of calls after fusion. It holds no address and no number, so it serves every
-/// sequence with the same structure.
+/// A sequence of calls after fusion. It holds no address, and its numbers are only samples, so it
+/// serves every sequence with the same structure.
 struct FusedCalls {
   StoredKey key;
   graph::Graph graph;
   /// For each node, the buffers that no later node touches.
   std::vector<std::vector<graph::BufferId>> last_uses;
   std::vector<graph::Sweep> sweeps;
+  /// For each node. Those of a sweep have none.
+  std::vector<std::optional<RepeatedLaunch>> repeats{};
 };
 
 /// Not thread-safe.
@@ -101,6 +105,7 @@ class Deferred {
   using MakeBuffer = FunctionRef<std::shared_ptr<char>(Place, std::size_t bytes)>;
 
   /// The call must have elements. `locations` has one entry for each operand, the new outputs too.
+  /// Of `operands`, only the numbers are read.
   void add(std::shared_ptr<const CheckedCall> call, std::span<const Operand> operands,
            std::span<const Location> locations);
   /// Of pending calls.
@@ -136,10 +141,10 @@ class Deferred {
     std::vector<Location> locations;
   };
 
-  /// Of the call whose operands end at these places, which it moves to their start.
-  HeldCall recall(std::size_t index, std::size_t& arrays, std::size_t& numbers) const;
+  /// Of the call whose operands start at these places in `arrays_` and `numbers_`.
+  HeldCall recall(std::size_t index, std::size_t arrays, std::size_t numbers) const;
   static graph::Buffer describe(const Storage& storage);
-  std::shared_ptr<const FusedCalls> find_fused();
+  std::shared_ptr<const FusedCalls> find_fused(Frontend& frontend);
   FusedCalls fuse() const;
   void launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer make_temporary);
   void forget(bool has_run);

@@ -46,7 +46,7 @@ def scatter(*args: Any) -> None:
     hand_over("an assignment by index", Use.WRITE, operator.setitem, args, {})
 
 
-of_cast_to_integer = formulas.of_cast_to_integer
+of_cast_to_integer, is_exact = formulas.of_cast_to_integer, formulas.is_exact
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -88,11 +88,9 @@ def _method(name: str) -> Function:
     def method(*args: Any, **kwargs: Any) -> Any:
         return tables.call(written, name, native, args, kwargs)
 
+    if name in _core.SHORT_PATHS:
+        return _core.as_method(_core.with_short_path(name, method))  # type: ignore[no-any-return]
     return functools.wraps(native)(method)
-
-
-#: For the calls that the extension's own method leaves.
-copy = _method("copy")
 
 
 def _attribute(name: str) -> property:

@@ -16,7 +16,9 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._base import libraries
+from lanewise._core import MISSING, SmallOps
 from lanewise._fuse import array, payoff
+from lanewise._fuse.entry import Entry, entry_for
 from lanewise._fuse.explanation import Explanation, Observer
 from lanewise._fuse.gpu import scope as gpu_scope
 from lanewise._fuse.gpu import session as gpu_session
@@ -49,9 +51,14 @@ class Fused(Followed, Generic[_P, _R]):
         updated = ("__dict__",) if inspect.isfunction(function) else ()
         functools.update_wrapper(self, function, updated=updated)
         self._verdicts = payoff.Verdicts()
+        self._entry: Entry | None = None
         self._compiled: Callable[_P, _R] | None = None
 
     def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        if "torch" not in sys.modules or not sys.modules["torch"].compiler.is_dynamo_compiling():
+            entry = self._entry
+            if entry is not None and (result := entry.call(args, kwargs)) is not MISSING:
+                return result  # type: ignore[no-any-return]
         function: Callable[_P, _R] = self.__wrapped__
         values = (*args, *kwargs.values()) if kwargs else args
         if "torch" in sys.modules and _are_pytorchs(values):
@@ -70,14 +77,34 @@ class Fused(Followed, Generic[_P, _R]):
         except Obstacle:
             verdict.note_trial(None)
         else:
-            session = on_gpu or _core.Session(payoff.LEAST_ELEMENTS, None)
-            result = _run(session, payoff.LEAST_ELEMENTS, reach, function, args, kwargs)
-            if isinstance(session, _core.Session):
-                verdict.note_trial(session, len(reach.arrays))
-            elif not session.is_worth_repeating():
+            if not on_gpu:
+                return self._try_deferring(verdict, reach, args, kwargs)  # type: ignore[no-any-return]
+            result = _run(on_gpu, reach, function, args, kwargs)
+            if not on_gpu.is_worth_repeating():
                 verdict.rest()
             return result
         return function(*args, **kwargs)
+
+    def _try_deferring(self, verdict: payoff.Verdict, reach: Reach, args: Any, kwargs: Any) -> Any:
+        entry = self._find_entry(reach, args, kwargs)
+        is_quick = entry is not None and entry.has_only_quick_ops
+        small_ops = verdict.small_ops() if is_quick else SmallOps.NONE
+        session = _core.Session(payoff.LEAST_ELEMENTS, small_ops, None)
+        result = _run(session, reach, self.__wrapped__, args, kwargs)
+        verdict.note_trial(session, None if entry else len(reach.arrays))
+        if entry is not None and verdict.is_warm() and verdict.plain_calls == 0:
+            small_ops = verdict.small_ops() if is_quick else SmallOps.NONE
+            entry.admit(args, kwargs, small_ops, payoff.CALLS_THROUGH_ENTRY)
+        return result
+
+    def _find_entry(self, reach: Reach, args: Any, kwargs: Any) -> Entry | None:
+        """Whether there is one bears on a result's bits, so it depends on no earlier call."""
+        if not Entry.takes(args, kwargs):
+            return None
+        entry = self._entry
+        if entry is None or not entry.holds():
+            entry = self._entry = entry_for(self, reach, (*args, *kwargs.values()))
+        return entry
 
     def _on_tensors(self) -> Callable[_P, _R]:
         """A compiled graph runs at once, so a stream or a program would not get its kernels."""
@@ -109,17 +136,21 @@ class Fused(Followed, Generic[_P, _R]):
         least = payoff.LEAST_ELEMENTS
         if on_gpu:
             with _putting_back(reach):
-                _run(on_gpu, least, reach, function, given, named)
+                _run(on_gpu, reach, function, given, named)
             explanation.notes += [] if on_gpu.is_worth_repeating() else [_DOES_NOT_PAY]
             return explanation
-        if reach.arrays and all(x.size < least for x in reach.arrays.values()):
+        entry = self._find_entry(reach, given, named)
+        is_quick = entry is not None and entry.has_only_quick_ops
+        if not is_quick and reach.arrays and all(x.size < least for x in reach.arrays.values()):
             explanation.notes.append(f"A call leaves ops on under {least} elements to NumPy.")
             least = 1
-        session = _core.Session(least, Observer(explanation))
+        small_ops = SmallOps.ALL if is_quick else SmallOps.NONE
+        session = _core.Session(least, small_ops, Observer(explanation))
         with _putting_back(reach):
-            _run(session, least, reach, function, given, named)
+            _run(session, reach, function, given, named)
         explanation.notes += _what_stays_real(function, reach, least)
-        if least != 1 and not payoff.should_defer(session, len(reach.arrays), is_warm=False):
+        arrays = None if entry else len(reach.arrays)
+        if least != 1 and not payoff.should_defer(session, arrays, is_warm=False):
             explanation.notes.append(_DOES_NOT_PAY)
         return explanation
 
@@ -247,12 +278,12 @@ def _unpickled(data: bytes) -> Any:
     return fuse(pickle.loads(data))
 
 
-def _run(session: Any, least: int, reach: Reach, function: Any, args: Any, kwargs: Any) -> Any:
+def _run(session: Any, reach: Reach, function: Any, args: Any, kwargs: Any) -> Any:
     array.complete_the_type()
     scope, results = None, []
     try:
         session.open()
-        scope = (gpu_scope.GpuScope if reach.gpu_arrays else Scope)(reach, session, least)
+        scope = (gpu_scope.GpuScope if reach.gpu_arrays else Scope)(reach, session)
         scope.swap_in()
         named = {name: scope.argument(x) for name, x in kwargs.items()}
         results.append(scope.function(function)(*map(scope.argument, args), **named))

@@ -28,8 +28,8 @@ _EXACT = frozenset(
     nextafter not_equal positive reciprocal remainder right_shift rint sign signbit spacing sqrt
     square subtract trunc where""".split()  # noqa: SIM905
 )
-#: The names of the other formulas that have been made.
-inexact: set[str] = set()
+#: The names of the other formulas that have been made, and of the reductions with short paths.
+inexact = {"mean", "prod", "std", "sum", "var"}
 
 
 @functools.cache
@@ -78,11 +78,20 @@ def of_cast_to_integer(source: np.dtype[Any], target: np.dtype[Any]) -> _core.Tr
 
 
 def is_exact(name: str) -> bool:
-    return name in _EXACT or name == "copy"
+    return name in _EXACT or name in ("copy", "take")
+
+
+def _of_take() -> _core.Trace:
+    """For indices that are known to be within the table."""
+    builder = _core.Builder("take", ["table", "indices"])
+    return builder.finish([builder.lookup(0, [1], "last")], False)
 
 
 def table() -> dict[Any, _core.Trace]:
-    """For each ufunc whose op takes just what it does, and for each dtype."""
+    """For each ufunc whose op takes just what it does, each dtype, and the short paths."""
     ufuncs = {x for x in vars(np).values() if isinstance(x, np.ufunc)} - {*LENIENT}
-    known = {x: of_op(x.__name__, x.nin) for x in ufuncs if library.own_name(x.__name__)}
+    known: dict[Any, _core.Trace] = {
+        x: of_op(x.__name__, x.nin) for x in ufuncs if library.own_name(x.__name__)
+    }
+    known |= {"clip": of_op("clip", 3), "take": _of_take(), "where": of_op("where", 3)}
     return known | {np.dtype(code): of_cast(np.dtype(code)) for code in "?bhilBHILefdFD"}

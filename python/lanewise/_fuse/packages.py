@@ -63,10 +63,15 @@ def kind_of(module: str) -> Kind:
     return Kind.OTHER if is_installed or is_compiled else Kind.USERS
 
 
+def is_compiled(cls: type) -> bool:
+    """Whether its attributes can never change."""
+    return bool(cls.__flags__ & _IMMUTABLE)
+
+
 def module_of(cls: type) -> str:
     """A class that `exec` or a factory made may claim a module of the standard library."""
     module = str(cls.__module__)
-    if cls.__flags__ & _IMMUTABLE:
+    if is_compiled(cls):
         return _COMPILED if kind_of(module) is Kind.USERS else module
     if kind_of(module) is not Kind.STANDARD:
         return module

@@ -70,8 +70,9 @@ class Reach:
         self._unswappable: set[int] = set()
         self._hidden_bounds: list[tuple[int, int]] = []
         self._seen: dict[tuple[int, bool], object] = {}
-        self._attributes: set[str] = set()
-        self._reads_any_attribute = False
+        #: The attributes that its code names, and whether it may read others too.
+        self.attributes: set[str] = set()
+        self.reads_any_attribute = False
         #: The namespaces of the user's modules and classes, with the names not yet followed.
         self._namespaces: list[tuple[Any, set[str]]] = []
         self._home = str(getattr(function, "__module__", "")).partition(".")[0]
@@ -203,9 +204,9 @@ class Reach:
         uses = uses_of(function.__code__)
         is_copied = is_open and is_copyable(function)
         self._check_code(function, uses, is_copied)
-        self._attributes |= uses.attributes
-        self._reads_any_attribute |= not uses.globals.isdisjoint(("getattr", "vars"))
-        self._reads_any_attribute |= not uses.attributes.isdisjoint(
+        self.attributes |= uses.attributes
+        self.reads_any_attribute |= not uses.globals.isdisjoint(("getattr", "vars"))
+        self.reads_any_attribute |= not uses.attributes.isdisjoint(
             ("__dict__", "attrgetter", "methodcaller")
         )
         if uses.needs_own_globals:
@@ -300,7 +301,7 @@ class Reach:
     def _follow_names(self) -> None:
         """In a module or a class, only what some code names can be reached."""
         for names, left in self._namespaces:
-            named = set(left) if self._reads_any_attribute else left & self._attributes
+            named = set(left) if self.reads_any_attribute else left & self.attributes
             left -= named
             self._add_data([names[name] for name in named if name in names], False)
 

@@ -22,20 +22,19 @@ from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, v
 from lanewise._trace import normal
 from lanewise._trace.origins import Followed
 
-#: An array with fewer elements is cheaper to copy than to stand in for.
-_LEAST_ELEMENTS = 32
 #: How far into an object the caller's arrays are put back. Any deeper, they are views of those.
 _DEEPEST = 6
 #: What the interpreter and `warnings` read straight from a function's globals.
 _MODULE_FACTS = ("__name__", "__builtins__", "__package__", "__spec__", "__loader__", "__file__")
 _TAKING_STAND_INS = (np.ufunc, _core.Pointwise)
 _DISPATCHER = type(np.concatenate)
+_WITH_SHORT_PATHS = {id(getattr(np, name)): name for name in _core.SHORT_PATHS}
 _ROUTINES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
 
 class Scope:
-    def __init__(self, reach: Reach, session: Any, least_elements: int) -> None:
-        self._reach, self._session, self._least_elements = reach, session, least_elements
+    def __init__(self, reach: Reach, session: Any) -> None:
+        self._reach, self._session = reach, session
         #: By the id of what they replace.
         self._replacements: dict[int, Any] = {}
         self._stand_ins: dict[int, Any] = {}
@@ -44,13 +43,15 @@ class Scope:
         self._tuples: list[tuple[Any, Any]] = []
         #: For each copy of a function, the globals that it gets something else for.
         self._replaced: list[dict[str, tuple[Any, Any]]] = []
+        #: Whether the copies of functions have gone back to the real globals.
+        self.is_forgotten = False
         for array, stand_in in self._make_stand_ins():
             self._stand_ins[id(array)] = stand_in
             self._originals.append((weakref.ref(stand_in), array))
 
     def _make_stand_ins(self) -> Iterator[tuple[Any, Any]]:
         for group in self._reach.groups():
-            if max(x.size for x in group.arrays) >= min(_LEAST_ELEMENTS, self._least_elements):
+            if self._session.wants_stand_in(max(x.size for x in group.arrays)):
                 made = self._session.stand_ins_for(group.arrays, group.owner)
                 yield from zip(group.arrays, made, strict=True)
 
@@ -68,12 +69,13 @@ class Scope:
     def stop(self, reason: str) -> None:
         """The rest of the call runs on real arrays."""
         self._close(reason)
-        self._forget()
+        self.forget()
 
     def _close(self, reason: str) -> None:
         _core.Session.close_current(reason)
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
+        self.is_forgotten = True
         for replaced in self._replaced:
             replaced.clear()
         self._stand_ins.clear()
@@ -81,12 +83,23 @@ class Scope:
 
     def restore(self, results: list[Any]) -> None:
         """A stand-in for the caller's array has become a view of it, and now gives way to it."""
-        self._forget()
+        self.forget()
         self._put_back(self._reach.written, 0)
         self._put_back([results], _DEEPEST)
         self._tuples.clear()
         # Stand-ins are seldom left by now, so a call seldom pays for this search.
         self._put_back(self._reach.objects(), _DEEPEST)
+
+    def give_back(self, pairs: list[tuple[Any, Any]], result: Any) -> Any:
+        """As `restore`, for stand-ins that the extension made, each with the caller's array."""
+        results = [result]
+        put_back([results, *self._reach.written, *self._reach.objects()], pairs, _DEEPEST)
+        return results[0]
+
+    def copies(self) -> Iterator[Any]:
+        """Each copy of a function, and its globals. The first to be asked for comes first."""
+        for copy in self._replacements.values():
+            yield from (copy, copy.__globals__)
 
     def _put_back(self, holders: Iterable[Any], depth: int) -> None:
         pairs = [(x, array) for ref, array in self._originals if (x := ref()) is not None]
@@ -148,7 +161,9 @@ class Scope:
             return function
         if getattr(function, "__module__", None) == own_reductions.__name__:
             return function
-        return _Foreign(self, function, kind)
+        foreign = _Foreign(self, function, kind)
+        name = _WITH_SHORT_PATHS.get(id(function))
+        return _core.with_short_path(name, foreign) if name else foreign
 
     def call(self, function: Function, kind: Kind, args: Any, kwargs: dict[str, Any]) -> Any:
         """Of a library's function."""
@@ -201,7 +216,8 @@ class _Module:
             kind is not Kind.ARRAYS and not _is_data(value) and type(value) not in _TAKING_STAND_INS
         ):
             scope.stop(f"{module.__name__}.{name} may need real arrays")
-        vars(self)[name] = value
+        if name in vars(module):  # What a module's `__getattr__` gives may change unseen.
+            vars(self)[name] = value
         return value
 
 

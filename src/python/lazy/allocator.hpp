@@ -6,8 +6,8 @@
 
 namespace lanewise::python::lazy {
 
-/// Python's allocator for small objects, which takes a third of the time of `malloc`. Each op that
-/// is noted makes three. It needs the GIL.
+/// Python's allocator for small objects, which takes a third of the time of `malloc`. It needs the
+/// GIL.
 template <class T>
 struct SmallAllocator {
   using value_type = T;

@@ -7,12 +7,14 @@
 #include "python/arrays/numpy_api.hpp"
 #include "python/errors.hpp"
 #include "python/formula/traces.hpp"
-#include "python/launch/current_stream.hpp"
 #include "python/lazy/device_calls.hpp"
+#include "python/lazy/entry.hpp"
+#include "python/lazy/formulas.hpp"
 #include "python/lazy/globals_type.hpp"
 #include "python/lazy/hand_over.hpp"
 #include "python/lazy/operators.hpp"
 #include "python/lazy/session.hpp"
+#include "python/lazy/short_paths.hpp"
 
 namespace lanewise::python::lazy {
 namespace {
@@ -66,20 +68,18 @@ nb::object make_lazy_type() {
       METH_FASTCALL | METH_KEYWORDS, nullptr};
   type.attr("__array_ufunc__") =
       checked(PyInstanceMethod_New(checked(PyCFunction_New(&on_ufunc, nullptr)).ptr()));
-  type.attr("copy") = copy_method();
   return type;
 }
 
 /// Stand-ins for the caller's arrays, which together are all that overlap them.
 nb::list stand_ins_for(Session& session, const nb::list& arrays, nb::handle owner) {
-  PyObject* first = nb::object(arrays[0]).ptr();
-  // A tuple, so that NumPy does not give views the root's base in place of the root.
-  nb::object root = array_like(first, fields_of(first).data, nb::make_tuple(owner).ptr());
-  const auto memory = std::make_shared<Memory>(session, std::move(root), nb::borrow(owner));
   nb::list stand_ins;
-  for (const nb::handle array : arrays) {
-    stand_ins.append(Memory::make_stand_in(
-        memory, array_like(array.ptr(), fields_of(array.ptr()).data, memory->root())));
+  stand_ins.append(Memory::stand_in_for(session, nb::object(arrays[0]).ptr(), owner.ptr()));
+  const std::shared_ptr<Memory> memory = as_lazy(nb::object(stand_ins[0]).ptr())->memory;
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    PyObject* array = nb::object(arrays[i]).ptr();
+    stand_ins.append(
+        Memory::make_stand_in(memory, array_like(array, fields_of(array).data, memory->root())));
   }
   return stand_ins;
 }
@@ -112,16 +112,16 @@ nb::object without_memory(nb::handle array) {
 }
 
 void bind_session(nb::module_& module) {
+  nb::enum_<SmallOps>(module, "SmallOps")
+      .value("NONE", SmallOps::None)
+      .value("INEXACT", SmallOps::Inexact)
+      .value("ALL", SmallOps::All);
   nb::class_<Session>(module, "Session")
-      .def(nb::new_([](std::int64_t least_elements, nb::object observer) {
-             return std::make_shared<Session>(least_elements, std::move(observer));
+      .def(nb::new_([](std::int64_t least_elements, SmallOps small_ops, nb::object observer) {
+             return std::make_shared<Session>(least_elements, small_ops, std::move(observer));
            }),
-           nb::arg(), nb::arg().none())
-      .def_static("may_open",
-                  [] {
-                    return Session::current() == nullptr && call::this_thread.recorder == nullptr &&
-                           !current_stream() && can_become_arrays();
-                  })
+           nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("may_open", &Session::may_open)
       .def_static("close_current",
                   [](const char* reason) {
                     if (Session* session = open_session()) session->close(reason);
@@ -133,6 +133,8 @@ void bind_session(nb::module_& module) {
                   })
       .def("open", &Session::open)
       .def("leave", &Session::leave)
+      .def("small_ops", &Session::small_ops)
+      .def("wants_stand_in", &Session::wants_stand_in)
       .def("stand_ins_for", stand_ins_for)
       .def("has_complex_numbers",
            [](const Session& session) { return session.counts.has_complex_numbers; })
@@ -156,6 +158,8 @@ void bind_lazy_arrays(nb::module_& module) {
   module.attr("LazyArray") = make_lazy_type();
   module.attr("Globals") = make_globals_type();
   bind_session(module);
+  bind_entry(module);
+  bind_short_paths(module);
   bind_selections(module);
   bind_device_calls(module);
   nb::enum_<Use>(module, "Use")
@@ -182,13 +186,8 @@ void bind_lazy_arrays(nb::module_& module) {
   });
   module.def("bounds_of", [](nb::handle array) {
     if (!PyArray_Check(array.ptr())) throw nb::type_error("expected an array");
-    const PyArrayObject_fields& fields = fields_of(array.ptr());
-    const plan::Extent extent = plan::extent_of({{fields.dimensions, fields.dimensions + fields.nd},
-                                                 {fields.strides, fields.strides + fields.nd},
-                                                 PyArray_ITEMSIZE(numpy::as_array(array.ptr()))})
-                                    .value_or(plan::Extent{-plan::kMaxSpan, plan::kMaxSpan});
-    const auto start = reinterpret_cast<std::intptr_t>(fields.data);
-    return nb::make_tuple(start + extent.low, start + extent.high);
+    const auto [low, high] = bounds_of(array.ptr());
+    return nb::make_tuple(low, high);
   });
 }
 

@@ -27,7 +27,7 @@ std::int64_t offset_of(PyObject* real, std::uintptr_t start) {
 /// a cache or a data frame, then holds a plain ndarray, which no search could achieve as cheaply.
 void become(LazyArray& stand_in, nb::object array) {
   PyObject* self = &stand_in.base;
-  const nb::object real = nb::steal(stand_in.real);
+  recycle(stand_in.real);
   std::destroy_at(&stand_in.memory);
   PyObject* weak_references = fields_of(self).weakreflist;
   PyObject* shell = array.release().ptr();
@@ -37,6 +37,12 @@ void become(LazyArray& stand_in, nb::object array) {
   fields_of(self).weakreflist = weak_references;
   Py_SET_TYPE(self, &PyArray_Type);
   Py_DECREF(lazy_type);
+}
+
+nb::object stand_in_for_root(Session& session, nb::object root, nb::object owner = {}) {
+  auto memory =
+      std::allocate_shared<Memory>(SmallAllocator<Memory>(), session, root, std::move(owner));
+  return Memory::make_stand_in(std::move(memory), std::move(root));
 }
 
 }  // namespace
@@ -52,36 +58,18 @@ bool can_become_arrays() {
 void destroy_lazy_array(PyObject* self) {
   LazyArray& stand_in = *as_lazy(self);
   stand_in.memory->forget(stand_in);
-  Py_DECREF(stand_in.real);
+  recycle(stand_in.real);
   std::destroy_at(&stand_in.memory);
   if (fields_of(self).weakreflist != nullptr) PyObject_ClearWeakRefs(self);
   PyObject_Free(self);
   Py_DECREF(lazy_type);
 }
 
-nb::object checked(PyObject* made) {
-  if (made == nullptr) throw nb::python_error();
-  return nb::steal(made);
-}
-
-nb::object array_like(PyObject* model, char* data, PyObject* base) {
-  const PyArrayObject_fields& like = fields_of(model);
-  Py_INCREF(like.descr);
-  nb::object made =
-      checked(PyArray_NewFromDescr(&PyArray_Type, like.descr, like.nd, like.dimensions,
-                                   like.strides, data, like.flags & NPY_ARRAY_WRITEABLE, nullptr));
-  if (base != nullptr && PyArray_SetBaseObject(as_array(made.ptr()), Py_NewRef(base)) < 0)
-    throw nb::python_error();
-  return made;
-}
-
 nb::object form_of(PyObject* object) {
   if (as_lazy(object) == nullptr) return nb::borrow(object);
-  const PyArrayObject_fields& like = fields_of(real_of(object));
-  Py_INCREF(like.descr);
-  return checked(PyArray_NewFromDescr(&PyArray_Type, like.descr, like.nd, like.dimensions,
-                                      kZeros.data(), const_cast<std::int64_t*>(kZeros.data()), 0,
-                                      nullptr));
+  const ArrayForm form = ArrayForm::of(real_of(object));
+  return make_array({form.dtype, form.shape, kZeros.data(), false},
+                    const_cast<char*>(reinterpret_cast<const char*>(kZeros.data())), nullptr);
 }
 
 bool is_made_from_form(PyObject* object) {
@@ -90,60 +78,79 @@ bool is_made_from_form(PyObject* object) {
 
 Memory::Memory(Session& session, nb::object root, nb::object owner)
     : session_(&session),
-      in_session_(session.memories.insert(session.memories.end(), this)),
+      position_(session.memories.size()),
       root_(std::move(root)),
       owner_(std::move(owner)) {
+  session.memories.push_back(this);
   if (offset_of(root_.ptr(), kNowhere) != 0) address = fields_of(root_.ptr()).data;
-  bytes = PyArray_NBYTES(as_array(root_.ptr()));
+  bytes = PyArray_ITEMSIZE(as_array(root_.ptr())) * size_of(root_.ptr());
 }
 
 Memory::~Memory() {
   leave_session();
+  recycle(root_.release().ptr());
 }
 
 void Memory::leave_session() {
-  if (session_ != nullptr) std::exchange(session_, nullptr)->memories.erase(in_session_);
+  if (session_ == nullptr) return;
+  std::vector<Memory*>& memories = std::exchange(session_, nullptr)->memories;
+  memories.back()->position_ = position_;
+  memories[position_] = memories.back();
+  memories.pop_back();
 }
 
 nb::object Memory::make_unallocated(Session& session, DType dtype,
                                     std::span<const std::int64_t> shape,
                                     const std::int64_t* strides) {
-  nb::object root = checked(
-      PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(numpy::type_number(dtype)),
-                           static_cast<int>(shape.size()), shape.data(), strides,
-                           reinterpret_cast<char*>(kNowhere),  // NOLINT(performance-no-int-to-ptr)
-                           NPY_ARRAY_WRITEABLE, nullptr));
-  auto memory = std::allocate_shared<Memory>(SmallAllocator<Memory>(), session, root);
-  return make_stand_in(std::move(memory), std::move(root));
+  const nb::object descriptor =
+      checked(reinterpret_cast<PyObject*>(PyArray_DescrFromType(numpy::type_number(dtype))));
+  return stand_in_for_root(session,
+                           make_array({descriptor.ptr(), shape, strides, true},
+                                      reinterpret_cast<char*>(kNowhere),  // NOLINT(*-no-int-to-ptr)
+                                      nullptr));
+}
+
+nb::object Memory::make_unallocated(Session& session, PyObject* model) {
+  return stand_in_for_root(session, duplicate(model));
+}
+
+nb::object Memory::stand_in_for(Session& session, PyObject* array, PyObject* owner) {
+  // A tuple, so that NumPy does not give views the root's base in place of the root.
+  const nb::object base = checked(PyTuple_Pack(1, owner));
+  return stand_in_for_root(session, array_like(array, fields_of(array).data, base.ptr()),
+                           nb::borrow(owner));
 }
 
 nb::object Memory::make_stand_in(std::shared_ptr<Memory> memory, nb::object real) {
-  auto& stand_ins = memory->stand_ins_;
-  stand_ins.push_back(nullptr);
   // From the allocator that NumPy returns an array's object to.
   auto* stand_in = PyObject_New(LazyArray, lazy_type);
-  if (stand_in == nullptr) {
-    stand_ins.pop_back();
-    throw nb::python_error();
-  }
+  if (stand_in == nullptr) throw nb::python_error();
   stand_in->room = {};
   stand_in->real = real.release().ptr();
-  stand_in->position = stand_ins.size() - 1;
-  stand_ins.back() = stand_in;
+  stand_in->form = kUnknownForm;
+  stand_in->previous = nullptr;
+  stand_in->next = std::exchange(memory->first_stand_in_, stand_in);
+  if (stand_in->next != nullptr) stand_in->next->previous = stand_in;
+  ++memory->stand_ins_;
   std::construct_at(&stand_in->memory, std::move(memory));
   return nb::steal(&stand_in->base);
 }
 
+void Memory::unlink(LazyArray& stand_in) {
+  (stand_in.previous != nullptr ? stand_in.previous->next : first_stand_in_) = stand_in.next;
+  if (stand_in.next != nullptr) stand_in.next->previous = stand_in.previous;
+  --stand_ins_;
+}
+
 void Memory::forget(LazyArray& stand_in) {
-  stand_ins_.back()->position = stand_in.position;
-  stand_ins_[stand_in.position] = stand_ins_.back();
-  stand_ins_.pop_back();
+  unlink(stand_in);
   if (is_used() && address != nullptr && !is_needed()) session_->note_held(bytes);
 }
 
 void Memory::allocate() {
   address = numpy::give_memory(root_.ptr(), static_cast<std::size_t>(bytes));
-  for (const LazyArray* stand_in : stand_ins_) {
+  for (const LazyArray* stand_in = first_stand_in_; stand_in != nullptr;
+       stand_in = stand_in->next) {
     if (stand_in->real != root_.ptr())
       fields_of(stand_in->real).data = address + offset_of(stand_in->real, kNowhere);
   }
@@ -162,23 +169,25 @@ void Memory::release() {
   is_incomplete = true;
   if (address == nullptr) allocate();
   PyObject* root = root_.ptr();
-  const auto whole = std::ranges::find(stand_ins_, root, &LazyArray::real);
-  if (whole != stand_ins_.end()) {
+  LazyArray* whole = owner_.is_valid() ? nullptr : first_stand_in_;
+  while (whole != nullptr && whole->real != root) whole = whole->next;
+  if (whole != nullptr) {
     // The array that the function knows takes the elements over, and the root becomes its view.
-    LazyArray& stand_in = **whole;
+    LazyArray& stand_in = *whole;
     nb::object array = array_like(root, address, nullptr);
     std::swap(fields_of(array.ptr()).mem_handler, fields_of(root).mem_handler);
     PyArray_ENABLEFLAGS(as_array(array.ptr()), NPY_ARRAY_OWNDATA);
     PyArray_CLEARFLAGS(as_array(root), NPY_ARRAY_OWNDATA);
     fields_of(root).base = Py_NewRef(&stand_in.base);
-    forget(stand_in);
+    unlink(stand_in);
     become(stand_in, std::move(array));
   }
-  while (!stand_ins_.empty()) {
-    LazyArray& stand_in = *stand_ins_.back();
-    become(stand_in, array_like(stand_in.real, fields_of(stand_in.real).data,
-                                owner_.is_valid() ? owner_.ptr() : root));
-    stand_ins_.pop_back();
+  while (first_stand_in_ != nullptr) {
+    LazyArray& stand_in = *first_stand_in_;
+    nb::object array = array_like(stand_in.real, fields_of(stand_in.real).data,
+                                  owner_.is_valid() ? owner_.ptr() : root);
+    unlink(stand_in);
+    become(stand_in, std::move(array));
   }
 }
 

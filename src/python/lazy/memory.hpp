@@ -3,20 +3,22 @@
 #include <nanobind/nanobind.h>
 
 #include <array>
-#include <list>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "call/deferred.hpp"
 #include "python/lazy/allocator.hpp"
+#include "python/lazy/arrays.hpp"
 
 // The stand-ins that `lanewise.fuse` gives a function, and the memory behind them.
 namespace lanewise::python::lazy {
 
 class Memory;
 class Session;
-using Memories = std::list<Memory*, SmallAllocator<Memory*>>;
+
+/// Stands for a dtype, a shape and strides. It is never reused in a process.
+using FormId = std::uint64_t;
+inline constexpr FormId kUnknownForm = 0;
 
 /// A stand-in for a NumPy array. It is no subclass of ndarray, since C code would then read its
 /// elements unasked.
@@ -28,8 +30,11 @@ struct LazyArray {
   /// be stale, and if the memory is not allocated, its address is one that faults.
   PyObject* real;
   std::shared_ptr<Memory> memory;
-  /// Among the memory's stand-ins.
-  std::size_t position;
+  /// Of `real`, once a call has needed it.
+  FormId form;
+  /// They link the memory's stand-ins.
+  LazyArray* previous;
+  LazyArray* next;
 };
 
 /// Set at import.
@@ -48,11 +53,6 @@ inline PyObject* real_of(PyObject* object) {
 /// Whether the NumPy that is installed lays an array out so that a stand-in can become one.
 bool can_become_arrays();
 void destroy_lazy_array(PyObject* self);
-
-/// Throws if `made` is null.
-nanobind::object checked(PyObject* made);
-/// A new array like `model`, which keeps `base` alive, and has its elements at `data`.
-nanobind::object array_like(PyObject* model, char* data, PyObject* base);
 
 /// For a stand-in, a read-only array of its dtype and shape whose elements are all one zero. Any
 /// other object is returned as it is.
@@ -84,18 +84,24 @@ class Memory final : public call::Storage {
                                            std::span<const std::int64_t> shape,
                                            const std::int64_t* strides);
 
+  /// The same, like `model`, which is an ndarray that has no memory.
+  static nanobind::object make_unallocated(Session& session, PyObject* model);
+
+  /// For an array of the caller's, as the root of a new memory. `owner` owns its elements.
+  static nanobind::object stand_in_for(Session& session, PyObject* array, PyObject* owner);
+
   /// `real` is the root or a view of it.
   static nanobind::object make_stand_in(std::shared_ptr<Memory> memory, nanobind::object real);
   void forget(LazyArray& stand_in);
 
-  bool is_needed() const override { return !stand_ins_.empty() || owner_.is_valid(); }
+  bool is_needed() const override { return stand_ins_ != 0 || owner_.is_valid(); }
   void allocate() override;
 
   /// Null once it is released.
   Session* session() const { return session_; }
   PyObject* root() const { return root_.ptr(); }
   /// No pending call may touch memory that is exposed.
-  bool is_exposed() const { return Py_REFCNT(root_.ptr()) > 1 + std::ssize(stand_ins_); }
+  bool is_exposed() const { return Py_REFCNT(root_.ptr()) > 1 + stand_ins_; }
   /// A failed run left elements of an array that the function made without their values.
   bool is_lost() const { return is_incomplete && !owner_.is_valid(); }
   call::Location locate(PyObject* real);
@@ -111,12 +117,15 @@ class Memory final : public call::Storage {
 
  private:
   void leave_session();
+  void unlink(LazyArray& stand_in);
 
   Session* session_;
-  Memories::iterator in_session_;
+  /// Among the session's memories.
+  std::size_t position_;
   nanobind::object root_;
   nanobind::object owner_;
-  std::vector<LazyArray*, SmallAllocator<LazyArray*>> stand_ins_;
+  LazyArray* first_stand_in_ = nullptr;
+  Py_ssize_t stand_ins_ = 0;
 };
 
 }  // namespace lanewise::python::lazy

@@ -1,16 +1,12 @@
 #include "python/lazy/operators.hpp"
 
-#include <unordered_map>
-
-#include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "base/names.hpp"
-#include "python/arrays/numpy.hpp"
 #include "python/arrays/numpy_api.hpp"
 #include "python/errors.hpp"
-#include "python/formula/traces.hpp"
+#include "python/lazy/formulas.hpp"
 #include "python/lazy/hand_over.hpp"
 #include "python/lazy/session.hpp"
+#include "python/lazy/short_paths.hpp"
 
 namespace lanewise::python::lazy {
 namespace {
@@ -19,12 +15,6 @@ namespace nb = nanobind;
 using numpy::as_array;
 using numpy::fields_of;
 using Objects = std::span<PyObject* const>;
-
-// These are set once at import, and what they refer to is never released.
-auto& ufunc_formulas = *new std::unordered_map<PyObject*, const ops::Formula*>;
-auto& named_formulas = *new std::unordered_map<std::string_view, const ops::Formula*>;
-constinit std::array<const ops::Formula*, kDTypeCount> cast_formulas{};
-PyObject* python_fallback = nullptr;
 
 /// A string as a template's argument.
 template <std::size_t kSize>
@@ -37,7 +27,7 @@ struct Name {
 /// Null for a ufunc that has no kernel.
 template <Name kUfunc>
 const ops::Formula* formula_of() {
-  static const ops::Formula* const formula = named_formulas[kUfunc.text.data()];
+  static const ops::Formula* const formula = formula_named(kUfunc.text.data());
   return formula;
 }
 
@@ -166,10 +156,7 @@ bool is_plain_slice(PyObject* object) {
 }
 
 Index classify(PyObject* index, PyObject* real) {
-  const Objects parts =
-      PyTuple_CheckExact(index)
-          ? Objects(PySequence_Fast_ITEMS(index), static_cast<std::size_t>(PyTuple_GET_SIZE(index)))
-          : Objects(&index, 1);
+  const Objects parts = parts_of(index);
   bool is_element = std::ssize(parts) == fields_of(real).nd;
   for (PyObject* part : parts) {
     if (part == Py_None || part == Py_Ellipsis || is_plain_slice(part)) {
@@ -181,17 +168,34 @@ Index classify(PyObject* index, PyObject* real) {
   return is_element ? Index::Element : Index::View;
 }
 
+/// Whether indexing by this array is too small to be worth the Python that could defer it.
+bool is_small_index(PyObject* self, PyObject* index) {
+  PyObject* real = real_of(index);
+  const Session* session = Session::current();
+  return session != nullptr && PyArray_CheckExact(real) && is_operand(index) &&
+         fields_of(real).nd != 0 && !session->is_worth_deferring(size_of(real)) &&
+         !session->is_worth_deferring(size_of(real_of(self)));
+}
+
+nb::object gather_by(PyObject* self, PyObject* index) {
+  if (nb::object found = defer_lookup(self, index); found.is_valid()) return found;
+  if (!is_small_index(self, index))
+    return python_fallback().attr("gather")(nb::handle(self), nb::handle(index));
+  claim(index);
+  return call_directly("indexing by an array", std::array{self, index}, nullptr,
+                       [](PyObject* const* reals) { return PyObject_GetItem(reals[0], reals[1]); });
+}
+
 nb::object subscript(PyObject* self, PyObject* index) {
   claim(self);
   const LazyArray* lazy = as_lazy(self);
   if (lazy == nullptr) return checked(PyObject_GetItem(self, index));
   const Index kind = classify(index, lazy->real);
-  if (kind == Index::Advanced)
-    return nb::handle(python_fallback).attr("gather")(nb::handle(self), nb::handle(index));
+  if (kind == Index::Advanced) return gather_by(self, index);
   Session& session = *lazy->memory->session();
   ++session.counts.direct_calls;
   if (kind == Index::View)
-    return Memory::make_stand_in(lazy->memory, checked(PyObject_GetItem(lazy->real, index)));
+    return Memory::make_stand_in(lazy->memory, make_view(lazy->real, index, lazy->memory->root()));
   session.settle(*lazy->memory, false, "a read of one element");
   return checked(PyObject_GetItem(real_of(self), index));
 }
@@ -213,18 +217,6 @@ nb::object as_element_of(PyObject* array, PyObject* number) {
   return {};
 }
 
-/// Null for a cast that is left to NumPy, which warns when it drops an imaginary part.
-const ops::Formula* cast_between(PyObject* from, PyObject* to) {
-  if (PyArray_ISCOMPLEX(as_array(from)) && !PyArray_ISCOMPLEX(as_array(to))) return nullptr;
-  if (!PyArray_ISFLOAT(as_array(from)) || !PyArray_ISINTEGER(as_array(to)))
-    return cast_formulas[static_cast<std::size_t>(numpy::describe(to).dtype)];
-  // Python keeps each trace for good.
-  const nb::object trace =
-      nb::handle(python_fallback)
-          .attr("of_cast_to_integer")(nb::handle(from).attr("dtype"), nb::handle(to).attr("dtype"));
-  return trace.is_none() ? nullptr : nb::cast<const Trace&>(trace).formula.get();
-}
-
 /// `target[...] = value`. Returns whether that was deferred, and otherwise does nothing.
 bool defer_assignment(PyObject* target, PyObject* value) {
   const LazyArray* lazy = as_lazy(target);
@@ -237,7 +229,7 @@ bool defer_assignment(PyObject* target, PyObject* value) {
       are_same_elements(real, source->real) && PyArray_ISWRITEABLE(as_array(real))) {
     return true;
   }
-  if (!session.is_worth_deferring(PyArray_SIZE(as_array(real))) || !is_operand(value)) return false;
+  if (!session.may_defer(size_of(real)) || !is_operand(value)) return false;
   const bool is_array = PyArray_CheckExact(real_of(value));
   const ops::Formula* cast = cast_between(is_array ? real_of(value) : real, real);
   const nb::object source = is_array ? nb::borrow(value) : as_element_of(real, value);
@@ -246,22 +238,25 @@ bool defer_assignment(PyObject* target, PyObject* value) {
 }
 
 void store_directly(PyObject* target, PyObject* index, PyObject* value) {
-  call_directly("an assignment", std::array{target, value}, target, [&](PyObject* const* reals) {
-    return PyObject_SetItem(reals[0], index, reals[1]) < 0 ? nullptr : Py_NewRef(Py_None);
-  });
+  call_directly(
+      "an assignment", std::array{target, index, value}, target, [](PyObject* const* reals) {
+        return PyObject_SetItem(reals[0], reals[1], reals[2]) < 0 ? nullptr : Py_NewRef(Py_None);
+      });
 }
 
 nb::object assign(PyObject* self, PyObject* index, PyObject* value) {
   if (value == nullptr) refuse(ErrorKind::Value, "cannot delete array elements");
   claim(self);
   const Index kind = classify(index, real_of(self));
-  if (kind != Index::Advanced || !is_selection(value)) claim(value);
-  if (kind == Index::Advanced || !is_operand(value)) {
-    return nb::handle(python_fallback)
-        .attr("scatter")(nb::handle(self), nb::handle(index), nb::handle(value));
+  const bool needs_python = kind == Index::Advanced && !is_small_index(self, index);
+  if (!needs_python || !is_selection(value)) claim(value);
+  if (needs_python || !is_operand(value)) {
+    return python_fallback().attr("scatter")(nb::handle(self), nb::handle(index),
+                                             nb::handle(value));
   }
-  if (kind == Index::Element || as_lazy(self) == nullptr ||
-      !Session::current()->is_worth_deferring(PyArray_SIZE(as_array(real_of(self))))) {
+  claim(index);
+  if (kind != Index::View || as_lazy(self) == nullptr ||
+      !Session::current()->may_defer(size_of(real_of(self)))) {
     store_directly(self, index, value);
     return nb::none();
   }
@@ -305,11 +300,10 @@ nb::object apply_ufunc(PyObject* ufunc, const ops::Formula& formula, Objects inp
 
 /// Null unless the ufunc has a formula, and these are its operands.
 const ops::Formula* formula_for(PyObject* ufunc, Objects inputs) {
-  const auto known = ufunc_formulas.find(ufunc);
-  const bool fits = known != ufunc_formulas.end() &&
-                    known->second->parameters.size() == inputs.size() &&
+  const ops::Formula* known = formula_of_ufunc(ufunc);
+  const bool fits = known != nullptr && known->parameters.size() == inputs.size() &&
                     std::ranges::all_of(inputs, is_operand);
-  return fits ? known->second : nullptr;
+  return fits ? known : nullptr;
 }
 
 nb::object call_ufunc(Objects args, PyObject* keywords) {
@@ -324,7 +318,7 @@ nb::object call_ufunc(Objects args, PyObject* keywords) {
       PyUnicode_CompareWithASCIIString(args[2], "__call__") == 0) {
     return apply_ufunc(args[1], *formula, args.subspan(3), out, keywords);
   }
-  const nb::object fallback = nb::handle(python_fallback).attr("call_ufunc");
+  const nb::object fallback = python_fallback().attr("call_ufunc");
   return checked(PyObject_Vectorcall(fallback.ptr(), &args[1], args.size() - 1, keywords));
 }
 
@@ -337,42 +331,12 @@ PyObject* call_ufunc_unasked(PyObject* ufunc, PyObject* const* args, Py_ssize_t 
   return at_boundary([&] { return apply_ufunc(ufunc, *formula, inputs, nullptr, nullptr); });
 }
 
-/// `x.copy()`, which many loops have in each step.
-PyObject* copy_array(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,
-                     PyObject* keywords) {
-  return at_boundary([&] {
-    if (count == 1 && keywords == nullptr && as_lazy(args[0]) != nullptr &&
-        PyArray_IS_C_CONTIGUOUS(as_array(real_of(args[0])))) {
-      const ops::Formula* cast = cast_between(real_of(args[0]), real_of(args[0]));
-      if (nb::object made = claim_and_defer(cast, {args, 1}, nullptr); made.is_valid()) return made;
-    }
-    const nb::object fallback = nb::handle(python_fallback).attr("copy");
-    return checked(
-        PyObject_Vectorcall(fallback.ptr(), args, static_cast<std::size_t>(count), keywords));
-  });
-}
-
 template <class Function>
 PyType_Slot slot(int id, Function* function) {
   return {id, reinterpret_cast<void*>(function)};
 }
 
 }  // namespace
-
-void set_formulas(const nb::dict& formulas, nb::handle fallback) {
-  formulas.inc_ref();
-  python_fallback = fallback.inc_ref().ptr();
-  for (const auto [key, trace] : formulas) {
-    const ops::Formula* formula = nb::cast<const Trace&>(trace).formula.get();
-    if (PyArray_DescrCheck(key.ptr())) {
-      const DType dtype = find_dtype(nb::str(key).c_str());
-      cast_formulas.at(static_cast<std::size_t>(dtype)) = formula;
-    } else {
-      ufunc_formulas[key.ptr()] = formula;
-      named_formulas[formula->name] = formula;
-    }
-  }
-}
 
 nb::object shortcut_to(nb::handle ufunc) {
   static PyMethodDef method{
@@ -381,15 +345,8 @@ nb::object shortcut_to(nb::handle ufunc) {
   return checked(PyCFunction_New(&method, ufunc.ptr()));
 }
 
-nb::object copy_method() {
-  static PyMethodDef method{"copy",
-                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(copy_array)),
-                            METH_FASTCALL | METH_KEYWORDS, nullptr};
-  return checked(PyInstanceMethod_New(checked(PyCFunction_New(&method, nullptr)).ptr()));
-}
-
 PyObject* get_class(PyObject* self, void* /*unused*/) {
-  return PyObject_CallMethod(python_fallback, "class_of", "(O)", self);
+  return PyObject_CallMethod(python_fallback().ptr(), "class_of", "(O)", self);
 }
 
 PyObject* array_ufunc(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,

@@ -7,18 +7,11 @@
 // What a stand-in does for Python's operators, for indexing and for ufuncs.
 namespace lanewise::python::lazy {
 
-/// `formulas` has a Trace for each of NumPy's ufuncs that a kernel can compute, and for each
-/// dtype's cast. `fallback` is `lanewise._fuse.array`, which gets the unusual cases.
-void set_formulas(const nanobind::dict& formulas, nanobind::handle fallback);
-
 std::vector<PyType_Slot> operator_slots();
 
 /// A function that does what calling the ufunc does. It skips NumPy's search for an override, which
 /// costs as much as noting the op.
 nanobind::object shortcut_to(nanobind::handle ufunc);
-
-/// `copy`, which also takes a stand-in that has become an ndarray.
-nanobind::object copy_method();
 
 /// `__class__`, which `isinstance` goes by.
 PyObject* get_class(PyObject* self, void* unused);

@@ -10,6 +10,8 @@
 #include "python/arrays/numpy_api.hpp"
 #include "python/arrays/operands.hpp"
 #include "python/gil.hpp"
+#include "python/launch/current_stream.hpp"
+#include "python/lazy/formulas.hpp"
 #include "python/lazy/selection.hpp"
 #include "runtime/cpu/buffer_pool.hpp"
 
@@ -22,11 +24,18 @@ using numpy::fields_of;
 
 /// With this many calls pending, they run at the next point where a loop can be cut evenly.
 constexpr std::size_t kManyCalls = 96;
+/// Calls on so many elements dwarf the cost of fusing more of them, and may then share the cache.
+constexpr std::int64_t kHugeCallElements = std::int64_t{1} << 20U;
+constexpr std::size_t kManyHugeCalls = 224;
 constexpr std::size_t kMostCalls = 512;
 constexpr std::size_t kMostPieces = 16;
 constexpr std::int64_t kMostHeldBytes = std::int64_t{64} << 20U;
 /// A smaller array is unlikely to be broadcast to a size that is worth a kernel.
-constexpr std::int64_t kLeastAdopted = 32;
+constexpr std::int64_t kLeastStoodIn = 32;
+/// Past the first bound, as in a loop over the rows of a triangle, small ops are left to NumPy. The
+/// second depends on the caches, so it applies only to ops whose bits are NumPy's.
+constexpr int kMostSmallSizes = 48;
+constexpr std::int64_t kMostMisses = 32;
 /// For an array past this size, the system is asked whether it could ever be allocated.
 constexpr std::int64_t kHugeBytes = std::int64_t{1} << 30U;
 constexpr std::size_t kMostDeferredOperands = 32;
@@ -46,13 +55,6 @@ class RunningFrontend final : public call::Frontend {
  private:
   bool may_release_gil_;
 };
-
-std::int64_t size_of(PyObject* array) {
-  const PyArrayObject_fields& fields = fields_of(array);
-  std::int64_t size = 1;
-  for (int dim = 0; dim < fields.nd; ++dim) size *= fields.dimensions[dim];
-  return size;
-}
 
 /// Of the result, if the shapes broadcast. As a float, it cannot overflow.
 double broadcast_size(std::span<PyObject* const> objects) {
@@ -136,10 +138,28 @@ void claim_from_other_thread(PyObject* object) {
   if (as_lazy(object) != nullptr) claim_from_other_thread(object);
 }
 
-Session::Session(std::int64_t least_elements, nb::object observer)
-    : least_elements_(least_elements),
-      observer_(std::move(observer)),
-      threads_(call::threads_for({})) {}
+Session::Session(std::int64_t least_elements, SmallOps small_ops, nb::object observer)
+    : least_elements_(least_elements), observer_(std::move(observer)) {
+  begin(small_ops);
+}
+
+void Session::begin(SmallOps small_ops) {
+  small_ops_ = small_ops;
+  least_stood_in_ = small_ops != SmallOps::None ? 1 : std::min(kLeastStoodIn, least_elements_);
+  threads_ = call::threads_for({});
+}
+
+void Session::reset(SmallOps small_ops) {
+  begin(small_ops);
+  is_judged_ = false;
+  counts = {};
+  small_sizes_.reset();
+  distinct_small_sizes_ = 0;
+  selections.clear();
+  moving_sites_.clear();
+  ends_in_assignment_ = ends_in_step_ = false;
+  failure_ = nullptr;
+}
 
 Session::~Session() {
   // Only an interrupt that comes just before `leave` gets here with work to do.
@@ -148,6 +168,11 @@ Session::~Session() {
   } catch (const std::exception& error) {
     complain(error.what());
   }
+}
+
+bool Session::may_open() {
+  return current_ == nullptr && call::this_thread.recorder == nullptr && !current_stream() &&
+         can_become_arrays();
 }
 
 void Session::open() {
@@ -169,7 +194,7 @@ void Session::close(const char* reason) {
     try {
       gather_selections(*this);
       run(reason);
-      while (!memories.empty()) memories.front()->release();
+      while (!memories.empty()) memories.back()->release();
     } catch (const std::exception&) {
       if (!failure_) failure_ = std::current_exception();
     }
@@ -197,21 +222,24 @@ void Session::run(const char* reason, call::Storage* spared) {
   is_running_ = false;
   ++counts.runs;
   counts.cache_misses += static_cast<std::int64_t>(pending_.misses() - misses);
+  if (small_ops_ == SmallOps::All && counts.cache_misses > kMostMisses)
+    small_ops_ = SmallOps::Inexact;
   if (!observer_.is_none())
     observer_.attr("ran")(reason, describe_kernels(fused->graph), held_back);
 }
 
 /// A loop is cut between its statements, or else always at the same instruction, so that its
 /// pieces have few distinct kernels.
-void Session::run_if_long() {
+const char* Session::reason_to_cut() const {
   const std::size_t calls = pending_.size();
+  const std::size_t many = last_elements_ >= kHugeCallElements ? kManyHugeCalls : kManyCalls;
+  if (calls == 0) return nullptr;
   if (held_bytes_ > kMostHeldBytes || calls >= kMostCalls ||
-      (calls >= kManyCalls &&
-       (ends_in_assignment_ || (calls >= 2 * kManyCalls && current_site() == first_site_)))) {
-    run("much work is pending");
+      (calls >= many &&
+       (ends_in_assignment_ || (calls >= 2 * many && current_site() == first_site_)))) {
+    return "much work is pending";
   }
-  if (ends_in_step_) run("a step of a loop ends");
-  if (pending_.size() == 0) first_site_ = current_site();
+  return ends_in_step_ ? "a step of a loop ends" : nullptr;
 }
 
 /// Steps that write to different places, as in `a[i] = ...`, may meet in ever new ways, and each
@@ -235,34 +263,78 @@ void Session::note_assignment(call::Location target) {
   assignments_.push_back({site, target});
 }
 
-nb::object Session::defer(const ops::Formula& formula, std::span<PyObject* const> inputs,
-                          PyObject* out) {
-  const double size = broadcast_size(out != nullptr && !formula.rows ? std::span(&out, 1) : inputs);
-  const std::size_t total = inputs.size() + formula.results.size();
-  const bool is_small =
-      size < static_cast<double>(least_elements_) && std::ranges::none_of(inputs, awaits_reduction);
-  if (is_small || total > kMostDeferredOperands) return {};
-  run_if_long();
-  std::array<Operand, kMostDeferredOperands> room;  // NOLINT(*-member-init): `check` writes it.
-  const std::span operands(room.data(), total);
-  auto call = is_open_ ? check(formula, inputs, out, operands) : nullptr;
-  return call ? record(std::move(call), inputs, out, operands) : nb::object();
+bool Session::takes_small(const ops::Formula& formula, std::span<PyObject* const> inputs,
+                          std::size_t elements) {
+  if (small_ops_ != SmallOps::None && !small_sizes_[elements % small_sizes_.size()]) {
+    small_sizes_[elements % small_sizes_.size()] = true;
+    if (++distinct_small_sizes_ > kMostSmallSizes) {
+      // What is deferred from here on must not depend on which exact ops were.
+      run("small ops have many different sizes");
+      small_ops_ = SmallOps::None;
+      for (Memory* memory : memories) memory->follows_reduction = false;
+    }
+  }
+  return small_ops_ == SmallOps::All ||
+         (small_ops_ == SmallOps::Inexact && !is_exact(formula, inputs)) ||
+         std::ranges::any_of(inputs, awaits_reduction);
 }
 
-std::shared_ptr<const call::CheckedCall> Session::check(const ops::Formula& formula,
-                                                        std::span<PyObject* const> inputs,
-                                                        PyObject* out,
-                                                        std::span<Operand> operands) {
-  const auto refused = [&](const char* reason) {
-    if (!observer_.is_none()) refusal_ = reason;
-    return nullptr;
-  };
-  if (!std::ranges::all_of(inputs, is_operand)) return refused("an operand is of another kind");
-  if (out != nullptr && !is_private(as_lazy(out)))
-    return refused("the array that it writes can be reached without a stand-in");
-  if (out != nullptr && !PyArray_ISWRITEABLE(as_array(real_of(out))))
-    return refused("the array that it writes is read-only");
-  if (numpy::errors_are_heeded()) return refused("np.errstate asks for floating-point errors");
+nb::object Session::defer(const ops::Formula& formula, std::span<PyObject* const> inputs,
+                          PyObject* out) {
+  const CallKey key(formula, inputs, out, threads_);
+  const KnownCall* known = find_known_call(key);
+  const double size =
+      known != nullptr
+          ? known->size
+          : broadcast_size(out != nullptr && !formula.rows ? std::span(&out, 1) : inputs);
+  const bool is_small = size < static_cast<double>(least_elements_);
+  if (is_small && !takes_small(formula, inputs, static_cast<std::size_t>(size))) return {};
+  if (const char* reason = reason_to_cut()) run(reason);
+  if (pending_.size() == 0) first_site_ = current_site();
+  if (!is_open_ || !may_note(out)) return {};
+
+  // Python code may have run since the first look.
+  if (known = find_known_call(key); known != nullptr) {
+    nb::object result = out != nullptr ? nb::borrow(out)
+                                       : Memory::make_unallocated(*this, known->result_model.ptr());
+    if (out == nullptr) as_lazy(result.ptr())->form = known->result_form;
+    record(known->call, inputs, result.ptr(), out != nullptr);
+    return result;
+  }
+  auto call = check(formula, inputs, out);
+  if (!call) return {};
+  nb::object results = out != nullptr ? nb::borrow(out) : make_results(*call);
+  if (key.is_valid() && formula.results.size() == 1 && call->program->lowered.checks.empty())
+    remember_call(key, {call, size}, out != nullptr ? nullptr : as_lazy(results.ptr()));
+  record(std::move(call), inputs, results.ptr(), out != nullptr);
+  return results;
+}
+
+std::nullptr_t Session::refuse_call(const char* reason) {
+  if (!observer_.is_none()) refusal_ = reason;
+  return nullptr;
+}
+
+bool Session::may_note(PyObject* out) {
+  const char* reason = nullptr;
+  if (out != nullptr && !is_private(as_lazy(out))) {
+    reason = "the array that it writes can be reached without a stand-in";
+  } else if (out != nullptr && !PyArray_ISWRITEABLE(as_array(real_of(out)))) {
+    reason = "the array that it writes is read-only";
+  } else if (numpy::errors_are_heeded()) {
+    reason = "np.errstate asks for floating-point errors";
+  }
+  if (reason != nullptr) refuse_call(reason);
+  return reason == nullptr;
+}
+
+[[gnu::noinline]] std::shared_ptr<const call::CheckedCall> Session::check(
+    const ops::Formula& formula, std::span<PyObject* const> inputs, PyObject* out) {
+  const std::size_t total = inputs.size() + formula.results.size();
+  if (total > kMostDeferredOperands) return nullptr;
+  if (!std::ranges::all_of(inputs, is_operand)) return refuse_call("an operand is of another kind");
+  std::array<Operand, kMostDeferredOperands> room;  // NOLINT(*-member-init)
+  const std::span operands(room.data(), total);
   try {
     std::ranges::fill(operands.subspan(inputs.size()), Operand::absent());
     if (out != nullptr) operands.back() = numpy::describe(real_of(out));
@@ -271,9 +343,9 @@ std::shared_ptr<const call::CheckedCall> Session::check(const ops::Formula& form
       return PyArray_CheckExact(real) ? numpy::describe(real) : describe_number(real);
     });
     if (std::ranges::any_of(operands, is_past_int64))
-      return refused("NumPy has rules of its own for so large an integer");
+      return refuse_call("NumPy has rules of its own for so large an integer");
     auto call = call::check({formula, operands, {Framework::NumPy, DType::Float64}, {}, threads_});
-    if (call->can_fail) return refused("it can raise an error for some values");
+    if (call->can_fail) return refuse_call("it can raise an error for some values");
     if (call->slots.back().bytes > kHugeBytes)
       runtime::cpu::check_buffer_size(static_cast<std::size_t>(call->slots.back().bytes));
     const bool is_scalar = call->slots.back().layout.shape.empty() && !formula.rows;
@@ -281,70 +353,80 @@ std::shared_ptr<const call::CheckedCall> Session::check(const ops::Formula& form
   } catch (const Error& error) {
     // NumPy raises its own error, or has a way that Lanewise lacks.
     ++counts.cache_misses;
-    return refused(error.what());
+    return refuse_call(error.what());
   }
 }
 
-nb::object Session::record(std::shared_ptr<const call::CheckedCall> call,
-                           std::span<PyObject* const> inputs, PyObject* out,
-                           std::span<Operand> operands) {
+nb::object Session::make_results(const call::CheckedCall& call) {
+  const auto make = [&](const call::CheckedCall::Slot& slot) {
+    return Memory::make_unallocated(*this, slot.dtype, slot.layout.shape,
+                                    slot.layout.strides.data());
+  };
+  const std::size_t count = call.formula->results.size();
+  if (count == 1) return make(call.slots.back());
+  nb::list results;
+  for (const auto& slot : std::span(call.slots).last(count)) results.append(make(slot));
+  return nb::tuple(results);
+}
+
+/// The call gets a copy of a small array, and must run at once on any other.
+[[gnu::noinline]] std::shared_ptr<Memory> Session::borrow(PyObject* real, bool& must_run) {
+  const bool is_copied = !is_worth_deferring(size_of(real)) && PyArray_ISONESEGMENT(as_array(real));
+  must_run = must_run || !is_copied;
+  return std::make_shared<Memory>(
+      *this,
+      is_copied ? checked(PyArray_NewCopy(as_array(real), NPY_KEEPORDER)) : nb::borrow(real));
+}
+
+void Session::record(std::shared_ptr<const call::CheckedCall> call,
+                     std::span<PyObject* const> inputs, PyObject* results, bool is_assignment) {
+  // NOLINTBEGIN(*-member-init): they are written as far as they are read.
   std::array<call::Location, kMostDeferredOperands> locations;
+  std::array<Operand, kMostDeferredOperands> numbers;
+  // NOLINTEND(*-member-init)
   std::vector<std::shared_ptr<Memory>> borrowed;
   bool must_run = false;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!operands[i].is_array()) continue;
-    if (const LazyArray* lazy = as_lazy(inputs[i]); is_private(lazy)) {
-      locations[i] = lazy->memory->locate(lazy->real);
-      continue;
-    }
-    // The array may change unseen, so the call gets a copy of it, or else runs at once.
-    PyObject* real = real_of(inputs[i]);
-    const bool is_copied =
-        !is_worth_deferring(size_of(real)) && PyArray_ISONESEGMENT(as_array(real));
-    must_run = must_run || !is_copied;
-    borrowed.push_back(std::make_shared<Memory>(
-        *this,
-        is_copied ? checked(PyArray_NewCopy(as_array(real), NPY_KEEPORDER)) : nb::borrow(real)));
-    locations[i] = {borrowed.back().get(), 0};
-  }
-  const std::size_t results = operands.size() - inputs.size();
-  nb::object returned =
-      results > 1 ? checked(PyTuple_New(static_cast<Py_ssize_t>(results))) : nb::object();
-  for (std::size_t i = inputs.size(); i < operands.size(); ++i) {
-    const call::CheckedCall::Slot& slot = call->slots[i];
-    nb::object result = out != nullptr
-                            ? nb::borrow(out)
-                            : Memory::make_unallocated(*this, slot.dtype, slot.layout.shape,
-                                                       slot.layout.strides.data());
-    const LazyArray& lazy = *as_lazy(result.ptr());
-    locations[i] = lazy.memory->locate(lazy.real);
-    if (out == nullptr)
-      lazy.memory->follows_reduction = call->formula->rows || !is_worth_deferring(call->elements);
-    if (results == 1) {
-      returned = std::move(result);
+  std::size_t total = 0;
+  for (PyObject* input : inputs) {
+    if (const LazyArray* lazy = as_lazy(input); is_private(lazy)) {
+      locations[total] = lazy->memory->locate(lazy->real);
+    } else if (PyArray_CheckExact(real_of(input))) {
+      locations[total] = {borrowed.emplace_back(borrow(real_of(input), must_run)).get(), 0};
     } else {
-      PyTuple_SET_ITEM(returned.ptr(), static_cast<Py_ssize_t>(i - inputs.size()),
-                       result.release().ptr());
+      locations[total] = {};
+      numbers[total] = PyFloat_CheckExact(input)
+                           ? Operand::scalar(Scalar::of(PyFloat_AS_DOUBLE(input)))
+                           : describe_number(input);
     }
+    ++total;
   }
-  count(counts, *call);
-  ends_in_assignment_ = out != nullptr;
-  ends_in_step_ = false;
-  if (out != nullptr) note_assignment(locations[inputs.size()]);
   const ops::Formula& formula = *call->formula;
-  pending_.add(std::move(call), operands, locations);
+  last_elements_ = call->elements;
+  for (PyObject* result : parts_of(results)) {
+    const LazyArray& lazy = *as_lazy(result);
+    locations[total++] = lazy.memory->locate(lazy.real);
+    if (!is_assignment) lazy.memory->follows_reduction = formula.rows || !may_defer(last_elements_);
+  }
+  if (is_judged_) count(counts, *call);
+  ends_in_assignment_ = is_assignment;
+  ends_in_step_ = false;
+  if (is_assignment) note_assignment(locations[inputs.size()]);
+  const bool gives_number =
+      formula.rows && total == inputs.size() + 1 && call->slots.back().layout.shape.empty();
+  pending_.add(std::move(call), std::span(numbers).first(total), locations);
   if (!observer_.is_none()) observer_.attr("deferred")(formula.name);
   if (must_run) run("an operand can be reached without a stand-in");
   // NumPy gives a scalar, for which there is no stand-in. Python still holds the operand.
-  if (formula.rows && results == 1 && fields_of(real_of(returned.ptr())).nd == 0)
-    run("a reduction gives a number", locations[0].storage);
-  return returned;
+  if (gives_number) {
+    run("a reduction gives a number",
+        is_worth_deferring(last_elements_) ? locations[0].storage : nullptr);
+  }
 }
 
 nb::object Session::adopt(nb::object made) {
   PyObject* array = made.ptr();
-  if (!is_open_ || !PyArray_CheckExact(array) ||
-      size_of(array) < std::min(kLeastAdopted, least_elements_) || !numpy::has_plain_dtype(array)) {
+  if (!is_open_ || !PyArray_CheckExact(array) || !wants_stand_in(size_of(array)) ||
+      !numpy::has_plain_dtype(array)) {
     return made;
   }
   PyObject* root = fields_of(array).base != nullptr ? fields_of(array).base : array;

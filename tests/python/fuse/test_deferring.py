@@ -197,7 +197,7 @@ def test_explain_shows_a_kernel_once_for_all_its_shapes():
 
 
 def test_explain_shows_the_kernels_of_small_arrays_and_says_so():
-    explanation = lw.fuse(lambda a: a[1:] * 2 + a[:-1]).explain(np.ones(9))
+    explanation = lw.fuse(lambda a: np.diff(a) * 2).explain(np.ones(9))
     assert len(explanation.kernels) == 1
     assert "under 2048 elements" in str(explanation)
 
