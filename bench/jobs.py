@@ -236,7 +236,8 @@ def physics_informed(way: Way) -> Step:
         u_x, u_t, u_xx = derivatives
         return (u_t + z * u_x - 0.01 * u_xx).square().mean()
 
-    return way.training(carried_loss if way.rewritten else loss, model.parameters(), "Adam", 1e-3)
+    chosen = way.compile(carried_loss) if way.rewritten else loss
+    return way.training(chosen, model.parameters(), "Adam", 1e-3)
 
 
 def embeddings(way: Way) -> Step:
