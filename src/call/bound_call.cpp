@@ -8,6 +8,15 @@
 
 namespace lanewise::call {
 
+void report_faults(backends::Faults faults, const ops::Formula& formula, const CachedPlan& plan,
+                   Frontend& frontend) {
+  if (faults == 0) return;
+  const LoweredFormula& program = *plan.program;
+  runtime::check(backends::first_error(faults, program.lowered.kernel, *program.rules),
+                 "while it ran");
+  frontend.warn(formula.name + ": divide by zero encountered in an integer division");
+}
+
 // NOLINTNEXTLINE(*-member-init): `data_` is written as far as it is used.
 BoundCall::BoundCall(const Call& call, Frontend& frontend, std::shared_ptr<const CachedPlan> plan)
     : call_(call),
@@ -41,14 +50,6 @@ void BoundCall::allocate_outputs() {
              dtype, error.what());
     }
   }
-}
-
-void BoundCall::report(backends::Faults faults) const {
-  if (faults == 0) return;
-  runtime::check(
-      backends::first_error(faults, cached_->program->lowered.kernel, call_.dialect.rules()),
-      "while it ran");
-  frontend_.warn(call_.formula.name + ": divide by zero encountered in an integer division");
 }
 
 backends::Faults BoundCall::launch() const {

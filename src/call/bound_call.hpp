@@ -10,6 +10,10 @@
 
 namespace lanewise::call {
 
+/// Throws for the faults of a launch, or has the frontend warn of them, as the framework would.
+void report_faults(backends::Faults faults, const ops::Formula& formula, const CachedPlan& plan,
+                   Frontend& frontend);
+
 /// A call that has its plan and has passed every check. It has written nothing yet.
 class BoundCall {
  public:
@@ -33,8 +37,9 @@ class BoundCall {
   /// After that, computes the outputs, or queues that on the frontend's stream. The plan must have
   /// stages, and no input may need a copy.
   backends::Faults launch() const;
-  /// Throws for faults, or has the frontend warn of them, as the framework would.
-  void report(backends::Faults faults) const;
+  void report(backends::Faults faults) const {
+    report_faults(faults, call_.formula, *cached_, frontend_);
+  }
 
  private:
   const Call& call_;

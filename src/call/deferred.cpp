@@ -5,6 +5,7 @@
 #include "backends/registry.hpp"
 #include "base/lru_cache.hpp"
 #include "call/scalars.hpp"
+#include "call/sweep.hpp"
 #include "graph/fuse.hpp"
 #include "runtime/cpu/machine.hpp"
 
@@ -73,30 +74,6 @@ std::size_t rough_bytes(const FusedCalls& fused) {
   for (const graph::Node& node : fused.graph.nodes)
     bytes += 2 * (sizeof(node) + node.arguments.size() * sizeof(graph::Argument));
   return bytes;
-}
-
-/// Narrows operands that all have `shape`, but for 0-d ones, to some rows of it.
-void cut_rows(std::span<Operand> operands, plan::Dims& shape, std::size_t axis, std::int64_t first,
-              std::int64_t end) {
-  shape[axis] = end - first;
-  for (Operand& operand : operands) {
-    if (!operand.is_array() || operand.rank == 0) continue;
-    operand.sizes = shape.data();
-    // An operand whose elements are not read has no address.
-    if (operand.data != nullptr) operand.data += first * operand.strides[axis];
-  }
-}
-
-template <class RunNode>
-void run_bands(const graph::Graph& graph, const graph::Sweep& sweep, const RunNode& run_node) {
-  for (std::int64_t band = 0; band < sweep.bands; ++band) {
-    for (std::size_t i = 0; i < sweep.parts.size(); ++i) {
-      const auto& [axis, rows, lag] = sweep.parts[i];
-      const std::int64_t first = std::max<std::int64_t>(band * sweep.band_rows - lag, 0);
-      const std::int64_t end = std::min((band + 1) * sweep.band_rows - lag, rows);
-      if (first < end) run_node(graph.nodes[sweep.first + i], axis, first, end);
-    }
-  }
 }
 
 }  // namespace
@@ -271,7 +248,7 @@ FusedCalls Deferred::fuse() const {
   auto last_uses = find_last_uses(graph);
   std::vector<graph::Sweep> sweeps;
   if (!calls_.empty() && !backends::traits_of(calls_.front()->settings.place).queues_launches)
-    sweeps = graph::find_sweeps(graph, last_uses, runtime::cpu::machine().last_level_cache_bytes);
+    sweeps = graph::find_sweeps(graph, runtime::cpu::machine().last_level_cache_bytes);
   return {{}, std::move(graph), std::move(last_uses), std::move(sweeps)};
 }
 
@@ -285,16 +262,12 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer ma
       temporaries[id] = make_temporary(buffer.place, static_cast<std::size_t>(buffer.bytes));
     return temporaries[id].get();
   };
-  // With an axis, only the rows in [first, end) of it.
-  const auto run_node = [&](const graph::Node& node, std::optional<std::size_t> axis,
-                            std::int64_t first, std::int64_t end) {
+  const auto run_node = [&](const graph::Node& node) {
     std::array<Operand, kMaxOperands> room;  // NOLINT(*-member-init): written as far as it is used.
     const std::span<Operand> operands = graph::operands_of(graph, node, address_of, room);
     for (Operand& operand : operands) {
       if (operand.stand_in != 0) operand = Operand::scalar(numbers_[operand.stand_in - 1]);
     }
-    plan::Dims band;
-    if (axis) cut_rows(operands, band = node.shape(), *axis, first, end);
     const graph::Settings& settings = node.settings;
     call::run({*node.formula, operands, settings.dialect, settings.config, settings.threads},
               frontend);
@@ -302,14 +275,10 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer ma
   auto sweep = fused.sweeps.begin();
   for (std::size_t i = 0, end = 1; i < graph.nodes.size(); end = i + 1) {
     if (sweep != fused.sweeps.end() && sweep->first == i) {
-      for (const auto& [buffer, home] : sweep->homes) {
-        address_of(home);
-        temporaries[buffer] = temporaries[home];
-      }
       end = i + sweep->parts.size();
-      run_bands(graph, *sweep++, run_node);
+      run_sweep(graph, *sweep++, address_of, numbers_, frontend);
     } else if (!fused.repeats[i] || !fused.repeats[i]->run(numbers_, address_of, frontend)) {
-      run_node(graph.nodes[i], std::nullopt, 0, 0);
+      run_node(graph.nodes[i]);
     }
     for (; i < end; ++i) {
       for (const graph::BufferId id : fused.last_uses[i]) temporaries[id].reset();

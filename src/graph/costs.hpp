@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+
+#include "graph/graph.hpp"
 
 // What the fuser takes work to cost, and how large it lets a kernel grow. Costs are for one
 // element, in primitives such as an add. None depends on an array's size, so a program gets the
@@ -31,5 +34,10 @@ inline constexpr std::uint32_t kMostArraysOfSiblings = 20;
 inline constexpr std::uint32_t kMostReductions = 4;
 /// A sum of so few elements becomes elementwise code.
 inline constexpr std::int64_t kLongestUnrolled = 4;
+
+/// Whether a view has a stride of 0, or no stride. What it repeats comes from the cache.
+inline bool is_broadcast(const View& view) {
+  return view.layout->rank() == 0 || std::ranges::count(view.layout->strides, 0) != 0;
+}
 
 }  // namespace lanewise::graph

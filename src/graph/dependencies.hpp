@@ -52,6 +52,9 @@ class Dependencies {
   }
   /// Its place among its node's arguments.
   std::size_t argument_of(AccessId id) const { return id - first_access_[accesses_[id].node]; }
+  const Argument& argument_in(const Graph& graph, AccessId id) const {
+    return graph.nodes[accesses_[id].node].arguments[argument_of(id)];
+  }
   const Access& operator[](AccessId id) const { return accesses_[id]; }
   std::size_t size() const { return accesses_.size(); }
 

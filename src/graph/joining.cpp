@@ -65,10 +65,14 @@ class Joiner {
     std::iota(parents_.begin(), parents_.end(), NodeId{0});
     for (AccessId id = 0; id < dependencies.size(); ++id)
       is_stored_anyway_[id] = dependencies[id].survives;
+    std::vector<NodeId> last_readers(dependencies.size(), kNone);
     for (const Dependencies::Edge& edge : dependencies.edges()) {
       if (!edge.carries_value) continue;
       ++outside_reads_[edge.earlier];
-      if (!edge.is_exact || !can_share_kernel(edge.earlier, edge.later))
+      const NodeId reader = dependencies[edge.later].node;
+      const NodeId other = std::exchange(last_readers[edge.earlier], reader);
+      if (!edge.is_exact || !can_share_kernel(edge.earlier, edge.later) ||
+          (joining == Joining::SingleUses && other != kNone && other != reader))
         is_stored_anyway_[edge.earlier] = true;
     }
     for (NodeId id = 0; id < graph.nodes.size(); ++id) place(id);
@@ -88,9 +92,7 @@ class Joiner {
 
   NodeId group_with(AccessId access) { return group_of(dependencies_[access].node); }
 
-  const Argument& argument_at(AccessId id) const {
-    return graph_.nodes[dependencies_[id].node].arguments[dependencies_.argument_of(id)];
-  }
+  const Argument& argument_at(AccessId id) const { return dependencies_.argument_in(graph_, id); }
 
   bool can_share_kernel(AccessId a, AccessId b) const {
     const Node& first = graph_.nodes[dependencies_[a].node];
@@ -129,14 +131,10 @@ class Joiner {
     for (std::size_t i = 0; shares_data && i < graph_.nodes[id].arguments.size(); ++i) {
       const AccessId read = dependencies_.id_of(id, i);
       const AccessId sibling = dependencies_[read].sibling;
-      if (sibling != kNone && can_share_kernel(sibling, read) && !is_small(argument_at(read).view))
+      if (sibling != kNone && can_share_kernel(sibling, read) &&
+          !is_broadcast(argument_at(read).view))
         neighbour_with(sibling).pays = true;
     }
-  }
-
-  /// What a broadcast repeats comes from the cache anyway.
-  static bool is_small(const View& view) {
-    return view.layout->rank() == 0 || std::ranges::count(view.layout->strides, 0) != 0;
   }
 
   /// Counts the call's reads from a group as inside it, or takes that back. Returns the loads and

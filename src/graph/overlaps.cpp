@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fork.hpp"
+#include "graph/costs.hpp"
 #include "graph/passes.hpp"
 #include "plan/overlap.hpp"
 
@@ -78,7 +79,7 @@ bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies)
       const NodeId writer = dependencies[dependencies.id_of(id, i)].overwritten_by;
       if (writer != kNone && writer > id && !graph.nodes[writer].is_foreign() &&
           graph.nodes[writer].shape() == layout.shape && layout.shape != plan::Dims{1} &&
-          std::ranges::count(layout.strides, 0) != 0) {
+          is_broadcast(argument.view)) {
         nodes.push_back(copy_of(graph, node, argument));
       }
     }

@@ -16,14 +16,6 @@ bool is_plain(const Node& node) {
   return !node.is_foreign() && !node.can_fail && !node.has_rows();
 }
 
-bool is_repeated(const View& view) {
-  return std::ranges::count(view.layout->strides, 0) != 0;
-}
-
-const Argument& argument_of(const Graph& graph, const Dependencies& dependencies, AccessId id) {
-  return graph.nodes[dependencies[id].node].arguments[dependencies.argument_of(id)];
-}
-
 /// The one short dimension along which a view repeats, as a bit of a mask of dimensions.
 std::uint64_t short_repeat_of(const plan::Layout& layout) {
   const auto dim =
@@ -40,7 +32,7 @@ std::uint64_t short_repeats(const Graph& graph, const Dependencies& dependencies
   std::uint64_t dims = 0;
   for (const Dependencies::Edge& edge : dependencies.edges_into(id)) {
     const NodeId producer = dependencies[edge.earlier].node;
-    const Argument& read = argument_of(graph, dependencies, edge.later);
+    const Argument& read = dependencies.argument_in(graph, edge.later);
     if (!edge.carries_value || dependencies[edge.earlier].survives || read.is_table ||
         !is_plain(graph.nodes[producer]))
       continue;
@@ -90,7 +82,7 @@ class PairCopier {
     for (std::size_t i = 0; is_plain(node) && i < node.arguments.size(); ++i) {
       const Argument& argument = node.arguments[i];
       const Dependencies::Access& access = dependencies_[dependencies_.id_of(id, i)];
-      if (!argument.reads() || argument.is_table || is_repeated(argument.view)) continue;
+      if (!argument.reads() || argument.is_table || is_broadcast(argument.view)) continue;
       if (!access.is_covered || !facts_[dependencies_[access.source].node].is_pair) return false;
     }
     return is_plain(node);

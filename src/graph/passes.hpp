@@ -36,7 +36,9 @@ bool copy_overwritten_broadcasts(Graph& graph, const Dependencies& dependencies)
 bool loop_over_rows(Graph& graph, const Dependencies& dependencies);
 
 enum class Joining : std::uint8_t {
-  /// A call joins the producers of values that then need no store at all.
+  /// A call joins the producers of values that no other call reads.
+  SingleUses,
+  /// It joins the producers of values that then need no store at all.
   Temporaries,
   /// It joins any call that reads or writes the same data, which saves a load.
   SharedData,

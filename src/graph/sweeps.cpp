@@ -1,215 +1,248 @@
 #include "graph/sweeps.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "base/arithmetic.hpp"
+#include "graph/liveness.hpp"
+#include "graph/windows.hpp"
 
 namespace lanewise::graph {
 namespace {
 
 /// Each node is compared with all before it in its sweep.
 constexpr std::size_t kLongestSweep = 64;
-/// A sweep keeps its temporaries until it ends.
-constexpr std::size_t kMostSweptTemporaries = 8;
-/// The share of the cache for a band. The rows by which calls trail may take as much again.
+/// Temporaries that die in a sweep and can have no window. It keeps them until it ends.
+constexpr int kMostWholeTemporaries = 2;
+
+// Each of the next three divides the size of the last-level cache.
+/// Room for the bands of all threads. The rows by which calls trail may take as much again.
 constexpr std::int64_t kBandsInCache = 4;
+/// Nodes whose arrays take no more find them in the cache anyway.
+constexpr std::int64_t kFootprintsInCache = 2;
+/// A smaller array is not cut.
+constexpr std::int64_t kLargeArraysInCache = 64;
 
-/// The bytes of a view's first row, and the step to the next. The step is 0 if it is not cut.
-struct Strip {
-  BufferId buffer;
-  bool is_written;
-  std::int64_t low;
-  std::int64_t high;
-  std::int64_t step;
-  std::int64_t rows;
+/// Of one array in a band. Shorter runs would end before the prefetchers are up to speed.
+constexpr std::int64_t kBandBytes = 128 << 10;
+/// What a stencil reaches past its band was computed on another core, so it should be a small part.
+constexpr std::int64_t kBandRowsPerReach = 48;
+constexpr std::int64_t kLeastBandsPerThread = 4;
+/// Of the bytes that its nodes would move one by one.
+constexpr double kMostTrafficLeft = 0.9;
 
-  std::int64_t start() const { return low + std::min<std::int64_t>(0, step * (rows - 1)); }
-  std::int64_t end() const { return high + std::max<std::int64_t>(0, step * (rows - 1)); }
-};
-
-Strip strip_of(const Argument& argument, const Sweep::Part& part) {
-  const View& view = argument.view;
-  Strip strip{view.buffer, argument.writes(), view.offset, view.offset + itemsize(view.dtype),
-              0,           part.rows};
-  for (std::size_t dim = 0; dim < view.layout->rank(); ++dim) {
-    const std::int64_t stride = view.layout->strides[dim];
-    if (dim == part.axis) {
-      strip.step = stride;
-    } else {
-      (stride < 0 ? strip.low : strip.high) += stride * (view.layout->shape[dim] - 1);
-    }
-  }
-  return strip;
+bool is_large(const Node& node, std::int64_t least_bytes) {
+  const auto spans_much = [&](const Argument& argument) {
+    return argument.is_array() && !argument.is_table && Strip(argument, {}).bytes() >= least_bytes;
+  };
+  return plan::element_count(node.shape()) >= least_bytes ||
+         std::ranges::any_of(node.arguments, spans_much);
 }
 
-/// Along the slowest axis of its last output, if that is long enough to be worth cutting.
-Sweep::Part part_of(const Node& node, std::int64_t least_bytes) {
+/// The slowest axis of its last output, unless the node cannot be cut along that.
+std::optional<std::size_t> axis_to_cut(const Node& node) {
+  const plan::Layout& layout = *node.arguments.back().view.layout;
+  std::optional<std::size_t> axis;
+  for (std::size_t dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.strides[dim] > (axis ? layout.strides[*axis] : 0)) axis = dim;
+  }
   // By PyTorch's rules, a band of one element would not take 0-d inputs alone.
   const bool takes_any_shape =
-      node.shape().size() > 1 || std::ranges::any_of(node.arguments, [](const Argument& argument) {
+      layout.rank() > 1 || std::ranges::any_of(node.arguments, [](const Argument& argument) {
         return argument.reads() && !argument.is_zero_dim;
       });
-  if (node.has_rows() || node.has_tables() || node.indices != 0 || !takes_any_shape) return {};
-  const plan::Layout& layout = *node.arguments.back().view.layout;
-  Sweep::Part part;
-  for (std::size_t dim = 0; dim < layout.rank(); ++dim) {
-    if (layout.shape[dim] > 1 && layout.strides[dim] > (part.axis ? layout.strides[*part.axis] : 0))
-      part = {dim, layout.shape[dim]};
-  }
-  return part.axis && layout.strides[*part.axis] * part.rows >= least_bytes ? part : Sweep::Part{};
+  if (!axis || !takes_any_shape || node.indices != 0) return std::nullopt;
+  const std::optional<ops::Rows>& rows = node.formula->rows;
+  return rows && rows->has(*axis, layout.rank()) ? std::nullopt : axis;
 }
 
-/// By how many rows `later` must trail `earlier`, which it overlaps. Nothing if no number will do.
-std::optional<std::int64_t> rows_between(const Strip& earlier, const Strip& later) {
-  const bool is_cut = earlier.rows > 1;
-  if (!is_cut && later.rows == 1) return 0;
-  const std::int64_t step = is_cut ? earlier.step : later.step;
-  if (step <= 0 || (is_cut && later.rows > 1 && later.step != step)) return std::nullopt;
-  // The last byte of the later row must lie before the first of the earlier call's next row.
-  const std::int64_t reach = later.high - 1 - earlier.low;
-  return reach >= 0 ? reach / step : -((step - 1 - reach) / step);
+/// A band of such an operand would take a few bytes from each of its cache lines.
+bool is_transposed(const Strip& strip) {
+  return strip.step != 0 && strip.high - strip.low > 2 * std::abs(strip.step);
 }
 
 /// Grows one sweep, node by node.
 class SweepBuilder {
  public:
-  SweepBuilder(const Graph& graph, std::span<const std::vector<BufferId>> last_uses,
-               std::int64_t cache_bytes, NodeId first)
-      : graph_(graph), last_uses_(last_uses), band_bytes_(cache_bytes / kBandsInCache) {
+  SweepBuilder(const Graph& graph, std::span<const std::optional<Lifetime>> lifetimes, NodeId first,
+               std::int64_t cache_bytes)
+      : graph_(graph),
+        lifetimes_(lifetimes),
+        cache_bytes_(cache_bytes),
+        threads_(graph.nodes[first].settings.threads) {
     sweep_.first = first;
   }
 
-  /// False if the node must begin another sweep, after which none may be added.
-  bool add(NodeId id, const std::vector<bool>& is_begun) {
+  /// False, with nothing changed, if the node cannot be the next.
+  bool add(NodeId id) {
     const Node& node = graph_.nodes[id];
     // Errors must come in the order of their calls, and after the writes before them.
-    if (node.can_fail || sweep_.parts.size() == kLongestSweep) return false;
-    Sweep::Part part = part_of(node, band_bytes_);
+    if (node.can_fail || node.settings.threads != threads_ ||
+        sweep_.parts.size() == kLongestSweep || whole_temporaries_ >= kMostWholeTemporaries)
+      return false;
+    std::optional<Sweep::Part> part = part_of(node);
+    if (!part) return false;
     std::vector<Strip> strips;
     for (const Argument& argument : node.arguments) {
-      if (!argument.reads() && !argument.writes()) continue;
-      strips.push_back(strip_of(argument, part));
-      const std::optional<BufferId> home = home_of(argument.view.buffer, is_begun);
-      if (!home) return false;
-      strips.back().buffer = *home;
+      if (argument.reads() || argument.writes()) strips.emplace_back(argument, part->axis);
     }
     const std::optional<std::int64_t> lag = lag_of(strips);
-    if (!lag) return false;
-    part.lag = *lag;
-    if (part.axis && !add_rows(strips, part.lag)) return false;
-    sweep_.parts.push_back(part);
-    sweep_.homes = homes_;
-    strips_.push_back(std::move(strips));
-    for (const BufferId dead : last_uses_[id]) {
-      if (const auto own = homes_.find(dead); own != homes_.end()) free_.push_back(own->second);
+    if (!lag || (part->axis && !add_rows(strips, *lag))) return false;
+    part->lag = *lag;
+    for (const Strip& strip : strips)
+      uses_[strip.buffer].push_back({strip, sweep_.parts.size(), *lag});
+    sweep_.parts.push_back(*part);
+    std::set<BufferId> dying;
+    for (const Strip& strip : strips) {
+      if (lifetimes_[strip.buffer].value().last == id) dying.insert(strip.buffer);
     }
+    for (const BufferId buffer : dying) retire(buffer);
     return true;
   }
 
-  /// Nothing if it would save no pass over memory.
+  /// Nothing if the nodes are as fast one by one.
   std::optional<Sweep> finish() && {
-    std::int64_t bytes = 0;
-    for (const auto& [buffer, size] : sizes_) bytes += size;
-    if (!reuses_ || bytes <= band_bytes_ * kBandsInCache) return std::nullopt;
-    sweep_.band_rows = band_bytes_ / row_bytes_;
-    for (const Sweep::Part& part : sweep_.parts)
-      sweep_.bands = std::max(sweep_.bands, (part.rows + part.lag - 1) / sweep_.band_rows + 1);
+    if (!saves_traffic()) return std::nullopt;
+    choose_bands();
+    std::vector<const BufferUse*> temporaries;
+    temporaries.reserve(windowed_.size());
+    for (const BufferId buffer : windowed_) temporaries.push_back(&uses_.at(buffer));
+    add_windows(sweep_, std::move(temporaries));
     return std::move(sweep_);
   }
 
  private:
-  /// The buffer whose memory this one uses. Nothing if the sweep has too many temporaries.
-  std::optional<BufferId> home_of(BufferId buffer, const std::vector<bool>& is_begun) {
-    if (const auto known = homes_.find(buffer); known != homes_.end()) return known->second;
-    const std::int64_t bytes = graph_.buffers[buffer].bytes;
-    if (bytes == 0 || is_begun[buffer]) return buffer;
-    const auto fits = std::ranges::find_if(
-        free_, [&](BufferId other) { return graph_.buffers[other].bytes >= bytes; });
-    BufferId home = buffer;
-    if (fits != free_.end()) {
-      home = *fits;
-      free_.erase(fits);
-    } else if (++temporaries_ > kMostSweptTemporaries) {
+  /// A small node runs whole, within some band. A large one must have about the rows of the first.
+  std::optional<Sweep::Part> part_of(const Node& node) const {
+    if (!is_large(node, cache_bytes_ / kLargeArraysInCache))
+      return sweep_.parts.empty() ? std::nullopt : std::optional(Sweep::Part{});
+    const std::optional<std::size_t> axis = axis_to_cut(node);
+    if (!axis) return std::nullopt;
+    const std::int64_t rows = node.shape()[*axis];
+    const std::int64_t usual = sweep_.parts.empty() ? rows : sweep_.parts.front().rows;
+    if (rows > 4 * usual || usual > 4 * rows || rows < kLeastBandsPerThread * threads_)
       return std::nullopt;
-    }
-    return homes_[buffer] = home;
+    return Sweep::Part{axis, rows};
   }
 
-  std::optional<std::int64_t> lag_of(const std::vector<Strip>& strips) const {
+  /// The least by which a node with these strips must trail. Nothing if no lag will do.
+  std::optional<std::int64_t> lag_of(std::span<const Strip> strips) const {
     std::int64_t lag = 0;
-    for (std::size_t i = 0; i < strips_.size(); ++i) {
-      for (const Strip& earlier : strips_[i]) {
-        for (const Strip& later : strips) {
-          const bool meets = earlier.buffer == later.buffer && earlier.start() < later.end() &&
-                             later.start() < earlier.end();
-          if (!meets || !(earlier.is_written || later.is_written)) continue;
-          const std::optional<std::int64_t> rows = rows_between(earlier, later);
-          if (!rows) return std::nullopt;
-          lag = std::max(lag, sweep_.parts[i].lag + *rows);
-        }
+    for (const Strip& later : strips) {
+      const auto use = uses_.find(later.buffer);
+      if (use == uses_.end()) continue;
+      for (const SweptStrip& earlier : use->second) {
+        if (!earlier.strip.meets(later) || !(earlier.strip.is_written || later.is_written))
+          continue;
+        const std::optional<std::int64_t> rows = rows_between(earlier.strip, later);
+        if (!rows) return std::nullopt;
+        lag = std::max(lag, earlier.lag + *rows);
       }
     }
     return lag;
   }
 
   /// Counts the rows of a node that is cut. False if the cache would then hold too few.
-  bool add_rows(const std::vector<Strip>& strips, std::int64_t lag) {
-    std::unordered_map<BufferId, std::int64_t> sizes = sizes_;
-    std::int64_t row_bytes = row_bytes_;
-    bool reuses = false;
+  bool add_rows(std::span<const Strip> strips, std::int64_t lag) {
+    if (std::ranges::any_of(strips, is_transposed)) return false;
+    std::map<BufferId, std::int64_t> added;
     for (const Strip& strip : strips) {
-      // A band of a transposed operand would take a few bytes from each of its lines.
-      if (strip.step != 0 && strip.high - strip.low > 2 * std::abs(strip.step)) return false;
-      const std::int64_t size = strip.end() - strip.start();
-      reuses = reuses || (size >= band_bytes_ && sizes_.contains(strip.buffer));
-      if (sizes.try_emplace(strip.buffer, size).second) row_bytes += std::abs(strip.step);
+      if (!live_rows_.contains(strip.buffer)) added[strip.buffer] = std::abs(strip.step);
     }
-    const std::int64_t longest = std::max({lag, longest_lag_, std::int64_t{1}});
-    if (row_bytes == 0 || longest > band_bytes_ / row_bytes) return false;
-    sizes_ = std::move(sizes);
-    row_bytes_ = row_bytes;
-    longest_lag_ = longest;
-    reuses_ = reuses_ || reuses;
+    std::int64_t bytes = 0;
+    for (const auto& [buffer, step] : live_rows_) bytes += step;
+    for (const auto& [buffer, step] : added) bytes += step;
+    bytes = std::max(bytes, row_bytes_);
+    const std::int64_t reach = std::max(reach_, lag - longest_lag_);
+    const std::int64_t held = cache_bytes_ / kBandsInCache / bytes;
+    if (std::max(lag, longest_lag_) > held || std::max<std::int64_t>(reach, 1) * threads_ > held)
+      return false;
+    live_rows_.merge(added);
+    row_bytes_ = bytes;
+    reach_ = reach;
+    longest_lag_ = std::max(lag, longest_lag_);
     return true;
   }
 
+  void retire(BufferId id) {
+    live_rows_.erase(id);
+    const Buffer& buffer = graph_.buffers[id];
+    if (buffer.is_kept || buffer.bytes == 0 || lifetimes_[id].value().first < sweep_.first) return;
+    const BufferUse& use = uses_.at(id);
+    if (fits_window(use)) {
+      windowed_.insert(id);
+    } else if (use.front().strip.step != 0) {
+      ++whole_temporaries_;
+    }
+  }
+
+  /// Alone, a large kernel moves each array once, since its stores bypass the cache. In a sweep,
+  /// an array is fetched once, and is written back if it changed.
+  bool saves_traffic() const {
+    std::int64_t alone = 0;
+    std::int64_t swept = 0;
+    std::int64_t footprint = 0;
+    for (const auto& [buffer, use] : uses_) {
+      std::map<std::pair<std::size_t, bool>, std::int64_t> passes;
+      std::int64_t fetched = 0;
+      std::int64_t written = 0;
+      for (const SweptStrip& touch : use) {
+        const std::int64_t bytes = touch.strip.bytes();
+        std::int64_t& pass = passes[{touch.part, touch.strip.is_written}];
+        pass = std::max(pass, bytes);
+        fetched = std::max(fetched, bytes);
+        if (touch.strip.is_written) written = std::max(written, bytes);
+      }
+      for (const auto& [pass, bytes] : passes) alone += bytes;
+      if (!windowed_.contains(buffer)) swept += fetched + written;
+      footprint += fetched;
+    }
+    return footprint > cache_bytes_ / kFootprintsInCache &&
+           static_cast<double>(swept) < kMostTrafficLeft * static_cast<double>(alone);
+  }
+
+  void choose_bands() {
+    std::int64_t rows = 0;
+    for (const Sweep::Part& part : sweep_.parts) rows = std::max(rows, part.rows + part.lag);
+    std::int64_t widest = 1;
+    for (const auto& [buffer, use] : uses_) widest = std::max(widest, use.front().strip.step);
+    const std::int64_t wanted = std::max(ceil_div(kBandBytes, widest), kBandRowsPerReach * reach_);
+    const std::int64_t most = cache_bytes_ / kBandsInCache / row_bytes_ / threads_;
+    const std::int64_t bands =
+        std::max(ceil_div(rows, std::min(wanted, most)), kLeastBandsPerThread * threads_);
+    sweep_.band_rows = ceil_div(rows, round_up(bands, threads_));
+    sweep_.bands = ceil_div(rows, sweep_.band_rows);
+  }
+
   const Graph& graph_;
-  std::span<const std::vector<BufferId>> last_uses_;
-  std::int64_t band_bytes_;
+  std::span<const std::optional<Lifetime>> lifetimes_;
+  std::int64_t cache_bytes_;
+  int threads_;
   Sweep sweep_;
-  /// The sweep's own, and those of the node that is being added.
-  std::unordered_map<BufferId, BufferId> homes_;
-  /// For each of its nodes.
-  std::vector<std::vector<Strip>> strips_;
-  /// The buffers that nodes which are cut touch, and how many bytes of each.
-  std::unordered_map<BufferId, std::int64_t> sizes_;
-  /// Of one row of all those buffers.
+  std::map<BufferId, BufferUse> uses_;
+  /// The temporaries that have died, and that fit a window.
+  std::set<BufferId> windowed_;
+  /// The bytes in a row of each buffer that has been cut and is still needed.
+  std::map<BufferId, std::int64_t> live_rows_;
+  /// The largest sum that `live_rows_` has had.
   std::int64_t row_bytes_ = 0;
+  /// Among the nodes that are cut: the longest lag, and the most that one node has added to it.
   std::int64_t longest_lag_ = 0;
-  /// A node that is cut touches a large buffer that an earlier one did.
-  bool reuses_ = false;
-  std::size_t temporaries_ = 0;
-  /// The homes of temporaries that have died.
-  std::vector<BufferId> free_;
+  std::int64_t reach_ = 0;
+  int whole_temporaries_ = 0;
 };
 
 }  // namespace
 
-std::vector<Sweep> find_sweeps(const Graph& graph, std::span<const std::vector<BufferId>> last_uses,
-                               std::int64_t cache_bytes) {
+std::vector<Sweep> find_sweeps(const Graph& graph, std::int64_t cache_bytes) {
+  const std::vector<std::optional<Lifetime>> lifetimes = find_lifetimes(graph);
   std::vector<Sweep> sweeps;
-  std::vector<bool> is_begun(graph.buffers.size());
-  for (NodeId id = 0; id < graph.nodes.size();) {
-    const NodeId first = id;
-    if (part_of(graph.nodes[id], cache_bytes / kBandsInCache).axis) {
-      SweepBuilder builder(graph, last_uses, cache_bytes, first);
-      while (id < graph.nodes.size() && builder.add(id, is_begun)) ++id;
-      if (auto sweep = std::move(builder).finish()) sweeps.push_back(std::move(*sweep));
-    }
-    id = std::max(id, first + 1);
-    for (const Node& node : std::span(graph.nodes).subspan(first, id - first)) {
-      for (const Argument& argument : node.arguments) {
-        if (argument.writes()) is_begun[argument.view.buffer] = true;
-      }
-    }
+  for (NodeId first = 0, end = 0; first < graph.nodes.size(); first = std::max(end, first + 1)) {
+    SweepBuilder builder(graph, lifetimes, first, cache_bytes);
+    for (end = first; end < graph.nodes.size() && builder.add(end);) ++end;
+    if (auto sweep = std::move(builder).finish()) sweeps.push_back(std::move(*sweep));
   }
   return sweeps;
 }

@@ -1,17 +1,30 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "graph/graph.hpp"
 
 // Calls that cannot be one kernel, such as time steps, can still share the cache. Each is cut into
-// bands of rows, and all take one band before any takes the next. A call trails those that it waits
-// for by as many rows as its stencil reaches, so nothing is computed twice and no bit changes.
+// bands of rows, and a thread takes one band through all the calls. A call trails those that it
+// waits for by as many rows as its stencil reaches, so nothing is computed twice and no bit
+// changes.
 namespace lanewise::graph {
 
-/// Consecutive nodes that run band by band.
+/// Consecutive nodes that run band by band. A band of a part may run once the earlier parts are
+/// done with that band and with all before it.
 struct Sweep {
-  /// How one of them takes part.
+  /// Where a thread keeps the rows that its band needs of a temporary, which is never stored whole.
+  /// Offsets are in bytes.
+  struct Window {
+    BufferId buffer;
+    /// In the temporary, the window of band `b` starts at `start + b * advance`.
+    std::int64_t start;
+    std::int64_t advance;
+    /// So many of its first bytes were computed by earlier bands.
+    std::int64_t halo;
+    /// Where it lies in a thread's memory.
+    std::int64_t place = 0;
+  };
+
+  /// How one node takes part.
   struct Part {
     /// What it is cut along. With none, it counts as one row.
     std::optional<std::size_t> axis{};
@@ -24,14 +37,13 @@ struct Sweep {
   std::vector<Part> parts{};
   std::int64_t band_rows = 0;
   std::int64_t bands = 0;
-  /// For each temporary that is first written in it, the one whose memory it is to use from then
-  /// on: itself, or an earlier one that has died.
-  std::unordered_map<BufferId, BufferId> homes{};
+  std::vector<Window> windows{};
+  /// The memory that each thread needs for them.
+  std::int64_t window_bytes = 0;
 };
 
-/// In order, for a fused graph that has no foreign work. They cover only nodes that share more
-/// memory than the cache holds. `last_uses` has, for each node, the buffers that no later one uses.
-std::vector<Sweep> find_sweeps(const Graph& graph, std::span<const std::vector<BufferId>> last_uses,
-                               std::int64_t cache_bytes);
+/// In order, for a graph on the CPU that has no foreign work and no input that must be copied.
+/// `cache_bytes` is the size of the last-level cache.
+std::vector<Sweep> find_sweeps(const Graph& graph, std::int64_t cache_bytes);
 
 }  // namespace lanewise::graph

@@ -20,8 +20,12 @@ bool repeats_elements(const View& view) {
 }
 
 bool can_change_loop(const Node& node) {
-  return !node.is_foreign() && !node.can_fail && node.indices == 0 && !node.has_rows() &&
-         !node.has_tables();
+  return !node.is_foreign() && !node.can_fail && node.indices == 0 && !node.has_rows();
+}
+
+/// Whether its view has the shape of the loop, and so changes with that. A table's does not.
+bool follows_loop(const Argument& argument) {
+  return argument.is_array() && !argument.is_table;
 }
 
 /// What the readers of a write ask of it.
@@ -75,9 +79,7 @@ class ThroughViews {
   /// A call with those that would share its kernel, in rising order.
   using Cone = std::vector<NodeId>;
 
-  const View& old_view(AccessId id) const {
-    return graph_.nodes[dependencies_[id].node].arguments[dependencies_.argument_of(id)].view;
-  }
+  const Argument& old_argument(AccessId id) const { return dependencies_.argument_in(graph_, id); }
 
   void note_read(const Dependencies::Edge& edge) {
     const Node& producer = graph_.nodes[dependencies_[edge.earlier].node];
@@ -87,15 +89,16 @@ class ThroughViews {
     demand.last_reader = dependencies_[edge.later].node;
     demand.is_stored = demand.is_stored || dependencies_[edge.earlier].survives ||
                        !dependencies_[edge.later].is_covered || !can_change_loop(producer) ||
-                       reader.is_foreign() || reader.can_fail || reader.has_tables() ||
-                       reader.shape().empty() || !(reader.settings == producer.settings) ||
-                       old_view(edge.earlier).dtype != old_view(edge.later).dtype;
+                       reader.is_foreign() || reader.can_fail ||
+                       old_argument(edge.later).is_table || reader.shape().empty() ||
+                       !(reader.settings == producer.settings) ||
+                       old_argument(edge.earlier).view.dtype != old_argument(edge.later).view.dtype;
     if (!edge.is_exact) note_view(edge);
   }
 
   void note_view(const Dependencies::Edge& edge) {
     Demand& demand = demands_[edge.earlier];
-    const View& view = old_view(edge.later);
+    const View& view = old_argument(edge.later).view;
     if (demand.is_stored || std::ranges::count(demand.views, view) != 0) return;
     demand.views.push_back(view);
     demand.is_stored = demand.views.size() > kMostCopiedViews;
@@ -129,7 +132,9 @@ class ThroughViews {
     for (std::size_t i = 0; i < node.arguments.size(); ++i) {
       const auto [producer, written] = source_of(dependencies_.id_of(id, i));
       const View& read = node.arguments[i].view;
-      if (producer == nullptr || producer->is_foreign() || producer->can_fail) continue;
+      if (producer == nullptr || producer->is_foreign() || producer->can_fail ||
+          node.arguments[i].is_table)
+        continue;
       if (*written == read) return;
       if (written->dtype == read.dtype && elements_of(*written) == elements_of(read) &&
           producer->settings == node.settings && !producer->has_rows() &&
@@ -142,7 +147,7 @@ class ThroughViews {
       const std::optional<Reindexing> map = Reindexing::find(*read, *written, layouts);
       if (!map) continue;
       for (Argument& argument : node.arguments) {
-        if (argument.is_array()) argument.view = map->apply(graph_, argument.view);
+        if (follows_loop(argument)) argument.view = map->apply(graph_, argument.view);
       }
       changed_ = true;
       return;
@@ -151,7 +156,8 @@ class ThroughViews {
 
   static void add_layouts(const Node& node, std::vector<const plan::Layout*>& layouts) {
     for (const Argument& argument : node.arguments) {
-      if (argument.reads() || argument.writes()) layouts.push_back(argument.view.layout);
+      if ((argument.reads() || argument.writes()) && !argument.is_table)
+        layouts.push_back(argument.view.layout);
     }
   }
 
@@ -252,7 +258,7 @@ class ThroughViews {
         } else if (link.producer != kNone) {
           link.producer = static_cast<NodeId>(first + place_in(cone, link.producer));
           view = made_[link.producer].node.arguments[link.argument].view;
-        } else if (copy.node.arguments[i].is_array()) {
+        } else if (follows_loop(copy.node.arguments[i])) {
           view = map->apply(graph_, view);
         }
       }
@@ -264,7 +270,7 @@ class ThroughViews {
   static void add_loaded_layouts(const Made& made, std::vector<const plan::Layout*>& layouts) {
     for (std::size_t i = 0; i < made.links.size(); ++i) {
       const Argument& argument = made.node.arguments[i];
-      if (argument.reads() && made.links[i].producer == kNone)
+      if (argument.reads() && !argument.is_table && made.links[i].producer == kNone)
         layouts.push_back(argument.view.layout);
     }
   }

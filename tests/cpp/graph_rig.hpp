@@ -6,12 +6,14 @@
 #include <variant>
 
 #include "call/probes.hpp"
+#include "call/sweep.hpp"
 #include "graph/fuse.hpp"
 #include "graph/views.hpp"
 #include "ir/interpreter.hpp"
 #include "lanewise/limits.hpp"
 #include "ops/lower.hpp"
 #include "ops/spelling.hpp"
+#include "plan/rows.hpp"
 #include "support.hpp"
 
 namespace lanewise::graph {
@@ -63,9 +65,16 @@ class Rig {
     operands.resize(inputs.size() + called->results.size(), Operand::absent());
     const ops::Lowered lowered = ops::lower(*called, operands, settings_.dialect);
     plan::Dims shape;
-    for (const Operand& x : operands) plan::broadcast_with(shape, {x.sizes, x.sizes + x.rank});
-    while (outputs.size() < called->results.size())
-      outputs.push_back(allocate(lowered.output_dtype(outputs.size()), shape));
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const Operand& x = operands[i];
+      if (called->table_at(i) == nullptr) plan::broadcast_with(shape, {x.sizes, x.sizes + x.rank});
+    }
+    for (std::size_t i = outputs.size(); i < called->results.size(); ++i) {
+      const std::optional<ops::Rows>& rows = called->rows;
+      const bool is_reduced = rows && rows->is_reduced[i];
+      outputs.push_back(allocate(lowered.output_dtype(i),
+                                 is_reduced ? plan::reduced_shape(shape, *rows) : shape));
+    }
     run_alone(*called, inputs, outputs);
 
     std::vector<Argument> arguments;
@@ -90,6 +99,18 @@ class Rig {
     call("inputs 1; return 0", {value}, {target});
   }
 
+  /// Over the axes in a mask, whose lowest bit is the last axis. They stay, with size 1.
+  Array reduce(const std::string& name, const Array& array, int axes, std::vector<Array> out = {}) {
+    const std::string rows = "rows " + std::to_string(axes) + " kept reduced";
+    return call("inputs 1; reduce " + name + " 0 _; " + rows + "; return 1", {array},
+                std::move(out))[0];
+  }
+
+  /// An index out of bounds gives the last element.
+  Array look_up(const Array& table, const Array& indices) {
+    return call("inputs 2; lookup last 0 1; return 2", {table, indices})[0];
+  }
+
   /// Foreign work that copies an array.
   Array foreign(const Array& array) {
     Array copy = allocate(array.dtype, array.shape());
@@ -101,19 +122,23 @@ class Rig {
   void keep(const Array& array) { graph.buffers[array.buffer].is_kept = true; }
 
   /// Runs the graph as it now is, and holds each buffer that is kept to its expected bits.
-  void check(bool compiles = false) {
+  void check(bool compiles = false, std::span<const Sweep> sweeps = {}) {
     Memory memory = initial_;
     memory.resize(graph.buffers.size());
     for (BufferId id = 0; id < memory.size(); ++id)
       memory[id].resize(std::max(memory[id].size(), std::size_t(graph.buffers[id].bytes)));
-    for (Node node : graph.nodes) {
-      if (node.is_foreign()) node = as_copy(std::move(node));
+    const auto address_of = [&](BufferId id) { return memory[id].data(); };
+    NoOutputs frontend;
+    for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
+      if (const auto sweep = std::ranges::find(sweeps, id, &Sweep::first); sweep != sweeps.end()) {
+        call::run_sweep(graph, *sweep, address_of, {}, frontend);
+        id += sweep->parts.size() - 1;
+        continue;
+      }
+      const Node node = graph.nodes[id].is_foreign() ? as_copy(graph.nodes[id]) : graph.nodes[id];
       std::array<Operand, kMaxOperands> room{};
-      const auto operands = operands_of(
-          graph, node, [&](BufferId id) { return memory[id].data(); }, room);
-      NoOutputs frontend;
-      const call::Call made{*node.formula, operands, node.settings.dialect, {}, 1};
-      compiles ? call::run(made, frontend) : call::interpret(made, frontend);
+      const auto operands = operands_of(graph, node, address_of, room);
+      carry_out({*node.formula, operands, node.settings.dialect, {}, 1}, compiles);
     }
     for (BufferId id = 0; id < expected_.size(); ++id) {
       if (!graph.buffers[id].is_kept) continue;
@@ -182,9 +207,14 @@ class Rig {
     for (const Input& input : inputs) {
       if (const Array* x = std::get_if<Array>(&input)) before[x->buffer] = expected_[x->buffer];
     }
+    carry_out({called, describe(inputs, outputs, before, expected_), settings_.dialect, {}, 1},
+              false);
+  }
+
+  /// The interpreter does not reduce.
+  static void carry_out(const call::Call& made, bool compiles) {
     NoOutputs frontend;
-    call::interpret(
-        {called, describe(inputs, outputs, before, expected_), settings_.dialect, {}, 1}, frontend);
+    compiles || made.formula.rows ? call::run(made, frontend) : call::interpret(made, frontend);
   }
 
   Node as_copy(Node node) const {

@@ -37,6 +37,7 @@ def drawn_steps(seed):
                 f"{x}[...] = {y}[::-1] - {z}[{rng.randint(-1, 0)}]",
                 f"{x} -= {y}.max({rng.randint(0, 1)}, keepdims=True) * 0.125",
                 f"{x}[{rows(reach)}] = {reach}",
+                f"{x}[1:] += np.take({y}[0].ravel(), ({z} * 9).astype(int), mode='wrap')[:-1]",
             ]
         )
 
@@ -74,7 +75,7 @@ def test_bands_change_no_bit(cache_bytes, seeds):
     assert launches > 1.2 * outcomes(seeds)[1]
 
 
-def test_steps_in_place_share_their_temporaries():
+def test_steps_in_place_store_no_whole_temporary():
     code = """
         import resource
         @lw.fuse
@@ -86,6 +87,6 @@ def test_steps_in_place_share_their_temporaries():
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, lw.stats()["launches"]
         smooth(a)
         grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before[0]
-        print(1024 * grown < 3 * a.nbytes, lw.stats()["launches"] - before[1] > 200)
+        print(1024 * grown < a.nbytes / 2, lw.stats()["launches"] - before[1] > 200)
     """
     assert run_python(code, LANEWISE_CPU_CACHE_BYTES=str(8 << 20)) == "True True"
