@@ -280,7 +280,7 @@ def declare(series: Series) -> list[str]:
         *array(f"{name}Coarse", coarse),
         *array(f"{name}High", fine),
         *array(f"{name}Low", [c - float(c) for c in fine[:paired]]),
-        f"inline constexpr Series k{name}{{{float(origin)!r}, "
+        f"inline constexpr Series k{name}{{{float(origin)!r}, {float(series.high - origin):g}, "
         f"k{name}Coarse, k{name}High, k{name}Low}};",
     ]
 

@@ -40,17 +40,25 @@ Value inverse_far(Value rest) {
 
 /// -log(1 - x^2), for an `x` below 0.999. Only its absolute error counts.
 Wide depth_of(Wide x) {
+  const Wide square = x * x;
+  const Pair rest =
+      x.fine() ? ordered_sum(x.high.constant(1), -square.high) : Pair{fma(-x.high, x.high, 1), {}};
+  // log(1 + f) = 2 atanh(s).
+  const auto [exponent, f] = reduced_log(rest.high, false);
+  const Value s = f / (2 + f);
+  const Value z = s * s;
   if (!x.fine()) {
-    const auto [exponent, f] = reduced_log(fma(-x.high, x.high, 1), false);
-    const Value s = f / (2 + f);
-    const Value z = s * s;
     const Value series = fma(polynomial(z, coefficients::kAtanhFine32), z, 2.0 / 3);
     return {fma(exponent, -std::numbers::ln2, -s * fma(series, z, 2)), {}};
   }
-  const Wide square = x * x;
-  const Pair rest = ordered_sum(x.high.constant(1), -square.high);
-  const Pair logarithm = fine_log(reduced_log(rest.high, false));
-  return {-logarithm.high, (square.low - rest.low) / rest.high - logarithm.low};
+  // The terms after 2 s are below 2^-8, and need no pairs. Nor does the exponent, which is at least
+  // -9, times a float32.
+  constexpr double kShortLn2 = std::numbers::ln2_v<float>;
+  const double ln2_rest = coefficients::kLn2[0] - kShortLn2 + coefficients::kLn2[1];
+  const Pair most = ordered_sum(exponent * -kShortLn2, s * -2);
+  const Value lost_in_s = fma(-s, f, fma(s, -2, f)) * (1 - s);
+  const Value small = fma(exponent, ln2_rest, lost_in_s) + (rest.low - square.low) / rest.high;
+  return {most.high, fma(-s * z, polynomial(z, coefficients::kAtanh64), most.low - small)};
 }
 
 /// erfinv of an `x` so small that the low part of a product with it would underflow.

@@ -32,31 +32,34 @@ Scaled weight(Wide a, Wide x) {
   return exp(select(is_nan(logarithm.high), logarithm.like(-kInfinity), logarithm));
 }
 
-/// A term of a sum, and the next values of what its function carries.
-struct Following {
-  Value term;
-  std::array<Value, 3> carried{};
-};
+/// A term of a sum, and whatever else the next term is found from.
+using Term = std::array<Value, 4>;
 
-/// Adds terms until they are negligible. `next` gives term `n` from the one before.
+/// Adds terms, none larger than the one before, until they are negligible. `next` gives term `n`
+/// from term `n - 1`.
 template <bool kFine, class Next>
-Value sum_from(ir::Loop& loop, Value first, Next next) {
-  const Value n = loop.carry(first.constant(1));
-  const Value term = loop.carry(first);
-  const Wide before = carry(loop, lift<kFine>(first.constant(0)));
-  const auto [following, carried] = next(n, term);
-  const Wide sum = kFine ? loose_sum(before, widen(term)) : before + lift<kFine>(term);
-  const Value matters = abs(term) > abs(before.high) * (kFine ? 0x1p-56 : 0x1p-32);
+Value sum_from(ir::Loop& loop, Term term, Next next) {
+  // The next pass waits for the test of this one, so only divisions of the same pass overlap.
+  constexpr int kTermsPerPass = 4;
+  const Value n = loop.carry(term[0].constant(1));
+  Wide sum = carry(loop, lift<kFine>(term[0]));
+  for (Value& part : term) part = loop.carry(part);
+  for (int i = 0; i < kTermsPerPass; ++i) {
+    term = next(i == 0 ? n : n + i, term);
+    const auto [high, low] = ordered_sum(sum.high, term[0]);
+    sum = {high, kFine ? sum.low + low : Value{}};
+  }
+  const Value matters = abs(term[0]) > abs(sum.high) * (kFine ? 0x1p-56 : 0x1p-32);
   loop.repeat_while(matters & (n < kMostTerms),
-                    {n + 1, following, sum.high, sum.low, carried[0], carried[1], carried[2]});
+                    {n + kTermsPerPass, sum.high, sum.low, term[0], term[1], term[2], term[3]});
   return rounded(sum);
 }
 
 /// The lower tail over the weight, for x < max(a, 1).
 template <bool kFine>
 Value rising_series(ir::Loop& loop, Value a, Value x) {
-  return sum_from<kFine>(loop, x.constant(1),
-                         [&](Value n, Value term) { return Following{term * (x / (a + n))}; });
+  return sum_from<kFine>(loop, {x.constant(1)},
+                         [&](Value n, Term term) { return Term{term[0] * (x / (a + n))}; });
 }
 
 /// Legendre's continued fraction for the upper tail, as a series, for x >= max(a, 1). It carries
@@ -64,22 +67,21 @@ Value rising_series(ir::Loop& loop, Value a, Value x) {
 template <bool kFine>
 Value continued_fraction(ir::Loop& loop, Value a, Value x) {
   const Value gap = x - a;
-  return sum_from<kFine>(loop, x.constant(1), [&](Value n, Value term) {
-    const Value last = loop.carry(x.constant(1));
-    const Value earlier = loop.carry(x.constant(1));
-    const Value left = loop.carry(gap + 1);
+  const Value one = x.constant(1);
+  return sum_from<kFine>(loop, {one, one, one, gap + 1}, [&](Value n, Term before) {
+    const auto [term, last, earlier, left] = before;
     const Value right = gap + fma(n, 2, 1);
     const Value link = n / left * ((a - n) / right) * earlier;
     const Value next = last + link;
-    return Following{term * (-link / next), {next, last, right}};
+    return Term{term * (-link / next), next, last, right};
   });
 }
 
 /// The sum of (-x)^n / (n! (a + n)), from n = 1.
 template <bool kFine>
 Value alternating_series(ir::Loop& loop, Value a, Value x) {
-  return sum_from<kFine>(loop, -x / (a + 1), [&](Value n, Value term) {
-    return Following{term * (-x * (a + n) / ((n + 1) * (a + (n + 1))))};
+  return sum_from<kFine>(loop, {-x / (a + 1)}, [&](Value n, Term term) {
+    return Term{term[0] * (-x * (a + n) / ((n + 1) * (a + (n + 1))))};
   });
 }
 

@@ -70,18 +70,21 @@ Value recur(ir::Loop& loop, Orthogonal family, bool slope, Value point, Value de
   return select(n <= kHighestDegree, select(n < 0, 0, value), kNan);
 }
 
+/// a x + b.
+Wide factor_of(const Recurrence& step, Wide x) {
+  // A constant `a` is a power of two.
+  const Wide linear = step.a.is_constant() ? scale(x, step.a) : x.like(step.a) * x;
+  return step.b.is(0) ? linear : linear + x.like(step.b);
+}
+
 /// The low part of a result is its error, which no later high part waits for.
 Wide step_from(const Recurrence& step, Wide x, Wide last, Wide earlier) {
-  const Wide scaled = scale(x, step.a);
-  const bool is_exact = step.a.is_constant() || !x.fine();
-  const Wide linear = is_exact ? scaled : x.like(step.a) * x;
-  const Wide factor = step.b.is(0) ? linear : linear + x.like(step.b);
-  const Wide back = step.c.is_constant() ? scale(earlier, step.c) : x.like(step.c) * earlier;
+  const Wide factor = factor_of(step, x);
   if (!x.fine()) {
-    const Value sum = fma(factor.high, last.high, -back.high);
+    const Value sum = fma(factor.high, last.high, -scale(earlier, step.c).high);
     return {step.d.is(1) ? sum : sum * (1 / step.d), {}};
   }
-  const Wide sum = loose_sum(factor * last, -back);
+  const Wide sum = sum_of_products(last, factor, earlier, x.like(-step.c));
   if (step.d.is(1)) return sum;
   const Value reciprocal = 1 / step.d;
   const Value quotient = sum.high * reciprocal;
@@ -93,13 +96,12 @@ template <Orthogonal kFamily>
 Value recur_unscaled(ir::Loop& loop, Value point, Value degree) {
   const Wide x = widen(point);
   const Value n = cast(degree, DType::Float64);
-  const Recurrence start = recurrence(kFamily, n.constant(0), n.truth(true));
-  const Wide first = scale(x, start.a) + x.like(start.b);
+  const Wide first = factor_of(recurrence(kFamily, n.constant(0), n.truth(true)), x);
   const Value k = loop.carry(n.constant(1));
   Wide p = carry(loop, first);
   Wide before = carry(loop, x.like(1));
   // The test for another pass takes longer than a step, so a pass has several.
-  const int steps = x.fine() ? 2 : 4;
+  const int steps = x.fine() ? 3 : 4;
   Wide wanted;
   for (int i = 0; i < steps; ++i) {
     const Recurrence step = recurrence(kFamily, i == 0 ? k : k + i, n.truth(false));

@@ -65,7 +65,7 @@ inline constexpr std::array kExpHigh{
 inline constexpr std::array kExpLow{
     0x1.5f09f3667058ep-71, -0x1.fd5f93eb25573p-60, -0x1.123d084eb8835p-61, -0x1.d1f55694c1f85p-57,
 };
-inline constexpr Series kExp{0.0, kExpCoarse, kExpHigh, kExpLow};
+inline constexpr Series kExp{0.0, 0.35, kExpCoarse, kExpHigh, kExpLow};
 
 // sin(pi r) = r S(r^2), on [0, 0.25].
 inline constexpr std::array kSinPiCoarse{
@@ -80,7 +80,7 @@ inline constexpr std::array kSinPiHigh{
 inline constexpr std::array kSinPiLow{
     0x1.18e2fdbaba615p-53, -0x1.154785ea94f54p-52, -0x1.647272da84e27p-53,
 };
-inline constexpr Series kSinPi{0.0, kSinPiCoarse, kSinPiHigh, kSinPiLow};
+inline constexpr Series kSinPi{0.0, 0.25, kSinPiCoarse, kSinPiHigh, kSinPiLow};
 
 // erfcx(x) = S((x - 4) / (x + 4)) / (x + 4), on [-1, 1].
 inline constexpr std::array kErfcxCoarse{
@@ -103,7 +103,7 @@ inline constexpr std::array kErfcxLow{
     -0x1.fb7544bf5e824p-56, -0x1.6d24ff110c235p-57, -0x1.27c408c9e67f8p-58, -0x1.ecded1979b3bap-61,
     0x1.5038a7e800ba6p-62,
 };
-inline constexpr Series kErfcx{0.0, kErfcxCoarse, kErfcxHigh, kErfcxLow};
+inline constexpr Series kErfcx{0.0, 1, kErfcxCoarse, kErfcxHigh, kErfcxLow};
 
 // erfinv(x) = x S(w), with w = -log(1 - x^2), on [0, 6.25].
 inline constexpr std::array kErfinvNearCoarse{
@@ -125,7 +125,7 @@ inline constexpr std::array kErfinvNearLow{
     -0x1.b2806b9c9b692p-56, 0x1.3c7ca80bad3e9p-57, -0x1.c7a0aad9abc6bp-65, 0x1.0f95958d73167p-67,
     0x1.2cfd99218a467p-67, 0x1.d20145cd5a037p-72,
 };
-inline constexpr Series kErfinvNear{3.125, kErfinvNearCoarse, kErfinvNearHigh, kErfinvNearLow};
+inline constexpr Series kErfinvNear{3.125, 3.125, kErfinvNearCoarse, kErfinvNearHigh, kErfinvNearLow};
 
 // erfinv(x) = x sqrt(w) S(log(w)), on [1.75, 3.625].
 inline constexpr std::array kErfinvMiddleCoarse{
@@ -147,7 +147,7 @@ inline constexpr std::array kErfinvMiddleHigh{
 inline constexpr std::array kErfinvMiddleLow{
     -0x1.049478d5d429cp-55, -0x1.4d3444255ebbfp-60, -0x1.9af16f4a74416p-62,
 };
-inline constexpr Series kErfinvMiddle{2.6875, kErfinvMiddleCoarse, kErfinvMiddleHigh, kErfinvMiddleLow};
+inline constexpr Series kErfinvMiddle{2.6875, 0.9375, kErfinvMiddleCoarse, kErfinvMiddleHigh, kErfinvMiddleLow};
 
 // The same, on [3.625, 6.625].
 inline constexpr std::array kErfinvFarCoarse{
@@ -165,7 +165,7 @@ inline constexpr std::array kErfinvFarHigh{
 inline constexpr std::array kErfinvFarLow{
     0x1.5423e9a0408a3p-55, -0x1.580c8782af6cp-65,
 };
-inline constexpr Series kErfinvFar{5.125, kErfinvFarCoarse, kErfinvFarHigh, kErfinvFarLow};
+inline constexpr Series kErfinvFar{5.125, 1.5, kErfinvFarCoarse, kErfinvFarHigh, kErfinvFarLow};
 
 // lgamma(2 + t) = t S(t), on [-0.5, 0.5].
 inline constexpr std::array kLogGammaNearCoarse{
@@ -183,7 +183,7 @@ inline constexpr std::array kLogGammaNearHigh{
 inline constexpr std::array kLogGammaNearLow{
     0x1.70dd987d4ef89p-58, 0x1.132fcae21cc54p-56, 0x1.1337e78417926p-58, 0x1.eb6ffc9c228c2p-60,
 };
-inline constexpr Series kLogGammaNear{0.0, kLogGammaNearCoarse, kLogGammaNearHigh, kLogGammaNearLow};
+inline constexpr Series kLogGammaNear{0.0, 0.5, kLogGammaNearCoarse, kLogGammaNearHigh, kLogGammaNearLow};
 
 // lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + S(1 / x^2) / x, on [0, 0.16].
 inline constexpr std::array kLogGammaFarCoarse{
@@ -199,7 +199,7 @@ inline constexpr std::array kLogGammaFarHigh{
 inline constexpr std::array kLogGammaFarLow{
     -0x1.0d5aa5f7fe8d1p-65,
 };
-inline constexpr Series kLogGammaFar{0.08, kLogGammaFarCoarse, kLogGammaFarHigh, kLogGammaFarLow};
+inline constexpr Series kLogGammaFar{0.08, 0.08, kLogGammaFarCoarse, kLogGammaFarHigh, kLogGammaFarLow};
 
 // digamma(x) = (x - root) S(x), on [1, 2].
 inline constexpr std::array kDigammaNearCoarse{
@@ -221,7 +221,7 @@ inline constexpr std::array kDigammaNearLow{
     0x1.8f8c70e6818f2p-55, -0x1.a41b79dcefefdp-56, 0x1.006f85cdc7d2bp-57, -0x1.aba5015f37a93p-58,
     -0x1.e62b4b5b8a183p-58,
 };
-inline constexpr Series kDigammaNear{1.5, kDigammaNearCoarse, kDigammaNearHigh, kDigammaNearLow};
+inline constexpr Series kDigammaNear{1.5, 0.5, kDigammaNearCoarse, kDigammaNearHigh, kDigammaNearLow};
 
 // digamma(x) = log(x) - 1 / (2 x) - S(1 / x^2) / x^2, on [0, 0.25].
 inline constexpr std::array kDigammaFarCoarse{
@@ -239,7 +239,7 @@ inline constexpr std::array kDigammaFarHigh{
 inline constexpr std::array kDigammaFarLow{
     -0x1.8d12942868272p-59,
 };
-inline constexpr Series kDigammaFar{0.125, kDigammaFarCoarse, kDigammaFarHigh, kDigammaFarLow};
+inline constexpr Series kDigammaFar{0.125, 0.125, kDigammaFarCoarse, kDigammaFarHigh, kDigammaFarLow};
 
 // trigamma(x) = 1 / (2 x^2) + S(1 / x^2) / x, on [0, 0.25].
 inline constexpr std::array kTrigammaCoarse{
@@ -257,7 +257,7 @@ inline constexpr std::array kTrigammaHigh{
 inline constexpr std::array kTrigammaLow{
     0x1.2d8875de984eep-54, -0x1.7eca7688426b1p-58,
 };
-inline constexpr Series kTrigamma{0.125, kTrigammaCoarse, kTrigammaHigh, kTrigammaLow};
+inline constexpr Series kTrigamma{0.125, 0.125, kTrigammaCoarse, kTrigammaHigh, kTrigammaLow};
 
 // 2 (m - log(1 + m)) = (m S(m))^2, on [-0.4, 0.4].
 inline constexpr std::array kEtaCoarse{
@@ -278,7 +278,7 @@ inline constexpr std::array kEtaHigh{
 inline constexpr std::array kEtaLow{
     0x1.0683937c0e96fp-64, -0x1.5c6ccdcb2f31fp-60, -0x1.43a34d99f7b1fp-57, 0x1.17e2df4926e09p-58,
 };
-inline constexpr Series kEta{0.0, kEtaCoarse, kEtaHigh, kEtaLow};
+inline constexpr Series kEta{0.0, 0.4, kEtaCoarse, kEtaHigh, kEtaLow};
 
 // J0(x) = x^0 S(x^2), on [0, 64].
 inline constexpr std::array kJ0Coarse{
@@ -299,7 +299,7 @@ inline constexpr std::array kJ0Low{
     -0x1.6e7181d6c484cp-74, 0x1.c81a6b718c5b6p-82, -0x1.eab2d14026cffp-88, 0x1.659a108e46ba6p-96,
     -0x1.65d51c95a9e99p-103,
 };
-inline constexpr Series kJ0{32.0, kJ0Coarse, kJ0High, kJ0Low};
+inline constexpr Series kJ0{32.0, 32, kJ0Coarse, kJ0High, kJ0Low};
 
 // Y0(x) = 2 / pi (log(x) J0(x) - 0 / x) + x^0 S(x^2), on [0, 64].
 inline constexpr std::array kY0Coarse{
@@ -320,7 +320,7 @@ inline constexpr std::array kY0Low{
     -0x1.80d984933071fp-83, 0x1.f60cdf3538796p-81, -0x1.41136f1730c7cp-87, -0x1.39104860672dap-96,
     0x1.cd5a749cc9e55p-102,
 };
-inline constexpr Series kY0{32.0, kY0Coarse, kY0High, kY0Low};
+inline constexpr Series kY0{32.0, 32, kY0Coarse, kY0High, kY0Low};
 
 // J0(x) + i Y0(x) = sqrt(2 / x) (P + i Q / x) exp(i (x - 1 pi / 4)): P(1 / x^2), on [0, 0.015625].
 inline constexpr std::array kHankel0PCoarse{
@@ -336,7 +336,7 @@ inline constexpr std::array kHankel0PHigh{
 inline constexpr std::array kHankel0PLow{
     -0x1.2b6d973ffc7d6p-55,
 };
-inline constexpr Series kHankel0P{0.0078125, kHankel0PCoarse, kHankel0PHigh, kHankel0PLow};
+inline constexpr Series kHankel0P{0.0078125, 0.0078125, kHankel0PCoarse, kHankel0PHigh, kHankel0PLow};
 
 // Its Q(1 / x^2), on [0, 0.015625].
 inline constexpr std::array kHankel0QCoarse{
@@ -352,7 +352,7 @@ inline constexpr std::array kHankel0QHigh{
 inline constexpr std::array kHankel0QLow{
     0x1.c0fa5ca89063cp-58,
 };
-inline constexpr Series kHankel0Q{0.0078125, kHankel0QCoarse, kHankel0QHigh, kHankel0QLow};
+inline constexpr Series kHankel0Q{0.0078125, 0.0078125, kHankel0QCoarse, kHankel0QHigh, kHankel0QLow};
 
 // I0(x) = x^0 S(x^2), on [0, 64].
 inline constexpr std::array kI0NearCoarse{
@@ -372,7 +372,7 @@ inline constexpr std::array kI0NearLow{
     0x1.ecd6e014f181ep-62, -0x1.15c84a97b0f21p-58, -0x1.8003b725df484p-60, -0x1.8802fc199bed8p-67,
     -0x1.b51f16f1c0775p-72, -0x1.cb84b7b0eee9dp-78, -0x1.c379156c3a272p-87, -0x1.6f277cee72d4bp-93,
 };
-inline constexpr Series kI0Near{0.0, kI0NearCoarse, kI0NearHigh, kI0NearLow};
+inline constexpr Series kI0Near{0.0, 64, kI0NearCoarse, kI0NearHigh, kI0NearLow};
 
 // I0(x) = exp(x) S(1 / x) / sqrt(x), on [0, 0.125].
 inline constexpr std::array kI0FarCoarse{
@@ -392,7 +392,7 @@ inline constexpr std::array kI0FarHigh{
 inline constexpr std::array kI0FarLow{
     -0x1.d53be68a9db0cp-56, 0x1.057c0186c6e0fp-61,
 };
-inline constexpr Series kI0Far{0.0625, kI0FarCoarse, kI0FarHigh, kI0FarLow};
+inline constexpr Series kI0Far{0.0625, 0.0625, kI0FarCoarse, kI0FarHigh, kI0FarLow};
 
 // K0(x) = S(x^2) / x^0 - (-1)^0 log(x) I0(x), on [0, 4].
 inline constexpr std::array kK0NearCoarse{
@@ -408,7 +408,7 @@ inline constexpr std::array kK0NearLow{
     0x1.bf30d97e42068p-62, 0x1.014d9b9e7da9ap-57, 0x1.30312f66954b7p-60, 0x1.f77e5c4a58cfdp-65,
     -0x1.3e15ab3409138p-71,
 };
-inline constexpr Series kK0Near{0.0, kK0NearCoarse, kK0NearHigh, kK0NearLow};
+inline constexpr Series kK0Near{0.0, 4, kK0NearCoarse, kK0NearHigh, kK0NearLow};
 
 // K0(x) = exp(-x) S(1 / x) / sqrt(x), on [0, 0.5].
 inline constexpr std::array kK0FarCoarse{
@@ -428,7 +428,7 @@ inline constexpr std::array kK0FarHigh{
 inline constexpr std::array kK0FarLow{
     0x1.fc22e7af67751p-57, -0x1.123446b1db66ep-60,
 };
-inline constexpr Series kK0Far{0.25, kK0FarCoarse, kK0FarHigh, kK0FarLow};
+inline constexpr Series kK0Far{0.25, 0.25, kK0FarCoarse, kK0FarHigh, kK0FarLow};
 
 // J1(x) = x^1 S(x^2), on [0, 64].
 inline constexpr std::array kJ1Coarse{
@@ -448,7 +448,7 @@ inline constexpr std::array kJ1Low{
     0x1.d4820e824f134p-79, 0x1.d837b65b07547p-85, -0x1.1facaa46d7b15p-91, -0x1.d433b99e5ca9fp-98,
     -0x1.a7983d21b9931p-107,
 };
-inline constexpr Series kJ1{32.0, kJ1Coarse, kJ1High, kJ1Low};
+inline constexpr Series kJ1{32.0, 32, kJ1Coarse, kJ1High, kJ1Low};
 
 // Y1(x) = 2 / pi (log(x) J1(x) - 1 / x) + x^1 S(x^2), on [0, 64].
 inline constexpr std::array kY1Coarse{
@@ -468,7 +468,7 @@ inline constexpr std::array kY1Low{
     -0x1.c72498cbd4229p-79, -0x1.9e483883214bp-83, -0x1.0b9efe50b403fp-91, 0x1.7b32ad93d88p-98,
     0x1.47c068c875563p-106,
 };
-inline constexpr Series kY1{32.0, kY1Coarse, kY1High, kY1Low};
+inline constexpr Series kY1{32.0, 32, kY1Coarse, kY1High, kY1Low};
 
 // J1(x) + i Y1(x) = sqrt(2 / x) (P + i Q / x) exp(i (x - 3 pi / 4)): P(1 / x^2), on [0, 0.015625].
 inline constexpr std::array kHankel1PCoarse{
@@ -484,7 +484,7 @@ inline constexpr std::array kHankel1PHigh{
 inline constexpr std::array kHankel1PLow{
     -0x1.1aa79cf8088e7p-56,
 };
-inline constexpr Series kHankel1P{0.0078125, kHankel1PCoarse, kHankel1PHigh, kHankel1PLow};
+inline constexpr Series kHankel1P{0.0078125, 0.0078125, kHankel1PCoarse, kHankel1PHigh, kHankel1PLow};
 
 // Its Q(1 / x^2), on [0, 0.015625].
 inline constexpr std::array kHankel1QCoarse{
@@ -500,7 +500,7 @@ inline constexpr std::array kHankel1QHigh{
 inline constexpr std::array kHankel1QLow{
     -0x1.b8e058d32bc89p-57,
 };
-inline constexpr Series kHankel1Q{0.0078125, kHankel1QCoarse, kHankel1QHigh, kHankel1QLow};
+inline constexpr Series kHankel1Q{0.0078125, 0.0078125, kHankel1QCoarse, kHankel1QHigh, kHankel1QLow};
 
 // I1(x) = x^1 S(x^2), on [0, 64].
 inline constexpr std::array kI1NearCoarse{
@@ -519,7 +519,7 @@ inline constexpr std::array kI1NearLow{
     0x1.ac6ba09e4e332p-67, -0x1.e2fb661d23dc4p-64, -0x1.40fd4bc685536p-63, 0x1.7b300f71fc6d7p-72,
     0x1.790ca8a9ccaebp-76, -0x1.5f3ba4f299bf1p-82, -0x1.4805f19a51712p-96, -0x1.292c24f876f07p-97,
 };
-inline constexpr Series kI1Near{0.0, kI1NearCoarse, kI1NearHigh, kI1NearLow};
+inline constexpr Series kI1Near{0.0, 64, kI1NearCoarse, kI1NearHigh, kI1NearLow};
 
 // I1(x) = exp(x) S(1 / x) / sqrt(x), on [0, 0.125].
 inline constexpr std::array kI1FarCoarse{
@@ -539,7 +539,7 @@ inline constexpr std::array kI1FarHigh{
 inline constexpr std::array kI1FarLow{
     -0x1.48ce78374df33p-58, 0x1.2ecf108594a0ep-57,
 };
-inline constexpr Series kI1Far{0.0625, kI1FarCoarse, kI1FarHigh, kI1FarLow};
+inline constexpr Series kI1Far{0.0625, 0.0625, kI1FarCoarse, kI1FarHigh, kI1FarLow};
 
 // K1(x) = S(x^2) / x^1 - (-1)^1 log(x) I1(x), on [0, 4].
 inline constexpr std::array kK1NearCoarse{
@@ -555,7 +555,7 @@ inline constexpr std::array kK1NearLow{
     -0x1.91ec1803cb6fp-66, -0x1.d77e796a24d63p-57, -0x1.b6a0fa1d903cbp-61, 0x1.196abac1d9f06p-62,
     -0x1.a211dcfd111f5p-68, -0x1.ff730a7d02c28p-74,
 };
-inline constexpr Series kK1Near{0.0, kK1NearCoarse, kK1NearHigh, kK1NearLow};
+inline constexpr Series kK1Near{0.0, 4, kK1NearCoarse, kK1NearHigh, kK1NearLow};
 
 // K1(x) = exp(-x) S(1 / x) / sqrt(x), on [0, 0.5].
 inline constexpr std::array kK1FarCoarse{
@@ -575,7 +575,7 @@ inline constexpr std::array kK1FarHigh{
 inline constexpr std::array kK1FarLow{
     -0x1.ab683733d2bdcp-56, 0x1.a9b0f14ca3867p-57,
 };
-inline constexpr Series kK1Far{0.25, kK1FarCoarse, kK1FarHigh, kK1FarLow};
+inline constexpr Series kK1Far{0.25, 0.25, kK1FarCoarse, kK1FarHigh, kK1FarLow};
 
 // Ai(t) = S(t), on [-5, 2].
 inline constexpr std::array kAiCoarse{
@@ -608,7 +608,7 @@ inline constexpr std::array kAiLow{
     0x1.b5d6b0b567a6bp-96, 0x1.1d179a44abf2fp-99, -0x1.242d277a1474dp-107, 0x1.1c38558bded44p-106,
     -0x1.30063c79bda82p-107, 0x1.de5d420d17ab3p-115, -0x1.e56774bf72193p-115,
 };
-inline constexpr Series kAi{-1.5, kAiCoarse, kAiHigh, kAiLow};
+inline constexpr Series kAi{-1.5, 3.5, kAiCoarse, kAiHigh, kAiLow};
 
 // Ai(t) = t^(-1/4) exp(-x) S(1 / x), on [0, 0.532227].
 inline constexpr std::array kAiFarCoarse{
@@ -628,7 +628,7 @@ inline constexpr std::array kAiFarHigh{
 inline constexpr std::array kAiFarLow{
     -0x1.cc99aa9c008cp-56, -0x1.a28529ebbc1a8p-61,
 };
-inline constexpr Series kAiFar{0.26611328125, kAiFarCoarse, kAiFarHigh, kAiFarLow};
+inline constexpr Series kAiFar{0.26611328125, 0.266113, kAiFarCoarse, kAiFarHigh, kAiFarLow};
 
 // Ai(-t) = t^(-1/4) sqrt(2) Re (P + i Q / x) exp(i (x - 1 pi / 4)): P(1 / x^2), on [0, 0.0182615].
 inline constexpr std::array kAiPCoarse{
@@ -644,7 +644,7 @@ inline constexpr std::array kAiPHigh{
 inline constexpr std::array kAiPLow{
     -0x1.29cb14f46d06ap-57,
 };
-inline constexpr Series kAiP{0.009130752373995616, kAiPCoarse, kAiPHigh, kAiPLow};
+inline constexpr Series kAiP{0.009130752373995616, 0.00913075, kAiPCoarse, kAiPHigh, kAiPLow};
 
 // Its Q(1 / x^2), on [0, 0.0182615].
 inline constexpr std::array kAiQCoarse{
@@ -660,7 +660,7 @@ inline constexpr std::array kAiQHigh{
 inline constexpr std::array kAiQLow{
     0x1.ed9fa7dc296f4p-60,
 };
-inline constexpr Series kAiQ{0.009130752373995616, kAiQCoarse, kAiQHigh, kAiQLow};
+inline constexpr Series kAiQ{0.009130752373995616, 0.00913075, kAiQCoarse, kAiQHigh, kAiQLow};
 
 // Ai'(t) = S(t), on [-5, 2].
 inline constexpr std::array kAiSlopeCoarse{
@@ -693,7 +693,7 @@ inline constexpr std::array kAiSlopeLow{
     -0x1.1d53e2b246fc9p-96, 0x1.39e4d59400911p-98, 0x1.a1ad3a979b552p-100, -0x1.d67940a4e500fp-104,
     -0x1.8ff7df97eb46fp-111, -0x1.2cc37a89d557cp-109, 0x1.7c5b58c3d1c7cp-113,
 };
-inline constexpr Series kAiSlope{-1.5, kAiSlopeCoarse, kAiSlopeHigh, kAiSlopeLow};
+inline constexpr Series kAiSlope{-1.5, 3.5, kAiSlopeCoarse, kAiSlopeHigh, kAiSlopeLow};
 
 // Ai'(t) = t^(1/4) exp(-x) S(1 / x), on [0, 0.532227].
 inline constexpr std::array kAiSlopeFarCoarse{
@@ -713,7 +713,7 @@ inline constexpr std::array kAiSlopeFarHigh{
 inline constexpr std::array kAiSlopeFarLow{
     -0x1.9a676d546aa14p-57, 0x1.060f956554dd8p-60,
 };
-inline constexpr Series kAiSlopeFar{0.26611328125, kAiSlopeFarCoarse, kAiSlopeFarHigh, kAiSlopeFarLow};
+inline constexpr Series kAiSlopeFar{0.26611328125, 0.266113, kAiSlopeFarCoarse, kAiSlopeFarHigh, kAiSlopeFarLow};
 
 // Ai'(-t) = t^(1/4) sqrt(2) Re (P + i Q / x) exp(i (x - 3 pi / 4)): P(1 / x^2), on [0, 0.0182615].
 inline constexpr std::array kAiSlopePCoarse{
@@ -729,7 +729,7 @@ inline constexpr std::array kAiSlopePHigh{
 inline constexpr std::array kAiSlopePLow{
     0x1.1f775e5913a0bp-56,
 };
-inline constexpr Series kAiSlopeP{0.009130752373995616, kAiSlopePCoarse, kAiSlopePHigh, kAiSlopePLow};
+inline constexpr Series kAiSlopeP{0.009130752373995616, 0.00913075, kAiSlopePCoarse, kAiSlopePHigh, kAiSlopePLow};
 
 // Its Q(1 / x^2), on [0, 0.0182615].
 inline constexpr std::array kAiSlopeQCoarse{
@@ -745,7 +745,7 @@ inline constexpr std::array kAiSlopeQHigh{
 inline constexpr std::array kAiSlopeQLow{
     -0x1.d8b2fdc221e48p-59,
 };
-inline constexpr Series kAiSlopeQ{0.009130752373995616, kAiSlopeQCoarse, kAiSlopeQHigh, kAiSlopeQLow};
+inline constexpr Series kAiSlopeQ{0.009130752373995616, 0.00913075, kAiSlopeQCoarse, kAiSlopeQHigh, kAiSlopeQLow};
 
 // clang-format on
 }  // namespace lanewise::ops::series

@@ -16,16 +16,45 @@ Value plus_product(Value a, Value b, Value c) {
   return a.is(0) || b.is(0) ? c : fma(a, b, c);
 }
 
+/// `sum`, plus what the low parts add to a b.
+Value plus_low_products(Wide a, Wide b, Value sum) {
+  return plus_product(a.low, b.high, plus_product(a.high, b.low, sum));
+}
+
 Wide normal(Wide x) {
   const auto [high, low] = ordered_sum(x.high, x.low);
   return {high, low};
 }
 
+/// As `sum_of_products` for a b + c, where the exponent of a b is no greater than that of c.
+Wide plus_lesser_product(Wide a, Wide b, Wide c) {
+  const Value sum = a.high * b.high + c.high;
+  const Value error = fma(a.high, b.high, c.high - sum);
+  return {sum, plus_low_products(a, b, add_unless_zero(error, c.low))};
+}
+
+/// As `polynomial`, with the even and the odd powers summed apart, which halves the latency.
+Value long_polynomial(Value x, std::span<const double> rising) {
+  if (rising.size() < 6) return polynomial(x, rising);
+  const Value square = x * x;
+  std::array<Value, 2> sums;
+  for (std::size_t i = rising.size(); i-- > 0;) {
+    Value& sum = sums[i % 2];
+    sum = sum.present() ? fma(sum, square, rising[i]) : x.constant(rising[i]);
+  }
+  return fma(sums[1], x, sums[0]);
+}
+
 }  // namespace
 
-Wide loose_sum(Wide a, Wide b) {
-  const auto [high, low] = exact_sum(a.high, b.high);
-  return {high, add_unless_zero(low, add_unless_zero(a.low, b.low))};
+Wide sum_of_products(Wide a, Wide b, Wide c, Wide d) {
+  // Knuth's two-sum splits the sum exactly into a share of each term. Each FMA then finds what a
+  // share lacks of its unrounded product.
+  const Value second = d.high.is(1) ? c.high : c.high * d.high;
+  const Value sum = a.high * b.high + second;
+  const Value first_share = sum - second;
+  const Value error = fma(a.high, b.high, -first_share) + fma(c.high, d.high, first_share - sum);
+  return {sum, plus_low_products(a, b, plus_low_products(c, d, error))};
 }
 
 Value rounded(Wide x) {
@@ -45,13 +74,15 @@ Wide operator-(Wide a) {
 }
 
 Wide operator+(Wide a, Wide b) {
-  return a.fine() ? normal(loose_sum(a, b)) : Wide{a.high + b.high, {}};
+  if (!a.fine()) return {a.high + b.high, {}};
+  const auto [high, low] = exact_sum(a.high, b.high);
+  return normal({high, add_unless_zero(low, add_unless_zero(a.low, b.low))});
 }
 
 Wide operator*(Wide a, Wide b) {
   if (!a.fine()) return {a.high * b.high, {}};
   const auto [high, low] = product(a.high, b.high);
-  return {high, plus_product(a.low, b.high, plus_product(a.high, b.low, low))};
+  return {high, plus_low_products(a, b, low)};
 }
 
 Wide operator/(Wide a, Wide b) {
@@ -120,9 +151,15 @@ Value narrow(Scaled x) {
 
 Wide Series::operator()(Wide x) const {
   const Wide u = origin == 0 ? x : x - origin;
-  if (!x.fine()) return {polynomial(u.high, coarse), {}};
-  Wide sum = u.like(polynomial(u.high, high.subspan(low.size())));
-  for (std::size_t i = low.size(); i-- > 0;) sum = loose_sum(sum * u, u.like({high[i], low[i]}));
+  if (!x.fine()) return {long_polynomial(u.high, coarse), {}};
+  Wide sum = u.like(long_polynomial(u.high, high.subspan(low.size())));
+  double bound = 0;  // Of the size of `sum * u`.
+  for (std::size_t i = high.size(); i-- > 0; bound = (bound + std::abs(high[i])) * reach) {
+    if (i >= low.size()) continue;
+    const Wide term = u.like({high[i], low[i]});
+    sum = std::ilogb(bound) <= std::ilogb(high[i]) ? plus_lesser_product(sum, u, term)
+                                                   : sum_of_products(sum, u, term, u.like(1));
+  }
   return normal(sum);
 }
 

@@ -31,9 +31,9 @@ Value narrow(Wide x);
 /// In float64.
 Value rounded(Wide x);
 
-/// Of two that are fine. Its high part is the plain sum of theirs, so it may be off in its last
-/// bit.
-Wide loose_sum(Wide a, Wide b);
+/// a b + c d, where all are fine. The high part is the plain float64 result, so the next step of a
+/// recurrence need not wait for the low part, which holds all of its error.
+Wide sum_of_products(Wide a, Wide b, Wide c, Wide d);
 
 Wide operator-(Wide a);
 Wide operator+(Wide a, Wide b);
@@ -76,6 +76,8 @@ Value narrow(Scaled x);
 /// A polynomial in the distance from `origin`, lowest power first, for each precision.
 struct Series {
   double origin;
+  /// The greatest distance from `origin` at which it is accurate.
+  double reach;
   std::span<const double> coarse;
   std::span<const double> high;
   /// What the first of `high` leave. The later terms are too small to need that.

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "ops/special/series.hpp"
 #include "ops/special/special.hpp"
 
@@ -10,7 +12,7 @@ Value is_even(Value whole) {
   return equal(trunc(whole * 0.5) * 2, whole);
 }
 
-/// Euler and Maclaurin's estimate of the sum of (1 + k / w)^-s over all k, less w / (s - 1).
+/// Euler and Maclaurin's estimate of the sum of (1 + k / w)^-s over all k, less w / (s - 1) + 1/2.
 Value correction(Value s, Value w) {
   const Value r = 1 / w;
   Value sum = s.constant(kBernoulli.back());
@@ -18,7 +20,16 @@ Value correction(Value s, Value w) {
     const auto rising = static_cast<double>(2 * i + 1);
     sum = fma((s + rising) * r * ((s + (rising + 1)) * r), sum, kBernoulli[i]);
   }
-  return fma(s * r, sum, 0.5);
+  return s * r * sum;
+}
+
+/// The error of `correction` is less than its first omitted term, which is the product of the 27
+/// factors (s + j) / (2 pi w), over pi. This bounds their geometric mean.
+Value correction_error(Value s, Value w) {
+  static_assert(kBernoulli.size() == 13);
+  const auto cube = [](Value x) { return x * x * x; };
+  const Value mean = sqrt(fma(s + 13, s + 13, -60)) * (std::numbers::inv_pi / 2) / w;
+  return cube(cube(cube(mean))) * std::numbers::inv_pi;
 }
 
 /// zeta(s, q), for s > 1 and a positive, finite q, times gamma(s) if `kFactorial`. The terms are
@@ -27,18 +38,20 @@ template <bool kFactorial>
 Value sum_of_powers(ir::Loop& loop, Value power, Value start) {
   const Wide s = widen(at_most(power, 0x1p100));
   const Wide q = widen(start);
-  const Value k = loop.carry(q.high.constant(0));
-  const Wide sum = carry(loop, q.like(0.0));
+  const Value k = loop.carry(q.high.constant(1));
+  const Wide sum = carry(loop, q.like(1));
   const Wide w = q + q.like(k);
   const Wide term = flatten(exp(s * (log(q) - log(w))));
-  const Value settles = w.high >= s.high + 8;
-  const Value matters = term.high * (1 + w.high / (s.high - 1)) > (q.fine() ? 0x1p-60 : 0x1p-34);
+  const double tolerance = q.fine() ? 0x1p-60 : 0x1p-34;
+  const Value settles = term.high * correction_error(s.high, w.high) < tolerance;
+  const Value matters = term.high * (1 + w.high / (s.high - 1)) > tolerance;
   const Wide next = sum + term;
   loop.repeat_while(matters & ~settles & (k < 200), {k + 1, next.high, next.low});
 
   const Value shift = at_least(frexp(q.high).exponent - 2, 0);
   const Value unit = two_to(-shift);
-  const Wide rest = scale(w, unit) / (s - 1) + q.like(correction(s.high, w.high) * unit);
+  const Wide rest =
+      scale(w, unit) / (s - 1) + scale(q.like(correction(s.high, w.high)) + 0.5, unit);
   const Wide total = scale(sum, unit) + select(settles, term * rest, scale(term, unit));
   const Wide logarithm = -(s * log(q));
   const Scaled result = exp(kFactorial ? logarithm + log_gamma(s) : logarithm) * total;

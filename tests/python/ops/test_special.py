@@ -153,6 +153,13 @@ def test_no_value_holds_a_loop_up():
     assert np.isnan([lw.legendre_polynomial_p(0.5, 65537), lw.multigammaln(1e300, 10**15)]).all()
 
 
+def test_zeta_of_a_high_power_sums_enough_terms():
+    for s, q in itertools.product([1.001, 4.5, 17.0, 60.0, 200.0], [0.25, 3.0, 11.5, 30.0]):
+        with mp.workprec(100):
+            exact = accuracy.SPECIALS["zeta"].exact(mp.mpf(s), mp.mpf(q))
+            assert accuracy.error_of(lw.zeta(s, q), exact, 0, np.finfo(float)) < 0.55
+
+
 def test_polygamma_below_zero_and_of_a_high_order():
     for n, x in [(2, -2.3), (3, -0.5), (4, -7.9), (1, -1e-9), (200, 90.0)]:
         with mp.workprec(300):
