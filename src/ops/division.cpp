@@ -17,7 +17,7 @@ struct Reciprocal {
 };
 
 template <class Real>
-std::optional<Reciprocal> exact_reciprocal(Real divisor, DType numerators) {
+std::optional<Reciprocal> split_reciprocal(Real divisor, DType numerators) {
   const Real high = 1 / divisor;
   const Real low = std::fma(-high, divisor, Real{1}) / divisor;
   const auto last = static_cast<std::int64_t>(integer_max(numerators));
@@ -28,6 +28,13 @@ std::optional<Reciprocal> exact_reciprocal(Real divisor, DType numerators) {
     if (product != quotient || std::signbit(product) != std::signbit(quotient)) return std::nullopt;
   }
   return Reciprocal{high, low};
+}
+
+/// Whether it is a power of two whose reciprocal is a normal number too.
+bool has_exact_reciprocal(double divisor, DType dtype) {
+  int exponent = 0;
+  return std::abs(std::frexp(divisor, &exponent)) == 0.5 &&
+         std::abs(exponent - 1) < format_of(dtype).bias;
 }
 
 /// For an `a` that is not negative, and a `quotient` of the two that is below 2^mantissa. Rounding
@@ -78,18 +85,17 @@ Value floor_divide(Value a, Value b) {
 
 ir::Value divide(ir::Value a, ir::Value b) {
   const ir::Builder& nodes = a.builder();
-  const DType source = nodes[nodes[a.id()].args[0]].dtype;
-  if (nodes[a.id()].primitive != ir::Primitive::Cast || !is_integer(source) ||
-      itemsize(source) > 2 || nodes[b.id()].primitive != ir::Primitive::Const) {
-    return a / b;
-  }
+  if (!b.is_constant() || !is_float(b.dtype())) return a / b;
   const double divisor = ir::to_double(nodes[b.id()].bits, b.dtype());
+  if (has_exact_reciprocal(divisor, b.dtype())) return a * (1 / divisor);
+  const DType source = nodes[nodes[a.id()].args[0]].dtype;
+  if (nodes[a.id()].primitive != ir::Primitive::Cast || !is_integer(source) || itemsize(source) > 2)
+    return a / b;
   const auto reciprocal = b.dtype() == DType::Float32
-                              ? exact_reciprocal(static_cast<float>(divisor), source)
-                              : exact_reciprocal(divisor, source);
+                              ? split_reciprocal(static_cast<float>(divisor), source)
+                              : split_reciprocal(divisor, source);
   if (!reciprocal) return a / b;
-  return reciprocal->low == 0 ? a * reciprocal->high
-                              : fma(a, reciprocal->high, a * reciprocal->low);
+  return fma(a, reciprocal->high, a * reciprocal->low);
 }
 
 }  // namespace lanewise::ops

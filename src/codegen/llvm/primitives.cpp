@@ -1,5 +1,6 @@
 #include "codegen/llvm/primitives.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -11,15 +12,42 @@ namespace {
 
 using ir::Primitive;
 
+/// AVX2 converts to 64-bit integers only one lane at a time.
+bool converts_by_halves(const Writer& writer, DType to) {
+  return itemsize(to) == 8 && writer.isa().cpu == "x86-64-v3";
+}
+
+/// The whole part of a float64 in the range of int64 or uint64. Adding a constant whose last place
+/// is worth 2^32 leaves the upper half in a sum's low bits, and one whose last place is worth 1
+/// does the same for what remains.
+Name convert_by_halves(Writer& writer, const Name& value) {
+  constexpr double kLower = 0x1.8p52;
+  // The offset cancels the bits of `kLower` in the result.
+  constexpr double kUpper = 0x1.8p84 - static_cast<double>(std::bit_cast<std::uint64_t>(kLower));
+  const Instructions real(writer, DType::Float64);
+  const Instructions word(writer, DType::UInt64);
+  const Name whole = writer.intrinsic("trunc", DType::Float64, {value});
+  const Name upper = real.binary("fadd", whole, real.real(kUpper));
+  const Name lower =
+      real.binary("fsub", whole, real.binary("fsub", upper, real.real(kUpper + kLower)));
+  const Name shifted =
+      word.binary("shl", real.convert("bitcast", upper, DType::UInt64), word.bits(32));
+  return word.binary("add", shifted, real.convert("bitcast", lower, DType::UInt64));
+}
+
 /// LLVM's saturating intrinsics become scalar code for vectors. Its plain conversion is poison out
 /// of range, which a select that does not choose it discards.
 Name saturate(Writer& writer, const Name& value, DType from, DType to) {
   const Instructions real(writer, from);
   const Instructions whole(writer, to);
+  const bool by_halves = converts_by_halves(writer, to);
+  if (by_halves && from == DType::Float32)
+    return saturate(writer, real.convert("fpext", value, DType::Float64), DType::Float64, to);
   const double past_max = std::ldexp(1, 8 * itemsize(to) - (is_signed(to) ? 1 : 0));
   const Name lowest = real.real(static_cast<double>(integer_min(to)));
   const Name raised = real.select(real.binary("fcmp olt", value, lowest), lowest, value);
-  const Name converted = real.convert(is_signed(to) ? "fptosi" : "fptoui", raised, to);
+  const Name converted = by_halves ? convert_by_halves(writer, raised)
+                                   : real.convert(is_signed(to) ? "fptosi" : "fptoui", raised, to);
   const Name inside =
       whole.select(real.binary("fcmp olt", value, real.real(past_max)), converted, whole.bits(0));
   return whole.select(real.binary("fcmp oge", value, real.real(past_max)),

@@ -12,7 +12,7 @@ from lanewise._formula.probes import interpret
 
 from peers import numpy_op, safe_for
 from strategies import OPS
-from support import TENSOR_DTYPES, assert_same, tensor_values
+from support import TENSOR_DTYPES, assert_same, tensor_values, values
 from sweeps import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*divide by zero")
@@ -62,6 +62,17 @@ def test_floats_out_of_an_integers_range(source):
     assert lw.cast(x[-2:], "uint8").tolist() == [255, 44]
 
 
+@pytest.mark.parametrize("source", ["float32", "float64"])
+@pytest.mark.parametrize("target", ["int64", "uint64"])
+def test_floats_of_every_size_are_truncated_to_64_bits(source, target):
+    powers = np.ldexp([[1], [1.5]], np.arange(-2, 66)).ravel().astype(source)
+    drawn = np.outer(np.random.default_rng(0).random(20), powers).ravel().astype(source)
+    x = np.concatenate([powers, np.nextafter(powers, 0), powers + 0.5, powers + 2**31, drawn])
+    x = np.concatenate([x, -x])
+    info = np.iinfo(target)
+    assert lw.cast(x, target).tolist() == [min(max(int(v), info.min), info.max) for v in x.tolist()]
+
+
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
 def test_every_half_value_and_every_tie_between_two(half):
     every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(half)
@@ -102,6 +113,20 @@ def test_pixels_over_255_need_no_division():
     assert (
         "div" not in lw.pointwise(lambda x: x / 255).explain(torch.zeros(4, dtype=torch.uint8)).ir
     )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_constant_power_of_two_needs_no_division(dtype):
+    info = np.finfo(dtype)
+    tiny = np.arange(-20, 20, dtype=dtype) * info.smallest_subnormal
+    x = np.concatenate([values(dtype, 300), tiny])
+    least = float(info.smallest_normal)
+    divisors = [4, -0.5, least, 1 / least, least / 4, 2 / least]
+    formula = lw.pointwise(lambda x: tuple(x / divisor for divisor in divisors))
+    with np.errstate(all="ignore"):
+        for ours, divisor in zip(formula(x), divisors, strict=True):
+            assert_same(ours, x / divisor)
+    assert "div" not in lw.pointwise(lambda x: x / 4).explain(x).ir
 
 
 def test_any_nonzero_byte_is_true():
