@@ -21,6 +21,12 @@ class RoutineEmitter {
     w_.line("define internal {} @routine{}({} %active, {} %input0, {} %input1) noinline #0 {{",
             type, name_, w_.type(DType::Bool), w_.type(first), w_.type(second));
     w_.block("entry");
+    // A step calls it for all of its vectors if any of them needs it.
+    active_bits_ = as_bits("%active");
+    w_.effect("br i1 {}, label %needed, label %idle", any_bit(active_bits_));
+    w_.block("idle");
+    w_.effect("ret {} zeroinitializer", type);
+    w_.block("needed");
     if (routine_.loops()) emit_loop();
     for (Id id = 0; id < names_.size(); ++id) define(id);
     w_.effect("ret {} {}", type, use(routine_.results[0]));
@@ -28,6 +34,12 @@ class RoutineEmitter {
   }
 
  private:
+  /// An integer with a bit for each lane of a vector of bools.
+  Name as_bits(const Name& mask) {
+    return w_.value("bitcast {} {} to i{}", w_.type(DType::Bool), mask, w_.lanes());
+  }
+  Name any_bit(const Name& bits) { return w_.value("icmp ne i{} {}, 0", w_.lanes(), bits); }
+
   Name use(Id id) {
     const ir::Node& node = routine_.nodes[id];
     if (node.primitive == Primitive::Input) return fmt::format("%input{}", node.bits);
@@ -72,16 +84,18 @@ class RoutineEmitter {
     w_.effect("br label %passed");
 
     // A lane that has finished keeps its state, and so computes the same in each further pass.
+    // Only the branch reads `%active`, so the next pass does not wait for that.
     w_.block("passed");
     const std::string mask = w_.type(DType::Bool);
-    const Name again = w_.value("and {} {}, %active", mask, use(routine_.results[1]));
+    const Name again = use(routine_.results[1]);
     for (const auto& [id, first] : carried) {
       const ir::Node& node = routine_.nodes[id];
       const std::string type = w_.type(node.dtype);
       w_.effect("%next{} = select {} {}, {} {}, {} {}", id, mask, again, type,
                 use(routine_.results[2 + node.bits]), type, names_[id]);
     }
-    w_.effect("br i1 {}, label %pass, label %done", w_.any(again));
+    const Name unfinished = w_.value("and i{} {}, {}", w_.lanes(), as_bits(again), active_bits_);
+    w_.effect("br i1 {}, label %pass, label %done", any_bit(unfinished));
     w_.block("done");
   }
 
@@ -98,6 +112,7 @@ class RoutineEmitter {
   const ir::Program& routine_;
   std::string name_;
   std::vector<Name> names_;
+  Name active_bits_;
 };
 
 bool is_comparison(const ir::Node& node) {
