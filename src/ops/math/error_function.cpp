@@ -18,20 +18,16 @@ struct Bell {
 
 /// A tail past `a` is this times (a + n0) / (d2 a^2 + d1 a + d0). That ratio leaves P at most 0.01,
 /// so the roundings of its long polynomial hardly count.
-Bell bell_of(Value x, Value a, double rate, double pivot, std::span<const double> rising) {
+Bell bell_of(Value x, Value a, double rate, double pivot, std::span<const double> single,
+             std::span<const double> wide) {
   const double rounder = format_of(a).rounder() + format_of(a).bias + kLift;
   const Pair exponent = product(a * -rate, a);
   const Value shifted = fma(exponent.high, std::numbers::log2e, rounder);
   const Value n = shifted - rounder;
   const Pair ln2 = pair_of(kLn2, a);
   return {fma(n, -ln2.high, exponent.high),
-          polynomial(fma(a / (a + pivot), 2, -1), rising) + fma(n, -ln2.low, exponent.low),
+          polynomial(fma(a / (a + pivot), 2, -1), single, wide) + fma(n, -ln2.low, exponent.low),
           times_sign_of(x, power_of_two(bits_of(shifted), a))};
-}
-
-std::span<const double> for_dtype(Value x, std::span<const double> single,
-                                  std::span<const double> wide) {
-  return is_single(x) ? single : wide;
 }
 
 /// What the tail past a negative `x` is taken from, lifted.
@@ -57,7 +53,7 @@ Value erfc(Value x) {
   const Value inner = fma(most, d2, d1);
   const Pair below{fma(inner, most, d0), above.low * fma(a, d2, inner)};
 
-  const auto [reduced, correction, scale] = bell_of(x, a, 1, pivot, for_dtype(x, kErfc32, kErfc64));
+  const auto [reduced, correction, scale] = bell_of(x, a, 1, pivot, kErfc32, kErfc64);
   const Value r = reduced + correction;
   const Value rough = coarsely(r);
   const Value rise = fma(rough, 0.5, 1);
@@ -80,8 +76,7 @@ Value erfc(Value x) {
 Value ndtr(Value x) {
   const auto [pivot, n0, d0, d1, d2] = kNdtrForm;
   const Value a = at_most(abs(x), is_single(x) ? 14.5 : 38.75);
-  const auto [reduced, correction, scale] =
-      bell_of(-x, a, 0.5, pivot, for_dtype(x, kNdtr32, kNdtr64));
+  const auto [reduced, correction, scale] = bell_of(-x, a, 0.5, pivot, kNdtr32, kNdtr64);
   const Value r = reduced + correction;
   const Value ratio = (a + n0) / fma(fma(a, d2, d1), a, d0);
   const Value tail = fma(fma(polynomial(r, kExp32, kExp64), r, 1) * r, ratio, ratio);
