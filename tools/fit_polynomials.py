@@ -104,11 +104,6 @@ def fits() -> list[Fit]:
     def odd_tail(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
         return lambda z: (f(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
-    def tanh_damping(r: Real) -> Real:
-        """The most that tanh keeps of exp's relative error, over the x >= 0.75 that reduce to r."""
-        step = mp.log(2) / 2
-        return 1 / mp.sinh(2 * (r + step * mp.ceil((0.75 - r) / step)))
-
     def normal_tail(t: Real) -> Real:
         x = 4 / t - 4
         return mp.ncdf(-x) * mp.exp(x * x / 2) / t
@@ -152,6 +147,7 @@ def fits() -> list[Fit]:
         odd_fit("asin", mp.asin, "0.5", 5, 12),
         odd_fit("atan", mp.atan, "1", 9, 20),
         odd_fit("sinh", mp.sinh, "1", 4, 7),
+        odd_fit("tanh", mp.tanh, "0.5505", 4, 10),
         Fit(
             "Cos",
             "cos(x) = 1 + x^2 P(x^2), for |x| <= 0.83",
@@ -207,23 +203,6 @@ def fits() -> list[Fit]:
             lambda z: 2 * odd_tail(mp.atanh)(z),
             lambda z: z / 2,
             {"float64": (zero, (3 - 2 * root2) ** 2, 7)},
-        ),
-        Fit(
-            "TanhNear",
-            "tanh(x) = x + x^3 P(x^2), for |x| <= 0.75",
-            odd_tail(mp.tanh),
-            lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
-            {"float32": (zero, mp.mpf("0.5625"), 5), "float64": (zero, mp.mpf("0.5625"), 13)},
-        ),
-        Fit(
-            "TanhFar",
-            "exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4",
-            lambda r: mp.expm1(2 * r) / r,
-            lambda r: r / mp.exp(2 * r) * tanh_damping(r),
-            {
-                "float32": (-half_ln2 / 2, half_ln2 / 2, 5),
-                "float64": (-half_ln2 / 2, half_ln2 / 2, 11),
-            },
         ),
         Fit(
             "ErfNear",

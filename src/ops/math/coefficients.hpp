@@ -91,6 +91,18 @@ inline constexpr std::array kSinh64{  // error 0.00
     0x1.b5c88f5dd557dp-41,
 };
 
+// tanh(x) = x + x^3 P(x^2), for |x| <= 0.5505.
+inline constexpr std::array kTanh32{  // error 0.62
+    -0x1.55545p-2, 0x1.10ceap-3, -0x1.af73eep-5,
+    0x1.0d2daep-6,
+};
+inline constexpr std::array kTanh64{  // error 0.18
+    -0x1.555555555549ap-2, 0x1.1111111102559p-3, -0x1.ba1ba1ad3eeedp-5,
+    0x1.664f45b96423ep-6, -0x1.226ddc489dffep-7, 0x1.d6c5fd4bbf801p-9,
+    -0x1.7cf27a832b039p-10, 0x1.2f9afa47d5a25p-11, -0x1.b8d7db11ac612p-13,
+    0x1.ab75ba71b5a45p-15,
+};
+
 // cos(x) = 1 + x^2 P(x^2), for |x| <= 0.83.
 inline constexpr std::array kCos32{  // error 0.00
     -0x1p-1, 0x1.555546p-5, -0x1.6c09cp-10,
@@ -166,31 +178,6 @@ inline constexpr std::array kAtanh64{  // error 0.01
     0x1.5555555555592p-1, 0x1.999999997ff1ap-2, 0x1.24924941e1402p-2,
     0x1.c71c521465e88p-3, 0x1.74663ce8c4d95p-3, 0x1.39a1e9457906p-3,
     0x1.2f03b53a6c44dp-3,
-};
-
-// tanh(x) = x + x^3 P(x^2), for |x| <= 0.75.
-inline constexpr std::array kTanhNear32{  // error 0.55
-    -0x1.5554a4p-2, 0x1.10ed66p-3, -0x1.b5604cp-5,
-    0x1.42337ep-6, -0x1.3899fep-8,
-};
-inline constexpr std::array kTanhNear64{  // error 0.01
-    -0x1.555555555554ap-2, 0x1.111111111046bp-3, -0x1.ba1ba1b97e3b9p-5,
-    0x1.664f4863eb124p-6, -0x1.226e31cc7eb5cp-7, 0x1.d6d348747e194p-9,
-    -0x1.7d9c7afb6fafbp-10, 0x1.35196aee2cda8p-11, -0x1.f25423dd17d6fp-13,
-    0x1.87f057dc974b3p-14, -0x1.1a05ed976f0ffp-15, 0x1.3e91e8d3122d8p-17,
-    -0x1.8eef3082109efp-20,
-};
-
-// exp(2 r) = 1 + r P(r), for |r| <= ln(2) / 4.
-inline constexpr std::array kTanhFar32{  // error 0.57
-    0x1.fffffep+0, 0x1.fffdc4p+0, 0x1.5557aap+0,
-    0x1.573ac2p-1, 0x1.108ee8p-2,
-};
-inline constexpr std::array kTanhFar64{  // error 0.01
-    0x1p+1, 0x1.000000000000cp+1, 0x1.555555555551ep+0,
-    0x1.555555554fe62p-1, 0x1.111111111fb94p-2, 0x1.6c16c185ebd65p-4,
-    0x1.a01a0151c82bep-6, 0x1.a0199609ffe5dp-8, 0x1.71ded3d37bdbep-10,
-    0x1.28b0ae40773c1p-12, 0x1.adf8710a0ae91p-15,
 };
 
 // erf(x) = x + x P(x^2), for |x| <= 1.

@@ -29,19 +29,28 @@ Value cosh(Value x) {
   return half + 0.25 / half;
 }
 
+// With |x| = n ln(2) + r, m = 4^-n and t = tanh(r), the sum formula gives
+//
+//   tanh |x| = (1 - m) + m (2 t + g) / (2 + g), where g = (1 - m) (t - 1).
+//
+// For n = 0 that is exactly t, so one polynomial serves every x. Otherwise the result is above 1/2
+// and the quotient adds at most 1/4, which keeps its roundings small. So r is in [-0.14, 0.55].
 Value tanh(Value x) {
-  const Format format = format_of(x);
   const Value a = at_most(abs(x), is_single(x) ? 10 : 20);
-  const Value z = a * a;
-  const Value near = fma(polynomial(z, kTanhNear32, kTanhNear64) * z, a, a);
-
-  // 1 - 2 / (exp(2 a) + 1). The quotient damps the error of exp, so a short reduction is enough.
-  const double rounder = format.rounder() + format.bias;
-  const Value shifted = fma(a, 2 * std::numbers::log2e, rounder);
-  const Value r = fma(shifted - rounder, -std::numbers::ln2 / 2, a);
-  const Value fraction = fma(polynomial(r, kTanhFar32, kTanhFar64), r, 1);
-  const Value far = 1 - 2 / fma(fraction, power_of_two(bits_of(shifted), x), 1);
-  return with_sign_of(x, select(a < 0.75, near, far));
+  // 2 n is the even whole part of a number in fixed point.
+  constexpr int kPoint = 8;
+  constexpr double kOffset = 0.41;
+  const double rounder = std::ldexp(format_of(x).rounder(), -kPoint);
+  const Value fixed = bits_of(fma(a, 2 * std::numbers::log2e, rounder + kOffset));
+  const Value even = fixed & ~fixed.constant((2 << kPoint) - 1);
+  const Value r = fma(bitcast(even, x.dtype()) - rounder, -std::numbers::ln2 / 2, a);
+  const Value z = r * r;
+  const Value t = fma(polynomial(z, kTanh32, kTanh64), z * r, r);
+  const Value m =
+      bitcast(bits_of(x.constant(1)) - (even << (format_of(x).mantissa - kPoint)), x.dtype());
+  const Value base = 1 - m;
+  const Value g = fma(base, t, -base);
+  return with_sign_of(x, fma(fma(t, 2, g) / (2 + g), m, base));
 }
 
 Value asinh(Value x) {

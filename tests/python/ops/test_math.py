@@ -62,6 +62,14 @@ def test_every_half_input_is_within_one_ulp(name, half):
     assert (ours.view(torch.int16).int() - exact.view(torch.int16).int())[kept].abs().max() <= 1
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_tanh_where_its_reduction_steps(dtype):
+    steps = 0.55 + math.log(2) * np.arange(30)
+    x = np.add.outer(steps, np.linspace(-0.04, 0.04, 5000)).ravel().astype(dtype)
+    assert largest_error("tanh", [(x,)]) <= BOUNDS["tanh"]
+    assert lw.tanh(x).max() == 1
+
+
 def test_results_that_users_know_are_exact():
     for dtype, digits in ((np.float32, 10), (np.float64, 22)):
         n = np.arange(digits + 1, dtype=dtype)
