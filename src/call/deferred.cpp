@@ -19,6 +19,13 @@ constexpr std::size_t kDeferredBudget = std::size_t{16} << 20U;
 auto& checked_calls = *new LruCache<CheckedCall>(Lock::Deferred, kDeferredBudget);
 auto& fused_calls = *new LruCache<FusedCalls>(Lock::Deferred, kDeferredBudget);
 
+/// Takes the place of abandoned storage in calls that are held back.
+class AbandonedStorage final : public Storage {
+ public:
+  bool is_needed() const override { return false; }
+  void allocate() override {}
+};
+
 [[gnu::noinline]] CheckedCall check_afresh(const Call& call) {
   static constinit std::atomic<std::uint64_t> last_id = 0;
   const CachedPlan planned = make_plan(call);
@@ -103,6 +110,7 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
     }
     if (!storage->is_used_) {
       storage->buffer_ = static_cast<graph::BufferId>(storages_.size());
+      buffers_.emplace_back();
       storages_.push_back(storage->shared_from_this());
       storage->is_used_ = true;
       storage->anchor_ = storage->address != nullptr ? locations[i].offset : 0;
@@ -113,14 +121,29 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
   calls_.push_back(std::move(call));
 }
 
-Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t arrays,
-                                    std::size_t numbers) const {
+void Deferred::abandon(Storage& storage) {
+  buffers_[storage.buffer_] = describe(storage);
+  storage.is_used_ = storage.is_written_ = storage.was_spared_ = false;
+  storages_[storage.buffer_].reset();
+}
+
+Storage& Deferred::revive(graph::BufferId id) {
+  if (!storages_[id]) {
+    Storage& made = *(storages_[id] = std::make_shared<AbandonedStorage>());
+    made.place = buffers_[id].place;
+    made.bytes = buffers_[id].bytes;
+    made.buffer_ = id;
+  }
+  return *storages_[id];
+}
+
+Deferred::HeldCall Deferred::recall(std::size_t index, std::size_t arrays, std::size_t numbers) {
   const std::size_t count = calls_[index]->slots.size();
   HeldCall held{calls_[index], std::vector(count, Operand::absent()), std::vector<Location>(count)};
   for (std::size_t i = 0; i < count; ++i) {
     if (held.call->slots[i].is_array) {
       const Use& use = arrays_[arrays++];
-      Storage* storage = storages_[use.buffer].get();
+      Storage* storage = &revive(use.buffer);
       held.locations[i] = {storage, storage->anchor_ + use.offset};
     } else {
       held.operands[i] = Operand::scalar(numbers_[numbers++]);
@@ -177,8 +200,10 @@ std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend, MakeBuffer m
   const auto alive = held.empty() ? decltype(storages_){} : storages_;
   try {
     for (const auto& storage : storages_) {
+      if (!storage) continue;
       if (storage->address == nullptr && !storage->is_spared_ && storage->is_needed())
         storage->allocate();
+      buffers_[storage->buffer_] = describe(*storage);
     }
     auto fused = find_fused(frontend);
     launch(*fused, frontend, make_temporary);
@@ -203,11 +228,11 @@ std::shared_ptr<const FusedCalls> Deferred::find_fused(Frontend& frontend) {
     word(calls_.size());
     for (const auto& call : calls_) word(call->id);
     for (const Use& use : arrays_) {
-      word(use.buffer);
-      word(static_cast<std::uint64_t>(use.offset));
+      // Most offsets are 0, and take no word.
+      word(std::uint64_t{use.buffer} << 1U | (use.offset != 0 ? 1U : 0U));
+      if (use.offset != 0) word(static_cast<std::uint64_t>(use.offset));
     }
-    for (const auto& storage : storages_) {
-      const graph::Buffer buffer = describe(*storage);
+    for (const graph::Buffer& buffer : buffers_) {
       word(static_cast<std::uint64_t>(buffer.bytes) << 1U | (buffer.is_kept ? 1U : 0U));
     }
   };
@@ -224,7 +249,7 @@ std::shared_ptr<const FusedCalls> Deferred::find_fused(Frontend& frontend) {
 
 FusedCalls Deferred::fuse() const {
   graph::Graph graph;
-  for (const auto& storage : storages_) graph.add_buffer(describe(*storage));
+  for (const graph::Buffer& buffer : buffers_) graph.add_buffer(buffer);
   auto use = arrays_.begin();
   std::uint32_t numbers = 0;
   for (const auto& call : calls_) {
@@ -288,12 +313,14 @@ void Deferred::launch(const FusedCalls& fused, Frontend& frontend, MakeBuffer ma
 
 void Deferred::forget(bool has_run) {
   for (const auto& storage : storages_) {
+    if (!storage) continue;
     storage->is_incomplete = storage->is_incomplete || (storage->is_written_ && !has_run);
     storage->is_used_ = storage->is_written_ = storage->is_spared_ = storage->is_pinned_ = false;
   }
   calls_.clear();
   arrays_.clear();
   numbers_.clear();
+  buffers_.clear();
   storages_.clear();
 }
 

@@ -111,6 +111,10 @@ class Deferred {
   /// Of pending calls.
   std::size_t size() const { return calls_.size(); }
 
+  /// For storage that pending calls use, that has no memory and is not needed: they go on with a
+  /// temporary of its size. It may then serve as new storage.
+  void abandon(Storage& storage);
+
   /// Lets the next run compute `storage` without storing it, though it is still needed: the calls
   /// that write it stay pending. So a temporary that is summed, and forgotten only afterwards,
   /// takes no memory. Returns the places of those calls, which are none if they could not run
@@ -142,7 +146,9 @@ class Deferred {
   };
 
   /// Of the call whose operands start at these places in `arrays_` and `numbers_`.
-  HeldCall recall(std::size_t index, std::size_t arrays, std::size_t numbers) const;
+  HeldCall recall(std::size_t index, std::size_t arrays, std::size_t numbers);
+  /// The storage, or a substitute if it was abandoned.
+  Storage& revive(graph::BufferId id);
   static graph::Buffer describe(const Storage& storage);
   std::shared_ptr<const FusedCalls> find_fused(Frontend& frontend);
   FusedCalls fuse() const;
@@ -153,8 +159,10 @@ class Deferred {
   /// The operands of all the calls, in order.
   std::vector<Use> arrays_;
   std::vector<Scalar> numbers_;
-  /// Indexed by BufferId.
+  /// Indexed by BufferId. Null for storage that was abandoned.
   std::vector<std::shared_ptr<Storage>> storages_;
+  /// What the graph is to know of each storage. It is written as a run begins, or by `abandon`.
+  std::vector<graph::Buffer> buffers_;
   std::vector<HeldCall> held_back_;
   std::uint64_t misses_ = 0;
 };

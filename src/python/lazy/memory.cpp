@@ -19,6 +19,15 @@ constexpr std::uintptr_t kNowhere = std::uintptr_t{1} << 55U;
 /// The element of each array that `form_of` makes, and its strides.
 alignas(16) constexpr std::array<std::int64_t, kMaxRank> kZeros{};
 
+/// Of temporaries that died before they ran. The next ops reuse them while they are in the
+/// processor's cache, often with the very same form. Never destroyed, since they hold objects.
+auto& spare_memories = *new std::vector<std::shared_ptr<Memory>>;
+constexpr std::size_t kMostSpareMemories = 64;
+
+std::int64_t bytes_of(PyObject* array) {
+  return PyArray_ITEMSIZE(as_array(array)) * size_of(array);
+}
+
 std::int64_t offset_of(PyObject* real, std::uintptr_t start) {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(fields_of(real).data) - start);
 }
@@ -57,8 +66,8 @@ bool can_become_arrays() {
 
 void destroy_lazy_array(PyObject* self) {
   LazyArray& stand_in = *as_lazy(self);
-  stand_in.memory->forget(stand_in);
   recycle(stand_in.real);
+  stand_in.memory->forget(stand_in);
   std::destroy_at(&stand_in.memory);
   if (fields_of(self).weakreflist != nullptr) PyObject_ClearWeakRefs(self);
   PyObject_Free(self);
@@ -77,18 +86,21 @@ bool is_made_from_form(PyObject* object) {
 }
 
 Memory::Memory(Session& session, nb::object root, nb::object owner)
-    : session_(&session),
-      position_(session.memories.size()),
-      root_(std::move(root)),
-      owner_(std::move(owner)) {
-  session.memories.push_back(this);
+    : root_(std::move(root)), owner_(std::move(owner)) {
+  join(session);
   if (offset_of(root_.ptr(), kNowhere) != 0) address = fields_of(root_.ptr()).data;
-  bytes = PyArray_ITEMSIZE(as_array(root_.ptr())) * size_of(root_.ptr());
+  bytes = bytes_of(root_.ptr());
 }
 
 Memory::~Memory() {
   leave_session();
   recycle(root_.release().ptr());
+}
+
+void Memory::join(Session& session) {
+  position_ = session.memories.size();
+  session.memories.push_back(this);
+  session_ = &session;
 }
 
 void Memory::leave_session() {
@@ -110,8 +122,18 @@ nb::object Memory::make_unallocated(Session& session, DType dtype,
                                       nullptr));
 }
 
-nb::object Memory::make_unallocated(Session& session, PyObject* model) {
-  return stand_in_for_root(session, duplicate(model));
+nb::object Memory::make_unallocated(Session& session, PyObject* model, FormId form) {
+  if (spare_memories.empty()) return stand_in_for_root(session, duplicate(model));
+  std::shared_ptr<Memory> memory = std::move(spare_memories.back());
+  spare_memories.pop_back();
+  if (memory->form_ != form || form == kUnknownForm) {
+    recycle(std::exchange(memory->root_, duplicate(model)).release().ptr());
+    memory->bytes = bytes_of(model);
+    memory->form_ = form;
+  }
+  memory->join(session);
+  nb::object root = memory->root_;
+  return make_stand_in(std::move(memory), std::move(root));
 }
 
 nb::object Memory::stand_in_for(Session& session, PyObject* array, PyObject* owner) {
@@ -144,7 +166,13 @@ void Memory::unlink(LazyArray& stand_in) {
 
 void Memory::forget(LazyArray& stand_in) {
   unlink(stand_in);
-  if (is_used() && address != nullptr && !is_needed()) session_->note_held(bytes);
+  if (!is_used() || is_needed()) return;
+  if (address != nullptr) return session_->note_held(bytes);
+  if (is_exposed() || is_incomplete || !session_->abandon(*this)) return;
+  if (spare_memories.size() < kMostSpareMemories && stand_in.memory.use_count() == 1) {
+    leave_session();
+    spare_memories.push_back(std::move(stand_in.memory));
+  }
 }
 
 void Memory::allocate() {

@@ -84,14 +84,15 @@ class Memory final : public call::Storage {
                                            std::span<const std::int64_t> shape,
                                            const std::int64_t* strides);
 
-  /// The same, like `model`, which is an ndarray that has no memory.
-  static nanobind::object make_unallocated(Session& session, PyObject* model);
+  /// The same, like `model`, which is an ndarray of that form with no memory.
+  static nanobind::object make_unallocated(Session& session, PyObject* model, FormId form);
 
   /// For an array of the caller's, as the root of a new memory. `owner` owns its elements.
   static nanobind::object stand_in_for(Session& session, PyObject* array, PyObject* owner);
 
   /// `real` is the root or a view of it.
   static nanobind::object make_stand_in(std::shared_ptr<Memory> memory, nanobind::object real);
+  /// For a stand-in that is being destroyed, and has let its real array go.
   void forget(LazyArray& stand_in);
 
   bool is_needed() const override { return stand_ins_ != 0 || owner_.is_valid(); }
@@ -116,13 +117,16 @@ class Memory final : public call::Storage {
   std::optional<Selection> selection;
 
  private:
+  void join(Session& session);
   void leave_session();
   void unlink(LazyArray& stand_in);
 
-  Session* session_;
+  Session* session_ = nullptr;
   /// Among the session's memories.
-  std::size_t position_;
+  std::size_t position_ = 0;
   nanobind::object root_;
+  /// Of the root, if that is known.
+  FormId form_ = kUnknownForm;
   nanobind::object owner_;
   LazyArray* first_stand_in_ = nullptr;
   Py_ssize_t stand_ins_ = 0;

@@ -211,6 +211,7 @@ void Session::run(const char* reason, call::Storage* spared) {
   std::shared_ptr<const call::FusedCalls> fused;
   held_bytes_ = 0;
   assignments_.clear();
+  checked_indices = {};
   is_running_ = true;
   try {
     fused = pending_.run(frontend);
@@ -296,7 +297,8 @@ nb::object Session::defer(const ops::Formula& formula, std::span<PyObject* const
   // Python code may have run since the first look.
   if (known = find_known_call(key); known != nullptr) {
     nb::object result = out != nullptr ? nb::borrow(out)
-                                       : Memory::make_unallocated(*this, known->result_model.ptr());
+                                       : Memory::make_unallocated(*this, known->result_model.ptr(),
+                                                                  known->result_form);
     if (out == nullptr) as_lazy(result.ptr())->form = known->result_form;
     record(known->call, inputs, result.ptr(), out != nullptr);
     return result;

@@ -21,6 +21,17 @@ enum class SmallOps : std::uint8_t {
   All,
 };
 
+/// A row-major array of indices that are all below a table's size.
+struct CheckedIndices {
+  const Memory* memory = nullptr;
+  const void* data = nullptr;
+  std::int64_t count = 0;
+  std::int64_t itemsize = 0;
+  std::int64_t table_size = 0;
+
+  bool operator==(const CheckedIndices&) const = default;
+};
+
 /// One call of a fused function: its pending work, and the memory that has stand-ins. It belongs to
 /// the thread that opened it. Used under the GIL.
 class Session : public std::enable_shared_from_this<Session> {
@@ -85,10 +96,17 @@ class Session : public std::enable_shared_from_this<Session> {
   nanobind::object adopt(nanobind::object made);
   /// Tells the observer of work that NumPy does on these, if some of it is large.
   void note_hand_over(const char* name, std::span<PyObject* const> objects);
+  /// As `call::Deferred::abandon`. False while kernels run, since they may not have the GIL.
+  bool abandon(Memory& memory) {
+    if (!is_running_) pending_.abandon(memory);
+    return !is_running_;
+  }
   /// Memory that only pending calls keep alive.
   void note_held(std::int64_t bytes) { held_bytes_ += bytes; }
 
   Counts counts;
+  /// Of the last lookup, until its call runs. Meanwhile only a pending call can change them.
+  CheckedIndices checked_indices;
   std::vector<Memory*> memories;
   /// The oldest first. Some may have been gathered since.
   std::vector<std::weak_ptr<Memory>> selections;

@@ -2,12 +2,14 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <atomic>
 #include <map>
 
 #include "python/arrays/numpy_api.hpp"
 #include "python/errors.hpp"
 #include "python/lazy/formulas.hpp"
 #include "python/lazy/session.hpp"
+#include "runtime/cpu/thread_pool.hpp"
 
 namespace lanewise::python::lazy {
 namespace {
@@ -165,16 +167,30 @@ nb::object with_short_path(std::string_view name, nb::handle fallback) {
 
 /// By sign bits, which the compiler vectorises with no more than SSE2.
 template <class Index>
-bool are_all_below(PyObject* indices, std::int64_t size) {
+bool are_below(const CheckedIndices& indices, std::int64_t first, std::int64_t end) {
   using Bits = std::make_unsigned_t<Index>;
-  const auto last =
-      static_cast<Bits>(std::min<std::int64_t>(size - 1, std::numeric_limits<Index>::max()));
+  const auto last = static_cast<Bits>(
+      std::min<std::int64_t>(indices.table_size - 1, std::numeric_limits<Index>::max()));
+  const auto* values = static_cast<const Bits*>(indices.data);
   Bits signs = 0;
-  for (const Bits index : std::span(static_cast<const Bits*>(PyArray_DATA(as_array(indices))),
-                                    static_cast<std::size_t>(size_of(indices)))) {
-    signs |= index | (last - index);
-  }
+  for (std::int64_t i = first; i < end; ++i) signs |= values[i] | (last - values[i]);
   return static_cast<Index>(signs) >= 0;
+}
+
+bool are_within_table(const CheckedIndices& indices) {
+  constexpr std::int64_t kPiece = std::int64_t{1} << 17U;
+  const auto test = indices.itemsize == 4 ? are_below<std::int32_t> : are_below<std::int64_t>;
+  if (indices.count < 2 * kPiece) return test(indices, 0, indices.count);
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> are_within = true;
+  const auto members = std::min<std::int64_t>(indices.count / kPiece, call::threads_for({}));
+  runtime::cpu::run_on_pool(static_cast<int>(members), [&](int /*member*/) {
+    for (auto first = next.fetch_add(kPiece); first < indices.count;
+         first = next.fetch_add(kPiece)) {
+      if (!test(indices, first, std::min(first + kPiece, indices.count))) are_within = false;
+    }
+  });
+  return are_within;
 }
 
 }  // namespace
@@ -192,12 +208,16 @@ nb::object defer_lookup(PyObject* table, PyObject* indices) {
                     PyArray_ISSIGNED(given) && PyArray_ITEMSIZE(given) >= 4 &&
                     PyArray_ISCARRAY_RO(given) && session->may_defer(PyArray_SIZE(given));
   if (!fits) return {};
-  const auto are_within =
-      PyArray_ITEMSIZE(given) == 4 ? are_all_below<std::int32_t> : are_all_below<std::int64_t>;
-  if (const LazyArray* lazy = as_lazy(indices))
-    session->settle(*lazy->memory, false, "a lookup's indices are checked");
-  if (!are_within(real_of(indices), size)) return {};
-  return session->defer(take, std::array{table, indices}, nullptr);
+  Memory* memory = as_lazy(indices) != nullptr ? as_lazy(indices)->memory.get() : nullptr;
+  if (memory != nullptr) session->settle(*memory, false, "a lookup's indices are checked");
+  given = as_array(real_of(indices));
+  const CheckedIndices wanted{memory, PyArray_DATA(given), PyArray_SIZE(given),
+                              PyArray_ITEMSIZE(given), size};
+  if (wanted != session->checked_indices && !are_within_table(wanted)) return {};
+  nb::object found = session->defer(take, std::array{table, indices}, nullptr);
+  if (const LazyArray* lazy = as_lazy(indices); lazy != nullptr && lazy->memory->is_used())
+    session->checked_indices = wanted;
+  return found;
 }
 
 void bind_short_paths(nb::module_& module) {
