@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 
 from lanewise import _core, _ops
 from lanewise._trace.intrinsics import promote
+from lanewise._trace.powers import half_power
 from lanewise._trace.recording import apply, convert
 
 Function = Callable[..., Any]
@@ -175,25 +176,17 @@ def _bounded(op: str, tensors: int, **options: Any) -> Rule:
     return Rule(op, function, **options)
 
 
-def _pow(base: Any, exponent: Any) -> Any:
+def _pow(base: Any, exponent: Any, *, on_host: bool = True) -> Any:
     if isinstance(exponent, Known):
         base = promote(base, exponent.traced)[0]
-        if exponent.value == -0.5:
-            return _ops.rsqrt(base)
+        if abs(exponent.value) == 0.5:
+            is_host_float16 = on_host and _ops.isinf(convert(1e5, base.dtype))
+            return half_power(base, exponent.value, is_host_float16)
         return 1 / (base * base) if exponent.value == -2 else _ops.pow(base, exponent.value)
     # Any other exponent gets C's `pow`, even one that rounds to a special value or is a constant
     # of a fused kernel. The op takes no shortcut for an exponent that depends on the element.
     base, exponent = promote(base, exponent)
     return _ops.pow(base, _ops.where(_ops.isnan(base) & (exponent != 0), base, exponent))
-
-
-def _pow_on_host(base: Any, exponent: Any) -> Any:
-    """There float16 takes no square root for a half power, which shows at -0 and -infinity."""
-    if isinstance(exponent, Known) and abs(exponent.value) == 0.5:
-        base = promote(base, exponent.traced)[0]
-        is_float16 = _ops.isinf(convert(1e5, base.dtype))
-        base = _ops.where(is_float16 & ((base == 0) | (base == -math.inf)), abs(base), base)
-    return _pow(base, exponent)
 
 
 def _elu(x: Any, alpha: Any, scale: Any, input_scale: Any, *, on_host: bool = True) -> Any:
@@ -293,10 +286,10 @@ _EXCEPTIONS: dict[str, Rule | None] = {
     **{op: _scaled(op) for op in ("add", "sub", "rsub")},
     "pow": Rule(
         "pow",
-        _pow_on_host,
+        _pow,
         known={"exponent": (0, 1, 2, 3, 0.5, -0.5, -1, -2)},
         strides="tensors",
-        device_function=_pow,
+        device_function=functools.partial(_pow, on_host=False),
     ),
     "lerp": _plain("lerp", strides="tensors"),
     "clamp": _plain("clamp", strides="tensors"),

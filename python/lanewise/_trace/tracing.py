@@ -28,6 +28,7 @@ from lanewise._trace import (
     series,
 )
 from lanewise._trace.library import Function
+from lanewise._trace.powers import half_power
 from lanewise._trace.reads import Reads, leaves
 from lanewise._trace.recording import ARITHMETIC, COMPARISONS
 from lanewise._trace.refusals import NOT_ELEMENTWISE, HandOver, NotElementwiseError
@@ -145,13 +146,10 @@ class Tracing(TypedRecording):
         return super().apply(op, operands)
 
     def _power_of_tensor(self, base: Any, exponent: Any) -> Any:
-        """PyTorch has its own ways to a half power, which show at -0 and -infinity."""
         is_float16 = base._type.dtype == "float16" and str(base._form.device) == "cpu"
         is_number = frameworks.number_class(exponent) and getattr(exponent, "_read", True)
-        if is_number and is_float16 and abs(exponent) == 0.5:
-            base = ops.where((base == 0) | (base == -np.inf), abs(base), base)
-        elif is_number and exponent == -0.5:
-            return ops.rsqrt(base)
+        if is_number and (exponent == -0.5 or (is_float16 and exponent == 0.5)):
+            return half_power(base, -0.5 if exponent == -0.5 else 0.5, is_float16)
         return super().apply("pow", [base, exponent])
 
     def is_known_to_be_contiguous(self, array: Array) -> bool:
