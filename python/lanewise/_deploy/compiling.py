@@ -55,7 +55,7 @@ def plan(lines: Sequence[Line], targets: Sequence[str]) -> dict[bytes, Job]:
             for access, target in itertools.product(patterns, targets):
                 for which, key in enumerate(lowered.keys(access, target)):
                     jobs.setdefault(key, Job(line.recipe, access, target, which))
-        except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        except (TypeError, ValueError, IndexError, OverflowError, RuntimeError) as error:
             raise ValueError(f"{line.place}: {error}") from None
     return jobs
 

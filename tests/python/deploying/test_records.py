@@ -238,6 +238,7 @@ def test_what_editors_do_changes_nothing(file, two_lines, edit):
         (', "new"', "", "there are 1 operands, and the formula has 2"),
         ("op abs", "op abz", "clause 2 of the formula: there is no op named 'abz'"),
         ("op abs", "op bitwise_not", "bitwise_not"),
+        ("return 1", "lookup last 0 1; return 2", "an index"),
         ('"abs"', "[" * 100_000, "it is nested too deeply"),
     ],
     ids=lambda value: value[:20],

@@ -261,11 +261,11 @@ def test_a_tensor_is_what_it_is(function):
             assert_same(formula(x, s), function(x, s))
 
 
-def test_the_traces_of_a_formula_are_bounded(capsys):
+def test_the_least_recently_used_traces_are_dropped(capsys):
     formula = lw.pointwise(lambda x, n: print(n) or x)
-    for n in [*range(300), 299, 0]:
+    for n in [*range(200), 1, *range(200, 300), 299, 1, 0]:
         formula(X, n)
-    assert capsys.readouterr().out.split()[-2:] == ["299", "0"]
+    assert capsys.readouterr().out.split() == [*map(str, range(300)), "0"]
 
 
 def test_lists_and_dictionaries_are_returned_as_they_are():
