@@ -94,6 +94,8 @@ Convention::Convention(const c10::FunctionSchema& schema) : spelling(spell(schem
   for (const c10::Argument& argument : schema.arguments()) inputs += argument.is_out() ? 0 : 1;
   if (const auto place = schema.argumentIndexWithName("dim")) dim = *place;
   if (const auto place = schema.argumentIndexWithName("keepdim")) keepdim = *place;
+  if (const auto place = schema.argumentIndexWithName("normalized_shape"))
+    normalized_shape = *place;
   const std::size_t first = spelling.find_first_of("WM");
   if (first != std::string::npos) written = first;
   takes_lists = spelling.find_first_of("LM") != std::string::npos;
@@ -175,6 +177,33 @@ Outcome DispatchedCall::describe_rows(Entry& described) const {
   return Outcome::Ran;
 }
 
+/// PyTorch broadcasts neither the weight nor the bias. They have one dtype, which is the input's,
+/// or float32 beside an input in half precision.
+Outcome DispatchedCall::describe_normalized_rows(Entry& described) const {
+  const std::size_t place = convention_.normalized_shape.value();
+  c10::DimVector sizes;
+  for (const c10::IValue& item : arguments_[place].list) {
+    if (!item.isInt()) return Outcome::Settings;
+    sizes.push_back(item.toInt());
+  }
+  const Operand& input = described.operands[0];
+  if (arguments_[0].kind != Argument::Kind::Tensor || sizes.empty() || sizes.size() > input.rank ||
+      sizes.size() > 64 || !std::ranges::equal(sizes, input.shape().last(sizes.size())))
+    return Outcome::Refused;
+  const bool is_half = input.dtype == DType::Float16 || input.dtype == DType::BFloat16;
+  const DType shared = described.operands[1].dtype;
+  for (const Operand& term :
+       described.all().subspan(1, described.count - 1 - convention_.results)) {
+    if (!term.is_array()) continue;
+    if (!std::ranges::equal(sizes, term.shape()) || term.dtype != shared ||
+        (shared != input.dtype && !(is_half && shared == DType::Float32)))
+      return Outcome::Refused;
+  }
+  described.axes = ~std::uint64_t{0} >> (64 - sizes.size());
+  described.codes |= std::uint64_t{kDimensions} << (8 * place);
+  return Outcome::Ran;
+}
+
 Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
   // Outputs go first: making a tensor writable can move the memory of an input that shares it.
   std::array<Operand, kMostResults> outputs;  // NOLINT(*-member-init)
@@ -187,7 +216,8 @@ Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
 
   bool any_tensor = false;
   for (std::size_t i = 0; i < convention_.inputs; ++i) {
-    if (i == convention_.dim || i == convention_.keepdim) continue;
+    if (i == convention_.dim || i == convention_.keepdim || i == convention_.normalized_shape)
+      continue;
     const Argument argument = for_entry(arguments_[i], entry);
     const Outcome outcome = describe_input(argument, written, described);
     if (outcome != Outcome::Ran) return outcome;
@@ -198,6 +228,7 @@ Outcome DispatchedCall::describe(std::size_t entry, Entry& described) {
   for (std::size_t i = 0; i < convention_.results; ++i)
     described.operands[described.count++] = outputs[i];
   if (!any_tensor) return Outcome::Unsupported;
+  if (convention_.normalized_shape) return describe_normalized_rows(described);
   return convention_.dim ? describe_rows(described) : Outcome::Ran;
 }
 

@@ -25,6 +25,8 @@ struct Convention {
   /// The places of a reduction's `dim` and `keepdim`.
   std::optional<std::size_t> dim;
   std::optional<std::size_t> keepdim;
+  /// The place of a layer norm's list of sizes, which stands for `dim`.
+  std::optional<std::size_t> normalized_shape;
 };
 
 /// A call that the dispatcher has brought to an override. It borrows all that it is given.
@@ -54,6 +56,7 @@ class DispatchedCall final : public AtenCall {
   Outcome describe_input(const Argument& argument, std::span<const at::Tensor* const> written,
                          Entry& described) const;
   Outcome describe_rows(Entry& described) const;
+  Outcome describe_normalized_rows(Entry& described) const;
   c10::Stack small_arguments(std::size_t entry) const;
 
   const NativeKernel& native_;

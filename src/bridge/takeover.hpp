@@ -20,7 +20,7 @@ struct Overload;
 namespace lanewise::bridge {
 
 inline constexpr std::size_t kMostArguments = 8;
-inline constexpr std::size_t kMostResults = 2;
+inline constexpr std::size_t kMostResults = 3;
 using ResultDTypes = std::array<DType, kMostResults>;
 
 /// The arguments for one set of tensors.
@@ -30,7 +30,7 @@ struct Entry {  // NOLINT(*-member-init): `operands` is written as far as it is 
   std::size_t count = 0;
   /// Byte `i` is the Code of argument `i`.
   std::uint64_t codes = 0;
-  /// For a reduction, as in ops::Rows. Its `dim` and `keepdim` are no operands.
+  /// For a reduction, as in ops::Rows. Its `dim`, `keepdim` and `normalized_shape` are no operands.
   std::uint64_t axes = 0;
   bool keeps_dims = true;
 

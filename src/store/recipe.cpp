@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "codegen/ascend/emitter.hpp"
 #include "codegen/cuda/compiler.hpp"
+#include "codegen/llvm/pipelined.hpp"
 #include "codegen/llvm/sums.hpp"
 #include "ir/canonical.hpp"
 #include "ops/lower.hpp"
@@ -132,6 +133,7 @@ Recipe::Recipe(std::string_view formula, std::string_view framework, std::string
         if (auto made = codegen::llvm::summing_kernel(cut, pass)) summing_.push_back(made->kernel);
       }
     }
+    if (auto made = codegen::llvm::pipelined_kernel(passes_.front())) summing_.push_back(*made);
   }
   estimated_ = kernel_of(ops::lower(*read, types, {dialect.framework, dialect.default_float, true}),
                          hoisted, stage);

@@ -82,7 +82,7 @@ class Recipe {
   std::vector<ir::Passes> passes_;
   /// For each result of such a formula.
   std::vector<bool> is_reduced_;
-  /// The forms of their element kernels that sum in a CPU's registers.
+  /// The forms of their element kernels that sum in a CPU's registers, alone and pipelined.
   std::vector<ir::Passes::Kernel> summing_;
   /// For each operand.
   std::vector<bool> is_zero_dim_;

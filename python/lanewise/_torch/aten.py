@@ -21,6 +21,7 @@ from lanewise._trace.recording import apply, convert
 
 Function = Callable[..., Any]
 DTypes = tuple[str, ...]
+Gives = Literal["rows", "elements"]
 Strides = int | tuple[int, ...] | Literal["tensors", "row-major"] | None
 
 
@@ -57,8 +58,8 @@ class Rule:
     #: Rules that come first on the CPU, each for calls whose highest dtype is in its key. Such a
     #: rule's function gives None for the settings that it does not serve.
     cases: Mapping[DTypes, Rule] = dataclasses.field(default_factory=dict)
-    #: For a reduction: whether its result has one value for each row, or for each element.
-    gives: Literal["rows", "elements"] | None = None
+    #: For a reduction: whether each result has one value for each row, or for each element.
+    gives: tuple[Gives, ...] = ()
 
     @property
     def leaves(self) -> tuple[str, ...]:

@@ -123,6 +123,8 @@ def _row_options(rule: Rule, name: str, dtypes: tuple[str, ...]) -> list[_Option
     if name in ("dim", "keepdim"):
         # With no dimension, PyTorch's `logsumexp` fails.
         return [_Option(None, _GIVEN + _NONE * (name == "keepdim" or rule.op != "logsumexp"))]
+    if name == "normalized_shape":
+        return [_Option(None, _GIVEN)]
     if name in ("dtype", "input_dtype"):
         return [_Option(None, _words(None, *dtypes))]
     if name == "correction":
@@ -162,7 +164,7 @@ def _trace(rule: Rule, arguments: Sequence[Any], options: Sequence[_Option]) -> 
         active.builder.take_strides_from(False, () if isinstance(strides, str) else strides)
     if rule.gives:
         # The extension puts each call's own axes here.
-        active.builder.set_rows(1, True, [rule.gives == "rows"] * len(steps))
+        active.builder.set_rows(1, True, [x == "rows" for x in rule.gives])
     return active.builder.finish(steps, isinstance(returned, tuple))
 
 

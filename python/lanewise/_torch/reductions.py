@@ -56,13 +56,17 @@ def _var_mean(builder: _core.Builder, _: str, x: int, correction: int) -> Sequen
     return builder.reduce("var", x, correction), builder.reduce("mean", x)
 
 
-def _layer_norm(
+def layer_norm(
     affine: tuple[str, ...], builder: _core.Builder, dtype: str, x: int, eps: int, *terms: int
 ) -> Sequence[int]:
+    """The result, the mean and the reciprocal deviation. `affine` has the op of each term."""
     x, *others = _widened(builder, dtype, x, *terms)
-    mean = builder.reduce("mean", x)
+    rough = builder.reduce("mean", x)
+    # The variance sums these errors anyway. Without them a constant row would not give zeros.
+    error = builder.reduce("mean", builder.apply("sub", [x, rough]))
+    mean = builder.apply("add", [rough, error])
+    variance = builder.reduce("var", x, _constant(builder, 0))
     centred = builder.apply("sub", [x, mean])
-    variance = builder.reduce("mean", builder.apply("mul", [centred, centred]))
     scale = builder.apply("rsqrt", [builder.apply("add", [variance, eps])])
     y = builder.apply("mul", [centred, scale])
     for op, term in zip(affine, others, strict=True):
@@ -119,7 +123,7 @@ _COMPOSED: dict[str, tuple[Body, tuple[bool, ...]]] = {
     "max.dim": (functools.partial(_extreme, "max"), (True, True)),
     "min.dim": (functools.partial(_extreme, "min"), (True, True)),
     "var_mean.correction": (_var_mean, (True, True)),
-    "native_layer_norm.default": (_layer_norm, (False, True, True)),
+    "native_layer_norm.default": (layer_norm, (False, True, True)),
     "native_layer_norm_backward.default": (_layer_norm_backward, (False,)),
     "native_layer_norm_backward.weight": (_layer_norm_weight, (True,)),
     "native_layer_norm_backward.bias": (_layer_norm_bias, (True,)),

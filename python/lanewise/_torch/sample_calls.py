@@ -95,6 +95,11 @@ def specimen(
         if argument.name == "dim":
             dim = 0 if layout == "transposed" else 1
             value = [dim] if "List" in str(argument.type) else dim
+        elif argument.name == "normalized_shape":
+            args[0] = args[0].T if layout == "transposed" else args[0]
+            value = args[0].shape[1:]
+        elif argument.name in ("weight", "bias") and overload.rule.gives:
+            value = _numbers(dtype, args[0].shape[1], device)
         elif argument.name == "input_dtype":
             value = dtype
         elif str(argument.type) == "Tensor" and overload.rule.gives:

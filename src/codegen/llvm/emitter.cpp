@@ -10,6 +10,7 @@
 // masked back out. Either way, no byte outside the operands is read or written.
 //
 // A kernel that sums has no head, since the runs that it sums count from the start of the row.
+// It streams only its last output, since a later pass may read the others.
 #include "codegen/llvm/emitter.hpp"
 
 #include <algorithm>
@@ -74,7 +75,8 @@ class KernelEmitter {
         vector_bytes_(vector_bytes_for(program, isa)),
         step_(step_of(program, isa, access)),
         flags_faults_(program.has(ir::Primitive::Flag)),
-        prefetches_(moving_inputs(program, access) < kTooManyToPrefetch),
+        prefetches_(count_sums(program) != 0 ||
+                    moving_inputs(program, access) < kTooManyToPrefetch),
         inputs_(access.size() - program.results.size()),
         w_(step_.lanes, isa),
         operands_(describe_operands(program, access)),
@@ -148,6 +150,7 @@ class KernelEmitter {
 
   bool streams(const Operand& operand) const {
     return operand.is_output && operand.access == Access::Contiguous &&
+           (sums_.empty() || &operand == &operands_.back()) &&
            step_.lanes * itemsize(operand.dtype) >= 16;
   }
 

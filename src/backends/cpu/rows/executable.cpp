@@ -1,6 +1,6 @@
 #include "backends/cpu/rows/executable.hpp"
 
-#include "backends/cpu/rows/walker.hpp"
+#include "backends/cpu/rows/pipeline.hpp"
 #include "backends/cpu/schedule.hpp"
 #include "backends/cpu/sharing.hpp"
 #include "backends/cpu/tiled.hpp"
@@ -46,6 +46,7 @@ class RowExecutable final : public TiledExecutable {
                              passes == 1 ? "" : "es", tiling.is_across ? "across" : "along",
                              tiling.length, tiling.rows, tiling.piece),
         .threads = threads};
+    if (schedule_->depth > 1) made.tiles += ", pipelined";
     if (tiling.chunks > 1) made.tiles += fmt::format(", in {} chunks", tiling.chunks);
     for (std::size_t k = 0; k < tiling.operands.size(); ++k) {
       made.routes.emplace_back(schedule_->loops.is_reduced[k] ? "reduced"
@@ -82,28 +83,39 @@ class RowExecutable final : public TiledExecutable {
   bool load(Reach reach) override { return schedule_->load(reach); }
 
   std::int64_t scratch_apart() const override {
-    return round_up(schedule_->scratch_bytes, 64) + kScratchGap;
+    return schedule_->walker_bytes() * static_cast<std::int64_t>(schedule_->depth) + kScratchGap;
   }
 
   Faults run_tiles(const Arguments& arguments, char* scratch, std::int64_t first,
                    std::int64_t end) const override {
-    RowWalker walker(*schedule_, arguments, scratch);
-    walk(walker, first, end);
-    return walker.finish();
+    return run_thread(arguments, scratch, [&](const auto& run) { run(first, end); });
   }
 
   Faults run_shared(const Arguments& arguments, char* scratch, int members,
                     Team team) const override {
     const auto work = [&](int member, const auto& each) {
-      RowWalker walker(*schedule_, arguments, scratch + scratch_apart() * member);
-      each([&](std::int64_t first, std::int64_t end) { walk(walker, first, end); });
-      return walker.finish();
+      return run_thread(arguments, scratch + scratch_apart() * member, each);
     };
     return share_out(shares_.tiles, shares_.grain, members, team, work);
   }
 
  private:
   bool is_pass() const { return schedule_->tiling.chunks > 1 && stage_ < schedule_->passes.size(); }
+
+  /// `each(run)` calls `run(first, end)` for the tiles of this thread.
+  template <class Each>
+  Faults run_thread(const Arguments& arguments, char* scratch, const Each& each) const {
+    if (schedule_->depth > 1) {
+      RowPipeline pipeline(*schedule_, arguments, scratch);
+      each([&](std::int64_t first, std::int64_t end) {
+        for (std::int64_t tile = first; tile < end; ++tile) pipeline.add(tile);
+      });
+      return pipeline.finish();
+    }
+    RowWalker walker(*schedule_, arguments, scratch);
+    each([&](std::int64_t first, std::int64_t end) { walk(walker, first, end); });
+    return walker.finish();
+  }
 
   void walk(RowWalker& walker, std::int64_t first, std::int64_t end) const {
     const std::int64_t chunks = schedule_->tiling.chunks;

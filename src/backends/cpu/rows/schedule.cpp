@@ -1,13 +1,14 @@
 #include "backends/cpu/rows/schedule.hpp"
 
 #include <algorithm>
+#include <bitset>
 
 #include "backends/cpu/rows/transposed_sums.hpp"
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "codegen/llvm/emitter.hpp"
+#include "codegen/llvm/pipelined.hpp"
 #include "ir/canonical.hpp"
-#include "ir/cost.hpp"
 
 namespace lanewise::backends::cpu {
 
@@ -41,7 +42,12 @@ RowSchedule::RowSchedule(std::shared_ptr<const ir::Program> kernel, plan::RowLoo
       last.access.push_back(Access::Contiguous);
     }
   }
-  if (tiling.keeps && !tiling.is_across && passes.size() > 1) prefetch_next_tile();
+  if (tiling.pipelines) pipelined_ = codegen::llvm::pipelined_kernel(cut_);
+  if (tiling.keeps && !tiling.is_across && passes.size() > 1) choose_leads();
+  if (pipelined_) join_element_steps(*pipelined_);
+  for (Pass& pass : passes)
+    pass.per_element.streams = tiling.streams && may_stream(pass.per_element);
+  pipelined.streams = tiling.streams && may_stream(pipelined);
   std::int64_t widest = 0;
   for (const Pass& pass : passes) {
     for (const Fold& fold : pass.folds) widest = std::max(widest, fold.argument.itemsize);
@@ -80,64 +86,77 @@ RowSchedule::Pass RowSchedule::make_pass(std::size_t index) {
   return pass;
 }
 
+void RowSchedule::join_element_steps(const ir::Passes::Kernel& kernel) {
+  std::vector<const Step*> stages;
+  for (const Pass& pass : passes) {
+    if (!pass.per_element.slots.empty()) stages.push_back(&pass.per_element);
+  }
+  depth = stages.size();
+  pipelined = {&kernel.program, kernel.inputs.size()};
+  // The inputs, the stored values and the sums.
+  for (std::size_t group = 0; group < 3; ++group) {
+    for (std::size_t stage = 0; stage < depth; ++stage) {
+      const Step& step = *stages[stage];
+      const std::array bounds{std::size_t{0}, step.inputs, step.slots.size() - step.sums,
+                              step.slots.size()};
+      for (std::size_t k = bounds[group]; k < bounds[group + 1]; ++k) {
+        pipelined.slots.emplace_back(step.slots[k]).stage = stage;
+        pipelined.access.push_back(step.access[k]);
+      }
+    }
+  }
+  pipelined.sums = codegen::llvm::count_sums(kernel.program);
+}
+
 /// Whether each tile has other elements of the array, and kernels work on them in place.
 bool RowSchedule::is_streamed_through(std::size_t operand) const {
   const RowTiling::Operand& way = tiling.operands[operand];
   return !loops.is_reduced[operand] && way.is_direct && way.row_step > 0 && way.position_step != 0;
 }
 
-/// Gives the array to the step that has the most work for each array that it prefetches, if any
-/// has a slot that moves through memory at the array's pace.
-bool RowSchedule::prefetch_while_summing(std::uint32_t operand) {
-  const RowTiling::Operand& way = tiling.operands[operand];
-  const auto keeps_pace = [&](const Slot& slot) {
-    if (slot.prefetched || slot.home == Home::Row || slot.itemsize != way.position_step)
-      return false;
-    if (slot.home == Home::Tile) return tiling.length * slot.itemsize == way.row_step;
-    return is_streamed_through(slot.operand) &&
-           tiling.operands[slot.operand].row_step == way.row_step;
-  };
-  Slot* chosen = nullptr;
-  // The kernel that writes an output prefetches it too, so only a long step does better.
-  double most = operand < inputs ? -1 : 8;
+/// A step that reads an array again, as softmax's exponential does after its maximum, prefetches
+/// the next tile. Otherwise the first pass would wait for memory, and memory would idle in the
+/// rest.
+void RowSchedule::choose_leads() {
+  // For each array that has been read: the stage that did so, and whether a pipelined kernel
+  // prefetches it already.
+  std::map<std::uint32_t, std::int64_t> first_stages;
+  std::bitset<kMaxOperands> is_prefetched;
+  std::int64_t stage = 0;
   for (Pass& pass : passes) {
+    for (const Fold& fold : pass.folds) {
+      if (fold.argument.home == Home::Array) first_stages.emplace(fold.argument.operand, stage);
+    }
     Step& step = pass.per_element;
-    const auto slots = std::span(step.slots).first(step.slots.size() - step.sums);
-    const auto slot = std::ranges::find_if(slots, keeps_pace);
-    if (step.sums == 0 || slot == slots.end()) continue;
-    const auto taken = std::ranges::count_if(slots, [](const Slot& x) { return !!x.prefetched; });
-    const double work_each = operations_of(*step.program, 0) / static_cast<double>(1 + 2 * taken);
-    if (work_each > most) std::tie(chosen, most) = std::pair(&*slot, work_each);
+    for (Slot& slot : std::span(step.slots).first(step.inputs)) {
+      if (slot.home != Home::Array || !is_streamed_through(slot.operand)) continue;
+      const auto [first, is_new] = first_stages.emplace(slot.operand, stage);
+      const std::int64_t tile_bytes = tiling.rows * tiling.operands[slot.operand].row_step;
+      if (is_prefetched[slot.operand]) {
+        slot.lead = 0;
+      } else if (!is_new) {
+        slot.lead = (stage - first->second + 1) * tile_bytes;
+        if (step.sums == 0) step.lead = tile_bytes;
+      }
+      is_prefetched[slot.operand] = pipelined_.has_value();
+    }
+    if (pipelined_ && !step.slots.empty()) ++stage;
   }
-  if (chosen != nullptr) chosen->prefetched = operand;
-  return chosen != nullptr;
 }
 
-/// Otherwise the first pass would wait for memory, and memory would idle in the others. The step
-/// that takes longest has the most time to hide that.
-void RowSchedule::prefetch_next_tile() {
-  bool is_done = true;
-  for (std::uint32_t k = 0; k < (tiling.streams ? inputs : tiling.operands.size()); ++k) {
-    if (is_streamed_through(k) && !prefetch_while_summing(k) && k < inputs) is_done = false;
+bool RowSchedule::may_stream(const Step& step) const {
+  if (step.slots.empty()) return false;
+  auto results = std::span(step.slots).first(step.slots.size() - step.sums).subspan(step.inputs);
+  if (step.sums != 0) {
+    // Such a kernel streams only its last output. It does not align its steps, and a cache line
+    // that gets both kinds of store goes to memory and back.
+    const int elements = step_of(*step.program, codegen::llvm::host_isa(), step.access).elements();
+    if (results.empty() || tiling.length % elements != 0) return false;
+    results = results.last(1);
   }
-  if (is_done) return;
-  constexpr double kOperationsOfAWrite = 8;
-  Step* chosen = nullptr;
-  double longest = 0;
-  std::int64_t row_step = 0;
-  for (Pass& pass : std::span(passes).subspan(1)) {
-    Step& step = pass.per_element;
-    const double operations =
-        operations_of(*step.program, 0) + (&pass == &passes.back() ? kOperationsOfAWrite : 0);
-    for (const Slot& slot : std::span(step.slots).first(step.inputs)) {
-      if (slot.home != Home::Array || step.sums != 0 || operations <= longest ||
-          !is_streamed_through(slot.operand))
-        continue;
-      std::tie(chosen, longest, row_step) =
-          std::tuple(&step, operations, tiling.operands[slot.operand].row_step);
-    }
-  }
-  if (chosen != nullptr) chosen->lead = tiling.rows * row_step;
+  return std::ranges::all_of(results, [&](const Slot& slot) {
+    return slot.home == Home::Array && tiling.operands[slot.operand].is_direct;
+  });
 }
 
 std::int64_t RowSchedule::take(std::int64_t bytes) {
@@ -169,7 +188,11 @@ RowSchedule::Slot RowSchedule::array_slot(std::uint64_t operand) {
                         ? take(ceil_div(tiling.piece, TransposedSums::kRun) * size)
                         : take_piece(size);
   }
-  return {Home::Array, size, entry->second, static_cast<std::uint32_t>(operand)};
+  return {.home = Home::Array,
+          .itemsize = size,
+          .offset = entry->second,
+          .operand = static_cast<std::uint32_t>(operand),
+          .lead = codegen::llvm::kPrefetchBytes};
 }
 
 RowSchedule::Slot RowSchedule::element_slot(ir::Passes::Source source) {
@@ -233,9 +256,18 @@ RowSchedule::Fold RowSchedule::make_fold(const ir::Passes::Reduce& cut, const Sl
 std::vector<RowSchedule::Step*> RowSchedule::steps() {
   std::vector<Step*> all;
   for (Pass& pass : passes) all.insert(all.end(), {&pass.per_row, &pass.per_element});
-  all.push_back(&finish);
+  all.insert(all.end(), {&finish, &pipelined});
   std::erase_if(all, [](const Step* step) { return step->slots.empty(); });
   return all;
+}
+
+std::int64_t RowSchedule::walker_bytes() const {
+  // A load waits for an earlier store to the same place in another page, so the walkers of a
+  // pipeline start at different places in their pages.
+  constexpr std::int64_t kPage = 4096;
+  const auto walkers = static_cast<std::int64_t>(depth);
+  return round_up(depth == 1 ? scratch_bytes : round_up(scratch_bytes, kPage) + kPage / walkers,
+                  64);
 }
 
 bool RowSchedule::load(Reach reach) {

@@ -27,8 +27,10 @@ class RowSchedule {
     std::uint32_t operand = 0;
     /// For a value of each row in a flat tiling: where it is repeated over a piece.
     std::int64_t repeated = 0;
-    /// In a step that sums: the array that is prefetched at this slot's pace.
-    std::optional<std::uint32_t> prefetched{};
+    /// In a step that sums: how many bytes ahead it is prefetched.
+    std::int64_t lead = 0;
+    /// In the pipelined step: the stage whose tile it belongs to.
+    std::size_t stage = 0;
   };
 
   struct Step {
@@ -38,12 +40,14 @@ class RowSchedule {
     std::vector<Slot> slots{};
     std::vector<codegen::llvm::Access> access{};
     std::shared_ptr<const Kernel> kernel{};
-    /// In bytes: how much further ahead than usual it prefetches.
+    /// If it does not sum: how many bytes further ahead than usual it prefetches its inputs.
     std::int64_t lead = 0;
     /// Its last so many slots get the sums of short runs.
     std::size_t sums = 0;
     /// A step over rows computes a multiple of so many, which spares its kernel a ragged end.
     std::int64_t whole = 1;
+    /// It writes its outputs past the cache, unless the call is in place.
+    bool streams = false;
   };
 
   struct Fold {
@@ -84,6 +88,8 @@ class RowSchedule {
   std::vector<Step*> steps();
   /// Gets the code of the steps. False if some is out of reach.
   bool load(Reach reach);
+  /// The scratch of one walker, once loaded. A thread needs `depth` times as much.
+  std::int64_t walker_bytes() const;
 
   plan::RowLoops loops;
   /// How many of the operands are inputs.
@@ -91,6 +97,10 @@ class RowSchedule {
   RowTiling tiling;
   std::vector<Pass> passes;
   Step finish{};
+  /// The element steps of all the passes as one, and how many those are. Empty and 1 unless the
+  /// passes are pipelined.
+  Step pipelined{};
+  std::size_t depth = 1;
   /// Each reduced output, and where in scratch its values end up.
   std::vector<Slot> reduced_outputs;
   /// Where in scratch the row's length is wanted, for each row.
@@ -115,13 +125,15 @@ class RowSchedule {
   Step element_step(const ir::Passes::Kernel& cut);
   Pass make_pass(std::size_t index);
   bool is_streamed_through(std::size_t operand) const;
-  bool prefetch_while_summing(std::uint32_t operand);
-  void prefetch_next_tile();
+  void choose_leads();
+  void join_element_steps(const ir::Passes::Kernel& kernel);
+  bool may_stream(const Step& step) const;
   Fold make_fold(const ir::Passes::Reduce& cut, const Slot& argument);
 
   std::shared_ptr<const ir::Program> kernel_;
   ir::Passes cut_;
   std::deque<codegen::llvm::SummingKernel> summing_;
+  std::optional<ir::Passes::Kernel> pipelined_;
   // The places that have been given out.
   std::map<ir::Id, std::int64_t> of_rows_;
   std::map<ir::Id, std::int64_t> of_pieces_;

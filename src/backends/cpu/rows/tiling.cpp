@@ -22,9 +22,16 @@ constexpr std::int64_t kShortRun = RowTiling::kShortRun;
 /// A kernel that sums takes a ragged end through its workspace, which only so long a row repays.
 constexpr std::int64_t kWorthAStagedEnd = 256;
 /// In operations. A heavier kernel waits on its own chain of results, which a sum would lengthen.
-/// But only a kernel that sums can prefetch for other passes, which pays from so many bytes on.
 constexpr double kLightKernel = 20;
-constexpr double kWorthPrefetching = 8 << 20;
+/// In bytes moved. Pipelined passes hide the wait for data that is past the second-level cache.
+/// Heavy passes must then sum too, which pays only for data that is further away.
+constexpr double kWorthPipelining = 1 << 20;
+constexpr double kWorthPipeliningHeavy = 8 << 20;
+/// With fewer, a pipeline is seldom full, and threads get uneven shares.
+constexpr std::int64_t kLeastTilesOfAThread = 8;
+/// Between two passes a tile waits for a fold, a division and often a root. So many rows share that
+/// wait, even if they then overflow the first-level cache.
+constexpr std::int64_t kRowsWorthAStep = 16;
 /// In bytes. The copies of a piece fit the first-level cache, and rows that several passes read
 /// fit the second.
 constexpr std::int64_t kNearBytes = 24 << 10;
@@ -65,6 +72,11 @@ bool runs_on(const plan::Iteration& nest, std::size_t operand, std::size_t loops
   return true;
 }
 
+long knob(const char* name, long usual) {
+  const char* v = getenv(name);
+  return v ? atol(v) : usual;
+}
+
 class RowTiler {
  public:
   RowTiler(const plan::RowLoops& loops, const ir::Program& kernel, const ir::Passes& passes)
@@ -89,7 +101,7 @@ class RowTiler {
     if (made_.sums_transposed) {
       size_transposed(max_threads);
     } else {
-      made_.is_across ? size_across() : size_along();
+      made_.is_across ? size_across() : size_along(max_threads);
     }
     made_.piece = std::clamp<std::int64_t>(made_.length, 1, made_.piece);
     made_.keeps = made_.piece >= made_.length;
@@ -100,7 +112,9 @@ class RowTiler {
     made_.tiles_in_span = ceil_div(made_.span, made_.rows);
     made_.tiles = made_.tiles_in_span * (loops_.rows.elements / made_.span);
     estimate();
-    choose_chunks(threads_worth(made_.nanoseconds, max_threads));
+    const int threads = threads_worth(made_.nanoseconds, max_threads);
+    choose_chunks(threads);
+    made_.pipelines = knob("PIPE", 1) && is_worth_pipelining(threads);
     return std::move(made_);
   }
 
@@ -155,6 +169,9 @@ class RowTiler {
     const bool is_short = made_.length < kShortRow && rows.elements > made_.length;
     made_.is_across =
         rows.elements > 1 && (saved > 0 || (is_short && (saved == 0 || !folds_short_rows_)));
+    if (passes_.passes.size() > 1 && has_kernels_ && made_.length < knob("ACROSS", 0) &&
+        rows.elements >= kShortRun)
+      made_.is_across = true;
     // Single lanes find a position more slowly than a copy takes.
     if (rows.elements < 4 && folds(ir::Fold::ArgMax, ir::Fold::ArgMin)) made_.is_across = false;
     const bool is_enough =
@@ -193,8 +210,8 @@ class RowTiler {
   void choose_sums() {
     if (made_.is_across) return;
     if (made_.length % codegen::llvm::kSummedRun != 0 && made_.length < kWorthAStagedEnd) return;
-    const bool prefetches = passes_.passes.size() > 1 && bytes_moved() > kWorthPrefetching;
-    made_.most_operations_to_sum = prefetches ? std::numeric_limits<double>::max() : kLightKernel;
+    const bool is_far = passes_.passes.size() > 1 && bytes_moved() > kWorthPipeliningHeavy;
+    made_.most_operations_to_sum = is_far ? std::numeric_limits<double>::max() : kLightKernel;
   }
 
   /// Whether the rows are only summed, and each operand lies as TransposedSums needs.
@@ -233,12 +250,15 @@ class RowTiler {
 
   /// The elements of a piece, if nothing calls for more.
   std::int64_t usual_elements() const {
-    if (copied_bytes_ == 0 && passes_.passes.size() == 1) return kPlainPieceBytes / widest_;
+    if (copied_bytes_ == 0 && passes_.passes.size() == 1)
+      return knob("PLAIN", kPlainPieceBytes) / widest_;
     const std::int64_t bytes = std::max(copied_bytes_ + reread_bytes_, widest_);
-    return std::max<std::int64_t>(1024, kNearBytes / bytes);
+    return std::max<std::int64_t>(1024, knob("NEAR", kNearBytes) / bytes);
   }
 
-  std::int64_t resident_elements() const { return kResidentBytes / (copied_bytes_ + widest_); }
+  std::int64_t resident_elements() const {
+    return knob("RES", kResidentBytes) / (copied_bytes_ + widest_);
+  }
 
   /// Across rows that is whole cache lines. Along them, a fold takes several rows at once.
   std::int64_t row_multiple() const {
@@ -246,7 +266,7 @@ class RowTiler {
     return made_.rows >= 24 ? 16 : made_.rows >= 6 ? 8 : 1;
   }
 
-  void size_along() {
+  void size_along(int max_threads) {
     const plan::Iteration& positions = loops_.positions;
     std::int64_t least_rows = 1;
     std::int64_t least_piece = 1;
@@ -265,7 +285,12 @@ class RowTiler {
       made_.piece = std::max(made_.piece, made_.length);
     const std::int64_t piece = std::clamp<std::int64_t>(made_.length, 1, made_.piece);
     made_.rows = std::max(least_rows, elements / piece);
-    made_.rows = std::min(made_.span, round_up(made_.rows, row_multiple()));
+    if (passes_.passes.size() > 1 && piece == made_.length) {
+      const std::int64_t share = loops_.rows.elements / (kLeastTilesOfAThread * max_threads);
+      made_.rows =
+          std::max(made_.rows, std::min({kRowsWorthAStep, resident_elements() / piece, share}));
+    }
+    made_.rows = std::min(made_.span, knob("ROWS", round_up(made_.rows, row_multiple())));
   }
 
   void size_across() {
@@ -273,11 +298,11 @@ class RowTiler {
     const std::int64_t elements = usual_elements();
     const bool gives_position = folds(ir::Fold::ArgMax, ir::Fold::ArgMin);
     const bool is_narrower = gives_position && length >= kShortRun;
-    made_.rows =
-        std::max(kShortRun, (is_narrower ? kWidestRunForPositions : kWidestRunBytes) / widest_);
+    made_.rows = std::max(
+        kShortRun, (is_narrower ? kWidestRunForPositions : knob("RUN", kWidestRunBytes)) / widest_);
     const bool stays = passes_.passes.size() > 1 && resident_elements() / length >= 2 * kShortRun;
     if (stays) made_.rows = std::min(made_.rows, power_at_most(resident_elements() / length));
-    if (length < kShortRow)
+    if (length < std::max(kShortRow, knob("ACROSS", 0)))
       made_.rows = std::clamp(power_at_most(elements / length), kShortRun, made_.rows);
     made_.rows = std::min(made_.rows, made_.span);
     made_.piece = std::max<std::int64_t>(gives_position ? 32 : 8,
@@ -311,7 +336,20 @@ class RowTiler {
     made_.nanoseconds = elements() * each + kPerMovedByte * bytes_moved() * passes +
                         static_cast<double>(loops_.rows.elements) * passes * kPerRowOfAPass;
     made_.streams =
+        knob("NT", 1) &&
         bytes_moved() > static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
+  }
+
+  bool is_worth_pipelining(int threads) const {
+    if (!made_.keeps || made_.is_across || made_.is_flat || bytes_moved() < kWorthPipelining ||
+        made_.tiles < kLeastTilesOfAThread * threads)
+      return false;
+    // The pipelined kernel sums wherever a pass can, and its folds are those of the passes.
+    for (std::size_t pass = 0; pass < passes_.passes.size(); ++pass) {
+      if (!made_.summing(passes_, pass) && codegen::llvm::summing_kernel(passes_, pass))
+        return false;
+    }
+    return true;
   }
 
   void choose_chunks(int threads) {

@@ -36,6 +36,8 @@ struct RowTiling {
   bool sums_transposed = false;
   /// An element kernel with no more operations takes the first levels of its sums.
   double most_operations_to_sum = -1;
+  /// One loop does all the passes, each on another tile, if their kernels can be joined.
+  bool pipelines = false;
   /// Outputs go past the cache.
   bool streams = false;
 

@@ -22,9 +22,12 @@ RowWalker::RowWalker(const RowSchedule& schedule, const Arguments& arguments, ch
 }
 
 void RowWalker::go_to(std::int64_t tile) {
-  const bool follows = tile_ >= 0 && tile == tile_ + 1 && first_row_ + rows_ < tiling_.span;
+  const std::int64_t further = first_row_ + (tile - tile_) * tiling_.rows;
+  const bool follows = tile_ >= 0 && further >= 0 && further < tiling_.span;
   tile_ = tile;
-  first_row_ = follows ? first_row_ + rows_ : tile % tiling_.tiles_in_span * tiling_.rows;
+  // Most small calls are one tile, and a division would be a good part of their time.
+  const std::int64_t span = follows || tile == 0 ? 0 : tile / tiling_.tiles_in_span;
+  first_row_ = follows ? further : (tile - span * tiling_.tiles_in_span) * tiling_.rows;
   rows_ = std::min(tiling_.rows, tiling_.span - first_row_);
   if (follows) return;
   const plan::Iteration& rows = schedule_.loops.rows;
@@ -33,7 +36,7 @@ void RowWalker::go_to(std::int64_t tile) {
     origins_[k] = (own.is_index ? 0 : reinterpret_cast<std::intptr_t>(arguments_.data[k])) +
                   own.offset + schedule_.loops.positions.operands[k].offset +
                   offset_at(std::span(rows.shape).subspan(tiling_.row_loops),
-                            own.strides.data() + tiling_.row_loops, tile / tiling_.tiles_in_span);
+                            own.strides.data() + tiling_.row_loops, span);
   }
 }
 
@@ -69,10 +72,11 @@ void RowWalker::copy_firsts(TileCopy way, const Slot& slot) {
     return;
   }
   const std::intptr_t start = origins_[slot.operand] - operand.offset;
+  const std::int64_t row_step = tiling_.operands[slot.operand].row_step;
   if (way == TileCopy::Drain && tiling_.row_loops == 1 &&
-      tiling_.operands[slot.operand].row_step == slot.itemsize) {
+      (rows_ == 1 || row_step == slot.itemsize)) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::memcpy(reinterpret_cast<char*>(start + first_row_ * slot.itemsize), scratch_ + slot.offset,
+    std::memcpy(reinterpret_cast<char*>(start + first_row_ * row_step), scratch_ + slot.offset,
                 static_cast<std::size_t>(rows_ * slot.itemsize));
     return;
   }
@@ -111,16 +115,6 @@ void RowWalker::hold_piece(const Slot& slot) {
   is_held_.set(slot.operand);
 }
 
-/// Where a kernel that sums is to prefetch, as the bytes from this slot's own data.
-std::int64_t RowWalker::lead_of(const Slot& slot, const char* data) const {
-  if (!slot.prefetched) return slot.home == Home::Array ? codegen::llvm::kPrefetchBytes : 0;
-  const std::uint32_t operand = *slot.prefetched;
-  const bool is_input = operand < schedule_.inputs;
-  return origins_[operand] +
-         (first_row_ + (is_input ? rows_ : 0)) * tiling_.operands[operand].row_step -
-         reinterpret_cast<std::intptr_t>(data);
-}
-
 void RowWalker::call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
                             std::uint64_t flags, const auto& runs_of_slot) {
   std::array<char*, RowSchedule::kMostSlots> data;                // NOLINT(*-member-init)
@@ -132,11 +126,11 @@ void RowWalker::call_kernel(const RowSchedule::Step& step, std::int64_t columns,
   for (std::size_t k = 0; k < count; ++k) {
     const Slot& slot = step.slots[k];
     const bool is_sum = k + step.sums >= count;
-    const Runs runs = is_sum ? sums_of(slot) : runs_of_slot(slot, k);
+    const Runs runs = runs_of_slot(slot, k);
     data[k] = runs.data;
     strides[2 * k] = runs.inner;
     strides[2 * k + 1] = runs.outer;
-    if (step.sums != 0) strides[2 * count + k] = lead_of(slot, runs.data);
+    if (step.sums != 0) strides[2 * count + k] = slot.lead;
     is_one_run = is_one_run && (is_sum || runs.outer == runs.inner * columns);
   }
   faults_ |= step.kernel->function(data.data(), strides.data(), arguments_.uniforms,
@@ -179,25 +173,30 @@ void RowWalker::repeat_row_values(const RowSchedule::Step& step) {
 }
 
 void RowWalker::run_element_step(const RowSchedule::Step& step) {
-  if (step.slots.empty()) return;
+  RowWalker* const self = this;
+  if (!step.slots.empty()) run_element_step(step, &self);
+}
+
+void RowWalker::run_element_step(const RowSchedule::Step& step, RowWalker* const* walkers) {
   const auto results =
       std::span(step.slots).first(step.slots.size() - step.sums).subspan(step.inputs);
-  const auto is_direct = [&](const Slot& slot) {
-    return slot.home == Home::Array && tiling_.operands[slot.operand].is_direct;
-  };
   std::uint64_t flags = codegen::llvm::kMayRecompute;
   if (arguments_.in_place) {
     flags = !results.empty() && results.back().home == Home::Array ? 0 : flags;
-  } else if (tiling_.streams && step.sums == 0 && std::ranges::all_of(results, is_direct)) {
+  } else if (step.streams) {
     flags |= codegen::llvm::kStreamStores;
     has_streamed_ = true;
   }
   flags |= static_cast<std::uint64_t>(step.lead) << codegen::llvm::kLeadShift;
   call_kernel(step, tiling_.is_across ? rows_ : positions_, tiling_.is_across ? positions_ : rows_,
-              flags,
-              [&](const Slot& slot, std::size_t k) { return runs_of(slot, k < step.inputs); });
+              flags, [&](const Slot& slot, std::size_t k) {
+                RowWalker& owner = *walkers[slot.stage];
+                return k + step.sums >= step.slots.size() ? owner.sums_of(slot)
+                                                          : owner.runs_of(slot, k < step.inputs);
+              });
   for (const Slot& slot : results) {
-    if (slot.home == Home::Array && !is_direct(slot)) copy_piece(TileCopy::Drain, slot);
+    if (slot.home == Home::Array && !tiling_.operands[slot.operand].is_direct)
+      walkers[slot.stage]->copy_piece(TileCopy::Drain, slot);
   }
 }
 
@@ -245,6 +244,21 @@ void RowWalker::fold_piece(const RowSchedule::Fold& fold, std::int64_t piece, bo
   }
 }
 
+void RowWalker::fold_all(const RowSchedule::Pass& pass, Home home, std::int64_t piece, bool is_last,
+                         std::int64_t chunk) {
+  for (const RowSchedule::Fold& fold : pass.folds) {
+    if (fold.argument.home != home) continue;
+    fold_piece(fold, piece, is_last, chunk < 0 ? scratch_ + fold.result : partials_of(fold, chunk));
+  }
+}
+
+void RowWalker::finish_folds(const RowSchedule::Pass& pass) {
+  for (const RowSchedule::Fold& fold : pass.folds) {
+    if (tiling_.length == 0) fold.folder.clear(rows_, scratch_ + fold.result);
+    fold.folder.finish(rows_, scratch_ + fold.result);
+  }
+}
+
 void RowWalker::run_pass(const RowSchedule::Pass& pass, std::int64_t chunk) {
   const std::int64_t first = std::max<std::int64_t>(chunk, 0) * tiling_.chunk;
   const std::int64_t end = std::min(first + tiling_.chunk, tiling_.length);
@@ -254,17 +268,11 @@ void RowWalker::run_pass(const RowSchedule::Pass& pass, std::int64_t chunk) {
   position_ = first;
   for (std::int64_t piece = 0; position_ < end; ++piece, position_ += tiling_.piece) {
     positions_ = std::min(tiling_.piece, end - position_);
-    const auto fold_all = [&](Home home) {
-      for (const RowSchedule::Fold& fold : pass.folds) {
-        if (fold.argument.home != home) continue;
-        fold_piece(fold, piece, position_ + positions_ == end,
-                   chunk < 0 ? scratch_ + fold.result : partials_of(fold, chunk));
-      }
-    };
+    const bool is_last = position_ + positions_ == end;
     // Before the kernel, which may write over the array.
-    fold_all(Home::Array);
+    fold_all(pass, Home::Array, piece, is_last, chunk);
     run_element_step(pass.per_element);
-    fold_all(Home::Tile);
+    fold_all(pass, Home::Tile, piece, is_last, chunk);
   }
 }
 
@@ -292,12 +300,36 @@ void RowWalker::run_rows(std::int64_t tile) {
   go_to(tile);
   for (const RowSchedule::Pass& pass : schedule_.passes) {
     run_pass(pass, -1);
-    for (const RowSchedule::Fold& fold : pass.folds) {
-      if (tiling_.length == 0) fold.folder.clear(rows_, scratch_ + fold.result);
-      fold.folder.finish(rows_, scratch_ + fold.result);
-    }
+    finish_folds(pass);
   }
   write_reduced();
+}
+
+void RowWalker::enter(std::int64_t tile) {
+  go_to(tile);
+  positions_ = tiling_.length;
+  pass_ = 0;
+  run_to_stage();
+}
+
+void RowWalker::run_to_stage() {
+  for (; pass_ < schedule_.passes.size(); ++pass_) {
+    const RowSchedule::Pass& pass = schedule_.passes[pass_];
+    run_row_step(pass.per_row);
+    fold_all(pass, Home::Array, 0, true, -1);
+    if (!pass.per_element.slots.empty()) return;
+    fold_all(pass, Home::Tile, 0, true, -1);
+    finish_folds(pass);
+  }
+  write_reduced();
+}
+
+void RowWalker::leave_stage(bool is_done) {
+  const RowSchedule::Pass& pass = schedule_.passes[pass_++];
+  if (!is_done) run_element_step(pass.per_element);
+  fold_all(pass, Home::Tile, 0, true, -1);
+  finish_folds(pass);
+  run_to_stage();
 }
 
 void RowWalker::run_chunk(std::size_t pass, std::int64_t tile, std::int64_t chunk) {

@@ -24,6 +24,16 @@ class RowWalker {
   /// Call it last.
   Faults finish() const;
 
+  // In a pipeline, a tile waits before each element step. Such a step is a stage.
+
+  /// Does the work before the tile's first stage.
+  void enter(std::int64_t tile);
+  /// Runs the present stage unless it `is_done`, and then the work up to the next.
+  void leave_stage(bool is_done);
+  /// `walkers` has the walker of each slot's stage. Their tiles have as many rows as this one.
+  void run_element_step(const RowSchedule::Step& step, RowWalker* const* walkers);
+  std::int64_t rows() const { return rows_; }
+
  private:
   using Slot = RowSchedule::Slot;
 
@@ -54,7 +64,6 @@ class RowWalker {
   void hold_piece(const Slot& slot);
   Runs runs_of(const Slot& slot, bool is_read);
   Runs sums_of(const Slot& slot) const;
-  std::int64_t lead_of(const Slot& slot, const char* data) const;
 
   void call_kernel(const RowSchedule::Step& step, std::int64_t columns, std::int64_t rows,
                    std::uint64_t flags, const auto& runs_of_slot);
@@ -63,6 +72,10 @@ class RowWalker {
   void run_element_step(const RowSchedule::Step& step);
   FoldBlock block_of(const RowSchedule::Fold& fold);
   void fold_piece(const RowSchedule::Fold& fold, std::int64_t piece, bool is_last, char* states);
+  void fold_all(const RowSchedule::Pass& pass, ir::Passes::Home home, std::int64_t piece,
+                bool is_last, std::int64_t chunk);
+  void finish_folds(const RowSchedule::Pass& pass);
+  void run_to_stage();
   /// `chunk` is negative if the folds' states go to their places in scratch.
   void run_pass(const RowSchedule::Pass& pass, std::int64_t chunk);
   char* partials_of(const RowSchedule::Fold& fold, std::int64_t chunk) const;
@@ -76,6 +89,8 @@ class RowWalker {
   Faults faults_ = 0;
   bool has_streamed_ = false;
 
+  /// In a pipeline: the pass that the tile has reached.
+  std::size_t pass_ = 0;
   std::int64_t tile_ = -1;
   /// For each operand, the address of the first element of the first row of the tile's span.
   std::array<std::intptr_t, kMaxOperands> origins_;
