@@ -28,6 +28,9 @@ inline constexpr double kPerTile = 5;
 inline constexpr double kPerPackedRow = 4;
 inline constexpr double kPerRow = 1;
 inline constexpr double kPerTail = 1;
+/// In a kernel's loop for short rows.
+inline constexpr double kPerShortRow = 0.3;
+inline constexpr double kPerShortStep = 0.1;
 /// A row that is shorter than a step goes through the kernel's workspace.
 inline constexpr double kPerStagedRow = 6;
 

@@ -16,10 +16,16 @@ namespace {
 using plan::Dims;
 using Method = Packing::Method;
 
-constexpr std::int64_t kRunPiece = 16;
+constexpr std::uint64_t kLongestPiece = 16;
 /// The elements of a period: enough to pay for its loop, with tables that stay in the cache.
 constexpr std::int64_t kShortestPeriod = 128;
 constexpr std::int64_t kLongestPeriod = 1024;
+
+/// A run of so many bytes is moved in pieces of this size.
+std::int64_t piece_of(std::int64_t bytes) {
+  return static_cast<std::int64_t>(
+      std::min(std::bit_floor(static_cast<std::uint64_t>(bytes)), kLongestPiece));
+}
 
 std::int64_t product(const Dims& sizes, std::size_t first, std::size_t end) {
   std::int64_t all = 1;
@@ -94,8 +100,9 @@ Packing fastest_packing(const Box& box, std::int64_t vector_bytes) {
     if (other && other->nanoseconds < best.nanoseconds) best = *other;
   };
   const std::int64_t run = box.sizes[0] * box.itemsize;
-  if (box.sizes.size() > 1 && box.strides[0] == box.itemsize && run >= kRunPiece) {
-    const double each = kPerRun + kPerMove * static_cast<double>(ceil_div(run, kRunPiece));
+  if (box.sizes.size() > 1 && box.strides[0] == box.itemsize) {
+    const std::int64_t pieces = ceil_div(run, piece_of(run));
+    const double each = pieces <= 2 ? kPerScalar + kPerMove : kPerRun + kPerMove * static_cast<double>(pieces);
     consider(Packing{Method::Runs, 0, each / static_cast<double>(box.sizes[0])});
   }
   for (std::size_t along = 1; along <= box.sizes.size(); ++along) consider(by_squares(box, along));
@@ -114,6 +121,7 @@ Packing fastest_packing(const Box& box, std::int64_t vector_bytes) {
 Packer::Packer(Box box, Packing packing, std::int64_t vector_bytes)
     : box_(std::move(box)),
       packing_(packing),
+      vector_bytes_(vector_bytes),
       whole_(product(box_.sizes, 0, box_.sizes.size() - 1)) {
   if (packing.method == Method::Squares) {
     offsets_ = offsets_of(box_, 0, product(box_.sizes, 0, packing.along));
@@ -155,21 +163,28 @@ void Packer::move_row(char* row, char* dense, std::int64_t columns) const {
   const auto move = [](char* in_row, char* in_dense, std::size_t bytes) {
     std::memcpy(kFills ? in_dense : in_row, kFills ? in_row : in_dense, bytes);
   };
-  if (packing_.method == Method::Runs) {
-    const std::int64_t size = box_.itemsize;
-    const std::int64_t last = box_.sizes[0] * size - kRunPiece;
-    each_offset(columns, box_.sizes[0], [=](std::int64_t column, std::int64_t offset) {
-      for (std::int64_t byte = 0; byte < last; byte += kRunPiece)
-        move(row + offset + byte, dense + column * size + byte, kRunPiece);
-      move(row + offset + last, dense + column * size + last, kRunPiece);
-    });
-    return;
-  }
-  with_item(box_.itemsize, [&](auto item) {
-    constexpr std::int64_t kSize = sizeof item;
-    each_offset(columns, 1, [=](std::int64_t column, std::int64_t offset) {
-      move(row + offset, dense + column * kSize, kSize);
-    });
+  const std::int64_t size = box_.itemsize;
+  const std::int64_t run = packing_.method == Method::Runs ? box_.sizes[0] : 1;
+  with_item(piece_of(run * size), [&](auto piece) {
+    constexpr std::int64_t kPiece = sizeof piece;
+    // The last piece of a run backs up over the one before.
+    const std::int64_t last = run * size - kPiece;
+    if (run == 1) {
+      each_offset(columns, 1, [=](std::int64_t column, std::int64_t offset) {
+        move(row + offset, dense + column * kPiece, kPiece);
+      });
+    } else if (last <= kPiece) {
+      each_offset(columns, run, [=](std::int64_t column, std::int64_t offset) {
+        move(row + offset, dense + column * size, kPiece);
+        move(row + offset + last, dense + column * size + last, kPiece);
+      });
+    } else {
+      each_offset(columns, run, [=](std::int64_t column, std::int64_t offset) {
+        for (std::int64_t byte = 0; byte < last; byte += kPiece)
+          move(row + offset + byte, dense + column * size + byte, kPiece);
+        move(row + offset + last, dense + column * size + last, kPiece);
+      });
+    }
   });
 }
 
@@ -182,13 +197,13 @@ void Packer::move_squares(char* corner, const Tile& tile) const {
   const std::size_t along = packing_.along;
   if (along == box_.sizes.size()) {
     const auto columns = std::span(offsets_).first(static_cast<std::size_t>(tile.columns));
-    move({columns, tile.rows, box_.row_stride / size, size, tile.pitch, box_.is_far}, corner,
+    move({columns, tile.rows, box_.row_stride / size, size, tile.pitch, box_.is_far, vector_bytes_}, corner,
          tile.buffer);
     return;
   }
   const std::int64_t inner = std::ssize(offsets_);
   const std::int64_t steps = tile.columns / inner;
-  Transposition shape{offsets_, 0, box_.strides[along] / size, size, inner * size, box_.is_far};
+  Transposition shape{offsets_, 0, box_.strides[along] / size, size, inner * size, box_.is_far, vector_bytes_};
   for (std::int64_t r = 0; r < tile.rows; ++r) {
     const std::int64_t* block = blocks_.data();
     for (std::int64_t done = 0; done < steps; done += shape.rows) {

@@ -31,7 +31,7 @@ struct Packing {
   enum class Method : std::uint8_t {
     /// An element at a time.
     Scalars,
-    /// Dimension 0 is contiguous, and is copied in vectors.
+    /// Dimension 0 is contiguous, and is copied in a few pieces.
     Runs,
     /// By shuffles. For inputs.
     Shuffles,
@@ -87,6 +87,7 @@ class Packer {
 
   Box box_;
   Packing packing_;
+  std::int64_t vector_bytes_ = 0;
   /// The elements of a period, after which a row's offsets repeat `advance_` bytes further on. For
   /// squares, those of the dimensions before `along`.
   plan::Dims offsets_;

@@ -24,6 +24,8 @@ constexpr std::int64_t kNeighbourhood = std::int64_t{1} << 17;
 
 /// Enough to cover the latency of memory.
 constexpr std::int64_t kLinesAhead = 64;
+/// In bytes. The kernel prefetches along a longer row, and not in the next.
+constexpr std::int64_t kLongestRowAhead = 8 << 10;
 
 /// A row is folded from no more dimensions, since each has two elements or more.
 constexpr std::size_t kMostFolded = std::bit_width(std::uint64_t{kLongestWhole});
@@ -100,6 +102,23 @@ void place_operand(Schedule& schedule, const plan::Iteration& iteration, std::si
   schedule.kernel_strides.insert(schedule.kernel_strides.end(), {column_stride, pitch});
 }
 
+/// The offset in bytes at which the kernel prefetches an operand.
+std::int64_t lead_of(const Schedule& schedule, const plan::Iteration& iteration, std::size_t k) {
+  const Tiling& tiling = schedule.tiling;
+  const Schedule::Operand& operand = schedule.operands[k];
+  // Fetching an output that is in the cache only takes the place of a store.
+  if (operand.is_output && (operand.route != Route::Direct || !is_far(iteration, k))) return 0;
+  const std::int64_t stride = schedule.kernel_strides[2 * k];
+  const std::int64_t pitch = schedule.kernel_strides[2 * k + 1];
+  if (stride == 0) return 0;
+  // What follows a row in memory may belong to a much later tile, so a later row is fetched.
+  const std::int64_t rows_ahead =
+      ceil_div(codegen::llvm::kPrefetchBytes, tiling.columns() * std::abs(stride));
+  const bool has_short_rows = tiling.columns() * std::abs(stride) <= kLongestRowAhead;
+  if (pitch != 0 && has_short_rows && tiling.rows >= kn("RA",4) * rows_ahead) return rows_ahead * pitch;
+  return stride > 0 ? codegen::llvm::kPrefetchBytes : -codegen::llvm::kPrefetchBytes;
+}
+
 }  // namespace
 
 int threads_worth(double nanoseconds, int max_threads) {
@@ -113,6 +132,8 @@ Pace pace_of(const ir::Program& kernel, const plan::Iteration& iteration,
   const double each = kPerVectorOperation / step.lanes;
   Pace pace{step.elements(), 0, isa.throttles ? isa.vector_bytes / 2 : isa.vector_bytes,
             runtime::cpu::machine().last_level_cache_bytes};
+  pace.lanes = step.lanes;
+  pace.short_rows_end = step.short_rows_end();
   std::vector<bool> moves;
   for (const ir::Node& node : kernel.nodes) {
     moves.push_back(
@@ -152,6 +173,8 @@ Schedule make_schedule(const plan::Iteration& iteration, const plan::Choice& cho
   schedule.grain = std::max<std::int64_t>(1, share / (tiling.columns() * tiling.rows));
   schedule.threads = static_cast<int>(std::min(threads, schedule.tiles));
   for (std::size_t k = 0; k < iteration.operands.size(); ++k) place_operand(schedule, iteration, k);
+  for (std::size_t k = 0; k < iteration.operands.size(); ++k)
+    schedule.kernel_strides.push_back(lead_of(schedule, iteration, k));
   return schedule;
 }
 

@@ -44,7 +44,7 @@ struct Schedule {
   std::int64_t lead = 0;
 
   std::vector<Operand> operands;
-  /// The operands as the kernel sees them: how it steps, and its `strides` argument.
+  /// The operands as the kernel sees them: how it steps, and its `strides` argument, with leads.
   std::vector<codegen::llvm::Access> access;
   std::vector<std::int64_t> kernel_strides;
   std::int64_t scratch_bytes = 0;

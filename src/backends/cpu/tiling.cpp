@@ -48,7 +48,7 @@ class Trial {
 
   Tiling run(bool is_block, std::int64_t most) && {
     for (std::size_t k = 0; k < tiling_.operands.size(); ++k) {
-      tiling_.operands[k].is_prefetched = tiling_.streams && !iteration_.operands[k].is_output &&
+      tiling_.operands[k].is_prefetched = (tiling_.streams || kn("PF",0)) && kn("PF",0) >= 0 && !iteration_.operands[k].is_output &&
                                           is_far(iteration_, k) &&
                                           (is_block || jumps(iteration_, k));
     }
@@ -85,8 +85,15 @@ class Trial {
   }
 
   bool may_be_buffered(const Walked& operand) const {
+    if (is_every_other(operand)) return false;
     return operand.is_index || !is_even(operand) ||
            access_of(operand.strides[0], operand.itemsize) == Access::Strided;
+  }
+
+  /// The kernel loads such an input in whole vectors.
+  bool is_every_other(const Walked& operand) const {
+    return !operand.is_output && !operand.is_index && operand.strides[0] == 2 * operand.itemsize &&
+           is_even(operand);
   }
 
   bool is_same_in_rows(const Walked& operand) const {
@@ -160,9 +167,9 @@ class Trial {
   void choose_extents(bool is_block, std::int64_t most) {
     auto [once, each_row, widest] = buffered();
     if (is_block) {
-      tiling_.rows = even_part(height(), kBlockRows, kSquareBytes);
+      tiling_.rows = even_part(height(), kn("BR",kBlockRows), kSquareBytes);
       const std::int64_t bytes =
-          std::clamp(tiling_.rows * kBlockBytes / kBlockRows, kBufferBytes, kBlockBytes);
+          std::clamp(tiling_.rows * kn("BB",kBlockBytes) / kn("BR",kBlockRows), kBufferBytes, kn("BB",kBlockBytes));
       choose_slice(std::min(most, bytes / std::max<std::int64_t>(each_row, 4)) / tiling_.rows);
       if (tiling_.slice < length() || tiling_.rows == height()) return;
     } else {
@@ -190,13 +197,16 @@ class Trial {
   double kernel_nanoseconds() const {
     const double operands = real(std::ssize(iteration_.operands));
     const std::int64_t columns = tiling_.columns();
-    const std::int64_t wasted = round_up(columns, pace_.step) - columns;
-    double row = kPerRow + kPerTile / mean_rows();
-    if (wasted > 0) row += columns < pace_.step ? kPerStagedRow : kPerTail;
+    const bool is_short = columns >= pace_.lanes && columns < pace_.short_rows_end;
+    const std::int64_t step = is_short ? pace_.lanes : pace_.step;
+    const std::int64_t wasted = round_up(columns, step) - columns;
+    double row = is_short ? kPerShortRow + kPerShortStep * real(ceil_div(columns, step)) : kPerRow;
+    row += kPerTile / mean_rows();
+    if (wasted > 0 && !is_short) row += columns < pace_.step ? kPerStagedRow : kPerTail;
     const double each = pace_.nanoseconds + operands * 4 * kPerBufferedByte;
     const double hoisted =
         tiling_.sliced == 0
-            ? pace_.row_nanoseconds * std::max(0.0, 1 - real(pace_.step) / mean_columns())
+            ? pace_.row_nanoseconds * std::max(0.0, 1 - real(step) / mean_columns())
             : 0;
     return pace_.nanoseconds - hoisted + (operands * row + real(wasted) * each) / mean_columns();
   }
@@ -207,7 +217,7 @@ class Trial {
     Tiling::Operand& operand = tiling_.operands[k];
     const double buffering = kPerBufferedByte * real(walked.itemsize);
     if (operand.route == Route::Streamed) return 2 * buffering;
-    if (!may_be_buffered(walked)) return 0;
+    if (!may_be_buffered(walked)) return is_every_other(walked) ? buffering : 0;
     const Box box = tiling_.box_of(iteration_, k);
     const double scalars = scalar_nanoseconds(walked.strides[0], box.is_far);
     operand.packing = walked.is_index ? Packing{Packing::Method::Scalars, 0, scalars}
@@ -292,6 +302,7 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
   cut.streams = bytes > real(pace.last_level_cache_bytes);
 
   std::optional<Tiling> best;
+  std::vector<Tiling> all;
   const auto consider = [&](std::size_t stacked) {
     const auto crosses = [&](const Iteration::Operand& operand) {
       return std::abs(operand.strides[stacked]) < kCacheLine && operand.strides[stacked] != 0 &&
@@ -302,6 +313,7 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
                                             cut.sliced == 0 && stacked == choice.tile_dimension));
     cut.stacked = stacked;
     Tiling tried = Trial(iteration, pace, cut).run(is_block, most);
+    all.push_back(tried);
     if (!best || tried.nanoseconds < best->nanoseconds) best = std::move(tried);
   };
   for (; cut.sliced < iteration.rank() && cut.whole <= kLongestWhole; ++cut.sliced) {
@@ -311,6 +323,7 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
     if (choice.tile_dimension >= end) consider(choice.tile_dimension);
     cut.whole *= iteration.shape[cut.sliced];
   }
+  if (kn("NTH",0)) { std::ranges::stable_sort(all, {}, &Tiling::nanoseconds); return all[std::min<std::size_t>(kn("NTH",0), all.size()-1)]; }
   return std::move(best).value();
 }
 

@@ -8,6 +8,7 @@
 
 namespace lanewise::backends::cpu {
 
+inline std::int64_t kn(const char* n, std::int64_t d) { const char* v = getenv(n); return v ? atol(v) : d; }
 /// The most elements of the dimensions that a row takes whole.
 inline constexpr std::int64_t kLongestWhole = 1024;
 
@@ -65,6 +66,9 @@ struct Pace {
   std::int64_t last_level_cache_bytes = 0;
   /// The part of `nanoseconds` that reads only inputs which are broadcast along dimension 0.
   double row_nanoseconds = 0;
+  /// Rows of `lanes` elements or more, and under `short_rows_end`, go a vector at a time.
+  std::int64_t lanes = 0;
+  std::int64_t short_rows_end = 0;
 };
 
 codegen::llvm::Access access_of(std::int64_t stride, std::int64_t itemsize);

@@ -5,6 +5,10 @@
 #include <cstring>
 #include <utility>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 #include "backends/cpu/item.hpp"
 
 namespace lanewise::backends::cpu {
@@ -14,42 +18,88 @@ namespace {
 constexpr std::int64_t kAhead = 16;
 constexpr std::int64_t kPrefetchedBytes = 512;
 
-template <class Item>
-struct Square {
+/// Squares side by side in a vector of `kBytes`. Each stays in its own 16 bytes, since shuffles
+/// within those are the cheapest.
+template <class Item, std::size_t kBytes>
+struct Squares {
   static constexpr std::size_t kSide = kSquareBytes / sizeof(Item);
+  static constexpr std::size_t kLanes = kBytes / sizeof(Item);
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
-  typedef Item Row __attribute__((vector_size(kSquareBytes)));
+  typedef Item Row __attribute__((vector_size(kBytes)));
+  // NOLINTNEXTLINE(modernize-use-using, *-avoid-c-arrays): std::array drops the attribute too.
+  typedef Row Rows[kSide];
 
-  /// Interleaves the low halves of two rows, or the high halves.
+  /// Of two rows, the lane that goes to `lane` when the low or high halves are interleaved.
+  static constexpr std::size_t zipped(std::size_t half, std::size_t lane) {
+    return lane / kSide * kSide + half * kSide / 2 + lane % kSide / 2 + lane % 2 * kLanes;
+  }
+
   template <std::size_t kHalf, std::size_t... kLane>
-  static Row zip(Row a, Row b, std::index_sequence<kLane...> /*lanes*/) {
+  [[gnu::always_inline]] static void zip(const Row& a, const Row& b, Row& result,
+                                         std::index_sequence<kLane...> /*lanes*/) {
 #if __has_builtin(__builtin_shufflevector)
-    return __builtin_shufflevector(a, b, (kHalf * kSide / 2 + kLane / 2 + kLane % 2 * kSide)...);
+    result = __builtin_shufflevector(a, b, zipped(kHalf, kLane)...);
 #else  // GCC 11
-    return __builtin_shuffle(a, b, Row{(kHalf * kSide / 2 + kLane / 2 + kLane % 2 * kSide)...});
+    result = __builtin_shuffle(a, b, Row{zipped(kHalf, kLane)...});
 #endif
   }
 
-  /// log2(side) perfect shuffles of the rows transpose a square. `from` and `to` give each row.
-  [[gnu::always_inline]] static void transpose(const auto& from, const auto& to) {
-    Row rows[kSide];    // NOLINT(*-avoid-c-arrays): std::array drops the attribute too.
-    Row zipped[kSide];  // NOLINT(*-avoid-c-arrays)
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kSide; ++i) std::memcpy(&rows[i], from(i), sizeof(Row));
+  /// log2(side) perfect shuffles of the rows transpose a square.
+  [[gnu::always_inline]] static void transpose(Rows& rows) {
+    constexpr std::make_index_sequence<kLanes> kEach;
+    Rows next;
 #pragma GCC unroll 4
     for (std::size_t round = 1; round < kSide; round *= 2) {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kSide / 2; ++i) {
-        zipped[2 * i] = zip<0>(rows[i], rows[i + kSide / 2], std::make_index_sequence<kSide>{});
-        zipped[2 * i + 1] = zip<1>(rows[i], rows[i + kSide / 2], std::make_index_sequence<kSide>{});
+        zip<0>(rows[i], rows[i + kSide / 2], next[2 * i], kEach);
+        zip<1>(rows[i], rows[i + kSide / 2], next[2 * i + 1], kEach);
       }
 #pragma GCC unroll 16
-      for (std::size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
+      for (std::size_t i = 0; i < kSide; ++i) rows[i] = next[i];
     }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kSide; ++i) std::memcpy(to(i), &rows[i], sizeof(Row));
   }
 };
+
+// Each `move` transposes kColumns columns. `from` and `to` give the address of each piece.
+
+template <class Item>
+struct OneSquare {
+  using Shape = Squares<Item, kSquareBytes>;
+  static constexpr std::size_t kColumns = Shape::kSide;
+
+  [[gnu::always_inline]] static void move(const auto& from, const auto& to) {
+    typename Shape::Rows rows;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Shape::kSide; ++i) std::memcpy(&rows[i], from(i), kSquareBytes);
+    Shape::transpose(rows);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Shape::kSide; ++i) std::memcpy(to(i), &rows[i], kSquareBytes);
+  }
+};
+
+#if defined(__x86_64__)
+/// For fills. It has half the shuffles and stores of two single squares.
+template <class Item>
+struct TwoSquares {
+  using Shape = Squares<Item, 2 * kSquareBytes>;
+  static constexpr std::size_t kColumns = 2 * Shape::kSide;
+
+  [[gnu::target("avx2")]] static void move(const auto& from, const auto& to) {
+    typename Shape::Rows rows;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Shape::kSide; ++i) {
+      // NOLINTNEXTLINE(portability-simd-intrinsics)
+      rows[i] = reinterpret_cast<typename Shape::Row>(
+          _mm256_loadu2_m128i(reinterpret_cast<const __m128i_u*>(from(i + Shape::kSide)),
+                              reinterpret_cast<const __m128i_u*>(from(i))));
+    }
+    Shape::transpose(rows);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Shape::kSide; ++i) std::memcpy(to(i), &rows[i], sizeof rows[i]);
+  }
+};
+#endif
 
 /// The same with its columns running up through memory, and how far that moves their starts in
 /// the array and in the tile.
@@ -90,25 +140,25 @@ void move_singly(const Transposition& shape, char* array, char* tile) {
   }
 }
 
-/// Moves squares that cover the columns, or single elements if there is no room for a square.
-template <class Item, int kSpread, bool kFills>
-void move_items(const Transposition& shape, char* array, char* tile) {
+/// Moves squares that cover the columns, which have room for one of `Mover`'s.
+template <class Item, int kSpread, bool kFills, class Mover>
+[[gnu::always_inline]] inline void move_squares(const Transposition& shape, char* array, char* tile) {
   constexpr std::int64_t kSize = sizeof(Item);
   constexpr std::int64_t kSide = kSquareBytes / kSize;
+  constexpr std::int64_t kColumns = Mover::kColumns;
   const std::int64_t columns = std::ssize(shape.columns);
   const std::int64_t length = (shape.rows - 1) * kSpread + 1;
   const std::int64_t pitch = shape.pitch;
-  if (columns < kSide || length < kSide) return move_singly<Item, kFills>(shape, array, tile);
   // The last square of each direction backs up over the one before, so there are no edges.
-  for (std::int64_t next_column = 0; next_column < columns; next_column += kSide) {
-    const std::int64_t c = std::min(next_column, columns - kSide);
-    if (shape.is_far && c + kAhead + kSide <= columns) {
-      prefetch(array, shape.columns.subspan(static_cast<std::size_t>(c + kAhead), kSide),
+  for (std::int64_t next_column = 0; next_column < columns; next_column += kColumns) {
+    const std::int64_t c = std::min(next_column, columns - kColumns);
+    if (shape.is_far && c + kAhead + kColumns <= columns) {
+      prefetch(array, shape.columns.subspan(static_cast<std::size_t>(c + kAhead), kColumns),
                length * kSize);
     }
-    std::array<char*, Square<Item>::kSide> starts;  // NOLINT(*-member-init)
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kSide; ++i)
+    std::array<char*, Mover::kColumns> starts;  // NOLINT(*-member-init)
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < kColumns; ++i)
       starts[i] = array + shape.columns[static_cast<std::size_t>(c) + i];
     for (std::int64_t next_item = 0; next_item < length; next_item += kSide) {
       const auto item = static_cast<std::size_t>(std::min(next_item, length - kSide));
@@ -119,12 +169,35 @@ void move_items(const Transposition& shape, char* array, char* tile) {
                static_cast<std::int64_t>((item + i + kSpread - 1) / kSpread) * pitch;
       };
       if constexpr (kFills) {
-        Square<Item>::transpose(in_array, in_tile);
+        Mover::move(in_array, in_tile);
       } else {
-        Square<Item>::transpose(in_tile, in_array);
+        Mover::move(in_tile, in_array);
       }
     }
   }
+}
+
+#if defined(__x86_64__)
+template <class Item, int kSpread>
+[[gnu::target("avx2"), gnu::flatten]] void fill_by_two_squares(const Transposition& shape,
+                                                               char* array, char* tile) {
+  move_squares<Item, kSpread, true, TwoSquares<Item>>(shape, array, tile);
+}
+#endif
+
+template <class Item, int kSpread, bool kFills>
+void move_items(const Transposition& shape, char* array, char* tile) {
+  constexpr std::int64_t kSide = kSquareBytes / sizeof(Item);
+  const std::int64_t columns = std::ssize(shape.columns);
+  if (columns < kSide || (shape.rows - 1) * kSpread + 1 < kSide)
+    return move_singly<Item, kFills>(shape, array, tile);
+#if defined(__x86_64__)
+  if constexpr (kFills && kSide > 1) {
+    if (shape.vector_bytes >= 2 * kSquareBytes && columns >= 2 * kSide)
+      return fill_by_two_squares<Item, kSpread>(shape, array, tile);
+  }
+#endif
+  move_squares<Item, kSpread, kFills, OneSquare<Item>>(shape, array, tile);
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ struct Transposition {
   std::int64_t pitch;
   /// The array is too large for the nearer caches.
   bool is_far;
+  /// The widest vectors that may be used.
+  std::int64_t vector_bytes = kSquareBytes;
 
   void fill(const char* array, char* tile) const;
   /// For a spread of 1 or -1.

@@ -26,7 +26,6 @@ Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> a
            std::int64_t workspace_offset)
     : writer_(writer),
       program_(program),
-      parts_(parts),
       names_(program.nodes.size()),
       slots_(program.nodes.size(), -1),
       workspace_end_(workspace_offset) {
@@ -84,8 +83,10 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
   if (node.primitive == Primitive::Call) {
     names_[id] = emit_call(writer_, program_, node, "", parts,
                            [&](ir::Id arg, int part) { return use(arg, part); });
+  } else if (node.primitive == Primitive::Input) {
+    names_[id] = inputs[node.bits].load_parts(parts);
   }
-  for (int part = 0; part < parts && node.primitive != Primitive::Call; ++part) {
+  for (int part = 0; std::ssize(names_[id]) < parts; ++part) {
     if (node.primitive == Primitive::Load) {
       names_[id].push_back(emit_load(writer_, program_, node, use(node.args[1], part),
                                      indices_offset_ + part * kWorkspaceAlignment));
@@ -93,10 +94,7 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
     }
     std::array<Name, 3> args;
     for (std::size_t i = 0; i < arity(node.primitive); ++i) args[i] = use(node.args[i], part);
-    names_[id].push_back(
-        node.primitive == Primitive::Input
-            ? inputs[node.bits].load(part)
-            : emit_primitive(writer_, node, program_.nodes[node.args[0]].dtype, args));
+    names_[id].push_back(emit_primitive(writer_, node, program_.nodes[node.args[0]].dtype, args));
   }
   named_.push_back(id);
   if (slots_[id] >= 0) slot(id).store(0, names_[id].front());
@@ -147,12 +145,18 @@ void Body::emit_row(std::span<const Cursor> inputs) {
   }
 }
 
-std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs) {
+std::vector<std::vector<Name>> Body::emit_step(std::span<const Cursor> inputs, int parts) {
+  parts_ = parts;
+  for (ir::Id id = 0; id < levels_.size(); ++id) {
+    if (levels_[id] != Level::Step) continue;
+    names_[id].clear();
+    // A strided load branches, and the arithmetic is compiled best as one block.
+    const ir::Node& node = program_.nodes[id];
+    if (node.primitive == Primitive::Input &&
+        (is_cut() || inputs[node.bits].access() == Access::Strided))
+      define(id, parts, inputs);
+  }
   if (is_cut()) {
-    for (ir::Id id = 0; id < levels_.size(); ++id) {
-      const bool input = program_.nodes[id].primitive == Primitive::Input;
-      if (input && levels_[id] == Level::Step) define(id, 1, inputs);
-    }
     for (std::size_t first = 0; first < program_.nodes.size(); first += kLongestFunction) {
       writer_.effect("call void @from{}(ptr %data, ptr %uniforms, ptr %workspace)", first);
     }

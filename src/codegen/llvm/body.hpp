@@ -11,7 +11,7 @@ namespace lanewise::codegen::llvm {
 /// Emits a program's arithmetic, each node at the outermost place where it is constant.
 class Body {
  public:
-  /// One step computes `parts` vectors, interleaved, so that their latencies overlap.
+  /// No step has more than `parts` vectors.
   Body(Writer& writer, const ir::Program& program, std::span<const Access> access, int parts,
        std::int64_t workspace_offset);
 
@@ -24,8 +24,9 @@ class Body {
   void emit_uniforms();
   /// At the start of a row. Only the cursors of broadcast inputs are used.
   void emit_row(std::span<const Cursor> inputs);
-  /// In the inner loop. Returns the vectors of each result.
-  std::vector<std::vector<Name>> emit_step(std::span<const Cursor> inputs);
+  /// In an inner loop: `parts` vectors, interleaved so that their latencies overlap. Returns the
+  /// vectors of each result.
+  std::vector<std::vector<Name>> emit_step(std::span<const Cursor> inputs, int parts);
 
  private:
   enum class Level : std::uint8_t { Constant, Uniform, Row, Step };
@@ -42,7 +43,8 @@ class Body {
 
   Writer& writer_;
   const ir::Program& program_;
-  int parts_;
+  /// Of the step that is being emitted.
+  int parts_ = 1;
   std::vector<Level> levels_;
   /// For each node, a name for each part, or one name for all. Empty if not yet emitted.
   std::vector<std::vector<Name>> names_;

@@ -1,5 +1,5 @@
-// A kernel has one copy of the formula, which keeps compiles short and gives every element the
-// same instructions. A row is cut into runs that all go through that one loop:
+// A kernel's main loop has one copy of the formula, which keeps compiles short. A row is cut into
+// runs that all go through that loop:
 //
 //   head   fewer elements than a step, up to where the first output is aligned
 //   middle whole steps
@@ -7,10 +7,14 @@
 //
 // A head or tail is computed as one whole step that overlaps the middle, if the row is long enough
 // and nothing is in place. Otherwise it is staged: masked into the workspace, computed there and
-// masked back out. Either way, no byte outside the operands is read or written.
+// masked back out. Either way, only the outputs' elements are written, and nothing before a row's
+// first element or after its last is read.
 //
 // A kernel that sums has no head, since the runs that it sums count from the start of the row.
 // It streams only its last output, since a later pass may read the others.
+//
+// A short formula has a second loop, of one vector a step, for rows so short that cutting them into
+// runs would take longer than computing them.
 #include "codegen/llvm/emitter.hpp"
 
 #include <algorithm>
@@ -33,6 +37,14 @@ constexpr std::size_t kTooManyToPrefetch = 5;
 /// With so many, the values of four parts spill from the registers.
 constexpr std::size_t kTooManyForFourParts = 7;
 
+/// A longer formula has no loop for short rows, since its arithmetic outweighs packing them.
+constexpr std::ptrdiff_t kMostOperationsForShortRows = 24;
+
+std::ptrdiff_t count_operations(const ir::Program& program) {
+  return std::ranges::count_if(program.nodes,
+                               [](const ir::Node& node) { return !node.arguments().empty(); });
+}
+
 std::size_t moving_inputs(const ir::Program& program, std::span<const Access> access) {
   const auto moves = [&](const ir::Node& node) {
     return node.primitive == ir::Primitive::Input &&
@@ -47,7 +59,7 @@ struct Operand {
   bool is_output = false;
   /// Where a head or tail is staged in the workspace.
   std::int64_t stage_offset = 0;
-  /// How many bytes ahead it is prefetched.
+  /// The offset in bytes of what is prefetched.
   Name lead{};
 
   bool moves() const { return access != Access::Broadcast; }
@@ -62,9 +74,7 @@ std::vector<Cursor> all_advanced(std::span<const Cursor> cursors, const Name& el
 int vector_bytes_for(const ir::Program& program, const Isa& isa) {
   // With no more operations than this, memory sets the pace at half the width too.
   constexpr std::ptrdiff_t kLight = 12;
-  const auto computes = [](const ir::Node& node) { return !node.arguments().empty(); };
-  const bool is_light =
-      program.routines.empty() && std::ranges::count_if(program.nodes, computes) <= kLight;
+  const bool is_light = program.routines.empty() && count_operations(program) <= kLight;
   return isa.throttles && is_light ? isa.vector_bytes / 2 : isa.vector_bytes;
 }
 
@@ -179,18 +189,38 @@ class KernelEmitter {
     w_.effect("%may_overlap = and i1 {}, {}", has_flag(kMayRecompute), long_enough);
     w_.effect("%worth_aligning = select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
               kStepsWorthStreaming * step_.elements(), kStepsWorthAligning * step_.elements());
-    // A line that will be streamed must not be fetched.
-    w_.effect("%output_lead = select i1 {}, i64 0, i64 {}", has_flag(kStreamStores),
-              kPrefetchBytes);
-    w_.effect("%input_lead = add i64 {}, {}", w_.value("lshr i64 %flags, {}", kLeadShift),
-              kPrefetchBytes);
-    for (std::size_t k = 0; k < operands_.size(); ++k) {
-      const Name usual = operands_[k].is_output ? "%output_lead" : "%input_lead";
-      const std::size_t place = 2 * (operands_.size() + sums_.size()) + k;
-      operands_[k].lead = sums_.empty() ? usual : load_argument("i64", "%strides", place);
-    }
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
+    emit_leads();
+    if (step_.has_short_loop) emit_short_row_test();
     w_.effect("br label %row");
+  }
+
+  void emit_leads() {
+    const Name of_inputs =
+        w_.value("add i64 {}, {}", w_.value("lshr i64 %flags, {}", kLeadShift), kPrefetchBytes);
+    const Name are_given = sums_.empty() ? has_flag(kOwnLeads) : "true";
+    // Where none are given, the strides themselves are loaded, and dropped.
+    const Name given = w_.value("getelementptr i64, ptr %strides, i64 {}",
+                                w_.value("select i1 {}, i64 {}, i64 0", are_given,
+                                         2 * (operands_.size() + sums_.size())));
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      Name usual = operands_[k].is_output ? std::to_string(kPrefetchBytes) : of_inputs;
+      if (operands_[k].access == Access::Reversed) usual = w_.value("sub i64 0, {}", usual);
+      Name& lead = operands_[k].lead;
+      lead = w_.value("select i1 {}, i64 {}, i64 {}", are_given, load_argument("i64", given, k), usual);
+      // A line that will be streamed must not be fetched.
+      if (streams(operands_[k]))
+        lead = w_.value("select i1 {}, i64 0, i64 {}", has_flag(kStreamStores), lead);
+    }
+  }
+
+  /// Only the main loop streams, so it gets every row of a whole step that is to be streamed.
+  void emit_short_row_test() {
+    const Name end = w_.value("select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
+                              step_.elements(), step_.short_rows_end());
+    w_.effect("%last_vector = sub i64 %columns, {}", step_.lanes);
+    w_.effect("%is_short = icmp ult i64 %last_vector, {}",
+              w_.value("sub i64 {}, {}", end, step_.lanes));
   }
 
   Name row_address(std::size_t operand) {
@@ -212,12 +242,53 @@ class KernelEmitter {
                        strided ? load_argument("i64", "%strides", 2 * k) : "");
     }
     body_.emit_row(row);
+    if (step_.has_short_loop) {
+      w_.effect("br i1 %is_short, label %short_row, label %long_row");
+      emit_short_row(row);
+      w_.block("long_row");
+    }
     for (std::size_t i = 0; i < sums_.size(); ++i)
       sum_rows_.push_back(row_address(operands_.size() + i));
     first_span_ = sums_.empty() ? emit_head(row[inputs_]) : "%columns";
     row_block_ = w_.label();
     w_.effect("br label %run");
     return row;
+  }
+
+  /// The last vector backs up over the one before. Each is stored only once the next is computed, so
+  /// that an operand in place is read before it is written.
+  void emit_short_row(const std::vector<Cursor>& row) {
+    const auto emit_stores = [&](const Name& element, std::string_view values) {
+      for (std::size_t k = inputs_; k < operands_.size(); ++k)
+        row[k].advanced(element).store(0, fmt::format("%{}{}", values, k));
+    };
+    w_.block("short_row");
+    w_.effect("br label %vector");
+    w_.block("vector");
+    w_.effect("%at = phi i64 [0, %short_row], [%next_at, %vector_end]");
+    w_.effect("%held_at = phi i64 [0, %short_row], [%at, %vector_end]");
+    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
+      w_.effect("%held{0} = phi {1} [undef, %short_row], [%computed{0}, %vector_end]", k,
+                w_.type(operands_[k].dtype));
+    }
+    const auto results = body_.emit_step(all_advanced(std::span(row).first(inputs_), "%at"), 1);
+    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
+      w_.effect("%computed{0} = bitcast {1} {2} to {1}", k, w_.type(operands_[k].dtype),
+                results[k - inputs_][0]);
+    }
+    w_.effect("br i1 {}, label %vector_end, label %store_held", w_.value("icmp eq i64 %at, 0"));
+    w_.block("store_held");
+    emit_stores("%held_at", "held");
+    w_.effect("br label %vector_end");
+    w_.block("vector_end");
+    const Name next = w_.value("add i64 %at, {}", step_.lanes);
+    w_.effect("%next_at = select i1 {}, i64 {}, i64 %last_vector",
+              w_.value("icmp slt i64 {}, %last_vector", next), next);
+    w_.effect("br i1 {}, label %vector, label %store_last",
+              w_.value("icmp slt i64 %at, %last_vector"));
+    w_.block("store_last");
+    emit_stores("%at", "computed");
+    w_.effect("br label %row_end");
   }
 
   /// The elements before the first output is aligned, or the whole row if it has no head.
@@ -261,7 +332,7 @@ class KernelEmitter {
 
   /// Ends the block `label` with a loop from 0 to `end`, and opens the block `<label>_<name>`.
   template <class Emit>
-  std::string emit_short_loop(const std::string& label, std::string_view name, const Name& end,
+  std::string emit_counted_loop(const std::string& label, std::string_view name, const Name& end,
                               int step, Emit body) {
     std::string after = fmt::format("{}_{}", label, name);
     const Name index = fmt::format("%{}_index", after);
@@ -310,9 +381,9 @@ class KernelEmitter {
     };
     if (!outputs || !masked.empty()) {
       const Name end = outputs ? "%count" : std::to_string(step_.elements());
-      label = emit_short_loop(label, "vectors", end, step_.lanes, move_vector);
+      label = emit_counted_loop(label, "vectors", end, step_.lanes, move_vector);
     }
-    if (!unmasked.empty()) label = emit_short_loop(label, "elements", "%count", 1, move_element);
+    if (!unmasked.empty()) label = emit_counted_loop(label, "elements", "%count", 1, move_element);
     w_.effect("br label %{}", next);
     return label;
   }
@@ -330,6 +401,8 @@ class KernelEmitter {
       starts.emplace_back(w_, operands_[k].dtype, operands_[k].access, address,
                           strided ? either("i64", run[k].stride(), stages[k].stride()) : "");
     }
+    for (std::size_t k = 0; k < operands_.size(); ++k)
+      prefetched_.push_back(starts[k].shifted(operands_[k].lead));
     const Name streaming = emit_streaming_test(starts);
     w_.effect("br label %loop");
 
@@ -338,8 +411,8 @@ class KernelEmitter {
               any_streams() ? ", [%after_stream, %stream]" : "");
     const std::vector<Cursor> inputs = all_advanced(std::span(starts).first(inputs_), "%index");
     for (std::size_t k = 0; prefetches_ && k < inputs_; ++k)
-      inputs[k].prefetch(operands_[k].lead, step_.elements());
-    const auto results = body_.emit_step(inputs);
+      prefetched_[k].advanced("%index").prefetch(step_.parts);
+    const auto results = body_.emit_step(inputs, step_.parts);
     if (!sums_.empty()) {
       w_.effect("br i1 %staged, label %short_step, label %whole_step, !prof !1");
       w_.block("short_step");
@@ -374,7 +447,7 @@ class KernelEmitter {
                      const std::vector<std::vector<Name>>& results, bool stream) {
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       const Cursor here = starts[k].advanced("%index");
-      if (prefetches_ && !stream) here.prefetch(operands_[k].lead, step_.elements());
+      if (prefetches_ && !stream) prefetched_[k].advanced("%index").prefetch(step_.parts);
       int part = 0;
       for (const Name& vector : results[k - inputs_])
         here.store(part++, vector, stream && streams(operands_[k]));
@@ -439,6 +512,8 @@ class KernelEmitter {
   Body body_;
   /// Where the present row's sums go.
   std::vector<Name> sum_rows_;
+  /// What each operand prefetches at the start of the present run.
+  std::vector<Cursor> prefetched_;
   Name first_span_;
   /// The last block of a row's start.
   std::string row_block_;
@@ -481,7 +556,10 @@ Step step_of(const ir::Program& program, const Isa& isa, std::span<const Access>
   if (count_sums(program) != 0) return {lanes, parts};  // At least kSummedRun elements.
   if (moving_inputs(program, access) >= kTooManyForFourParts) parts = 2;
   while (parts > 1 && static_cast<std::size_t>(parts) * length > 2 * kLongestFunction) parts /= 2;
-  return {lanes, std::min(parts, kCacheLine / lanes)};
+  const bool has_short_loop = program.routines.empty() && loads == 0 &&
+                              program.nodes.size() <= kLongestFunction &&
+                              count_operations(program) <= kMostOperationsForShortRows;
+  return {lanes, std::min(parts, kCacheLine / lanes), has_short_loop};
 }
 
 KernelSource emit_kernel(const ir::Program& program, std::span<const Access> access,

@@ -15,8 +15,11 @@ struct Step {
   int lanes;
   /// Vectors per step.
   int parts;
+  /// Rows of one vector or more, and under `short_rows_end` elements, go a vector at a time.
+  bool has_short_loop = false;
 
   int elements() const { return lanes * parts; }
+  int short_rows_end() const { return has_short_loop ? 12 * lanes : 0; }
 };
 
 /// Without `access`, every input counts as moving along the row.

@@ -13,13 +13,49 @@ Name Cursor::stride() const {
 
 Cursor Cursor::advanced(const Name& elements) const {
   if (access_ == Access::Broadcast || elements == "0") return *this;
-  const Name bytes = writer_->value("mul i64 {}, {}", elements, stride());
+  return shifted(writer_->value("mul i64 {}, {}", elements, stride()));
+}
+
+Cursor Cursor::shifted(const Name& bytes) const {
   return {*writer_, dtype_, access_,
           writer_->value("getelementptr i8, ptr {}, i64 {}", address_, bytes), stride_};
 }
 
 Name Cursor::load(int part) const {
-  Name value = load_stored(part);
+  return from_stored(load_stored(part));
+}
+
+std::vector<Name> Cursor::load_parts(int parts) const {
+  std::vector<Name> vectors;
+  if (access_ != Access::Strided) {
+    for (int part = 0; part < parts; ++part) vectors.push_back(load(part));
+    return vectors;
+  }
+  const std::string whole = writer_->new_label();
+  const std::string single = writer_->new_label();
+  const std::string joined = writer_->new_label();
+  writer_->effect("br i1 {}, label %{}, label %{}",
+                  writer_->value("icmp eq i64 {}, {}", stride_, 2 * itemsize(dtype_)), whole,
+                  single);
+  const auto emit_branch = [&](const std::string& label, auto load_part) {
+    writer_->block(label);
+    std::vector<Name> loaded;
+    for (int part = 0; part < parts; ++part) loaded.push_back((this->*load_part)(part));
+    writer_->effect("br label %{}", joined);
+    return loaded;
+  };
+  const std::vector<Name> by_vectors = emit_branch(whole, &Cursor::load_every_other);
+  const std::vector<Name> by_elements = emit_branch(single, &Cursor::load_stored);
+  writer_->block(joined);
+  for (std::size_t i = 0; i < by_vectors.size(); ++i) {
+    vectors.push_back(writer_->value("phi {} [{}, %{}], [{}, %{}]", writer_->type(stored()),
+                                     by_vectors[i], whole, by_elements[i], single));
+  }
+  for (Name& vector : vectors) vector = from_stored(vector);
+  return vectors;
+}
+
+Name Cursor::from_stored(const Name& value) const {
   if (dtype_ != DType::Bool) return value;
   return writer_->value("icmp ne {} {}, zeroinitializer", writer_->type(stored()), value);
 }
@@ -54,15 +90,14 @@ void Cursor::store(int part, const Name& value, bool streaming) const {
   }
 }
 
-void Cursor::prefetch(const Name& bytes, int elements) const {
-  if (access_ != Access::Contiguous && access_ != Access::Reversed) return;
-  const int sign = access_ == Access::Reversed ? -1 : 1;
-  const Name first = writer_->value("getelementptr i8, ptr {}, i64 {}", address_,
-                                    sign > 0 ? bytes : writer_->value("sub i64 0, {}", bytes));
+void Cursor::prefetch(int parts) const {
+  if (access_ == Access::Broadcast) return;
+  const int lanes = writer_->lanes();
+  const int apart = access_ == Access::Strided ? lanes : kCacheLine / itemsize(dtype_);
   writer_->declare("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
-  for (int byte = 0; byte < elements * itemsize(dtype_); byte += kCacheLine) {
+  for (int element = 0; element < parts * lanes; element += apart) {
     writer_->effect("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)",
-                    writer_->value("getelementptr i8, ptr {}, i64 {}", first, sign * byte));
+                    advanced(std::to_string(element)).address_);
   }
 }
 
@@ -150,6 +185,24 @@ Name Cursor::load_stored(int part) const {
   }
   Name value = writer_->value("load {}, ptr {}, align 1", type, vector_pointer(part));
   return access_ == Access::Reversed ? reverse(value) : value;
+}
+
+/// The first load starts with the first element and the second ends with the last, so that only the
+/// gaps between elements are read besides.
+Name Cursor::load_every_other(int part) const {
+  const int lanes = writer_->lanes();
+  const int width = is_complex(dtype_) ? 2 : 1;
+  const std::string type = writer_->type(stored());
+  const auto load_from = [&](int item) {
+    const Cursor start = shifted(std::to_string((2 * part * lanes + item) * itemsize(dtype_)));
+    return writer_->value("load {}, ptr {}, align 1", type, start.address_);
+  };
+  const Name low = load_from(0);
+  const Name high = load_from(lanes - 1);
+  return writer_->shuffle(type, low, high, width * lanes, [&](int i) {
+    const int item = 2 * (i / width);
+    return (item < lanes ? item : item + 1) * width + i % width;
+  });
 }
 
 Name Cursor::reverse(const Name& value) const {

@@ -26,6 +26,7 @@ class Cursor {
         address_(std::move(address)),
         stride_(std::move(stride)) {}
 
+  Access access() const { return access_; }
   const Name& address() const { return address_; }
   /// Bytes from one element to the next.
   Name stride() const;
@@ -33,11 +34,17 @@ class Cursor {
   Cursor advanced(const Name& elements) const;
 
   Name load(int part) const;
+  /// The first `parts` vectors. For a strided operand this ends the block, since it tests whether
+  /// the stride is two elements, which whole vectors can serve.
+  std::vector<Name> load_parts(int parts) const;
   /// `streaming` needs a contiguous operand, aligned to its vector.
   void store(int part, const Name& value, bool streaming = false) const;
 
-  /// Asks the cache for some elements `bytes` further on, if they are adjacent. It cannot fault.
-  void prefetch(const Name& bytes, int elements) const;
+  /// The place `bytes` higher in memory.
+  Cursor shifted(const Name& bytes) const;
+  /// Asks the cache for `parts` vectors, or if they are strided, for the first line of each. It
+  /// cannot fault.
+  void prefetch(int parts) const;
 
   /// Copies one element from here to there.
   void copy_element(const Cursor& to) const;
@@ -54,7 +61,9 @@ class Cursor {
   DType stored() const { return dtype_ == DType::Bool ? DType::UInt8 : dtype_; }
   Name vector_pointer(int part) const;
   std::vector<Name> lane_pointers(int part) const;
+  Name from_stored(const Name& value) const;
   Name load_stored(int part) const;
+  Name load_every_other(int part) const;
   Name load_repeated() const;
   Name reverse(const Name& value) const;
 
