@@ -47,8 +47,9 @@ class InstalledDispatcher final : public Dispatcher {
           std::string(route.name).c_str(), std::string(route.overload_name).c_str());
       handles.push_back(add({op, c10::DispatchKey::CPU}, route, take));
       // Draws and reductions run only on the CPU.
-      if (route.draws || route.count != nullptr || op.schema().argumentIndexWithName("dim"))
-        continue;
+      const bool reduces = op.schema().argumentIndexWithName("dim") ||
+                           op.schema().argumentIndexWithName("normalized_shape");
+      if (route.draws || route.count != nullptr || reduces) continue;
       for (const auto key : {c10::DispatchKey::CUDA, c10::DispatchKey::PrivateUse1}) {
         if (has_device_kernel(op, key)) handles.push_back(add({op, key}, route, take));
       }

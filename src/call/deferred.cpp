@@ -7,6 +7,7 @@
 #include "call/scalars.hpp"
 #include "call/sweep.hpp"
 #include "graph/fuse.hpp"
+#include "graph/liveness.hpp"
 #include "runtime/cpu/machine.hpp"
 
 namespace lanewise::call {
@@ -50,13 +51,9 @@ class AbandonedStorage final : public Storage {
 
 std::vector<std::vector<graph::BufferId>> find_last_uses(const graph::Graph& graph) {
   std::vector<std::vector<graph::BufferId>> last_uses(graph.nodes.size());
-  std::vector<bool> is_seen(graph.buffers.size());
-  for (std::size_t node = graph.nodes.size(); node-- > 0;) {
-    for (const graph::Argument& argument : graph.nodes[node].arguments) {
-      if (!(argument.reads() || argument.writes()) || is_seen[argument.view.buffer]) continue;
-      is_seen[argument.view.buffer] = true;
-      last_uses[node].push_back(argument.view.buffer);
-    }
+  const auto lifetimes = graph::find_lifetimes(graph);
+  for (graph::BufferId id = 0; id < lifetimes.size(); ++id) {
+    if (const auto& lifetime = lifetimes[id]) last_uses[lifetime->last].push_back(id);
   }
   return last_uses;
 }

@@ -6,13 +6,10 @@
 
 namespace lanewise::graph {
 
-Strip::Strip(const Argument& argument, std::optional<std::size_t> axis)
-    : buffer(argument.view.buffer), is_written(argument.writes()) {
+Strip::Strip(const Argument& argument, const Sweep::Part& part)
+    : buffer(argument.view.buffer), is_written(argument.writes()), rows(part.rows) {
   const plan::Layout& layout = *argument.view.layout;
-  if (axis && !argument.is_table) {
-    rows = layout.shape[*axis];
-    step = layout.strides[*axis];
-  }
+  if (part.axis && !argument.is_table) step = layout.strides[*part.axis];
   const plan::Extent extent = plan::extent_of(layout).value();
   start = argument.view.offset + extent.low;
   end = argument.view.offset + extent.high;

@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "graph/graph.hpp"
+#include "graph/sweeps.hpp"
 
 namespace lanewise::graph {
 
 /// The memory of a view, as rows along one axis. Offsets are in bytes, within its buffer.
 struct Strip {
-  /// With no `axis`, the whole view counts as one row.
-  Strip(const Argument& argument, std::optional<std::size_t> axis);
+  /// Each row of the part reads all of a table, as it does an operand that is broadcast.
+  Strip(const Argument& argument, const Sweep::Part& part);
 
   /// Whether the two may share a byte.
   bool meets(const Strip& other) const {
@@ -19,7 +19,7 @@ struct Strip {
 
   BufferId buffer;
   bool is_written;
-  std::int64_t rows = 1;
+  std::int64_t rows;
   /// From one row to the next.
   std::int64_t step = 0;
   /// All rows lie in [start, end), and the first lies in [low, high).

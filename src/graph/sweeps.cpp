@@ -86,7 +86,7 @@ class SweepBuilder {
     if (!part) return false;
     std::vector<Strip> strips;
     for (const Argument& argument : node.arguments) {
-      if (argument.reads() || argument.writes()) strips.emplace_back(argument, part->axis);
+      if (argument.reads() || argument.writes()) strips.emplace_back(argument, *part);
     }
     const std::optional<std::int64_t> lag = lag_of(strips);
     if (!lag || (part->axis && !add_rows(strips, *lag))) return false;

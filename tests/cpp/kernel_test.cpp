@@ -34,6 +34,7 @@ class Trial {
       strides_.insert(strides_.end(),
                       {std::array{1L, 0L, -1L, 3L}[choice] * itemsize(dtypes_[k]), 0});
     }
+    strides_.resize(3 * dtypes_.size(), codegen::llvm::kPrefetchBytes);
     const std::lock_guard lock(mutex(Lock::Compiler));
     kernel_ = std::make_unique<backends::cpu::Kernel>(store::compile(program_, access, isa));
   }

@@ -57,6 +57,15 @@ TEST(Sweep, ItGoesOnThroughReductionsOfRowsAndLookups) {
   EXPECT_EQ(sweeps[0].windows.size(), 3);
 }
 
+TEST(Sweep, ItEndsBeforeAWriteToATableThatLaterBandsRead) {
+  Rig rig;
+  const Rig::Array table = rig.input({16 * kHeight});
+  const Rig::Array indices = rig.input({16 * kHeight}, DType::Int32);
+  const Rig::Array found = rig.look_up(table, indices);
+  rig.apply("add", {found, found}, {table});
+  for (const Sweep& sweep : swept(rig)) EXPECT_GT(sweep.first, 0);
+}
+
 TEST(Sweep, ItEndsAtACallThatCanFailOrThatHasOtherThreads) {
   for (const bool can_fail : {false, true}) {
     Rig rig;
@@ -117,6 +126,8 @@ class RandomSteps {
     return x.as(slice(x.strided, dim, start, stop, step));
   }
 
+  static Rig::Array column_of(const Rig::Array& x) { return x.as(select(x.strided, 1, 0)); }
+
   void add_step() {
     const std::int64_t count = std::min(any_array().shape()[0], kHeight - random_.between(0, 3));
     const Rig::Array x = any_rows(count);
@@ -142,7 +153,7 @@ class RandomSteps {
       case 11:
         return arrays_.push_back(
             rig_.call("inputs 1; index _; cast float32 1; op sub 0 2 _; return 3", {x})[0]);
-      case 12:
+      case 12: return arrays_.push_back(rig_.look_up(column_of(y), indices_.rows(0, count)));
       case 13:
       case 14:
       case 15:
@@ -154,6 +165,7 @@ class RandomSteps {
   Rig& rig_;
   Random random_;
   std::vector<Rig::Array> arrays_;
+  Rig::Array indices_ = rig_.input({kHeight, kWidth}, DType::Int32);
 };
 
 TEST(Sweep, RandomStepsGiveTheBitsOfTheirCallsOneByOne) {

@@ -19,15 +19,14 @@ from lanewise._fuse import array, formulas, payoff
 from lanewise._fuse.code import uses_of
 from lanewise._fuse.gpu import session as gpu_session
 from lanewise._fuse.packages import Kind, is_compiled
-from lanewise._fuse.reach import LEAVES, Obstacle, Reach, is_copyable, values_of
+from lanewise._fuse.reach import DISPATCHER, LEAVES, Obstacle, Reach, is_copyable, values_of
 from lanewise._fuse.scope import Scope
 from lanewise._trace import reads
 from lanewise._trace.origins import Followed
 from lanewise._trace.reads import MISSING, Expect
 
-_DISPATCHER = type(np.concatenate)
 #: What these hold never changes, or is an object of its own in the reach.
-_FIXED = (tuple, np.ufunc, _DISPATCHER, _core.Pointwise)
+_FIXED = (tuple, np.ufunc, DISPATCHER, _core.Pointwise)
 _CHANGING = (types.FunctionType, types.ModuleType, types.CellType, dict)
 #: The attributes of a stand-in that the extension gives.
 _OF_THE_FORM = ("dtype", "itemsize", "nbytes", "ndim", "shape", "size", "strides")

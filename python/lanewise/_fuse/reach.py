@@ -40,7 +40,8 @@ _CONVERSIONS = frozenset(
     ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "require")
 )
 _OTHER_LEAVES = (np.dtype, np.finfo, np.iinfo, logging.Logger)
-_DISPATCHER = type(np.concatenate)
+#: The type of most of NumPy's functions that are no ufuncs.
+DISPATCHER = type(np.concatenate)
 
 
 class Obstacle(Exception):  # noqa: N818
@@ -162,7 +163,7 @@ class Reach:
         elif normal.is_normal(value):
             self.packages.add("scipy")
             self._add_data([getattr(value, "args", None), getattr(value, "kwds", None)], False)
-        elif kind is not _DISPATCHER and not issubclass(kind, _OTHER_LEAVES):
+        elif kind is not DISPATCHER and not issubclass(kind, _OTHER_LEAVES):
             self._visit_object(value, is_open)
 
     def _visit_array(self, array: Any, is_open: bool) -> None:

@@ -18,7 +18,7 @@ from lanewise._fuse.handing import Function
 from lanewise._fuse.holders import put_back, rebuilt, replace_items
 from lanewise._fuse.normal import Normal
 from lanewise._fuse.packages import Kind, kind_of, module_of
-from lanewise._fuse.reach import Reach, is_copyable, is_replaceable, is_tuple, values_of
+from lanewise._fuse.reach import DISPATCHER, Reach, is_copyable, is_replaceable, is_tuple, values_of
 from lanewise._trace import normal
 from lanewise._trace.origins import Followed
 
@@ -27,7 +27,6 @@ _DEEPEST = 6
 #: What the interpreter and `warnings` read straight from a function's globals.
 _MODULE_FACTS = ("__name__", "__builtins__", "__package__", "__spec__", "__loader__", "__file__")
 _TAKING_STAND_INS = (np.ufunc, _core.Pointwise)
-_DISPATCHER = type(np.concatenate)
 _WITH_SHORT_PATHS = {id(getattr(np, name)): name for name in _core.SHORT_PATHS}
 _ROUTINES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
@@ -169,7 +168,7 @@ class Scope:
         """Of a library's function."""
         name = getattr(function, "__name__", type(function).__name__)
         if kind is Kind.ARRAYS:
-            if vars(np).get(name) is not function and type(function) is not _DISPATCHER:
+            if vars(np).get(name) is not function and type(function) is not DISPATCHER:
                 return hand_over(name, Use.WRITE, function, args, kwargs)
             return tables.call(tables.FUNCTIONS.get(function), name, function, args, kwargs)
         if any(map(_hides_stand_ins, (*args, *kwargs.values()))):

@@ -54,7 +54,7 @@ def set_item(tracing: Any, array: Array, key: Any, value: Any) -> None:
     stored = tracing.convert(stored, array._type.dtype)
     if not _is_whole(key):
         stored = ops.where(_fitted(tracing, key, array), stored, array)
-    tracing.assign(array, stored, drops_leading_ones=True)
+    tracing.assign(array, stored)
 
 
 def _fitted(tracing: Any, mask: Array, array: Array) -> Array:

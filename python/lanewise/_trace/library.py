@@ -240,7 +240,7 @@ def store(x: Any, value: object) -> Any:
 def _copyto(dst: Any, src: object, casting: str = "same_kind", where: object = True) -> None:
     value = convert(src, dst._type.dtype) if casting == "unsafe" else src
     stored = value if where is True else ops.where(where, value, dst)
-    _trace().assign(dst, stored, drops_leading_ones=True)
+    _trace().assign(dst, stored)
 
 
 def _putmask(a: Any, mask: Any, values: Any) -> None:

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from lanewise import _core
-from lanewise._trace import frameworks, refusals, series, shapes
+from lanewise._trace import frameworks, refusals, series
 from lanewise._trace.bare import bare
 from lanewise._trace.frameworks import Form, Type
 from lanewise._trace.reads import Read, Reads
@@ -102,8 +102,6 @@ class TypedRecording(Recording):
         self.has_tangents = True
         #: The bit of a source that stands for each result of `lw.grad` of a custom gradient.
         self._final = self.new_bit()
-        #: The bit of a `_reach` that marks a value with the whole call's shape, as `lw.index` has.
-        self.whole_call = self.new_bit()
         #: The first refusal, which stands even if the function catches it.
         self.refusal: Exception | None = None
 
@@ -292,7 +290,7 @@ class TypedRecording(Recording):
 
     def index(self, dimension: int | None) -> Any:
         made = self.value(self.scope.builder.index(dimension), "int64", [], "array")
-        made._reach = sum(self.arrays) | self.whole_call
+        made._reach = sum(self.arrays)
         return made
 
     def copy(self, value: Any) -> Any:
@@ -342,7 +340,7 @@ class TypedRecording(Recording):
         self._rename(value, made)
         return made
 
-    def assign(self, target: object, value: object, *, drops_leading_ones: bool = False) -> Array:
+    def assign(self, target: object, value: object) -> Array:
         """Changes the value for each name that it has."""
         if not isinstance(target, Array):
             self.refuse(
@@ -358,7 +356,6 @@ class TypedRecording(Recording):
                 self.refuse(refusals.argument_write(each.owner))
         given = self.operand(value, "the value that is stored")
         self.dtypes(_assign, None, [target, given])
-        shapes.check_write(self, target, given, drops_leading_ones=drops_leading_ones)
         step = self.scope.builder.assign(self.step_of(target), self.step_of(given))
         new = self.value(step, target._type.dtype, [given, self.cut(target)])
         if self.follows_gradients:  # What is overwritten gets a gradient of 0, and not None.

@@ -284,8 +284,12 @@ class Watcher:
         return name, normal.operands_of(name, tuple(frozen), args, kwargs)
 
     def owner_of(self, method: Read) -> Any:
-        is_its_own = method.sources and method.sources[0].value is method.value.__self__
-        return self.show(method.sources[0]) if is_its_own else self.attribute(method, "__self__")
+        if not method.sources or method.sources[0].value is not method.value.__self__:
+            return self.attribute(method, "__self__")
+        # The attribute may later be set to the same method of another object.
+        owners = [method.sources[0], self.reads.attribute(method, "__self__")]
+        self.reads.pin(self.reads.call(operator.is_, owners, path=method.path))
+        return self.show(method.sources[0])
 
     def _has_users_code(self, function: object) -> bool:
         """Itself, or beneath a library's decorators."""

@@ -91,7 +91,7 @@ Faults CpuExecutable::run_alone(const Arguments& arguments, char* scratch) const
   std::array<char*, kMaxOperands> data;  // NOLINT(*-member-init)
   for (std::size_t k = 0; k < schedule_.operands.size(); ++k)
     data[k] = arguments.data[k] + schedule_.operands[k].offset;
-  const std::uint64_t flags = codegen::llvm::kOwnLeads | (arguments.in_place ? 0 : codegen::llvm::kMayRecompute);
+  const std::uint64_t flags = arguments.in_place ? 0 : codegen::llvm::kMayRecompute;
   return kernel_->function(data.data(), schedule_.kernel_strides.data(), arguments.uniforms,
                            schedule_.tiling.columns(), schedule_.tiling.rows, flags, scratch);
 }

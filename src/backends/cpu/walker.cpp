@@ -101,7 +101,7 @@ void Walker::run_tile() {
     }
   }
   faults_ |= kernel_.function(data_.data(), schedule_.kernel_strides.data(), arguments_.uniforms,
-                              columns_, rows_, flags_ | codegen::llvm::kOwnLeads, scratch_ + schedule_.scratch_bytes);
+                              columns_, rows_, flags_, scratch_ + schedule_.scratch_bytes);
   for (std::size_t k = count_; k-- > 0 && schedule_.operands[k].is_output;) {
     if (is_buffered(schedule_.operands[k])) drain(k);
   }

@@ -20,14 +20,9 @@ enum class Access : std::uint8_t {
 inline constexpr std::uint64_t kMayRecompute = 1;
 /// Write aligned vectors past the cache. The caller must fence afterwards.
 inline constexpr std::uint64_t kStreamStores = 2;
-/// `strides` goes on with a lead for each operand: the offset in bytes, from the element that is
-/// being computed, of what is prefetched. A kernel that sums always takes leads.
-inline constexpr std::uint64_t kOwnLeads = 4;
 
 /// A busy loop runs too little ahead of itself to cover the latency of memory, so it prefetches.
 inline constexpr int kPrefetchBytes = 2048;
-/// The flags from this bit up are a number of bytes, by which inputs are prefetched further ahead.
-inline constexpr unsigned kLeadShift = 8;
 
 /// In elements, of a kernel's inner loop.
 inline constexpr std::int64_t kLongestStep = 64;
@@ -43,7 +38,9 @@ inline constexpr std::size_t kLongestFunction = 512;
 
 /// Computes `rows` rows of `columns` elements, both at least 1. For each operand, inputs first,
 /// `data` has its first element, and `strides` has its step along a row and then from row to row,
-/// in bytes. Nothing need be aligned but `workspace`, which is the calling thread's alone.
+/// in bytes. After those pairs, it has each operand's lead: the offset in bytes, from the element
+/// that is being computed, of what is prefetched. Nothing need be aligned but `workspace`, which is
+/// the calling thread's alone.
 /// Returns the set of ir::Fault that it flagged.
 using KernelFunction = std::uint8_t(char* const* data, const std::int64_t* strides,
                                     const std::uint64_t* uniforms, std::int64_t columns,

@@ -196,18 +196,9 @@ class KernelEmitter {
   }
 
   void emit_leads() {
-    const Name of_inputs =
-        w_.value("add i64 {}, {}", w_.value("lshr i64 %flags, {}", kLeadShift), kPrefetchBytes);
-    const Name are_given = sums_.empty() ? has_flag(kOwnLeads) : "true";
-    // Where none are given, the strides themselves are loaded, and dropped.
-    const Name given = w_.value("getelementptr i64, ptr %strides, i64 {}",
-                                w_.value("select i1 {}, i64 {}, i64 0", are_given,
-                                         2 * (operands_.size() + sums_.size())));
     for (std::size_t k = 0; k < operands_.size(); ++k) {
-      Name usual = operands_[k].is_output ? std::to_string(kPrefetchBytes) : of_inputs;
-      if (operands_[k].access == Access::Reversed) usual = w_.value("sub i64 0, {}", usual);
       Name& lead = operands_[k].lead;
-      lead = w_.value("select i1 {}, i64 {}, i64 {}", are_given, load_argument("i64", given, k), usual);
+      lead = load_argument("i64", "%strides", 2 * (operands_.size() + sums_.size()) + k);
       // A line that will be streamed must not be fetched.
       if (streams(operands_[k]))
         lead = w_.value("select i1 {}, i64 0, i64 {}", has_flag(kStreamStores), lead);

@@ -126,7 +126,7 @@ def test_the_guards_of_the_function_and_of_its_formulas_keep_their_names():
 
 
 def test_what_it_stores_outside_is_read_again():
-    state, last = types.SimpleNamespace(), None
+    state, last = types.SimpleNamespace(), 1
 
     def function(x):
         nonlocal last

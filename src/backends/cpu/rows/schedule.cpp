@@ -136,7 +136,6 @@ void RowSchedule::choose_leads() {
         slot.lead = 0;
       } else if (!is_new) {
         slot.lead = (stage - first->second + 1) * tile_bytes;
-        if (step.sums == 0) step.lead = tile_bytes;
       }
       is_prefetched[slot.operand] = pipelined_.has_value();
     }

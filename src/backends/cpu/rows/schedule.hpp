@@ -27,7 +27,7 @@ class RowSchedule {
     std::uint32_t operand = 0;
     /// For a value of each row in a flat tiling: where it is repeated over a piece.
     std::int64_t repeated = 0;
-    /// In a step that sums: how many bytes ahead it is prefetched.
+    /// How many bytes ahead it is prefetched.
     std::int64_t lead = 0;
     /// In the pipelined step: the stage whose tile it belongs to.
     std::size_t stage = 0;
@@ -40,8 +40,6 @@ class RowSchedule {
     std::vector<Slot> slots{};
     std::vector<codegen::llvm::Access> access{};
     std::shared_ptr<const Kernel> kernel{};
-    /// If it does not sum: how many bytes further ahead than usual it prefetches its inputs.
-    std::int64_t lead = 0;
     /// Its last so many slots get the sums of short runs.
     std::size_t sums = 0;
     /// A step over rows computes a multiple of so many, which spares its kernel a ragged end.

@@ -130,7 +130,7 @@ void RowWalker::call_kernel(const RowSchedule::Step& step, std::int64_t columns,
     data[k] = runs.data;
     strides[2 * k] = runs.inner;
     strides[2 * k + 1] = runs.outer;
-    if (step.sums != 0) strides[2 * count + k] = slot.lead;
+    strides[2 * count + k] = slot.lead;
     is_one_run = is_one_run && (is_sum || runs.outer == runs.inner * columns);
   }
   faults_ |= step.kernel->function(data.data(), strides.data(), arguments_.uniforms,
@@ -187,7 +187,6 @@ void RowWalker::run_element_step(const RowSchedule::Step& step, RowWalker* const
     flags |= codegen::llvm::kStreamStores;
     has_streamed_ = true;
   }
-  flags |= static_cast<std::uint64_t>(step.lead) << codegen::llvm::kLeadShift;
   call_kernel(step, tiling_.is_across ? rows_ : positions_, tiling_.is_across ? positions_ : rows_,
               flags, [&](const Slot& slot, std::size_t k) {
                 RowWalker& owner = *walkers[slot.stage];
