@@ -219,6 +219,13 @@ def fits() -> list[Fit]:
             {"float32": (zero, mp.mpf(3), 7), "float64": (zero, mp.mpf(5), 17)},
         ),
         Fit(
+            "NormalShare",
+            "ndtr(-a) = 2^(a P(a) - 1), to an absolute error, until that is all of it",
+            lambda a: (mp.log(mp.ncdf(-a), 2) + 1) / a,
+            lambda a: 2 * a * mp.ncdf(-a) * mp.log(2),
+            {"float32": (zero, mp.mpf("5.5"), 8), "float64": (zero, mp.mpf("8.375"), 21)},
+        ),
+        Fit(
             "ExpCubic",
             "exp(r) = 1 + r + r^2 / 2 + r^3 P(r), for |r| <= 0.36",
             lambda r: (mp.expm1(r) - r - r * r / 2) / r**3,

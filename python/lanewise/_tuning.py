@@ -157,7 +157,7 @@ def defaults() -> Ranges:
     except ValueError:  # Each compile fails with this cause, which the report then shows.
         return ()
     # PyTorch takes many functions from MKL, which is fast only on Intel's processors.
-    name = "avx2-amd" if isa == "avx2" and "AMD" in processor() else isa
+    name = f"{isa}-amd" if isa.startswith("avx") and "AMD" in processor() else isa
     return parse((DEFAULTS / f"{name}.json").read_bytes())[1]
 
 

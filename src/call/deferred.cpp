@@ -119,7 +119,11 @@ void Deferred::add(std::shared_ptr<const CheckedCall> call, std::span<const Oper
 }
 
 void Deferred::abandon(Storage& storage) {
-  buffers_[storage.buffer_] = describe(storage);
+  // Field by field: a wider copy would wait for the stores that it is made of.
+  graph::Buffer& buffer = buffers_[storage.buffer_];
+  buffer.place = storage.place;
+  buffer.bytes = storage.bytes;
+  buffer.is_kept = false;
   storage.is_used_ = storage.is_written_ = storage.was_spared_ = false;
   storages_[storage.buffer_].reset();
 }

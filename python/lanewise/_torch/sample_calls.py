@@ -16,6 +16,12 @@ _CONDITIONS = {"condition", "mask"}
 _SETTINGS = {"reduction": 0, "min": 1, "max": 2, "min_val": 0, "max_val": 2, "approximate": "none"}
 #: On integers, PyTorch truncates it and divides by it, and a zero ends the process.
 _SETTINGS["beta"] = 1
+#: Where numbers between 0 and 1 are not typical: an argument's place, and their scale and shift.
+_STRETCHED = {
+    "acosh": (0, 1, 1),
+    **dict.fromkeys(("celu", "elu"), (0, 4, -2)),
+    **dict.fromkeys(("hermite_polynomial_h", "hermite_polynomial_he"), (1, 10, 0)),
+}
 _BY_TYPE = {"number": 1, "float": 0.5, "int": 2, "bool": False}
 
 
@@ -116,8 +122,9 @@ def specimen(
             kwargs[argument.name] = value
         else:
             args.append(value)
-    if op == "acosh" and dtype.is_floating_point:
-        args[0].copy_(args[0].double() + 1)
+    if op in _STRETCHED and dtype.is_floating_point:
+        place, scale, shift = _STRETCHED[op]
+        args[place].copy_(args[place].double() * scale + shift)
     if layout == "transposed" and op == "copy":
         args[0], kwargs["memory_format"] = args[0].T, torch.contiguous_format
     elif layout == "transposed" and tensors < 2 and not overload.rule.gives:

@@ -102,7 +102,8 @@ Packing fastest_packing(const Box& box, std::int64_t vector_bytes) {
   const std::int64_t run = box.sizes[0] * box.itemsize;
   if (box.sizes.size() > 1 && box.strides[0] == box.itemsize) {
     const std::int64_t pieces = ceil_div(run, piece_of(run));
-    const double each = pieces <= 2 ? kPerScalar + kPerMove : kPerRun + kPerMove * static_cast<double>(pieces);
+    const double each =
+        pieces <= 2 ? kPerScalar + kPerMove : kPerRun + kPerMove * static_cast<double>(pieces);
     consider(Packing{Method::Runs, 0, each / static_cast<double>(box.sizes[0])});
   }
   for (std::size_t along = 1; along <= box.sizes.size(); ++along) consider(by_squares(box, along));
@@ -197,13 +198,14 @@ void Packer::move_squares(char* corner, const Tile& tile) const {
   const std::size_t along = packing_.along;
   if (along == box_.sizes.size()) {
     const auto columns = std::span(offsets_).first(static_cast<std::size_t>(tile.columns));
-    move({columns, tile.rows, box_.row_stride / size, size, tile.pitch, box_.is_far, vector_bytes_}, corner,
-         tile.buffer);
+    move({columns, tile.rows, box_.row_stride / size, size, tile.pitch, box_.is_far, vector_bytes_},
+         corner, tile.buffer);
     return;
   }
   const std::int64_t inner = std::ssize(offsets_);
   const std::int64_t steps = tile.columns / inner;
-  Transposition shape{offsets_, 0, box_.strides[along] / size, size, inner * size, box_.is_far, vector_bytes_};
+  Transposition shape{offsets_,     0, box_.strides[along] / size, size, inner * size, box_.is_far,
+                      vector_bytes_};
   for (std::int64_t r = 0; r < tile.rows; ++r) {
     const std::int64_t* block = blocks_.data();
     for (std::int64_t done = 0; done < steps; done += shape.rows) {

@@ -115,7 +115,7 @@ std::int64_t lead_of(const Schedule& schedule, const plan::Iteration& iteration,
   const std::int64_t rows_ahead =
       ceil_div(codegen::llvm::kPrefetchBytes, tiling.columns() * std::abs(stride));
   const bool has_short_rows = tiling.columns() * std::abs(stride) <= kLongestRowAhead;
-  if (pitch != 0 && has_short_rows && tiling.rows >= kn("RA",4) * rows_ahead) return rows_ahead * pitch;
+  if (pitch != 0 && has_short_rows && tiling.rows >= 4 * rows_ahead) return rows_ahead * pitch;
   return stride > 0 ? codegen::llvm::kPrefetchBytes : -codegen::llvm::kPrefetchBytes;
 }
 

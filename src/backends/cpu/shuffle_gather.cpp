@@ -232,7 +232,7 @@ class Cover {
     std::int64_t bits = itemsize;
     for (const std::int64_t offset : offsets) bits |= offset;
     const auto* found = std::ranges::find_if(kShuffles, [&](const Shuffle& each) {
-      return !(getenv("NOAVX") && each.vector_bytes == 32 && span >= 16 && !may_skip_a_page()) && each.vector_bytes <= vector_bytes && bits % each.lane_bytes == 0 && each.runs_here() &&
+      return each.vector_bytes <= vector_bytes && bits % each.lane_bytes == 0 && each.runs_here() &&
              (each.masks_loads || (span >= each.vector_bytes && !may_skip_a_page()));
     });
     if (found == kShuffles.end()) return;

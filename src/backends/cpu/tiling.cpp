@@ -48,7 +48,7 @@ class Trial {
 
   Tiling run(bool is_block, std::int64_t most) && {
     for (std::size_t k = 0; k < tiling_.operands.size(); ++k) {
-      tiling_.operands[k].is_prefetched = (tiling_.streams || kn("PF",0)) && kn("PF",0) >= 0 && !iteration_.operands[k].is_output &&
+      tiling_.operands[k].is_prefetched = tiling_.streams && !iteration_.operands[k].is_output &&
                                           is_far(iteration_, k) &&
                                           (is_block || jumps(iteration_, k));
     }
@@ -167,9 +167,9 @@ class Trial {
   void choose_extents(bool is_block, std::int64_t most) {
     auto [once, each_row, widest] = buffered();
     if (is_block) {
-      tiling_.rows = even_part(height(), kn("BR",kBlockRows), kSquareBytes);
+      tiling_.rows = even_part(height(), kBlockRows, kSquareBytes);
       const std::int64_t bytes =
-          std::clamp(tiling_.rows * kn("BB",kBlockBytes) / kn("BR",kBlockRows), kBufferBytes, kn("BB",kBlockBytes));
+          std::clamp(tiling_.rows * kBlockBytes / kBlockRows, kBufferBytes, kBlockBytes);
       choose_slice(std::min(most, bytes / std::max<std::int64_t>(each_row, 4)) / tiling_.rows);
       if (tiling_.slice < length() || tiling_.rows == height()) return;
     } else {
@@ -205,9 +205,8 @@ class Trial {
     if (wasted > 0 && !is_short) row += columns < pace_.step ? kPerStagedRow : kPerTail;
     const double each = pace_.nanoseconds + operands * 4 * kPerBufferedByte;
     const double hoisted =
-        tiling_.sliced == 0
-            ? pace_.row_nanoseconds * std::max(0.0, 1 - real(step) / mean_columns())
-            : 0;
+        tiling_.sliced == 0 ? pace_.row_nanoseconds * std::max(0.0, 1 - real(step) / mean_columns())
+                            : 0;
     return pace_.nanoseconds - hoisted + (operands * row + real(wasted) * each) / mean_columns();
   }
 
@@ -302,7 +301,6 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
   cut.streams = bytes > real(pace.last_level_cache_bytes);
 
   std::optional<Tiling> best;
-  std::vector<Tiling> all;
   const auto consider = [&](std::size_t stacked) {
     const auto crosses = [&](const Iteration::Operand& operand) {
       return std::abs(operand.strides[stacked]) < kCacheLine && operand.strides[stacked] != 0 &&
@@ -313,7 +311,6 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
                                             cut.sliced == 0 && stacked == choice.tile_dimension));
     cut.stacked = stacked;
     Tiling tried = Trial(iteration, pace, cut).run(is_block, most);
-    all.push_back(tried);
     if (!best || tried.nanoseconds < best->nanoseconds) best = std::move(tried);
   };
   for (; cut.sliced < iteration.rank() && cut.whole <= kLongestWhole; ++cut.sliced) {
@@ -323,7 +320,6 @@ Tiling fastest_tiling(const Iteration& iteration, const plan::Choice& choice, co
     if (choice.tile_dimension >= end) consider(choice.tile_dimension);
     cut.whole *= iteration.shape[cut.sliced];
   }
-  if (kn("NTH",0)) { std::ranges::stable_sort(all, {}, &Tiling::nanoseconds); return all[std::min<std::size_t>(kn("NTH",0), all.size()-1)]; }
   return std::move(best).value();
 }
 

@@ -8,7 +8,6 @@
 
 namespace lanewise::backends::cpu {
 
-inline std::int64_t kn(const char* n, std::int64_t d) { const char* v = getenv(n); return v ? atol(v) : d; }
 /// The most elements of the dimensions that a row takes whole.
 inline constexpr std::int64_t kLongestWhole = 1024;
 

@@ -142,7 +142,8 @@ void move_singly(const Transposition& shape, char* array, char* tile) {
 
 /// Moves squares that cover the columns, which have room for one of `Mover`'s.
 template <class Item, int kSpread, bool kFills, class Mover>
-[[gnu::always_inline]] inline void move_squares(const Transposition& shape, char* array, char* tile) {
+[[gnu::always_inline]] inline void move_squares(const Transposition& shape, char* array,
+                                                char* tile) {
   constexpr std::int64_t kSize = sizeof(Item);
   constexpr std::int64_t kSide = kSquareBytes / kSize;
   constexpr std::int64_t kColumns = Mover::kColumns;

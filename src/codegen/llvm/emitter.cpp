@@ -246,8 +246,8 @@ class KernelEmitter {
     return row;
   }
 
-  /// The last vector backs up over the one before. Each is stored only once the next is computed, so
-  /// that an operand in place is read before it is written.
+  /// The last vector backs up over the one before. Each is stored only once the next is computed,
+  /// so that an operand in place is read before it is written.
   void emit_short_row(const std::vector<Cursor>& row) {
     const auto emit_stores = [&](const Name& element, std::string_view values) {
       for (std::size_t k = inputs_; k < operands_.size(); ++k)
@@ -262,6 +262,8 @@ class KernelEmitter {
       w_.effect("%held{0} = phi {1} [undef, %short_row], [%computed{0}, %vector_end]", k,
                 w_.type(operands_[k].dtype));
     }
+    for (std::size_t k = 0; prefetches_ && k < operands_.size(); ++k)
+      row[k].shifted(operands_[k].lead).advanced("%at").prefetch(1);
     const auto results = body_.emit_step(all_advanced(std::span(row).first(inputs_), "%at"), 1);
     for (std::size_t k = inputs_; k < operands_.size(); ++k) {
       w_.effect("%computed{0} = bitcast {1} {2} to {1}", k, w_.type(operands_[k].dtype),
@@ -324,7 +326,7 @@ class KernelEmitter {
   /// Ends the block `label` with a loop from 0 to `end`, and opens the block `<label>_<name>`.
   template <class Emit>
   std::string emit_counted_loop(const std::string& label, std::string_view name, const Name& end,
-                              int step, Emit body) {
+                                int step, Emit body) {
     std::string after = fmt::format("{}_{}", label, name);
     const Name index = fmt::format("%{}_index", after);
     w_.effect("br label %{}_loop", after);

@@ -208,6 +208,22 @@ inline constexpr std::array kErfFar64{  // error 0.35
     -0x1.6dc49afdd68d1p-32, 0x1.163c7969dc5bap-36,
 };
 
+// ndtr(-a) = 2^(a P(a) - 1), to an absolute error, until that is all of it.
+inline constexpr std::array kNormalShare32{  // error 0.27
+    -0x1.26aed4p+0, -0x1.d63ac2p-2, -0x1.ae0a88p-5,
+    0x1.ced354p-8, -0x1.1d41f6p-13, -0x1.8731fp-13,
+    0x1.4ae8c4p-15, -0x1.7d3688p-19,
+};
+inline constexpr std::array kNormalShare64{  // error 0.54
+    -0x1.26aec21bce724p+0, -0x1.d63ed74998e9bp-2, -0x1.ad6f35dc9d2a7p-5,
+    0x1.c4242c49eb2c3p-8, 0x1.bf8ec0340508bp-15, -0x1.40c08829da74cp-12,
+    0x1.3bae1e6111987p-14, -0x1.3cbdccc55fe19p-19, -0x1.112a9c78860e7p-18,
+    0x1.5a5806e64cac2p-20, -0x1.08d28c956efb7p-24, -0x1.a91caf62c9441p-24,
+    0x1.a26c2a38ac8f1p-25, -0x1.dc74d282042c1p-27, 0x1.839d1afcd2e9p-29,
+    -0x1.d87e8e2df7aecp-32, 0x1.b03a65136e36p-35, -0x1.215824569421dp-38,
+    0x1.0c3b055ae9363p-42, -0x1.33eb15e79a9ffp-47, 0x1.49add389ecb68p-53,
+};
+
 // exp(r) = 1 + r + r^2 / 2 + r^3 P(r), for |r| <= 0.36.
 inline constexpr std::array kExpCubic32{  // error 0.08
     0x1.555488p-3, 0x1.5556bep-5, 0x1.12451ap-7,

@@ -83,6 +83,18 @@ Value ndtr(Value x) {
   return fma(tail, scale, start_of(-x, 1)) * std::ldexp(1, -kLift);
 }
 
+Value normal_share(Value x) {
+  const Value a = abs(x);
+  const Value slope = polynomial(a, kNormalShare32, kNormalShare64);
+  const double rounder = format_of(x).rounder() + format_of(x).bias - 1;
+  const Value shifted = fma(a, slope, rounder);
+  const Value r = fma(a, slope, rounder - shifted);
+  const Value power = fma(polynomial(r, kTwoTo32, kTwoTo64), r, 1);
+  const Value tail =
+      select(a < (is_single(x) ? 5.5 : 8.375), power * power_of_two(bits_of(shifted), x), 0);
+  return select(x < 0, tail, 1 - tail);
+}
+
 Value erf(Value x) {
   const Value a = at_most(abs(x), is_single(x) ? 4 : 6);
   const Value near = fma(polynomial(a * a, kErfNear32, kErfNear64), a, a);

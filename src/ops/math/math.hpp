@@ -43,5 +43,8 @@ Value atanh(Value x);
 Value erf(Value x);
 Value erfc(Value x);
 Value ndtr(Value x);
+/// `ndtr` with the absolute error of (1 + erf(x / sqrt(2))) / 2, in half of its operations. A NaN
+/// gives 1.
+Value normal_share(Value x);
 
 }  // namespace lanewise::ops

@@ -45,10 +45,6 @@ inline Values prelu_backward(V g, V x, V weight) {
   return {select(x > 0, g, g * weight), select(x > 0, 0, g * x)};
 }
 
-inline V normal_share(V x) {
-  return 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
-}
-
 inline V gelu(V x) {
   return x * normal_share(x);
 }

@@ -28,6 +28,7 @@ inline constexpr Symbolic pow{"pow", any::pow};
 inline constexpr Symbolic logit{"logit", ops::logit};
 inline constexpr Symbolic hypot{"hypot", ops::hypot};
 inline constexpr Symbolic erf{"erf", ops::erf};
+inline constexpr Symbolic normal_share{"ndtr", ops::normal_share};
 inline constexpr Symbolic erfcx{"erfcx", ops::erfcx};
 inline constexpr Symbolic digamma{"digamma", ops::digamma};
 inline constexpr Symbolic polygamma{"polygamma", ops::polygamma};

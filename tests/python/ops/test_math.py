@@ -70,6 +70,18 @@ def test_tanh_where_its_reduction_steps(dtype):
     assert lw.tanh(x).max() == 1
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_gelu_is_within_a_unit_of_its_input(dtype):
+    x = np.concatenate([np.linspace(-9, 9, 4001), np.geomspace(1e-30, 1e30, 200)]).astype(dtype)
+    x, unit = np.concatenate([x, -x]), np.finfo(dtype).eps
+    with mp.workprec(80):
+        pairs = zip(x.tolist(), lw.gelu(x).tolist(), strict=True)
+        errors = [abs(mp.mpf(y) / v - mp.ncdf(np.clip(v, -40, 40))) for v, y in pairs if v]
+    assert max(errors) < 1.25 * unit
+    edges = np.array([-0.0, -40, 40, INF, -INF, NAN], dtype)
+    assert_same(lw.gelu(edges), np.array([-0.0, -0.0, 40, INF, NAN, NAN], dtype))
+
+
 def test_results_that_users_know_are_exact():
     for dtype, digits in ((np.float32, 10), (np.float64, 22)):
         n = np.arange(digits + 1, dtype=dtype)

@@ -39,7 +39,7 @@ def numbers(*shape, dtype=torch.float32):
 
 
 def test_each_reduction_is_tested():
-    assert set(CALLS) == {rule.op for rule in REDUCTIONS.values()}
+    assert {*CALLS, "layer_norm"} == {rule.op for rule in REDUCTIONS.values()}
 
 
 @pytest.mark.parametrize("op", CALLS)
@@ -105,6 +105,59 @@ def test_other_calls_are_pytorchs(function):
     lw.report(reset=True)
     assert_as_eager(function, numbers(4, 6), runs_here=None)
     assert any(calls.fell_back for op, calls in lw.report().items() if op in CALLS)
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+@pytest.mark.parametrize("terms", ["", "w", "b", "wb"])
+def test_a_layer_norm_gives_eagers_three_results(terms, rank):
+    for x in (numbers(3, 5, 70), numbers(70, 3, 5).permute(1, 2, 0), numbers(300, 5, 400)):
+        shape = x.shape[-rank:]
+        weight, bias = (
+            numbers(*shape) + i if name in terms else None for i, name in enumerate("wb")
+        )
+        assert_as_eager(torch.native_layer_norm, x, shape, weight, bias, 1e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_a_layer_norm_in_half_precision_has_eagers_dtypes(dtype, is_mixed):
+    x, weight = numbers(6, 70, dtype=dtype), numbers(70, dtype=torch.float32 if is_mixed else dtype)
+    native, ours = both(torch.native_layer_norm, x, [70], weight, weight, 1e-5)
+    assert ours.launches
+    assert form_of(ours) == form_of(native)
+    exact = torch.native_layer_norm(x.double(), [70], weight.double(), weight.double(), 1e-5)
+    assert not any(far(*pair).any() for pair in zip(ours.results, exact, strict=True))
+
+
+def test_a_layer_norm_of_constant_and_infinite_rows():
+    x = torch.tensor([[0.1] * 7, [1e6 / 3] * 7, [1] * 6 + [INF], [NAN] + [1] * 6])
+    assert_as_eager(torch.nn.functional.layer_norm, x, [7])
+
+
+def test_a_layer_norm_has_eagers_gradients():
+    def gradients(x, weight):
+        leaves = x.requires_grad_(), weight.requires_grad_()
+        y = torch.nn.functional.layer_norm(x, [70], weight, weight)
+        return torch.autograd.grad(y, leaves, x.detach().flip(1))
+
+    assert_as_eager(gradients, numbers(6, 70), numbers(70))
+
+
+@pytest.mark.parametrize(
+    ("shape", "weight", "bias"),
+    [
+        ([5], None, None),
+        ([], None, None),
+        ([1, 4, 6], None, None),
+        ([6], numbers(1), None),
+        ([6], None, numbers(4, 6)),
+        ([6], numbers(6).double(), None),
+        ([6], numbers(6), numbers(6).half()),
+    ],
+)
+def test_a_bad_layer_norm_raises_pytorchs_error(shape, weight, bias):
+    given = numbers(4, 6), shape, weight, bias, 1e-5
+    assert assert_as_eager(torch.native_layer_norm, *given, runs_here=False).error
 
 
 def test_a_boxed_call_is_served_too():

@@ -111,7 +111,7 @@ def test_a_gpus_file_that_names_no_model_never_holds_for_the_cpu(file, model):
         assert outcome("add", torch.ones(256), 1) == "ran"
 
 
-@pytest.mark.parametrize("isa", [*_core.isa_table(), "avx2-amd"])
+@pytest.mark.parametrize("isa", [*_core.isa_table(), "avx2-amd", "avx512-amd"])
 def test_the_defaults_name_real_ops(isa):
     _, ranges = _tuning.parse((_tuning.DEFAULTS / f"{isa}.json").read_bytes())
     lw.use()

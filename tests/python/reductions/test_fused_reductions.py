@@ -150,6 +150,21 @@ def test_sums_in_registers_have_the_bits_of_plain_sums(dtype, length):
         assert_same(ours, wanted)
 
 
+def scaled_in_place(x, z):
+    x *= lw.sum(x * z, 1, keepdims=True)
+    return x
+
+
+@pytest.mark.parametrize("function", [softmax, layer_norm, by_lanewise, scaled_in_place])
+@pytest.mark.parametrize(("rows", "length"), [(1999, 1024), (701, 300), (20_001, 64)])
+def test_passes_that_are_pipelined_change_no_bit(function, rows, length):
+    """Twenty rows are too few for a pipeline."""
+    x, z = RNG.normal(size=(2, rows, length + 1))[..., 1:]
+    fused = lw.fuse(function)
+    parts = [fused(x[i : i + 20].copy(), z[i : i + 20]) for i in range(0, rows, 20)]
+    assert_same(fused(x, z), np.concatenate(parts))
+
+
 def test_an_array_that_was_summed_keeps_its_values():
     def function(a, b):
         a += 1

@@ -135,7 +135,9 @@ def test_the_shape_of_a_mask():
 
 def test_the_rank_and_the_size_of_a_table():
     table = np.arange(300.0)
-    assert_follows(lambda i, t: np.take(t, i) * t.ndim, np.arange(3), [table, table.reshape(100, 3)])
+    assert_follows(
+        lambda i, t: np.take(t, i) * t.ndim, np.arange(3), [table, table.reshape(100, 3)]
+    )
     formula, index = lw.pointwise(lambda i, t: t[i]), np.array([200], np.uint8)
     assert formula(index, table) == 200
     with pytest.raises(IndexError):

@@ -72,11 +72,6 @@ bool runs_on(const plan::Iteration& nest, std::size_t operand, std::size_t loops
   return true;
 }
 
-long knob(const char* name, long usual) {
-  const char* v = getenv(name);
-  return v ? atol(v) : usual;
-}
-
 class RowTiler {
  public:
   RowTiler(const plan::RowLoops& loops, const ir::Program& kernel, const ir::Passes& passes)
@@ -114,7 +109,7 @@ class RowTiler {
     estimate();
     const int threads = threads_worth(made_.nanoseconds, max_threads);
     choose_chunks(threads);
-    made_.pipelines = knob("PIPE", 1) && is_worth_pipelining(threads);
+    made_.pipelines = is_worth_pipelining(threads);
     return std::move(made_);
   }
 
@@ -169,9 +164,6 @@ class RowTiler {
     const bool is_short = made_.length < kShortRow && rows.elements > made_.length;
     made_.is_across =
         rows.elements > 1 && (saved > 0 || (is_short && (saved == 0 || !folds_short_rows_)));
-    if (passes_.passes.size() > 1 && has_kernels_ && made_.length < knob("ACROSS", 0) &&
-        rows.elements >= kShortRun)
-      made_.is_across = true;
     // Single lanes find a position more slowly than a copy takes.
     if (rows.elements < 4 && folds(ir::Fold::ArgMax, ir::Fold::ArgMin)) made_.is_across = false;
     const bool is_enough =
@@ -250,15 +242,12 @@ class RowTiler {
 
   /// The elements of a piece, if nothing calls for more.
   std::int64_t usual_elements() const {
-    if (copied_bytes_ == 0 && passes_.passes.size() == 1)
-      return knob("PLAIN", kPlainPieceBytes) / widest_;
+    if (copied_bytes_ == 0 && passes_.passes.size() == 1) return kPlainPieceBytes / widest_;
     const std::int64_t bytes = std::max(copied_bytes_ + reread_bytes_, widest_);
-    return std::max<std::int64_t>(1024, knob("NEAR", kNearBytes) / bytes);
+    return std::max<std::int64_t>(1024, kNearBytes / bytes);
   }
 
-  std::int64_t resident_elements() const {
-    return knob("RES", kResidentBytes) / (copied_bytes_ + widest_);
-  }
+  std::int64_t resident_elements() const { return kResidentBytes / (copied_bytes_ + widest_); }
 
   /// Across rows that is whole cache lines. Along them, a fold takes several rows at once.
   std::int64_t row_multiple() const {
@@ -290,7 +279,7 @@ class RowTiler {
       made_.rows =
           std::max(made_.rows, std::min({kRowsWorthAStep, resident_elements() / piece, share}));
     }
-    made_.rows = std::min(made_.span, knob("ROWS", round_up(made_.rows, row_multiple())));
+    made_.rows = std::min(made_.span, round_up(made_.rows, row_multiple()));
   }
 
   void size_across() {
@@ -298,11 +287,11 @@ class RowTiler {
     const std::int64_t elements = usual_elements();
     const bool gives_position = folds(ir::Fold::ArgMax, ir::Fold::ArgMin);
     const bool is_narrower = gives_position && length >= kShortRun;
-    made_.rows = std::max(
-        kShortRun, (is_narrower ? kWidestRunForPositions : knob("RUN", kWidestRunBytes)) / widest_);
+    made_.rows =
+        std::max(kShortRun, (is_narrower ? kWidestRunForPositions : kWidestRunBytes) / widest_);
     const bool stays = passes_.passes.size() > 1 && resident_elements() / length >= 2 * kShortRun;
     if (stays) made_.rows = std::min(made_.rows, power_at_most(resident_elements() / length));
-    if (length < std::max(kShortRow, knob("ACROSS", 0)))
+    if (length < kShortRow)
       made_.rows = std::clamp(power_at_most(elements / length), kShortRun, made_.rows);
     made_.rows = std::min(made_.rows, made_.span);
     made_.piece = std::max<std::int64_t>(gives_position ? 32 : 8,
@@ -336,7 +325,6 @@ class RowTiler {
     made_.nanoseconds = elements() * each + kPerMovedByte * bytes_moved() * passes +
                         static_cast<double>(loops_.rows.elements) * passes * kPerRowOfAPass;
     made_.streams =
-        knob("NT", 1) &&
         bytes_moved() > static_cast<double>(runtime::cpu::machine().last_level_cache_bytes);
   }
 
