@@ -141,7 +141,9 @@ void Body::emit_uniforms() {
 void Body::emit_row(std::span<const Cursor> inputs) {
   for (ir::Id id = 0; id < levels_.size(); ++id) {
     const bool here = !is_cut() || program_.nodes[id].primitive == Primitive::Input;
-    if (here && levels_[id] == Level::Row) define(id, 1, inputs);
+    if (!here || levels_[id] != Level::Row) continue;
+    names_[id].clear();
+    define(id, 1, inputs);
   }
 }
 

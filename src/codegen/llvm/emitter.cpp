@@ -191,8 +191,9 @@ class KernelEmitter {
               kStepsWorthStreaming * step_.elements(), kStepsWorthAligning * step_.elements());
     w_.effect("%last_step = sub i64 %columns, {}", step_.elements());
     emit_leads();
-    if (step_.has_short_loop) emit_short_row_test();
-    w_.effect("br label %row");
+    if (!step_.has_short_loop) return w_.effect("br label %row");
+    w_.effect("br i1 {}, label %short_rows, label %row", emit_short_row_test());
+    emit_short_rows();
   }
 
   void emit_leads() {
@@ -206,12 +207,18 @@ class KernelEmitter {
   }
 
   /// Only the main loop streams, so it gets every row of a whole step that is to be streamed.
-  void emit_short_row_test() {
+  Name emit_short_row_test() {
     const Name end = w_.value("select i1 {}, i64 {}, i64 {}", has_flag(kStreamStores),
                               step_.elements(), step_.short_rows_end());
     w_.effect("%last_vector = sub i64 %columns, {}", step_.lanes);
-    w_.effect("%is_short = icmp ult i64 %last_vector, {}",
-              w_.value("sub i64 {}, {}", end, step_.lanes));
+    return w_.value("icmp ult i64 %last_vector, {}", w_.value("sub i64 {}, {}", end, step_.lanes));
+  }
+
+  Cursor cursor_at(std::size_t k, const Name& address) {
+    const Operand& operand = operands_[k];
+    const bool strided = operand.access == Access::Strided;
+    return {w_, operand.dtype, operand.access, address,
+            strided ? load_argument("i64", "%strides", 2 * k) : ""};
   }
 
   Name row_address(std::size_t operand) {
@@ -225,19 +232,8 @@ class KernelEmitter {
     w_.block("row");
     w_.effect("%row_index = phi i64 [0, %entry], [%next_row, %row_end]");
     std::vector<Cursor> row;
-    for (std::size_t k = 0; k < operands_.size(); ++k) {
-      const Operand& operand = operands_[k];
-      const Name address = row_address(k);
-      const bool strided = operand.access == Access::Strided;
-      row.emplace_back(w_, operand.dtype, operand.access, address,
-                       strided ? load_argument("i64", "%strides", 2 * k) : "");
-    }
+    for (std::size_t k = 0; k < operands_.size(); ++k) row.push_back(cursor_at(k, row_address(k)));
     body_.emit_row(row);
-    if (step_.has_short_loop) {
-      w_.effect("br i1 %is_short, label %short_row, label %long_row");
-      emit_short_row(row);
-      w_.block("long_row");
-    }
     for (std::size_t i = 0; i < sums_.size(); ++i)
       sum_rows_.push_back(row_address(operands_.size() + i));
     first_span_ = sums_.empty() ? emit_head(row[inputs_]) : "%columns";
@@ -246,42 +242,53 @@ class KernelEmitter {
     return row;
   }
 
-  /// The last vector backs up over the one before. Each is stored only once the next is computed,
-  /// so that an operand in place is read before it is written.
-  void emit_short_row(const std::vector<Cursor>& row) {
-    const auto emit_stores = [&](const Name& element, std::string_view values) {
-      for (std::size_t k = inputs_; k < operands_.size(); ++k)
-        row[k].advanced(element).store(0, fmt::format("%{}{}", values, k));
-    };
+  /// A row's last vector backs up over the one before. It is computed first and stored last, so
+  /// that an operand in place is read before it is written.
+  void emit_short_rows() {
+    w_.block("short_rows");
+    std::vector<Cursor> row;
+    std::vector<Name> pitches;
+    std::vector<Name> corners;
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      corners.push_back(load_argument("ptr", "%data", k));
+      pitches.push_back(load_argument("i64", "%strides", 2 * k + 1));
+      row.push_back(cursor_at(k, fmt::format("%row{}", k)));
+    }
+    w_.effect("br label %short_row");
+
     w_.block("short_row");
-    w_.effect("br label %vector");
+    w_.effect("%rows_left = phi i64 [%rows, %short_rows], [%fewer_rows, %short_row_end]");
+    for (std::size_t k = 0; k < operands_.size(); ++k)
+      w_.effect("%row{0} = phi ptr [{1}, %short_rows], [%next_row{0}, %short_row_end]", k,
+                corners[k]);
+    body_.emit_row(row);
+    const auto compute = [&](const Name& at) {
+      return body_.emit_step(all_advanced(std::span(row).first(inputs_), at), 1);
+    };
+    const auto store = [&](const Name& at, const std::vector<std::vector<Name>>& results) {
+      for (std::size_t k = inputs_; k < operands_.size(); ++k)
+        row[k].advanced(at).store(0, results[k - inputs_][0]);
+    };
+    const auto last = compute("%last_vector");
+    const std::string before = w_.label();
+    w_.effect("br i1 {}, label %short_row_end, label %vector",
+              w_.value("icmp eq i64 %last_vector, 0"));
+
     w_.block("vector");
-    w_.effect("%at = phi i64 [0, %short_row], [%next_at, %vector_end]");
-    w_.effect("%held_at = phi i64 [0, %short_row], [%at, %vector_end]");
-    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
-      w_.effect("%held{0} = phi {1} [undef, %short_row], [%computed{0}, %vector_end]", k,
-                w_.type(operands_[k].dtype));
-    }
-    for (std::size_t k = 0; prefetches_ && k < operands_.size(); ++k)
-      row[k].shifted(operands_[k].lead).advanced("%at").prefetch(1);
-    const auto results = body_.emit_step(all_advanced(std::span(row).first(inputs_), "%at"), 1);
-    for (std::size_t k = inputs_; k < operands_.size(); ++k) {
-      w_.effect("%computed{0} = bitcast {1} {2} to {1}", k, w_.type(operands_[k].dtype),
-                results[k - inputs_][0]);
-    }
-    w_.effect("br i1 {}, label %vector_end, label %store_held", w_.value("icmp eq i64 %at, 0"));
-    w_.block("store_held");
-    emit_stores("%held_at", "held");
+    w_.effect("%at = phi i64 [0, %{}], [%next_at, %vector_end]", before);
+    store("%at", compute("%at"));
     w_.effect("br label %vector_end");
     w_.block("vector_end");
-    const Name next = w_.value("add i64 %at, {}", step_.lanes);
-    w_.effect("%next_at = select i1 {}, i64 {}, i64 %last_vector",
-              w_.value("icmp slt i64 {}, %last_vector", next), next);
-    w_.effect("br i1 {}, label %vector, label %store_last",
-              w_.value("icmp slt i64 %at, %last_vector"));
-    w_.block("store_last");
-    emit_stores("%at", "computed");
-    w_.effect("br label %row_end");
+    w_.effect("%next_at = add i64 %at, {}", step_.lanes);
+    w_.effect("br i1 {}, label %vector, label %short_row_end",
+              w_.value("icmp slt i64 %next_at, %last_vector"));
+
+    w_.block("short_row_end");
+    store("%last_vector", last);
+    for (std::size_t k = 0; k < operands_.size(); ++k)
+      w_.effect("%next_row{0} = getelementptr i8, ptr %row{0}, i64 {1}", k, pitches[k]);
+    w_.effect("%fewer_rows = sub i64 %rows_left, 1");
+    w_.effect("br i1 {}, label %exit, label %short_row", w_.value("icmp eq i64 %fewer_rows, 0"));
   }
 
   /// The elements before the first output is aligned, or the whole row if it has no head.

@@ -73,7 +73,12 @@ Name narrow_to_bfloat16(Writer& writer, const Name& value) {
   const Name rounded = round_above(word, bits, 16);
   const Name nan = single.binary("fcmp uno", value, value);
   const Name kept = word.select(nan, word.bits(0x7fc00000), rounded);
-  return word.convert("trunc", word.binary("lshr", kept, word.bits(16)), DType::BFloat16);
+  if (writer.isa().vector_bytes < 64)
+    return word.convert("trunc", word.binary("lshr", kept, word.bits(16)), DType::BFloat16);
+  // One permutation of words takes the upper halves.
+  const std::string halves = fmt::format("<{} x i16>", 2 * writer.lanes());
+  return writer.shuffle(halves, word.convert("bitcast", kept, halves), "undef", writer.lanes(),
+                        [](int lane) { return 2 * lane + 1; });
 }
 
 }  // namespace

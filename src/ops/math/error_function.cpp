@@ -85,7 +85,7 @@ Value ndtr(Value x) {
 
 Value normal_share(Value x) {
   const Value a = abs(x);
-  const Value slope = polynomial(a, kNormalShare32, kNormalShare64);
+  const Value slope = long_polynomial(a, kNormalShare32, kNormalShare64);
   const double rounder = format_of(x).rounder() + format_of(x).bias - 1;
   const Value shifted = fma(a, slope, rounder);
   const Value r = fma(a, slope, rounder - shifted);

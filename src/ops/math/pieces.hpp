@@ -21,6 +21,23 @@ inline Value polynomial(Value x, std::span<const double> single, std::span<const
   return polynomial(x, is_single(x) ? single : wide);
 }
 
+/// As `polynomial`, with the even and the odd powers summed apart, which halves the latency.
+inline Value long_polynomial(Value x, std::span<const double> rising) {
+  if (rising.size() < 6) return polynomial(x, rising);
+  const Value square = x * x;
+  std::array<Value, 2> sums;
+  for (std::size_t i = rising.size(); i-- > 0;) {
+    Value& sum = sums[i % 2];
+    sum = sum.present() ? fma(sum, square, rising[i]) : x.constant(rising[i]);
+  }
+  return fma(sums[1], x, sums[0]);
+}
+
+inline Value long_polynomial(Value x, std::span<const double> single,
+                             std::span<const double> wide) {
+  return long_polynomial(x, is_single(x) ? single : wide);
+}
+
 /// A number to twice the precision, as a sum.
 struct Pair {
   Value high;

@@ -33,18 +33,6 @@ Wide plus_lesser_product(Wide a, Wide b, Wide c) {
   return {sum, plus_low_products(a, b, add_unless_zero(error, c.low))};
 }
 
-/// As `polynomial`, with the even and the odd powers summed apart, which halves the latency.
-Value long_polynomial(Value x, std::span<const double> rising) {
-  if (rising.size() < 6) return polynomial(x, rising);
-  const Value square = x * x;
-  std::array<Value, 2> sums;
-  for (std::size_t i = rising.size(); i-- > 0;) {
-    Value& sum = sums[i % 2];
-    sum = sum.present() ? fma(sum, square, rising[i]) : x.constant(rising[i]);
-  }
-  return fma(sums[1], x, sums[0]);
-}
-
 }  // namespace
 
 Wide sum_of_products(Wide a, Wide b, Wide c, Wide d) {
