@@ -20,6 +20,9 @@ void for_each_use(const ir::Program& program, const ir::Node& node, const auto& 
   for (const ir::Id arg : program.nodes[node.args[0]].arguments()) visit(arg);
 }
 
+/// For one vector of a lookup's indices, which may take two registers.
+constexpr std::int64_t kIndexBytes = 2 * kWorkspaceAlignment;
+
 }  // namespace
 
 Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> access, int parts,
@@ -39,7 +42,7 @@ Body::Body(Writer& writer, const ir::Program& program, std::span<const Access> a
   }
   if (program.has(Primitive::Load)) {
     indices_offset_ = workspace_end_;
-    workspace_end_ += parts * kWorkspaceAlignment;
+    workspace_end_ += parts * kIndexBytes;
   }
   if (is_cut()) assign_slots();
 }
@@ -89,7 +92,7 @@ void Body::define(ir::Id id, int parts, std::span<const Cursor> inputs) {
   for (int part = 0; std::ssize(names_[id]) < parts; ++part) {
     if (node.primitive == Primitive::Load) {
       names_[id].push_back(emit_load(writer_, program_, node, use(node.args[1], part),
-                                     indices_offset_ + part * kWorkspaceAlignment));
+                                     indices_offset_ + part * kIndexBytes));
       continue;
     }
     std::array<Name, 3> args;

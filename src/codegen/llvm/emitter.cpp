@@ -18,6 +18,7 @@
 #include "codegen/llvm/emitter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "codegen/llvm/body.hpp"
@@ -33,7 +34,9 @@ constexpr int kStepsWorthAligning = 16;
 constexpr int kStepsWorthStreaming = 3;
 
 /// So many inputs that move keep memory busy unasked, and a stencil's are the same lines anyway.
+/// That ends at so many operations for each, since a core then sees too few loads ahead.
 constexpr std::size_t kTooManyToPrefetch = 5;
+constexpr std::size_t kOperationsThatHideAnInput = 6;
 /// With so many, the values of four parts spill from the registers.
 constexpr std::size_t kTooManyForFourParts = 7;
 
@@ -51,6 +54,12 @@ std::size_t moving_inputs(const ir::Program& program, std::span<const Access> ac
            (access.empty() || access[node.bits] != Access::Broadcast);
   };
   return static_cast<std::size_t>(std::ranges::count_if(program.nodes, moves));
+}
+
+bool is_worth_prefetching(const ir::Program& program, std::span<const Access> access) {
+  const std::size_t inputs = moving_inputs(program, access);
+  return count_sums(program) != 0 || inputs < kTooManyToPrefetch ||
+         std::cmp_greater_equal(count_operations(program), kOperationsThatHideAnInput * inputs);
 }
 
 struct Operand {
@@ -85,8 +94,7 @@ class KernelEmitter {
         vector_bytes_(vector_bytes_for(program, isa)),
         step_(step_of(program, isa, access)),
         flags_faults_(program.has(ir::Primitive::Flag)),
-        prefetches_(count_sums(program) != 0 ||
-                    moving_inputs(program, access) < kTooManyToPrefetch),
+        prefetches_(is_worth_prefetching(program, access)),
         inputs_(access.size() - program.results.size()),
         w_(step_.lanes, isa),
         operands_(describe_operands(program, access)),
@@ -536,11 +544,16 @@ int widest_item(const ir::Program& program, std::span<const Access> access) {
   const bool may_spread = !access.empty() && program.nodes.size() <= kLongestFunction &&
                           !program.has(ir::Primitive::Load);
   int widest = 1;
+  std::ptrdiff_t wide_values = 0;
   for (ir::Id id = 0; id < moves.size(); ++id) {
     const int size = itemsize(part_dtype(program.nodes[id].dtype));
+    if (moves[id] && size == 8) ++wide_values;
     if (!is_stride[id]) widest = std::max(widest, may_spread && !moves[id] ? size / 2 : size);
   }
-  return widest;
+  // So may a few 64-bit values among many narrower ones, such as the indices of a lookup.
+  const bool are_few = program.nodes.size() <= kLongestFunction &&
+                       3 * wide_values <= std::ranges::count(moves, true);
+  return are_few ? std::min(widest, 4) : widest;
 }
 
 }  // namespace

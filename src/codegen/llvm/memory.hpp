@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/dtype.hpp"
@@ -11,7 +12,7 @@ namespace lanewise::codegen::llvm {
 inline constexpr int kCacheLine = 64;
 
 inline int streaming_alignment(DType dtype, int lanes) {
-  return lanes * itemsize(part_dtype(dtype));
+  return std::min(lanes * itemsize(part_dtype(dtype)), kCacheLine);
 }
 
 /// A place in a row of one operand, from which loads and stores are emitted. A `part` counts whole

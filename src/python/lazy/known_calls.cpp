@@ -22,11 +22,32 @@ struct KeyedCall {
   KnownCall known;
 };
 
-// Each has one place for each hash, which the latest comer takes. A form that comes back then gets
-// a new number, which costs only a miss. The calls are never destroyed, since they hold objects.
-constinit std::array<KnownForm, 1024> known_forms{};
+/// A cache with a few places for each hash, so that a loop's entries seldom displace each other.
+template <class Item, std::size_t kSets>
+class Sets {
+ public:
+  Item* find(std::uint64_t hash, const auto& matches) {
+    auto& set = sets_[hash % kSets];
+    const auto found = std::ranges::find_if(set, matches);
+    return found != set.end() ? &*found : nullptr;
+  }
+
+  /// The newest comes first, and the oldest is dropped.
+  Item& add(std::uint64_t hash, Item item) {
+    auto& set = sets_[hash % kSets];
+    for (Item& place : set) std::swap(place, item);
+    return set.front();
+  }
+
+ private:
+  std::array<std::array<Item, 4>, kSets> sets_{};
+};
+
+// A form that was dropped gets a new number when it comes back, which costs only a miss. The calls
+// are never destroyed, since they hold objects.
+constinit Sets<KnownForm, 256> known_forms;
 constinit FormId next_form = kFirstForm;
-auto& known_calls = *new std::array<KeyedCall, 4096>;
+auto& known_calls = *new Sets<KeyedCall, 1024>;
 
 FormId number_form(PyObject* array) {
   const PyArrayObject_fields& fields = fields_of(array);
@@ -40,13 +61,17 @@ FormId number_form(PyObject* array) {
   };
   Hasher hasher;
   visit([&](std::int64_t word) { hasher(static_cast<std::uint64_t>(word)); });
-  KnownForm& known = known_forms[hasher.finish() % known_forms.size()];
-  std::int64_t differences = known.id == kUnknownForm ? 1 : 0;
-  visit([&, stored = known.words.begin()](std::int64_t word) mutable {
-    differences |= std::exchange(*stored++, word) ^ word;
-  });
-  if (differences != 0) known.id = next_form++;
-  return known.id;
+  const auto matches = [&](const KnownForm& known) {
+    std::int64_t differences = known.id == kUnknownForm ? 1 : 0;
+    visit([&, stored = known.words.begin()](std::int64_t word) mutable {
+      differences |= *stored++ ^ word;
+    });
+    return differences == 0;
+  };
+  if (const KnownForm* known = known_forms.find(hasher.finish(), matches)) return known->id;
+  KnownForm& added = known_forms.add(hasher.finish(), {{}, next_form++});
+  visit([stored = added.words.begin()](std::int64_t word) mutable { *stored++ = word; });
+  return added.id;
 }
 
 /// kUnknownForm for an operand that has none.
@@ -88,8 +113,10 @@ bool CallKey::operator==(const CallKey& other) const {
 }
 
 const KnownCall* find_known_call(const CallKey& key) {
-  const KeyedCall& entry = known_calls[key.hash() % known_calls.size()];
-  return key.is_valid() && entry.key == key ? &entry.known : nullptr;
+  if (!key.is_valid()) return nullptr;
+  const KeyedCall* entry =
+      known_calls.find(key.hash(), [&](const KeyedCall& each) { return each.key == key; });
+  return entry != nullptr ? &entry->known : nullptr;
 }
 
 void remember_call(const CallKey& key, KnownCall known, LazyArray* result) {
@@ -97,7 +124,7 @@ void remember_call(const CallKey& key, KnownCall known, LazyArray* result) {
     known.result_form = word_of(&result->base);
     known.result_model = array_like(result->real, fields_of(result->real).data, nullptr);
   }
-  known_calls[key.hash() % known_calls.size()] = {key, std::move(known)};
+  known_calls.add(key.hash(), {key, std::move(known)});
 }
 
 }  // namespace lanewise::python::lazy
