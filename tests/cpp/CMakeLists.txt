@@ -1,9 +1,10 @@
 find_package(GTest REQUIRED)
 
 add_executable(unit_tests
-  api_test.cpp cache_test.cpp containers_test.cpp fuse_test.cpp graph_test.cpp hoist_test.cpp
-  ir_test.cpp kernel_test.cpp layout_test.cpp plan_test.cpp rows_test.cpp runtime_test.cpp
-  schedule_test.cpp store_test.cpp sweep_test.cpp view_test.cpp)
+  api_test.cpp cache_test.cpp containers_test.cpp drawn_graph_test.cpp fuse_test.cpp
+  fusion_rules_test.cpp graph_test.cpp hoist_test.cpp ir_test.cpp kernel_test.cpp layout_test.cpp
+  plan_test.cpp rows_test.cpp runtime_test.cpp schedule_test.cpp store_test.cpp sweep_test.cpp
+  view_test.cpp)
 target_compile_definitions(unit_tests PRIVATE LANEWISE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 # Apart, so that they can be built with ThreadSanitizer too.
 add_executable(launcher_tests

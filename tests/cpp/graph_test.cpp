@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "graph/liveness.hpp"
 #include "graph/overlaps.hpp"
 #include "graph_rig.hpp"
@@ -182,120 +180,13 @@ TEST(Liveness, TemporariesTakeTurnsInTwoBuffers) {
   EXPECT_EQ(std::ranges::count_if(lifetimes, [](const auto& x) { return x.has_value(); }), 4);
 }
 
-/// Draws calls on views of a few arrays and of earlier results, with writes to any of them.
-class RandomGraph {
- public:
-  explicit RandomGraph(int seed)
-      : rig(seed % 2 == 0 ? Framework::NumPy : Framework::PyTorch, seed), random_(seed) {
-    for (int i = 0; i < 3; ++i) {
-      arrays_.push_back(rig.input(
-          {4, 6}, random_.pick({DType::Float32, DType::Float32, DType::Float32, DType::Float64,
-                                DType::Float16, DType::Int32, DType::Complex64})));
-    }
-    for (std::int64_t i = random_.one_in(8) ? 300 : random_.between(2, 30); i > 0; --i) {
-      try {
-        add_node();
-      } catch (const Error&) {  // Such dtypes or shapes are refused, and nothing was added.
-      }
-    }
-    rig.keep(arrays_.back());
-  }
-
-  Rig rig;  // NOLINT(*-non-private-member-variables-in-classes)
-
- private:
-  Array any_array() {
-    const auto last = std::ssize(arrays_) - 1;
-    const std::int64_t first = random_.one_in(3) ? 0 : std::max<std::int64_t>(0, last - 2);
-    return arrays_[static_cast<std::size_t>(random_.one_in(4) ? random_.between(0, 2)
-                                                              : random_.between(first, last))];
-  }
-
-  Array any_view() {
-    Array array = any_array();
-    while (!array.shape().empty() && random_.one_in(3)) array.strided = viewed(array.strided);
-    return array;
-  }
-
-  Strided viewed(const Strided& array) {
-    const plan::Dims& shape = array.layout.shape;
-    const std::int64_t dim = random_.between(0, std::ssize(shape) - 1);
-    const std::int64_t size = shape[static_cast<std::size_t>(dim)];
-    plan::Dims order(shape.size());
-    std::iota(order.rbegin(), order.rend(), 0);
-    switch (random_.between(0, 7)) {
-      case 0: return permute(array, order);
-      case 1: return select(array, dim, random_.between(0, size - 1));
-      case 2: return reshape(array, plan::Dims{-1}).value_or(array);
-      case 3: return reshape(array, plan::Dims{2, -1}).value_or(array);
-      case 4: return slice(array, dim, {}, {}, random_.pick({-1, 2, -2}));
-      case 5: return slice(array, dim, size / 2, {}, 1);
-      case 6: return slice(array, dim, size > 1 ? 1 : 0, {}, 1);
-      default: return slice(array, dim, {}, size > 1 ? -1 : 1, 1);
-    }
-  }
-
-  /// A part of some array that has this shape, or that broadcasts to it.
-  Array fitting(const plan::Dims& shape, bool may_broadcast) {
-    Array array = any_view();
-    while (array.shape().size() > shape.size()) array.strided = select(array.strided, 0, -1);
-    for (std::size_t back = 1; back <= array.shape().size(); ++back) {
-      const std::int64_t own = array.shape()[array.shape().size() - back];
-      std::int64_t size = shape[shape.size() - back];
-      if (own < size || (may_broadcast && random_.one_in(10))) size = 1;
-      const std::int64_t start = random_.between(0, own - size);
-      array.strided =
-          slice(array.strided, -static_cast<std::int64_t>(back), start, start + size, 1);
-    }
-    return array;
-  }
-
-  void add_node() {
-    const Array first = any_view();
-    if (random_.one_in(12)) return arrays_.push_back(rig.foreign(first));
-    Rig::Input second = fitting(first.shape(), true);
-    if (random_.one_in(4)) second = Scalar::of(random_.pick({0.5, 2.0}));
-    std::vector<Array> outputs;
-    if (random_.one_in(3)) outputs = {random_.one_in(2) ? first : fitting(first.shape(), false)};
-    if (!outputs.empty() && outputs[0].shape() != first.shape()) outputs.clear();
-    const std::string steps = random_.pick({
-        "op add 0 1 _; return 2",
-        "op add 0 1 _; return 2",
-        "op mul 0 1; return 2",
-        "op sub 1 0 _; return 2",
-        "op tanh 0; return 2",
-        "return 0",
-        "op fill 0 1; return 2",
-        "op lt 0 1; op where 2 0 1; return 3",
-        "op neg 0; op mul 2 1; return 2 3",
-        "cast float16 0; return 2",
-        "index _; op add 0 2 _; return 3",
-        "op pow 0 1; return 2",
-    });
-    if (steps.starts_with("op pow") && !is_inexact(first.dtype)) return;
-    for (const Array& result : rig.call("inputs 2; " + steps, {first, second}, outputs)) {
-      arrays_.push_back(result);
-      if (random_.one_in(8)) rig.keep(result);
-    }
-  }
-
-  Random random_;
-  std::vector<Array> arrays_;
-};
-
-TEST(Fuser, RandomGraphsGiveTheBitsOfTheirCallsOneByOne) {
-  std::size_t calls = 0;
-  std::size_t kernels = 0;
-  for (int seed = 0; seed < sweep_size(150) && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    RandomGraph drawn(seed);
-    Graph& graph = drawn.rig.graph;
-    calls += graph.nodes.size();
-    kernels += drawn.rig.fused().size();
-    share_temporaries(graph, 1);
-    drawn.rig.check(/*compiles=*/seed < 12 && graph.nodes.size() < 20);
-  }
-  EXPECT_LT(kernels, 2 * calls / 3);
+TEST(Liveness, DevicesShareNoBuffer) {
+  Rig rig;
+  const Array first = rig.foreign(rig.input({9}));
+  const Array last = rig.foreign(rig.foreign(first));
+  rig.graph.buffers[last.buffer].place = {Target::Cuda, 0};
+  share_temporaries(rig.graph, 1);
+  EXPECT_EQ(rig.graph.nodes.back().arguments.back().view.buffer, last.buffer);
 }
 
 }  // namespace

@@ -66,6 +66,15 @@ TEST(Sweep, ItEndsBeforeAWriteToATableThatLaterBandsRead) {
   for (const Sweep& sweep : swept(rig)) EXPECT_GT(sweep.first, 0);
 }
 
+TEST(Sweep, ItEndsBeforeAWriteToARowThatEveryBandReads) {
+  Rig rig;
+  const Rig::Array a = rig.input({2 * kHeight, kWidth});
+  const Rig::Array row = rig.input({kWidth});
+  for (int step = 0; step < 3; ++step) rig.apply("add", {a, row}, {a});
+  rig.apply("neg", {row}, {row});
+  EXPECT_EQ(swept(rig).at(0).parts.size(), 3);
+}
+
 TEST(Sweep, ItEndsAtACallThatCanFailOrThatHasOtherThreads) {
   for (const bool can_fail : {false, true}) {
     Rig rig;

@@ -156,6 +156,12 @@ def test_every_instruction_set_gives_the_same_bits():
     assert len({run_python(code, LANEWISE_ISA=isa) for isa in RUNNABLE_ISAS}) == 1
 
 
+@pytest.mark.parametrize("length", [1, 3, 8, 64, 256, 1000, 4096, 1 << 17])
+def test_a_sum_of_negative_zeros_is_positive(length):
+    x = np.full((32, length), -0.0, np.float32)
+    assert not any(np.signbit(lw.sum(x, axis)).any() for axis in (0, 1, None))
+
+
 def test_an_output_may_overlap_the_input():
     base = np.arange(5000.0)
     windows = np.lib.stride_tricks.sliding_window_view(base, 20)
