@@ -181,14 +181,18 @@ std::vector<std::size_t> Deferred::spare(Storage& storage) {
     held.insert(held.begin(), std::move(call));
     places.insert(places.begin(), index);
   }
-  for (const HeldCall& call : held) {
+  storage.is_spared_ = storage.was_spared_ = true;
+  hold_back(std::move(held));
+  return places;
+}
+
+void Deferred::hold_back(std::vector<HeldCall> calls) {
+  for (const HeldCall& call : calls) {
     for (const Location& operand : call.locations) {
       if (operand.storage != nullptr) operand.storage->is_pinned_ = true;
     }
   }
-  storage.is_spared_ = storage.was_spared_ = true;
-  held_back_ = std::move(held);
-  return places;
+  held_back_ = std::move(calls);
 }
 
 std::shared_ptr<const FusedCalls> Deferred::run(Frontend& frontend) {

@@ -147,6 +147,7 @@ class Deferred {
 
   /// Of the call whose operands start at these places in `arrays_` and `numbers_`.
   HeldCall recall(std::size_t index, std::size_t arrays, std::size_t numbers);
+  void hold_back(std::vector<HeldCall> calls);
   /// The storage, or a substitute if it was abandoned.
   Storage& revive(graph::BufferId id);
   static graph::Buffer describe(const Storage& storage);

@@ -33,7 +33,7 @@ class RepeatedLaunch {
     std::int64_t offset;
   };
   struct Variable {
-    std::uint32_t index;
+    std::uint32_t index = 0;
     Scalar sample;
   };
 

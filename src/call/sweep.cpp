@@ -177,7 +177,7 @@ class Pipeline {
       : calls_(calls), bands_(bands), turnstiles_(calls.size()), faults_(calls.size()) {}
 
   /// Runs bands until none is left. Any number of threads may call this.
-  void work(char* windows) {
+  void work(char* windows) {  // NOLINT(readability-non-const-parameter): bands write there.
     for (Band band{next_band_++, windows}; band.index < bands_; band.index = next_band_++) {
       for (std::size_t i = 0; i < calls_.size(); ++i) {
         const backends::Faults faults = launch(calls_[i], band);

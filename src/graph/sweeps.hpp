@@ -14,12 +14,12 @@ struct Sweep {
   /// Where a thread keeps the rows that its band needs of a temporary, which is never stored whole.
   /// Offsets are in bytes.
   struct Window {
-    BufferId buffer;
+    BufferId buffer = 0;
     /// In the temporary, the window of band `b` starts at `start + b * advance`.
-    std::int64_t start;
-    std::int64_t advance;
+    std::int64_t start = 0;
+    std::int64_t advance = 0;
     /// So many of its first bytes were computed by earlier bands.
-    std::int64_t halo;
+    std::int64_t halo = 0;
     /// Where it lies in a thread's memory.
     std::int64_t place = 0;
   };

@@ -16,7 +16,7 @@ struct Slot {
   /// Of the element there.
   int itemsize;
 
-  auto operator<=>(const Slot&) const = default;
+  auto operator<=>(const Slot&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// What a program runs.

@@ -210,28 +210,34 @@ Graph random_accesses(Random& random, int nodes) {
   return graph;
 }
 
+constexpr NodeId kNodes = 400;
+
+void expect_order(const Graph& graph, const Dependencies& found, NodeId id,
+                  const std::bitset<kNodes>& awaited) {
+  const Argument& own = graph.nodes[id].arguments[0];
+  for (NodeId earlier = 0; earlier < id; ++earlier) {
+    const Argument& other = graph.nodes[earlier].arguments[0];
+    if (!may_overlap(own.view, other.view) || (own.reads() && other.reads())) continue;
+    ASSERT_TRUE(awaited[earlier]);
+    ASSERT_TRUE(own.writes() || (found[id].source != kNone && found[id].source >= earlier));
+  }
+}
+
 TEST(Dependencies, NoOrderIsMissingAndNoWriteIsLost) {
-  constexpr int kNodes = 400;
   for (int seed = 0; seed < 6; ++seed) {
     Random random(seed);
     const Graph graph = random_accesses(random, kNodes);
     const Dependencies found(graph);
-    const auto access = [&](NodeId id) { return graph.nodes[id].arguments[0]; };
     std::vector<std::bitset<kNodes>> awaited(kNodes);
     std::map<std::int64_t, NodeId> writers;
     for (NodeId id = 0; id < kNodes; ++id) {
-      const Argument own = access(id);
+      const Argument& own = graph.nodes[id].arguments[0];
       std::bitset<kNodes> carried;
       for (const Dependencies::Edge& edge : found.edges_into(id)) {
         (awaited[id] |= awaited[edge.earlier]).set(edge.earlier);
         if (edge.carries_value) carried.set(edge.earlier);
       }
-      for (NodeId earlier = 0; earlier < id; ++earlier) {
-        if (!may_overlap(own.view, access(earlier).view)) continue;
-        ASSERT_TRUE(awaited[id][earlier] || (own.reads() && access(earlier).reads()));
-        if (own.writes() || access(earlier).reads()) continue;
-        ASSERT_TRUE(found[id].source != kNone && found[id].source >= earlier);
-      }
+      expect_order(graph, found, id, awaited[id]);
       for (std::int64_t i = 0; i < own.view.layout->shape[0]; ++i) {
         const std::int64_t byte = own.view.offset + i * own.view.layout->strides[0];
         if (own.writes()) writers[byte] = id;

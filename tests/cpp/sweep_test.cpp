@@ -142,7 +142,7 @@ class RandomSteps {
     const Rig::Array x = any_rows(count);
     const Rig::Array y = any_rows(count);
     const Rig::Array z = any_rows(count);
-    const std::int64_t edge = random_.pick<std::int64_t>({0, 1, count - 1});
+    const auto edge = random_.pick<std::int64_t>({0, 1, count - 1});
     switch (random_.between(0, 23)) {
       case 0: return rig_.assign(x.rows(edge, edge + 1), any_rows(1));
       case 1: return rig_.assign(x.rows(0, 1), y.rows(edge, edge + 1));

@@ -82,7 +82,7 @@ class Fused(Followed, Generic[_P, _R]):
             result = _run(on_gpu, reach, function, args, kwargs)
             if not on_gpu.is_worth_repeating():
                 verdict.rest()
-            return result
+            return result  # type: ignore[no-any-return]
         return function(*args, **kwargs)
 
     def _try_deferring(self, verdict: payoff.Verdict, reach: Reach, args: Any, kwargs: Any) -> Any:

@@ -14,7 +14,6 @@
 namespace lanewise::backends::cpu {
 namespace {
 
-using codegen::llvm::Access;
 using codegen::llvm::host_isa;
 
 std::string_view route_text(const Schedule& schedule, std::size_t operand) {

@@ -16,7 +16,7 @@ namespace {
 using plan::Dims;
 using Method = Packing::Method;
 
-constexpr std::uint64_t kLongestPiece = 16;
+constexpr std::uint64_t kWidestMove = 16;
 /// The elements of a period: enough to pay for its loop, with tables that stay in the cache.
 constexpr std::int64_t kShortestPeriod = 128;
 constexpr std::int64_t kLongestPeriod = 1024;
@@ -24,7 +24,7 @@ constexpr std::int64_t kLongestPeriod = 1024;
 /// A run of so many bytes is moved in pieces of this size.
 std::int64_t piece_of(std::int64_t bytes) {
   return static_cast<std::int64_t>(
-      std::min(std::bit_floor(static_cast<std::uint64_t>(bytes)), kLongestPiece));
+      std::min(std::bit_floor(static_cast<std::uint64_t>(bytes)), kWidestMove));
 }
 
 std::int64_t product(const Dims& sizes, std::size_t first, std::size_t end) {

@@ -12,9 +12,9 @@ namespace lanewise::codegen::llvm {
 /// How much one step of a kernel's inner loop computes.
 struct Step {
   /// Of each vector. The program's widest dtype fills a register, or half of one that throttles.
-  int lanes;
+  int lanes = 0;
   /// Vectors per step.
-  int parts;
+  int parts = 0;
   /// Rows of one vector or more, and under `short_rows_end` elements, go a vector at a time.
   bool has_short_loop = false;
 

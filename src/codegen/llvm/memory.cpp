@@ -40,6 +40,7 @@ std::vector<Name> Cursor::load_parts(int parts) const {
   const auto emit_branch = [&](const std::string& label, auto load_part) {
     writer_->block(label);
     std::vector<Name> loaded;
+    loaded.reserve(static_cast<std::size_t>(parts));
     for (int part = 0; part < parts; ++part) loaded.push_back((this->*load_part)(part));
     writer_->effect("br label %{}", joined);
     return loaded;

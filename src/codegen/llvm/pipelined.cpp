@@ -41,7 +41,7 @@ std::optional<ir::Passes::Kernel> pipelined_kernel(const ir::Passes& cut) {
   if (depth < 2 || depth > kDeepestPipeline || program.nodes.size() > kLongestFunction / 2 ||
       whole.inputs.size() + program.results.size() > kMostPipelinedOperands)
     return std::nullopt;
-  std::ranges::stable_partition(program.results, [&](ir::Id result) {
+  std::stable_partition(program.results.begin(), program.results.end(), [&](ir::Id result) {
     return program.nodes[result].primitive != ir::Primitive::Reduce;
   });
   return whole;

@@ -33,12 +33,12 @@ Scaled weight(Wide a, Wide x) {
 }
 
 /// A term of a sum, and whatever else the next term is found from.
-using Term = std::array<Value, 4>;
+using Addend = std::array<Value, 4>;
 
 /// Adds terms, none larger than the one before, until they are negligible. `next` gives term `n`
 /// from term `n - 1`.
 template <bool kFine, class Next>
-Value sum_from(ir::Loop& loop, Term term, Next next) {
+Value sum_from(ir::Loop& loop, Addend term, Next next) {
   // The next pass waits for the test of this one, so only divisions of the same pass overlap.
   constexpr int kTermsPerPass = 4;
   const Value n = loop.carry(term[0].constant(1));
@@ -59,7 +59,7 @@ Value sum_from(ir::Loop& loop, Term term, Next next) {
 template <bool kFine>
 Value rising_series(ir::Loop& loop, Value a, Value x) {
   return sum_from<kFine>(loop, {x.constant(1)},
-                         [&](Value n, Term term) { return Term{term[0] * (x / (a + n))}; });
+                         [&](Value n, Addend term) { return Addend{term[0] * (x / (a + n))}; });
 }
 
 /// Legendre's continued fraction for the upper tail, as a series, for x >= max(a, 1). It carries
@@ -68,20 +68,20 @@ template <bool kFine>
 Value continued_fraction(ir::Loop& loop, Value a, Value x) {
   const Value gap = x - a;
   const Value one = x.constant(1);
-  return sum_from<kFine>(loop, {one, one, one, gap + 1}, [&](Value n, Term before) {
+  return sum_from<kFine>(loop, {one, one, one, gap + 1}, [&](Value n, Addend before) {
     const auto [term, last, earlier, left] = before;
     const Value right = gap + fma(n, 2, 1);
     const Value link = n / left * ((a - n) / right) * earlier;
     const Value next = last + link;
-    return Term{term * (-link / next), next, last, right};
+    return Addend{term * (-link / next), next, last, right};
   });
 }
 
 /// The sum of (-x)^n / (n! (a + n)), from n = 1.
 template <bool kFine>
 Value alternating_series(ir::Loop& loop, Value a, Value x) {
-  return sum_from<kFine>(loop, {-x / (a + 1)}, [&](Value n, Term term) {
-    return Term{term[0] * (-x * (a + n) / ((n + 1) * (a + (n + 1))))};
+  return sum_from<kFine>(loop, {-x / (a + 1)}, [&](Value n, Addend term) {
+    return Addend{term[0] * (-x * (a + n) / ((n + 1) * (a + (n + 1))))};
   });
 }
 

@@ -39,6 +39,15 @@ inline PyObject* take_spare(const ArrayForm& form, char* data) {
   return array;
 }
 
+/// Cuts one dimension. False for anything but a slice that `slice_quickly` takes.
+bool apply_slice(PyObject* part, Py_ssize_t& size, Py_ssize_t& start, Py_ssize_t& step) {
+  if (!PySlice_Check(part)) return false;
+  Py_ssize_t stop = 0;
+  if (PySlice_Unpack(part, &start, &stop, &step) < 0) throw nb::python_error();
+  size = PySlice_AdjustIndices(size, &start, &stop, step);
+  return size > 1 || (size == 1 && step == 1);
+}
+
 /// A view of slices, of integers and of a last `...`. Null for any other index, for an error, and
 /// for a slice whose stride or address NumPy has a rule of its own for.
 nb::object slice_quickly(PyObject* array, std::span<PyObject* const> parts, PyObject* root) {
@@ -51,7 +60,6 @@ nb::object slice_quickly(PyObject* array, std::span<PyObject* const> parts, PyOb
   std::int64_t offset = 0;
   for (std::size_t dim = 0; dim < whole.shape.size(); ++dim) {
     Py_ssize_t start = 0;
-    Py_ssize_t stop = 0;
     Py_ssize_t step = 1;
     Py_ssize_t size = whole.shape[dim];
     if (dim < parts.size() && PyLong_CheckExact(parts[dim])) {
@@ -61,12 +69,7 @@ nb::object slice_quickly(PyObject* array, std::span<PyObject* const> parts, PyOb
       offset += (start < 0 ? start + size : start) * whole.strides[dim];
       continue;
     }
-    if (dim < parts.size()) {
-      if (!PySlice_Check(parts[dim])) return {};
-      if (PySlice_Unpack(parts[dim], &start, &stop, &step) < 0) throw nb::python_error();
-      size = PySlice_AdjustIndices(size, &start, &stop, step);
-      if (size == 0 || (size == 1 && step != 1)) return {};
-    }
+    if (dim < parts.size() && !apply_slice(parts[dim], size, start, step)) return {};
     offset += start * whole.strides[dim];
     shape[rank] = size;
     strides[rank++] = whole.strides[dim] * step;

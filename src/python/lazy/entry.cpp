@@ -43,7 +43,7 @@ class PlainArguments {
       : are_plain_(args.size() + keywords.size() <= kMostEntryArguments) {
     if (!are_plain_) return;
     for (const nb::handle value : args) add(value.ptr());
-    if (keywords.size() == 0) return;
+    if (keywords.empty()) return;
     for (const auto [name, value] : keywords) add(value.ptr());
   }
 
@@ -187,7 +187,7 @@ class Entry {
       shown[i] = stand_ins_[i].ptr();
     }
     const nb::object names =
-        keywords.size() != 0 ? checked(PySequence_Tuple(keywords.ptr())) : nb::object();
+        !keywords.empty() ? checked(PySequence_Tuple(keywords.ptr())) : nb::object();
     PyObject* result = checked(PyObject_Vectorcall(PyTuple_GET_ITEM(copies_.ptr(), 0), shown.data(),
                                                    positional, names.ptr()))
                            .release()

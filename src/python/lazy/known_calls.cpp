@@ -28,7 +28,7 @@ class Sets {
  public:
   Item* find(std::uint64_t hash, const auto& matches) {
     auto& set = sets_[hash % kSets];
-    const auto found = std::ranges::find_if(set, matches);
+    auto* found = std::ranges::find_if(set, matches);
     return found != set.end() ? &*found : nullptr;
   }
 

@@ -113,6 +113,26 @@ def test_the_gradients_of_a_norm_in_half_precision_are_rounded_once():
     assert_close(ours, [x.bfloat16() for x in exact], rtol=0.02, atol=0.1)
 
 
+@pytest.mark.parametrize("shape", [(32,), (8, 32)])
+def test_a_norm_in_half_precision_keeps_float32_statistics_beside_float32_weights(shape):
+    def function(x, w):
+        return functional.layer_norm(x, (32,), w, w) * 2
+
+    x = (torch.randn(shape) + 100).bfloat16().requires_grad_()
+    inputs, seed = (x, WEIGHTS.clone().requires_grad_()), torch.randn_like(x)
+    wide = [x.detach().double().requires_grad_() for x in inputs]
+    exact = torch.autograd.grad(function(*wide), wide, seed.double())
+    ours = torch.autograd.grad(compiled(function)(*inputs), inputs, seed)
+    assert_close(ours, exact, rtol=0.02, atol=0.02, check_dtype=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16], ids=str)
+def test_a_norm_refuses_the_weights_that_eager_does(dtype):
+    norm = compiled(lambda x, w: functional.layer_norm(x, (32,), w))
+    with pytest.raises(RuntimeError, match="mixed dtype"):
+        norm(torch.randn(4, 32), WEIGHTS.to(dtype))
+
+
 def test_a_part_of_a_cat_may_come_after_a_use_of_another():
     def function(x, w):
         first = x.cumsum(0).exp()

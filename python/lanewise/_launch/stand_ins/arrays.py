@@ -246,7 +246,9 @@ class NumPyArray(StandIn):
         if not (isinstance(mask, StandIn) and mask.dtype == bool and is_one_value):
             self._refuse("an assignment by an array or a variable number", FOR_INDEXING)
         # A mask with no dimensions selects along a new axis of size 1.
-        given = (self, mask) if mask.ndim else (self[None], mask[None])
+        given: tuple[Any, Any] = self, mask
+        if mask.ndim == 0:
+            given = given[0][None], given[1][None]
         _written(self._tape, functions.store_where, operator.setitem, ((*given, value), {}))
 
 

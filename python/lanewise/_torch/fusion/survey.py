@@ -185,7 +185,7 @@ class Survey:
                 call, result = node, 0
             else:
                 reduction = reductions.formula_of(call.target, call.args, call.kwargs, first, value)
-            if reduction is None:
+            if reduction is None or _is_mixed_layer_norm(call):
                 return None
             trace, operands = reduction
         else:
@@ -206,6 +206,14 @@ class Survey:
         tensors = [x for x in operands if isinstance(_value(x), torch.Tensor)]
         is_known = tensors and all(map(self._is_operand, operands))
         return Pointwise(trace, operands, tensors, call, result) if is_known else None
+
+
+def _is_mixed_layer_norm(call: fx.Node) -> bool:
+    """With weights of another dtype than its input, PyTorch's kernel raises, or else keeps its
+    statistics in float32. PyTorch's tracer shows neither."""
+    is_norm = call.target is torch.ops.aten.native_layer_norm.default
+    values = map(_value, call.all_input_nodes)
+    return is_norm and len({x.dtype for x in values if isinstance(x, torch.Tensor)}) > 1
 
 
 def _agrees(found: Pointwise, value: torch.Tensor) -> bool:
