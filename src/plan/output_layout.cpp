@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 namespace lanewise::plan {
 namespace {
@@ -111,8 +112,13 @@ Layout elementwise_layout(const Sources& sources, StrideOrder order) {
 }
 
 Layout copy_layout(const Layout& source, StrideOrder order) {
-  if (is_dense(source)) return in_elements(source);
-  if (order == StrideOrder::FirstWins) return sorted_layout({&source}, source.shape, order);
+  if (order == StrideOrder::FirstWins)
+    return is_dense(source) ? in_elements(source) : sorted_layout({&source}, source.shape, order);
+  // NumPy keeps no stride of a dimension of size 1.
+  const Order by_rows = row_major_order(source.rank());
+  for (const Order& format : {by_rows, Order(by_rows.rbegin(), by_rows.rend())}) {
+    if (dense_in(source, format)) return dense_layout(source.shape, format, 1);
+  }
   return dense_layout(source.shape, order_by_stride(source), 1);
 }
 
@@ -161,7 +167,8 @@ std::vector<Layout> output_layouts(const ops::Dataflow& dataflow, std::span<cons
     }
     const Layout* natural = propagation.find(result);
     if (natural->shape == shape) {
-      outputs.push_back(copy_layout(*natural, order));
+      const bool is_input = std::cmp_less(result, inputs.size());
+      outputs.push_back(is_input ? copy_layout(*natural, order) : in_elements(*natural));
       continue;
     }
     Sources sources{natural};

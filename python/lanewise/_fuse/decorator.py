@@ -18,7 +18,7 @@ from lanewise import _core
 from lanewise._base import libraries
 from lanewise._core import MISSING, SmallOps
 from lanewise._fuse import array, payoff
-from lanewise._fuse.entry import Entry, entry_for
+from lanewise._fuse.entry import Entry, entry_for, why_not_quick
 from lanewise._fuse.explanation import Explanation, Observer
 from lanewise._fuse.gpu import scope as gpu_scope
 from lanewise._fuse.gpu import session as gpu_session
@@ -142,7 +142,10 @@ class Fused(Followed, Generic[_P, _R]):
         entry = self._find_entry(reach, given, named)
         is_quick = entry is not None and entry.has_only_quick_ops
         if not is_quick and reach.arrays and all(x.size < least for x in reach.arrays.values()):
-            explanation.notes.append(f"A call leaves ops on under {least} elements to NumPy.")
+            explanation.notes.append(
+                f"A call leaves ops on under {least} elements to NumPy, since "
+                f"{why_not_quick(entry)}. These are the kernels that larger arrays would get."
+            )
             least = 1
         small_ops = SmallOps.ALL if is_quick else SmallOps.NONE
         session = _core.Session(least, small_ops, Observer(explanation))

@@ -35,9 +35,19 @@ _MOST_KEYS = 64
 
 
 class Entry(_core.Entry):
-    #: Whether it names none of NumPy's functions that are noted or handed over in Python. Each of
-    #: those costs more than NumPy's own call on a small array.
-    has_only_quick_ops: bool
+    #: The libraries and NumPy's functions that it names, and that are noted or handed over in
+    #: Python. Each of those costs more than NumPy's own call on a small array.
+    slow_names: frozenset[str]
+
+    @property
+    def has_only_quick_ops(self) -> bool:
+        return not self.slow_names
+
+
+def why_not_quick(entry: Entry | None) -> str:
+    if entry is None:
+        return "it can reach more than plain arguments, functions and numbers"
+    return f"it uses {', '.join(sorted(entry.slow_names))}"
 
 
 def entry_for(fused: Followed, reach: Reach, arguments: Iterable[object]) -> Entry | None:
@@ -62,7 +72,7 @@ def entry_for(fused: Followed, reach: Reach, arguments: Iterable[object]) -> Ent
     steps.add_key(vars(fused), "__wrapped__")
     steps.add_key(vars(scope), "is_forgotten", is_fixed=True)
     entry = Entry(tuple(steps.all), scope, tuple(scope.copies()), payoff.LEAST_ELEMENTS)
-    entry.has_only_quick_ops = _has_only_quick_ops(reach)
+    entry.slow_names = _slow_names_in(reach)
     return entry
 
 
@@ -77,11 +87,11 @@ def _can_be_read_again(value: Any) -> bool:
     return kind in _FIXED or kind in _CHANGING or issubclass(kind, Followed | np.dtype)
 
 
-def _has_only_quick_ops(reach: Reach) -> bool:
+def _slow_names_in(reach: Reach) -> frozenset[str]:
     libraries = {x for x in reach.packages if reach.kind_of(x) is Kind.ARRAYS}
     functions = (x for x in reach.objects() if callable(x) and not _is_users(x, reach))
     names = reach.attributes | {getattr(x, "__name__", "") for x in functions}
-    return libraries <= {"numpy"} and names.isdisjoint(_slow_names())
+    return _slow_names() & names | libraries - {"numpy"}
 
 
 def _is_users(value: Any, reach: Reach) -> bool:

@@ -207,9 +207,35 @@ def test_a_loop_over_ever_new_sizes_is_left_to_numpy():
 
 
 def test_small_ops_are_left_to_numpy_beside_a_function_that_is_noted_in_python():
+    fused = lw.fuse(lambda a: np.exp(np.roll(a, 1)))
     with counting() as moved:
-        lw.fuse(lambda a: np.exp(np.roll(a, 1)))(ramp())
+        fused(ramp())
     assert not moved["launches"]
+    assert "to NumPy, since it uses roll." in str(fused.explain(ramp()))
+
+
+@pytest.mark.parametrize("size", [100, 3000])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a[:, None].copy(),
+        lambda a: np.copy(a[None]),
+        lambda a: np.where(a[:, None] > 1, a[:, None], 0),
+        lambda a: a[None].clip(1, 2),
+        lambda a: a[None, :, None].sum(0, keepdims=True),
+    ],
+)
+def test_a_new_axis_gets_numpys_stride(function, size):
+    a, fused = np.arange(size) * 1.0, lw.fuse(function)
+    assert {fused(a).strides for _ in range(4)} == {function(a).strides}
+
+
+@pytest.mark.parametrize("decorate", [lw.fuse, lw.pointwise])
+def test_a_copy_of_a_new_axis_has_numpys_strides(decorate):
+    a = np.arange(3000.0).reshape(50, 60)
+    for x in (a[:, None], a[..., None], a[:, None].T, a[::2, None]):
+        for function in (lambda x: np.copy(x), lambda x: x.astype(np.float32)):
+            assert decorate(function)(x).strides == function(x).strides
 
 
 @pytest.mark.parametrize(
