@@ -19,7 +19,8 @@ def times(job: Job, rounds: int) -> dict[str, float]:
         step, results[name] = started(job, WAYS[name])
         if not (job.draws and name == INDUCTOR):
             check(results[name], results[EAGER])
-        timers[name] = (under_enable if WAYS[name].enable else warmed)(timer_of(step))
+        timer = warmed(timer_of(step))
+        timers[name] = under_enable(timer) if WAYS[name].enable else timer
     return interleave(timers, rounds, batch_seconds=0.06)
 
 

@@ -133,6 +133,40 @@ def test_a_norm_refuses_the_weights_that_eager_does(dtype):
         norm(torch.randn(4, 32), WEIGHTS.to(dtype))
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_linear_layer_on_one_sample_is_a_reduction(dtype, dynamic):
+    def function(x, w, b):
+        first = functional.linear(x * 2, w, b).tanh()
+        return first, functional.linear(x, w) * functional.linear(x + 1, w.flip(0)) + first
+
+    ours = compiled(function, dynamic=dynamic)
+    for terms, columns in ((100, 70), (64, 1), (300, 300)):
+        shapes = (1, terms), (columns, terms), (columns,)
+        inputs = [(torch.randn(x, dtype=dtype) / 8).requires_grad_() for x in shapes]
+        results, expected = ours(*inputs), function(*inputs)
+        assert_close(results, expected, check_stride=True)
+        assert_close(*(torch.autograd.grad(sum(x).sum(), inputs) for x in (results, expected)))
+    with torch.profiler.profile() as profile:
+        ours(*inputs)
+    assert not {"aten::mm", "aten::addmm"} & {event.name for event in profile.events()}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, w: torch.addmm(w[0], x, w.T, beta=0.5),
+        lambda x, w: torch.addmm(w[0, 0], x, w.T),
+        lambda x, w: x @ w,
+        lambda x, w: x.bfloat16() @ w.bfloat16().T,
+        lambda x, w: x.expand(2, -1) @ w.T,
+    ],
+)
+def test_other_products_keep_pytorchs_bits(function):
+    inputs = torch.randn(1, 64), torch.randn(64, 64)
+    assert torch.equal(compiled(function)(*inputs), function(*inputs))
+
+
 def test_a_part_of_a_cat_may_come_after_a_use_of_another():
     def function(x, w):
         first = x.cumsum(0).exp()

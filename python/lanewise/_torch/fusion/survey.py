@@ -11,7 +11,7 @@ from torch import fx
 
 from lanewise import _core
 from lanewise._torch import op, reductions
-from lanewise._torch.fusion import lookups
+from lanewise._torch.fusion import lookups, products
 from lanewise._torch.fusion.sizes import Sizes, shape_of, size_of
 from lanewise._torch.fusion.views import View, arguments_of, view_of
 from lanewise._torch.overloads import DTYPES, describe
@@ -138,12 +138,14 @@ class Survey:
 
     def _as_op(self, node: fx.Node) -> Pointwise | None:
         is_cat, inputs = node.target is torch.ops.aten.cat.default, node.all_input_nodes
-        if not (is_cat or lookups.is_lookup(node.target)):
+        is_product = products.is_product(node.target)
+        if not (is_cat or is_product or lookups.is_lookup(node.target)):
             found = self._as_pointwise(node)
             return found if found and _agrees(found, _value(node)) else None
         if not all(is_plain(x, self._sizes) for x in inputs):
             return None
-        moved = self._as_cat(node) if is_cat else lookups.formula_of(node)
+        formula_of = products.formula_of if is_product else lookups.formula_of
+        moved = self._as_cat(node) if is_cat else formula_of(node)
         return None if moved is None else Pointwise(moved[0], moved[1], inputs, node, 0)
 
     def _as_cat(self, node: fx.Node) -> tuple[Cat, list[fx.Node]] | None:
