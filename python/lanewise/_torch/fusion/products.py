@@ -39,7 +39,9 @@ def formula_of(node: fx.Node) -> Found | None:
     """For a node whose inputs are all plain tensors. None unless it is as a linear layer on one
     sample, whose matrix has the terms of each sum side by side."""
     given = arguments_of(node)
-    bias, vector, matrix, *scales = given if len(given) > 2 else (None, *given)
+    if node.target is aten.mm.default:
+        given.insert(0, None)
+    bias, vector, matrix, *scales = given
     (rows, terms), (_, columns) = shape_of(vector), shape_of(matrix)
     forms = {(x.meta["val"].device.type, x.meta["val"].dtype) for x in node.all_input_nodes}
     weights = matrix.meta["val"]
